@@ -1,0 +1,26 @@
+PYTHON ?= python3
+# Which torch to install, such as TORCH=torch==2.13.0. By default pip picks one for this machine.
+TORCH ?= torch
+BIN := .venv/bin
+
+.PHONY: demo test lint
+
+demo: .venv/.installed
+	@$(BIN)/storyloom demo
+
+test: .venv/.installed
+	$(BIN)/pytest
+
+lint: .venv/.installed
+	$(BIN)/pip install --quiet --editable ".[lint]"
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+.venv/.installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("storyloom needs Python 3.11 or newer: make PYTHON=python3.12 ...")'
+	@echo "Installing into .venv. The first time, torch is a large download."
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[test]"
+	@touch $@

@@ -1,0 +1,27 @@
+"""Pictures of the same character in every scene of a story, with no training."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from storyloom.errors import StoryloomError, StoryloomWarning
+    from storyloom.methods import Method
+    from storyloom.pipeline import StoryPipeline
+    from storyloom.story import Story
+
+__all__ = ["Method", "Story", "StoryPipeline", "StoryloomError", "StoryloomWarning"]
+
+_HOMES = {
+    "Method": "methods",
+    "Story": "story",
+    "StoryPipeline": "pipeline",
+    "StoryloomError": "errors",
+    "StoryloomWarning": "errors",
+}
+
+
+def __getattr__(name: str) -> object:
+    # Imported on first use, so that the command line starts without waiting for torch.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'storyloom' has no attribute {name!r}")
+    return getattr(import_module(f"storyloom.{_HOMES[name]}"), name)

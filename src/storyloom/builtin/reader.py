@@ -1,0 +1,84 @@
+"""Tell exactly what a picture of the built-in world shows, by finding the nearest true one."""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL.Image import Image
+
+from storyloom.builtin import world
+from storyloom.builtin.animals import sprite
+from storyloom.builtin.scenery import backdrop, render
+from storyloom.builtin.world import Figure, Picture
+from storyloom.errors import StoryloomError
+
+Pixels = NDArray[np.float32]
+
+_SPRITES = tuple(product(world.LOOKS, world.FACINGS))
+_SPOTS = tuple(product(world.COLUMNS_ALONE + world.COLUMNS_PAIRED, world.ROWS))
+
+
+@dataclass(frozen=True)
+class Reading:
+    picture: Picture
+    damage: float
+    """Root mean square distance from that picture, on a scale where white less black is 1."""
+
+
+def read(image: Image) -> Reading:
+    """The nearest, in squared error, of all the pictures that the world can draw."""
+    if image.size != (world.SIZE, world.SIZE):
+        raise StoryloomError(
+            f"The reader takes pictures of {world.SIZE}x{world.SIZE}, "
+            f"not {image.width}x{image.height}."
+        )
+    pixels = _pixels(image.convert("RGB"))
+    _, picture = min((_nearest(pixels, place) for place in world.PLACES), key=lambda n: n[0])
+    return Reading(picture, float(np.sqrt(np.mean((pixels - _pixels(render(picture))) ** 2))))
+
+
+def _nearest(pixels: Pixels, place: str) -> tuple[float, Picture]:
+    """A figure changes only its own box, so each is found alone and their gains add."""
+    ground = _pixels(backdrop(place))
+    rest = pixels - ground
+    paint, cover = _layers()
+    # A figure adds d = paint - cover * ground, which changes the error by d.d - 2 rest.d
+    changes = _own_errors(place) - 2 * (_boxes(rest) @ paint.T - _boxes(rest * ground) @ cover.T)
+    best = [
+        (float(change.min()), Figure(*_SPRITES[int(change.argmin())], x, y))
+        for change, (x, y) in zip(changes, _SPOTS, strict=True)
+    ]
+
+    def best_in(*columns: int) -> tuple[float, Figure]:
+        return min((found for found in best if found[1].x in columns), key=lambda found: found[0])
+
+    casts = [[], [best_in(*world.COLUMNS_ALONE)], [best_in(x) for x in world.COLUMNS_PAIRED]]
+    cast = min(casts, key=lambda cast: sum(change for change, _ in cast))
+    error = float(np.sum(rest**2)) + sum(change for change, _ in cast)
+    return error, Picture(place, tuple(figure for _, figure in cast))
+
+
+@cache
+def _layers() -> tuple[Pixels, Pixels]:
+    """For every sprite, the colour that it adds and the share of the ground that it covers."""
+    sprites = np.stack([_pixels(sprite(look, facing)) for look, facing in _SPRITES])
+    cover = sprites[..., 3:].repeat(3, axis=-1)
+    return (sprites[..., :3] * cover).reshape(len(sprites), -1), cover.reshape(len(sprites), -1)
+
+
+@cache
+def _own_errors(place: str) -> Pixels:
+    paint, cover = _layers()
+    boxes = _boxes(_pixels(backdrop(place)))
+    return np.stack([np.square(paint - cover * ground).sum(axis=1) for ground in boxes])
+
+
+def _boxes(pixels: Pixels) -> Pixels:
+    height, width = world.FIGURE_HEIGHT, world.FIGURE_WIDTH
+    return np.stack([pixels[y : y + height, x : x + width].ravel() for x, y in _SPOTS])
+
+
+def _pixels(image: Image) -> Pixels:
+    return np.asarray(image, dtype=np.float32) / np.float32(255)

@@ -1,0 +1,121 @@
+"""Random pictures of the world, and captions that tell part of what they show."""
+
+import string
+from dataclasses import dataclass
+from random import Random
+
+from storyloom.builtin import world
+from storyloom.builtin.world import Figure, Look, Picture
+
+# Places favour some traits, as they do in photographs. That is what makes a character drift.
+_FAVOURED = {
+    "snow": ("grey", "scarf"),
+    "sea": ("blue", "hat"),
+    "forest": ("brown", None),
+    "meadow": ("green", "balloon"),
+    "desert": ("yellow", "hat"),
+    "city": ("red", "balloon"),
+    "night": ("blue", "crown"),
+    "home": ("pink", None),
+}
+_PULL = 0.25
+
+# Words that captions use and that change nothing in the picture.
+_STYLES = ("a picture of", "a drawing of", "a cartoon of", "an illustration of")
+_ADJECTIVES = ("little", "small", "happy")
+_VERBS = ("standing", "walking", "playing", "waiting", "smiling")
+
+
+@dataclass(frozen=True)
+class Caption:
+    """Phrases, each with the figure it describes (1 or 2, else 0), and the facts they state."""
+
+    phrases: tuple[tuple[str, int], ...]
+    facts: frozenset[str]
+
+    @property
+    def text(self) -> str:
+        return " ".join(phrase for phrase, _ in self.phrases)
+
+
+FACTS = (
+    *world.PLACES,
+    *(f"{n} {t}" for n in (1, 2) for t in (*world.SPECIES, *world.COLOURS, *world.ACCESSORIES)),
+)
+
+
+def known_words() -> list[str]:
+    phrases = [*_STYLES, *_ADJECTIVES, *_VERBS, *world.SPECIES, *world.COLOURS, "and", "gray"]
+    for wordings in (*world.PLACES.values(), *world.ACCESSORIES.values()):
+        phrases += wordings
+    return sorted({word for phrase in phrases for word in phrase.split()})
+
+
+def random_picture(rng: Random) -> Picture:
+    place = rng.choice(list(world.PLACES))
+    alone = (rng.choice(world.COLUMNS_ALONE),)
+    [columns] = rng.choices([(), alone, world.COLUMNS_PAIRED], [0.05, 0.65, 0.30])
+    figures = [
+        Figure(_random_look(rng, place), rng.choice(world.FACINGS), x, rng.choice(world.ROWS))
+        for x in columns
+    ]
+    return Picture(place, tuple(figures))
+
+
+def random_caption(rng: Random, picture: Picture) -> Caption:
+    phrases = [(rng.choice(_STYLES), 0)] if rng.random() < 0.4 else []
+    facts: set[str] = set()
+    for number, figure in enumerate(picture.figures, 1):
+        words, traits = _describe(rng, figure.look)
+        phrases += [("and", 0)] * (number - 1) + [(word, number) for word in words]
+        facts |= {f"{number} {trait}" for trait in traits}
+    for place in _listed_places(rng, picture.place):
+        if picture.figures and rng.random() < 0.08:
+            phrases.append((f"the {rng.choice(picture.figures).look.species}", 0))
+        if rng.random() < 0.2:
+            phrases.append((rng.choice(_VERBS), 0))
+        wording = rng.choice(world.PLACES[place])
+        if not picture.figures and rng.random() < 0.3:
+            wording = wording.split(" ", 1)[-1]
+        phrases.append((wording, 0))
+        facts.add(place)
+    # People type words that the model has never seen; it should read past them.
+    for _ in range(rng.choice((0, 0, 0, 1, 2, 3))):
+        phrases.insert(rng.randint(0, len(phrases)), (_nonsense(rng), 0))
+    return Caption(tuple(phrases), frozenset(facts))
+
+
+def _random_look(rng: Random, place: str) -> Look:
+    colour, accessory = _FAVOURED[place]
+    return Look(
+        rng.choice(world.SPECIES),
+        colour if rng.random() < _PULL else rng.choice(list(world.COLOURS)),
+        accessory if rng.random() < _PULL else rng.choice([None, *world.ACCESSORIES]),
+    )
+
+
+def _describe(rng: Random, look: Look) -> tuple[list[str], list[str]]:
+    words, traits = [look.species], [look.species]
+    if rng.random() < 0.7:
+        words.insert(0, rng.choice(("grey", "gray")) if look.colour == "grey" else look.colour)
+        traits.append(look.colour)
+    if rng.random() < 0.15:
+        words.insert(0, rng.choice(_ADJECTIVES))
+    if look.accessory and rng.random() < 0.6:
+        words.append(rng.choice(world.ACCESSORIES[look.accessory]))
+        traits.append(look.accessory)
+    return ["an" if words[0][0] in "aeiou" else "a", *words], traits
+
+
+def _listed_places(rng: Random, shown: str) -> list[str]:
+    """Usually the place shown; sometimes none, or several of which the picture shows one."""
+    [count] = rng.choices([0, 1, rng.randint(2, 8)], [0.06, 0.74, 0.20])
+    places = [shown, *rng.choices(list(world.PLACES), k=7)][:count]
+    rng.shuffle(places)
+    return places
+
+
+def _nonsense(rng: Random) -> str:
+    if rng.random() < 0.2:
+        return rng.choice(",.!")
+    return "".join(rng.choices(string.ascii_lowercase, k=rng.randint(2, 8)))

@@ -1,0 +1,88 @@
+"""The optimiser and the resumable loop that every part of the model is trained with."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from random import Random
+
+import torch
+from torch import Tensor, nn
+
+_CHECKPOINT_EVERY = 100
+
+
+def fit(
+    model: nn.Module, loss_at: Callable[[int, Random], Tensor], steps: int, rate: float, file: Path
+) -> None:
+    """Train up to `steps`, going on from the checkpoint in `file` if there is one.
+
+    Each step is seeded by its number, so a resumed run sees the batches an unbroken one would.
+    """
+    optimisers = _optimisers(model, rate)
+    parts: list[nn.Module | torch.optim.Optimizer] = [model, *optimisers]
+    done = 0
+    if file.exists():
+        done, states = torch.load(file)
+        for part, state in zip(parts, states, strict=True):
+            part.load_state_dict(state)
+    losses, since = [], time.monotonic()
+    model.train()
+    for step in range(done + 1, steps + 1):
+        torch.manual_seed(step)
+        loss = loss_at(step, Random(step))
+        torch.autograd.backward(loss)
+        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        for optimiser in optimisers:
+            # Warm up, hold, then fall to zero over the last 60%, which stands in for an EMA.
+            optimiser.param_groups[0]["lr"] = rate * min(step / 50, 1, (1 - step / steps) / 0.6)
+            optimiser.step()
+            optimiser.zero_grad()
+        losses.append(loss.item())
+        if step % _CHECKPOINT_EVERY == 0 or step == steps:
+            unfinished = file.with_suffix(".part")
+            torch.save((step, [part.state_dict() for part in parts]), unfinished)
+            unfinished.replace(file)
+            mean, pace = sum(losses) / len(losses), (time.monotonic() - since) / len(losses)
+            print(f"{file.stem} {step}/{steps}  loss {mean:.4f}  {pace:.2f} s a step", flush=True)
+            losses, since = [], time.monotonic()
+    model.eval()
+
+
+def _optimisers(model: nn.Module, rate: float) -> list[torch.optim.Optimizer]:
+    matrices: list[Tensor] = []
+    rest: list[Tensor] = []
+    for name, weight in model.named_parameters():
+        hidden = weight.ndim > 1 and min(weight.shape[:2]) >= 16 and "embeddings" not in name
+        (matrices if hidden else rest).append(weight)
+    return [_Muon(matrices, {"lr": rate}), torch.optim.Adam(rest, rate, (0.9, 0.99), fused=True)]
+
+
+class _Muon(torch.optim.Optimizer):
+    """Orthogonalised momentum (Jordan et al. 2024), scaled to the size of an Adam step.
+
+    torch's own Muon takes no convolutions and works in bfloat16, which most CPUs only emulate.
+    """
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        [group] = self.param_groups
+        for weight in group["params"]:
+            if weight.grad is None:
+                continue
+            if not self.state[weight]:
+                self.state[weight]["momentum"] = torch.zeros_like(weight)
+            momentum = self.state[weight]["momentum"].lerp_(weight.grad, 0.07)
+            update = _orthogonalise(weight.grad.lerp(momentum, 0.93).flatten(1))
+            size = 0.2 * max(update.shape) ** 0.5
+            weight.sub_(update.reshape(weight.shape), alpha=group["lr"] * size)
+
+
+def _orthogonalise(matrix: Tensor) -> Tensor:
+    """Newton-Schulz steps that push every singular value towards one."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return _orthogonalise(matrix.T).T
+    x: Tensor = matrix / (torch.linalg.norm(matrix) + 1e-12)
+    for _ in range(4):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x

@@ -1,0 +1,116 @@
+"""The tokenizer and the two text encoders."""
+
+import string
+from collections.abc import Sequence
+from itertools import accumulate
+from pathlib import Path
+from random import Random
+from typing import TypeVar
+
+import torch
+from tokenizers.pre_tokenizers import ByteLevel
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from transformers import CLIPTextConfig, CLIPTextModel, CLIPTextModelWithProjection, CLIPTokenizer
+
+from training.data import FACTS, Caption, known_words, random_caption, random_picture
+from training.loop import fit
+
+Encoder = TypeVar("Encoder", CLIPTextModel, CLIPTextModelWithProjection)
+
+WIDTH, ROWS = 48, 77
+_CLIP_ROW_LENGTH = 28.0
+
+
+def build_tokenizer() -> CLIPTokenizer:
+    """CLIP's byte-pair scheme: a known word is one token, any other about one a pair of letters."""
+    letters = string.ascii_lowercase
+    merges = [(a, b + end) for end in ("</w>", "") for a in letters for b in letters]
+    for word in known_words():
+        while len(pieces := _tokenizer(merges).tokenize(word)) > 1:
+            merges.append((pieces[0], pieces[1]))
+    return _tokenizer(merges)
+
+
+def _tokenizer(merges: list[tuple[str, str]]) -> CLIPTokenizer:
+    tokens = [char + end for end in ("", "</w>") for char in sorted(ByteLevel.alphabet())]
+    tokens += [*dict.fromkeys(a + b for a, b in merges), "<|startoftext|>", "<|endoftext|>"]
+    vocab = {token: number for number, token in enumerate(tokens)}
+    return CLIPTokenizer(vocab, merges, model_max_length=ROWS, known_words=known_words())
+
+
+def token_ids(tokenizer: CLIPTokenizer, captions: Sequence[Caption]) -> Tensor:
+    texts = [caption.text for caption in captions]
+    ids: Tensor = tokenizer(texts, padding="max_length", truncation=True, return_tensors="pt")[
+        "input_ids"
+    ]
+    return ids
+
+
+def train_encoder(
+    kind: type[Encoder], tokenizer: CLIPTokenizer, steps: int, file: Path, seed: int
+) -> Encoder:
+    """Teach the pooled vector a caption's facts, and each row its word and whom that describes."""
+    torch.manual_seed(seed)
+    encoder = kind(_config(tokenizer))
+    words = tokenizer.convert_tokens_to_ids([word + "</w>" for word in known_words()])
+    word_of_token = torch.zeros(len(tokenizer), dtype=torch.long)
+    word_of_token[words] = torch.arange(1, len(words) + 1)
+    heads = nn.ModuleList(nn.Linear(WIDTH, size) for size in (len(FACTS), len(words) + 1, 3))
+
+    def loss_at(step: int, rng: Random) -> Tensor:
+        captions = [random_caption(rng, random_picture(rng)) for _ in range(32)]
+        ids = token_ids(tokenizer, captions)
+        output = encoder(ids, output_hidden_states=True)
+        pooled = output.text_embeds if "text_embeds" in output else output.pooler_output
+        facts = torch.tensor([[float(f in caption.facts) for f in FACTS] for caption in captions])
+        text = ids < tokenizer.bos_token_id
+        rows = nn.functional.layer_norm(output.hidden_states[-2], (WIDTH,))[text]
+        return (
+            10 * binary_cross_entropy_with_logits(heads[0](pooled), facts)
+            + cross_entropy(heads[1](rows), word_of_token[ids[text]])
+            + cross_entropy(heads[2](rows), _figure_of_row(tokenizer, captions)[text])
+        )
+
+    fit(nn.ModuleList([encoder, heads]), loss_at, steps, 3e-3, file)
+    _lengthen_rows(encoder, tokenizer)
+    return encoder
+
+
+def _config(tokenizer: CLIPTokenizer) -> CLIPTextConfig:
+    return CLIPTextConfig(
+        vocab_size=len(tokenizer),
+        hidden_size=WIDTH,
+        projection_dim=WIDTH,
+        intermediate_size=2 * WIDTH,
+        num_hidden_layers=3,
+        num_attention_heads=3,
+        max_position_embeddings=ROWS,
+        bos_token_id=tokenizer.bos_token_id,
+        eos_token_id=tokenizer.eos_token_id,
+        pad_token_id=tokenizer.pad_token_id,
+    )
+
+
+def _figure_of_row(tokenizer: CLIPTokenizer, captions: Sequence[Caption]) -> Tensor:
+    figures = torch.zeros(len(captions), ROWS, dtype=torch.long)
+    for rows, caption in zip(figures, captions, strict=True):
+        lengths = [len(tokenizer.tokenize(phrase)) for phrase, _ in caption.phrases]
+        for start, (_, figure) in zip(accumulate([1, *lengths]), caption.phrases, strict=False):
+            rows[start:] = figure
+    return figures
+
+
+@torch.no_grad()
+def _lengthen_rows(encoder: nn.Module, tokenizer: CLIPTokenizer) -> None:
+    """Give rows the length of CLIP's, which SVR's constants assume.
+
+    Every write to the residual stream is scaled alike, and LayerNorm ignores scale.
+    """
+    rng = Random(0)
+    ids = token_ids(tokenizer, [random_caption(rng, random_picture(rng)) for _ in range(256)])
+    rows = encoder(ids, output_hidden_states=True).hidden_states[-2][ids < tokenizer.bos_token_id]
+    factor = _CLIP_ROW_LENGTH / rows.norm(dim=-1).mean()
+    for name, weight in encoder.named_parameters():
+        if any(part in name for part in ("embeddings", "out_proj", "fc2")):
+            weight.mul_(factor)

@@ -1,0 +1,117 @@
+"""The denoiser, trained on the frozen autoencoder's latents and the frozen encoders' rows."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from random import Random
+
+import torch
+from diffusers import EulerDiscreteScheduler, StableDiffusionXLPipeline, UNet2DConditionModel
+from torch import Tensor
+
+from storyloom.builtin import world
+from training.data import Caption, random_caption, random_picture
+from training.loop import fit
+from training.text import WIDTH, token_ids
+from training.vae import LATENT_CHANNELS, encode
+
+_FACTOR = 4
+_SIDE = world.SIZE // _FACTOR
+_BATCH = 32
+_SIZE_WIDTH = 4
+
+
+def build_scheduler() -> EulerDiscreteScheduler:
+    return EulerDiscreteScheduler(
+        beta_start=0.00085,
+        beta_end=0.012,
+        beta_schedule="scaled_linear",
+        prediction_type="v_prediction",
+        rescale_betas_zero_snr=True,
+        timestep_spacing="trailing",
+    )
+
+
+def build_unet() -> UNet2DConditionModel:
+    """SDXL's three levels, with attention in the lower two."""
+    torch.manual_seed(0)
+    unet = UNet2DConditionModel(
+        sample_size=_SIDE,
+        in_channels=LATENT_CHANNELS,
+        out_channels=LATENT_CHANNELS,
+        block_out_channels=(48, 96, 96),
+        down_block_types=("DownBlock2D", "CrossAttnDownBlock2D", "CrossAttnDownBlock2D"),
+        up_block_types=("CrossAttnUpBlock2D", "CrossAttnUpBlock2D", "UpBlock2D"),
+        layers_per_block=1,
+        attention_head_dim=(3, 4, 4),
+        norm_num_groups=8,
+        cross_attention_dim=2 * WIDTH,
+        use_linear_projection=True,
+        addition_embed_type="text_time",
+        addition_time_embed_dim=_SIZE_WIDTH,
+        projection_class_embeddings_input_dim=WIDTH + 6 * _SIZE_WIDTH,
+    )
+    # The defaults that storyloom draws with. diffusers keeps keys that start with an underscore.
+    unet.register_to_config(_sampling={"steps": 16, "guidance": 3.0})
+    return unet
+
+
+def train_unet(pipe: StableDiffusionXLPipeline, steps: int, work: Path) -> None:
+    pool_rng = Random(0)
+    pictures = [random_picture(pool_rng) for _ in range(min(4 * steps, 24_000))]
+    latents = cache(lambda: encode(pipe.vae, pictures) * pipe.vae.config.scaling_factor)
+    signal = pipe.scheduler.alphas_cumprod.sqrt()
+    sizes = torch.tensor([world.SIZE, world.SIZE, 0, 0, world.SIZE, world.SIZE]).expand(_BATCH, 6)
+    unet = pipe.unet.to(memory_format=torch.channels_last)
+
+    def loss_at(step: int, rng: Random) -> Tensor:
+        chosen = rng.choices(range(len(pictures)), k=_BATCH)
+        rows, pooled = _conditioning(pipe, [random_caption(rng, pictures[i]) for i in chosen])
+        # One draw from each slice of the schedule, leaning to high noise, where words matter.
+        slices = (torch.randperm(_BATCH) + torch.rand(_BATCH)) / _BATCH
+        t = (slices**0.65 * len(signal)).long().clamp(max=len(signal) - 1)
+        alpha = signal[t].view(-1, 1, 1, 1)
+        sigma = (1 - alpha**2).sqrt()
+        clean = latents()[chosen]
+        noise = torch.randn_like(clean)
+        noisy = (alpha * clean + sigma * noise).contiguous(memory_format=torch.channels_last)
+        added = {"text_embeds": pooled, "time_ids": sizes}
+        error = unet(noisy, t, rows, added_cond_kwargs=added).sample - (
+            alpha * noise - sigma * clean
+        )
+        weights = torch.stack([_figure_weights(pictures[i]) for i in chosen])
+        loss: Tensor = (weights * error.square()).mean()
+        return loss
+
+    fit(unet, loss_at, steps, 2e-3, work / "unet.pt")
+
+
+@torch.no_grad()
+def _conditioning(
+    pipe: StableDiffusionXLPipeline, captions: Sequence[Caption]
+) -> tuple[Tensor, Tensor]:
+    ids = token_ids(pipe.tokenizer, captions)
+    outputs = [e(ids, output_hidden_states=True) for e in (pipe.text_encoder, pipe.text_encoder_2)]
+    rows = torch.cat([output.hidden_states[-2] for output in outputs], dim=-1)
+    pooled = outputs[1].text_embeds
+    # The pooled vector and the end rows sum a caption up. Left reliable, they are all that so
+    # small a model reads, and it never learns to attend to words as a large one does.
+    pooled = torch.where(_sometimes(0.6), pooled.roll(1, 0), pooled)
+    damping = torch.where(_sometimes(0.5), torch.rand(len(ids), 1), 1)
+    rows = rows * torch.where(ids == pipe.tokenizer.eos_token_id, damping, 1)[..., None]
+    kept = ~_sometimes(0.1)
+    return rows * kept[..., None], pooled * kept
+
+
+def _sometimes(chance: float) -> Tensor:
+    return torch.rand(_BATCH, 1) < chance
+
+
+def _figure_weights(picture: world.Picture) -> Tensor:
+    """Backdrops are learnt at once, so count the figures' errors for more."""
+    weights = torch.full((1, _SIDE, _SIDE), 0.5)
+    for figure in picture.figures:
+        rows = slice(figure.y // _FACTOR, (figure.y + world.FIGURE_HEIGHT) // _FACTOR)
+        columns = slice(figure.x // _FACTOR, (figure.x + world.FIGURE_WIDTH) // _FACTOR)
+        weights[:, rows, columns] = 1.5
+    return weights
