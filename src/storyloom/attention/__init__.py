@@ -1,0 +1,1 @@
+"""Attention processors that wrap the installed ones, and come off again."""

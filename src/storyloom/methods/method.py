@@ -1,0 +1,109 @@
+"""A method is a choice of steps. Every named method, and every ablation, is a preset."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from storyloom.errors import StoryloomError, excerpt, suggest
+from storyloom.methods.steps import GramSchmidt, Ipca, Npr, Sdec, Step, Svr
+
+DEFAULT_METHOD = "decorstory"
+STEPS: dict[str, type[Step]] = {
+    "gram_schmidt": GramSchmidt,
+    "npr": Npr,
+    "svr": Svr,
+    "sdec": Sdec,
+    "ipca": Ipca,
+}
+_SWITCH = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
+
+
+class Method(Step):
+    """Optional steps, which run in the order of their fields."""
+
+    window: int = Field(1, ge=1, le=100)
+    """The most scenes that share one prompt."""
+    pooled: Literal["joint", "scene"] = "joint"
+    """Take SDXL's pooled vector from the shared prompt, or from the identity and scene alone."""
+    gram_schmidt: GramSchmidt | None = None
+    """Make the scenes of a prompt orthogonal."""
+    npr: Npr | None = None
+    """Scale the scenes' rows."""
+    svr: Svr | None = None
+    """Reweight the scenes' singular values."""
+    sdec: Sdec | None = None
+    """Amplify the identity's directions that the scene moves least."""
+    ipca: Ipca | None = None
+    """Give the identity more of the cross-attention."""
+
+    @staticmethod
+    def named(name: str) -> "Method":
+        """The preset called `name`."""
+        if name.lower() not in PRESETS:
+            raise StoryloomError(f"there is no method {excerpt(name)}. {suggest(name, PRESETS)}")
+        return PRESETS[name.lower()][0]
+
+    def set(self, changes: Mapping[str, object]) -> Self:
+        """This method with changes such as `{"svr": "off", "ipca.weight": 3}`."""
+        data = self.model_dump()
+        # Switches first, so that a step can be turned on and tuned in either order.
+        for key, value in sorted(checked_changes(changes), key=lambda change: "." in change[0]):
+            name, _, field = key.partition(".")
+            if field and data[name] is None:
+                raise StoryloomError(f"{key} has no effect while {name} is off. Set {name}=on too.")
+            if field:
+                data[name][field] = value
+            elif name not in STEPS:
+                data[name] = value
+            elif (on := _SWITCH.get(str(value).lower())) is None:
+                raise StoryloomError(f"{name} should be on or off, not {excerpt(str(value))}.")
+            else:
+                data[name] = (data[name] or {}) if on else None
+        return self.parse(data)
+
+    def _idle(self) -> Iterable[tuple[str, str]]:
+        names = ("gram_schmidt", "pooled") if self.window == 1 else ()
+        return [(name, "a window of 2 or more") for name in names]
+
+
+def checked_changes(changes: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+    """Changes under the exact names of their fields, however they were nested or spelt."""
+    for key, value in changes.items():
+        name = prefix + key.strip().lower().replace("-", "_")
+        if isinstance(value, Mapping) and not prefix:
+            yield from checked_changes(value, f"{name}.")
+        elif name in FIELDS:
+            yield name, value
+        else:
+            raise StoryloomError(f"there is no field {excerpt(name)}. {suggest(name, FIELDS)}")
+
+
+FIELDS = {
+    key: field
+    for name, own in Method.model_fields.items()
+    for key, field in [
+        (name, own),
+        *((f"{name}.{k}", f) for k, f in STEPS.get(name, Step).model_fields.items()),
+    ]
+}
+
+PRESETS: dict[str, tuple[Method, str]] = {
+    "plain": (Method(), "The character and one scene, unedited: the stock pipeline."),
+    "npr": (Method(window=10, npr=Npr()), "One prompt for all scenes, naively reweighted."),
+    "1p1s": (Method(window=10, svr=Svr(), ipca=Ipca()), "One-Prompt-One-Story: SVR and IPCA."),
+    "decorstory": (
+        Method(window=10, gram_schmidt=GramSchmidt(), svr=Svr(), ipca=Ipca()),
+        "DeCorStory: Gram-Schmidt, then SVR and IPCA.",
+    ),
+    "decorstory-literal": (
+        Method(
+            window=10,
+            gram_schmidt=GramSchmidt(min_residual=0, unit_length=True),
+            svr=Svr(end_rows="stack", order="enhance-first"),
+            ipca=Ipca(form="concat"),
+        ),
+        "DeCorStory's equations as printed. For study: it loses the scenes.",
+    ),
+    "sdec": (Method(sdec=Sdec()), "Scene De-Contextualization: each scene on its own."),
+}

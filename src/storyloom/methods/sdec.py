@@ -1,0 +1,70 @@
+"""Scene de-contextualisation (SDeC)."""
+
+import torch
+from torch import Tensor
+
+from storyloom.methods.precision import exact, like
+from storyloom.methods.steps import Sdec
+
+__all__ = ["Sdec", "decontextualise", "excursions"]
+
+_BETA_1, _BETA_2, _ADAM_EPS = 0.9, 0.999, 1e-8
+_EPS = 1e-6
+
+
+def decontextualise(rows: Tensor, identity: slice, scene: Tensor, step: Sdec = Sdec()) -> Tensor:
+    """Amplify the identity's singular directions that a pull towards the scene moves least.
+
+    `rows` encodes the identity and a scene. `scene` encodes that scene alone: its start row and
+    its words, without the end row.
+    """
+    c, n = exact(rows), identity.stop
+    if step.estimate == "project":
+        c[identity] = _without_shared(c[identity], exact(scene)[1:], step.shared_cosine)
+        return like(c, rows)
+    u, s0, vt = torch.linalg.svd(c[:n], full_matrices=False)
+    s_diff = _descend(u, s0, vt, exact(scene), step) - s0
+    r = 1 / (s_diff.abs() + _EPS)
+    sign = s_diff.sign() if step.excursion == "signed" else 1
+    w = 1 + (step.max_amp - 1) * sign * r / r.max()
+    c[:n] = u * (w * s0) @ vt
+    return like(c, rows)
+
+
+def excursions(rows: Tensor, identity: slice, scene: Tensor, step: Sdec = Sdec()) -> Tensor:
+    """How far each of the identity's singular values moves, the largest value first."""
+    u, s0, vt = torch.linalg.svd(exact(rows)[: identity.stop], full_matrices=False)
+    moved: Tensor = _descend(u, s0, vt, exact(scene), step) - s0
+    return moved
+
+
+def _descend(u: Tensor, s0: Tensor, vt: Tensor, scene: Tensor, step: Sdec) -> Tensor:
+    """Adam on the singular values, stopped short of the minimum as the published code stops it.
+
+    The rows of `vt` are orthonormal, so both losses are sums of independent quadratics in the
+    singular values, and their gradients need no autograd.
+    """
+    n, width = len(u), vt.shape[1]
+    m = min(n, len(scene))
+    curvature = u[1:m].square().sum(0)
+    pull = (u[1:m] * (scene[1:m] @ vt.T)).sum(0)
+    s, mean, square = s0, torch.zeros_like(s0), torch.zeros_like(s0)
+    for t in range(1, step.steps + 1):
+        align = 2 * (curvature * s - pull) / ((m - 1) * width)
+        if t <= step.phase_one_steps:
+            gradient = step.phase_one_weight * align
+        else:
+            gradient = align + step.identity_weight * 2 * (s - s0) / (n * width)
+        mean = _BETA_1 * mean + (1 - _BETA_1) * gradient
+        square = _BETA_2 * square + (1 - _BETA_2) * gradient**2
+        spread = (square / (1 - _BETA_2**t)).sqrt()
+        s = s - step.lr * mean / (1 - _BETA_1**t) / (spread + _ADAM_EPS)
+    return s
+
+
+def _without_shared(identity: Tensor, scene: Tensor, least_cosine: float) -> Tensor:
+    """`identity` less its principal directions that lie close to the scene's row space."""
+    own, other = (torch.linalg.svd(x, full_matrices=False).Vh for x in (identity, scene))
+    directions, cosines, _ = torch.linalg.svd(own @ other.T, full_matrices=False)
+    shared: Tensor = directions[:, cosines >= least_cosine].T @ own
+    return identity - identity @ shared.T @ shared

@@ -1,0 +1,98 @@
+"""The settings of each step. Their defaults are the published ones."""
+
+from collections.abc import Iterable
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from storyloom.record import Record
+
+
+class Step(Record):
+    """Settings that refuse to be changed where the change would do nothing."""
+
+    def _idle(self) -> Iterable[tuple[str, str]]:
+        """Each field that has no effect as things are set, with what it needs."""
+        return ()
+
+    @model_validator(mode="after")
+    def _refuse_idle_changes(self) -> Self:
+        for name, needs in self._idle():
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f"{name} has no effect without {needs}.")
+        return self
+
+
+class GramSchmidt(Step):
+    strength: float = Field(1.0, ge=0, le=1)
+    """How far scenes move towards orthogonal."""
+    min_residual: float = Field(0.5, ge=0, le=1)
+    """A scene with less than this share of its length left repeats others, and is left alone."""
+    unit_length: bool = False
+    """Leave each scene at length 1, as printed."""
+
+
+class Npr(Step):
+    own: float = 2.0
+    """Factor on the scene being drawn."""
+    others: float = 0.5
+    """Factor on the other scenes."""
+
+
+class Svr(Step):
+    alpha: float = 0.01
+    """Growth of the drawn scene's gain with its singular value."""
+    beta: float = 1.0
+    """Gain of the drawn scene."""
+    alpha_weaken: float = 0.01
+    """Decay of the other scenes' gain with their singular value."""
+    beta_weaken: float = 0.05
+    """Gain of the other scenes."""
+    end_rows: Literal["scale", "stack"] = "scale"
+    """Scale the end and padding rows, or stack them with each scene as printed."""
+    end_scale: float = 0.9
+    """Factor on the end and padding rows, once for each scene in the prompt."""
+    order: Literal["weaken-first", "enhance-first"] = "weaken-first"
+    """Which pass comes first; enhance-first is as printed."""
+
+    def _idle(self) -> Iterable[tuple[str, str]]:
+        if self.end_rows == "stack":
+            return [("end_scale", "svr.end_rows=scale")]
+        return [("order", "svr.end_rows=stack")]
+
+
+class Sdec(Step):
+    steps: int = Field(100, ge=1, le=10_000)
+    """Adam steps in all."""
+    phase_one_steps: int = Field(25, ge=0)
+    """Steps that only pull the identity towards the scene."""
+    phase_one_weight: float = Field(100.0, ge=0)
+    """Weight of that pull in those steps."""
+    identity_weight: float = Field(10.0, ge=0)
+    """Weight of the pull back to the identity after them."""
+    lr: float = Field(10.0, gt=0)
+    """Adam's learning rate."""
+    max_amp: float = Field(2.0, gt=0)
+    """Gain of the most stable direction."""
+    excursion: Literal["absolute", "signed"] = "absolute"
+    """Signed is an ablation: a stable direction that shrank is damped."""
+    estimate: Literal["soft", "project"] = "soft"
+    """Project is an ablation: remove the subspace shared with the scene."""
+    shared_cosine: float = Field(0.5, ge=0, le=1)
+    """With project, directions at least this close to the scene's count as shared."""
+
+    def _idle(self) -> Iterable[tuple[str, str]]:
+        if self.estimate == "soft":
+            return [("shared_cosine", "sdec.estimate=project")]
+        soft = [name for name in Sdec.model_fields if name not in ("estimate", "shared_cosine")]
+        return [(name, "sdec.estimate=soft") for name in soft]
+
+
+class Ipca(Step):
+    form: Literal["bias", "concat"] = "bias"
+    """Bias the identity's keys, or append a zeroed copy of the prompt as printed."""
+    weight: float = Field(2.0, gt=0)
+    """How many times the start and identity keys count."""
+
+    def _idle(self) -> Iterable[tuple[str, str]]:
+        return [("weight", "ipca.form=bias")] if self.form == "concat" else []
