@@ -1,0 +1,1 @@
+"""Model families, and finding and loading their weights. Only this package imports diffusers."""

@@ -1,0 +1,55 @@
+"""Which device and number type to draw with, and how long a CPU would take."""
+
+from collections.abc import Sequence
+
+import torch
+
+from storyloom.conditioning.plan import ModelCard, Shot
+from storyloom.errors import StoryloomError, excerpt, suggest, warn
+
+_DTYPES = {
+    "float32": torch.float32,
+    "float16": torch.float16,
+    "bfloat16": torch.bfloat16,
+    "fp32": torch.float32,
+    "fp16": torch.float16,
+    "bf16": torch.bfloat16,
+}
+_FLOPS_A_CORE = 40e9
+_LONG_SECONDS = 15 * 60
+
+
+def choose_device(wanted: str | torch.device | None) -> torch.device:
+    """The device asked for, if it is here; by default CUDA, then MPS, then the CPU."""
+    here = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+    here += ["mps:0"] * torch.backends.mps.is_available() + ["cpu"]
+    name = here[0] if wanted is None else str(wanted).lower()
+    if name not in here and f"{name}:0" not in here:
+        raise StoryloomError(
+            f"There is no device {excerpt(name)} here. --device can be: {', '.join(here)}."
+        )
+    return torch.device(name)
+
+
+def choose_dtype(wanted: str | torch.dtype | None, device: torch.device) -> torch.dtype:
+    """The type asked for; by default half precision, except on the CPU."""
+    if wanted is None:
+        return torch.float32 if device.type == "cpu" else torch.float16
+    name = str(wanted).lower().removeprefix("torch.")
+    if name not in _DTYPES:
+        raise StoryloomError(f"There is no --dtype {excerpt(name)}. {suggest(name, _DTYPES)}")
+    if device.type == "cpu" and _DTYPES[name] != torch.float32:
+        warn(f"Most CPUs are many times slower in {name} than in float32.")
+    return _DTYPES[name]
+
+
+def warn_if_slow(shots: Sequence[Shot], card: ModelCard, device: torch.device) -> None:
+    samplings = (shot.sampling for shot in shots)
+    pixels = sum(s.width * s.height * s.steps * (2 if s.guidance > 1 else 1) for s in samplings)
+    seconds = pixels * card.flops_per_pixel / (_FLOPS_A_CORE * torch.get_num_threads())
+    if device.type == "cpu" and seconds > _LONG_SECONDS:
+        time = f"{seconds / 3600:.0f} hours" if seconds > 5400 else f"{seconds / 60:.0f} minutes"
+        warn(
+            f"On this CPU the story will take roughly {time}. Press Ctrl-C to stop; use a GPU, "
+            "fewer --steps, or --model builtin for a quick look."
+        )

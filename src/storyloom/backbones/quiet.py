@@ -1,0 +1,27 @@
+"""Keep the libraries' notices, which users can do nothing about, off the screen."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Silence diffusers, transformers and the hub client, then put their settings back."""
+    from diffusers.utils import logging as diffusers_logging
+    from huggingface_hub import logging as hub_logging
+    from transformers.utils import logging as transformers_logging
+
+    libraries: list[Any] = [diffusers_logging, transformers_logging, hub_logging]
+    with ExitStack() as restore:
+        restore.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", module="diffusers|transformers|huggingface_hub|torch")
+        for library in libraries:
+            restore.callback(library.set_verbosity, library.get_verbosity())
+            library.set_verbosity(library.CRITICAL)
+        for library in libraries[:2]:
+            if library.is_progress_bar_enabled():
+                restore.callback(library.enable_progress_bar)
+                library.disable_progress_bar()
+        yield

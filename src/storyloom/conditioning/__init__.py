@@ -1,0 +1,1 @@
+"""From a story's words to what the denoiser reads: windows, token spans, and a method's edits."""

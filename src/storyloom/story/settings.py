@@ -1,0 +1,71 @@
+"""How a story is to be drawn. Whatever is left out is the model's own default."""
+
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from storyloom.methods import DEFAULT_METHOD, Method
+from storyloom.methods.method import checked_changes
+from storyloom.record import Record
+from storyloom.story.text import Line
+
+MAX_SIDE = 4096
+
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+def _parse_size(size: Any) -> Any:
+    if not isinstance(size, str):
+        return size
+    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*[xX\u00d7]\s*(\d{1,9})\s*", size)):
+        raise ValueError(f"write it as WIDTHxHEIGHT, such as 1024x768, not {size[:40]!r}.")
+    return match.groups()
+
+
+class Settings(Record):
+    """The `settings` of a story file, which flags and arguments override."""
+
+    model: str | None = Field(None, min_length=1)
+    """A hub id, a diffusers folder, or `builtin`."""
+    method: str | None = None
+    """One of the names that `storyloom methods` lists."""
+    set: dict[str, Any] = Field(default_factory=dict)
+    """Changes to the method, such as `svr: off` or `ipca.weight: 3`."""
+    seed: Seed | None = None
+    steps: int | None = Field(None, ge=1, le=999)
+    guidance: float | None = Field(None, ge=0, le=100)
+    size: Annotated[tuple[int, int], BeforeValidator(_parse_size)] | None = None
+    """WIDTHxHEIGHT in pixels."""
+    negative: Line | None = None
+
+    @field_validator("method")
+    @classmethod
+    def _known_method(cls, name: str | None) -> str | None:
+        if name is None:
+            return None
+        Method.named(name)
+        return name.lower()
+
+    @field_validator("set")
+    @classmethod
+    def _known_fields(cls, changes: dict[str, Any]) -> dict[str, Any]:
+        return dict(checked_changes(changes))
+
+    @field_validator("size")
+    @classmethod
+    def _drawable_size(cls, size: tuple[int, int] | None) -> tuple[int, int] | None:
+        for side in size or ():
+            if not 8 <= side <= MAX_SIDE:
+                raise ValueError(f"each side must be from 8 to {MAX_SIDE} pixels, not {side}.")
+            if side % 8:
+                raise ValueError(f"each side must be a multiple of 8: try {side - side % 8}.")
+        return size
+
+    def overridden(self, **values: Any) -> Self:
+        """These settings, with each value that is not None in place of its own."""
+        given = {name: value for name, value in values.items() if value is not None}
+        return self.parse(dict(self) | given | {"set": self.set | given.get("set", {})})
+
+    def chosen_method(self) -> Method:
+        return Method.named(self.method or DEFAULT_METHOD).set(self.set)

@@ -1,0 +1,92 @@
+import json
+import shutil
+
+import pytest
+import torch
+
+from storyloom import Method, Story, StoryloomError, StoryloomWarning, StoryPipeline
+from storyloom.backbones.hardware import choose_device, choose_dtype, warn_if_slow
+from storyloom.backbones.source import locate
+from storyloom.builtin import MODEL_FOLDER
+from storyloom.conditioning.plan import plan
+from tests.tiny import tiny_sd15, tiny_sdxl
+
+
+@pytest.mark.parametrize(("name", "side", "guidance"), [("sdxl", 1024, 5), ("sd15", 512, 7.5)])
+def test_sizes_and_limits_come_from_the_configs(shared, name, side, guidance):
+    card = locate(shared / "architectures" / name).card
+    assert (card.size, card.steps, card.guidance) == ((side, side), 50, guidance)
+    assert {tokenizer.limit for tokenizer in card.tokenizers} == {75}
+
+
+@pytest.mark.parametrize("build", [tiny_sdxl, tiny_sd15])
+@pytest.mark.parametrize("variant", [None, "fp16"])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+@pytest.mark.filterwarnings("ignore:Most CPUs")
+def test_either_kind_of_weights_loads_in_either_type(tmp_path, build, variant, dtype):
+    build().to(dtype=torch.float16 if variant else None).save_pretrained(tmp_path, variant=variant)
+    stock = StoryPipeline.from_pretrained(tmp_path, dtype=dtype).pipeline
+    assert {part.dtype for part in (stock.unet, stock.vae, stock.text_encoder)} == {dtype}
+
+
+@pytest.mark.parametrize(
+    ("name", "why"),
+    [
+        ("./nowhere/sdxl", "no such folder"),
+        ("models/typo", "no such folder"),
+        ("my models/ink v2.safetensors", "no such folder"),
+        ("elsewhere/ink.safetensors", "no such folder"),
+        ("models", "no model_index.json"),
+        ("models/ink.safetensors", "single file"),
+        ("someone/sdxl", "cannot be reached"),
+    ],
+)
+def test_a_model_that_cannot_be_had_says_why(tmp_path, monkeypatch, name, why):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models/ink.safetensors").touch()
+    with pytest.raises(StoryloomError, match=f"{why}.*--model"):
+        locate(name)
+
+
+def test_another_family_is_refused_by_name(shared):
+    with pytest.raises(StoryloomError, match="not with FluxPipeline"):
+        locate(shared / "architectures/flux-schnell")
+
+
+def test_a_model_s_own_code_is_never_run(tmp_path):
+    index = json.loads((MODEL_FOLDER / "model_index.json").read_text())
+    (tmp_path / "model_index.json").write_text(json.dumps(index | {"unet": ["my_unet", "Net"]}))
+    with pytest.raises(StoryloomError, match="unet needs code of its own"):
+        locate(tmp_path)
+
+
+def test_damaged_weights_are_one_message(tmp_path):
+    folder = shutil.copytree(MODEL_FOLDER, tmp_path / "model")
+    (folder / "unet/diffusion_pytorch_model.safetensors").write_bytes(b"half a download")
+    with pytest.raises(StoryloomError, match=r"^Cannot load the model[^\n]*--model[^\n]*$"):
+        StoryPipeline.from_pretrained(folder)
+
+
+@pytest.mark.parametrize(
+    ("cuda", "mps", "device", "dtype"),
+    [
+        (1, True, "cuda", torch.float16),
+        (0, True, "mps", torch.float16),
+        (0, False, "cpu", torch.float32),
+    ],
+)
+def test_the_best_device_and_its_type_are_chosen(monkeypatch, cuda, mps, device, dtype):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    chosen = choose_device(None)
+    assert (chosen.type, choose_dtype(None, chosen)) == (device, dtype)
+
+
+def test_hours_of_cpu_work_are_announced(sdxl_card, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    story = Story.of("a fox", ["in the snow", "by the sea"])
+    shots = plan(story, story.settings, sdxl_card, Method())
+    warn_if_slow(shots, sdxl_card, torch.device("cuda"))
+    with pytest.warns(StoryloomWarning, match="roughly 4 hours"):
+        warn_if_slow(shots, sdxl_card, torch.device("cpu"))

@@ -1,0 +1,73 @@
+"""Which rows each method changes, on small encoders with SDXL's real tokenizers."""
+
+import math
+
+import pytest
+import torch
+
+from storyloom import Method, Story, StoryloomError
+from storyloom.backbones.backbone import Backbone
+from storyloom.conditioning.edit import condition
+from storyloom.conditioning.plan import plan
+from storyloom.conditioning.prompt import Prompt
+from storyloom.methods.gram_schmidt import decorrelate
+from storyloom.methods.sdec import decontextualise
+from storyloom.methods.svr import reweight
+from tests.tiny import tiny_sdxl
+
+
+@pytest.fixture(scope="module")
+def backbone(shared):
+    return Backbone(tiny_sdxl(shared / "architectures/sdxl"))
+
+
+def edit(backbone, character, scenes, target, name, **changes):
+    story = Story.of(character, scenes)
+    shot = plan(story, story.settings, backbone.card, Method.named(name).set(changes))[target]
+    return backbone.encode(shot.prompt), condition(shot, backbone.encode)
+
+
+def joined(text):
+    return torch.cat([stream.rows for stream in text.streams], dim=1)
+
+
+def test_a_repeated_scene_has_its_own_rows_in_each_encoder(backbone):
+    before, after = edit(backbone, "a fox", ["hooray!!!", "snow", "snow"], 2, "npr")
+    for old, new, earlier in zip(before.streams, after.streams, (3, 5), strict=True):
+        factors = [1.0] * 3 + [0.5] * earlier + [2] + [1] * (73 - earlier)
+        assert torch.equal(new.rows, old.rows * old.rows.new_tensor(factors)[:, None])
+
+
+def test_decorstory_is_gram_schmidt_then_svr_then_a_bias(backbone):
+    before, after = edit(backbone, "a fox", ["in snow", "at sea"], 1, "decorstory")
+    scenes = [slice(3, 5), slice(5, 7)]
+    for old, new in zip(before.streams, after.streams, strict=True):
+        assert torch.equal(
+            new.rows, reweight(decorrelate(old.rows, scenes), scenes, slice(7, 77), 1)
+        )
+    assert after.key_bias.tolist() == [math.log(2)] * 3 + [0] * 74
+    assert torch.equal(after.pooled, before.pooled)
+
+
+def test_the_pooled_vector_can_be_the_scene_s_own(backbone):
+    _, after = edit(backbone, "a fox", ["in snow", "at sea"], 1, "decorstory", pooled="scene")
+    own = backbone.encode(Prompt(identity="a fox", scenes=["at sea"]))
+    assert torch.equal(after.pooled, own.pooled)
+
+
+def test_sdec_edits_the_encoders_joined(backbone):
+    before, after = edit(backbone, "a red fox", ["in snow"], 0, "sdec")
+    alone = joined(backbone.encode(Prompt(identity="in snow")))[:3]
+    assert torch.equal(joined(after), decontextualise(joined(before), slice(1, 4), alone))
+
+
+def test_sdec_edits_each_encoder_when_their_identities_differ(backbone):
+    before, after = edit(backbone, "a fox!!!", ["in snow"], 0, "sdec")
+    alone = backbone.encode(Prompt(identity="in snow")).streams
+    for old, new, scene, stop in zip(before.streams, after.streams, alone, (4, 6), strict=True):
+        assert torch.equal(new.rows, decontextualise(old.rows, slice(1, stop), scene.rows[:3]))
+
+
+def test_an_overflow_is_an_error(backbone):
+    with pytest.raises(StoryloomError, match="overflowed"):
+        edit(backbone, "a fox", ["in snow"], 0, "1p1s", svr={"alpha": 1e6})

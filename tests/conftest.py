@@ -1,0 +1,59 @@
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+# No test reaches the real hub. Those that need one start their own.
+os.environ["HF_HUB_OFFLINE"] = "1"
+
+import pytest
+from hypothesis import settings
+
+from storyloom import StoryPipeline
+from storyloom.backbones.source import locate
+from storyloom.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (folder := os.environ.get("STORYLOOM_SHARED")):
+        pytest.skip("needs other people's files: set STORYLOOM_SHARED, see docs/development.md")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def sdxl_card(shared):
+    """SDXL's real tokenizers and sizes."""
+    return locate(shared / "architectures/sdxl").card
+
+
+@pytest.fixture(scope="session")
+def builtin():
+    pipe = StoryPipeline.from_pretrained("builtin", dtype="float32")
+    pipe.pipeline.set_progress_bar_config(disable=True)
+    return pipe
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def storyloom(capsys, monkeypatch, tmp_path):
+    """Runs the command line in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["storyloom", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return Run(stopped.value.code, *capsys.readouterr())
+
+    return run
