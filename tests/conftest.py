@@ -19,9 +19,10 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def shared():
-    if not (folder := os.environ.get("STORYLOOM_SHARED")):
+    folder = Path(os.environ.get("STORYLOOM_SHARED") or Path(__file__).parents[2] / "shared")
+    if not (folder / "architectures").is_dir():
         pytest.skip("needs other people's files: set STORYLOOM_SHARED, see docs/development.md")
-    return Path(folder)
+    return folder.resolve()
 
 
 @pytest.fixture(scope="session")

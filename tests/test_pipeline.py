@@ -150,3 +150,14 @@ def test_other_pipelines_are_refused_by_name():
 def test_a_story_needs_a_list_of_scenes(scenes, message):
     with pytest.raises(StoryloomError, match=message):
         Story.of("a fox", scenes)
+
+
+@pytest.mark.filterwarnings("error::FutureWarning")
+def test_python_shows_one_bar_for_the_story_and_no_chatter(capfd):
+    stock = tiny_sdxl().to(dtype=torch.float16)
+    stock.set_progress_bar_config()
+    capfd.readouterr()
+    pixels(stock)
+    [bar] = capfd.readouterr().err.strip().split("\n")
+    assert "scene 2/2: 100%" in bar
+    assert "4/4" in bar

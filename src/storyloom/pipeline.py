@@ -8,9 +8,11 @@ from typing import Any, Self
 
 import torch
 from PIL.Image import Image
+from tqdm.auto import tqdm
 
 from storyloom.backbones.backbone import Backbone, OnStep
 from storyloom.backbones.hardware import choose_device, choose_dtype, warn_if_slow
+from storyloom.backbones.quiet import quiet
 from storyloom.backbones.source import DEFAULT_MODEL, locate
 from storyloom.conditioning.edit import condition
 from storyloom.conditioning.plan import Shot, plan
@@ -82,15 +84,25 @@ class StoryPipeline:
         chosen = method if isinstance(method, Method) else settings.chosen_method()
         with _DRAWING:
             shots = plan(story, settings, card, chosen)
+            bar_options = {"unit": "step", **self._backbone.bar_options}
         warn_if_slow(shots, card, self._backbone.device)
-        images = [draw_shot(self._backbone, shot) for shot in shots]
+        images: list[Image] = []
+        with tqdm(**bar_options) as bar:
+
+            def advance(_: int, steps: int) -> None:
+                bar.total = steps * len(shots)
+                bar.set_description(f"scene {len(images) + 1}/{len(shots)}", refresh=False)
+                bar.update()
+
+            for shot in shots:
+                images.append(draw_shot(self._backbone, shot, advance))
         return StoryOutput(images, [shot.prompt.text for shot in shots])
 
 
 def draw_shot(backbone: Backbone, shot: Shot, on_step: OnStep | None = None) -> Image:
     """One picture. It depends on the shot and the model, and on nothing drawn before."""
     try:
-        with _DRAWING:
+        with _DRAWING, quiet():
             return backbone.generate(condition(shot, backbone.encode), shot.sampling, on_step)
     except RuntimeError as error:
         # CUDA has a class for this; MPS and the CPU only say so.

@@ -3,6 +3,8 @@ import shutil
 
 import pytest
 import torch
+from diffusers import LCMScheduler
+from safetensors.torch import load_file, save_file
 
 from storyloom import Method, Story, StoryloomError, StoryloomWarning, StoryPipeline
 from storyloom.backbones.hardware import choose_device, choose_dtype, warn_if_slow
@@ -90,3 +92,40 @@ def test_hours_of_cpu_work_are_announced(sdxl_card, monkeypatch):
     warn_if_slow(shots, sdxl_card, torch.device("cuda"))
     with pytest.warns(StoryloomWarning, match="roughly 4 hours"):
         warn_if_slow(shots, sdxl_card, torch.device("cpu"))
+
+
+@pytest.mark.parametrize("part", ["text_encoder_2", "unet"])
+def test_missing_weights_are_never_made_up(tmp_path, part):
+    folder = shutil.copytree(MODEL_FOLDER, tmp_path / "model")
+    [file] = (folder / part).glob("*.safetensors")
+    save_file({key: value.clone() for key, value in list(load_file(file).items())[1:]}, file)
+    with pytest.raises(StoryloomError, match="Cannot load the model"):
+        StoryPipeline.from_pretrained(folder)
+
+
+def test_an_encoder_saved_by_older_transformers_loads_whole(tmp_path, builtin):
+    folder = shutil.copytree(MODEL_FOLDER, tmp_path / "model")
+    file = folder / "text_encoder/model.safetensors"
+    old = {
+        f"text_model.{k.removeprefix('text_model.')}": v.clone() for k, v in load_file(file).items()
+    }
+    save_file(old | {"text_model.embeddings.position_ids": torch.arange(77)[None]}, file)
+    loaded = StoryPipeline.from_pretrained(folder, dtype="float32").pipeline.text_encoder
+    torch.testing.assert_close(loaded.state_dict(), builtin.pipeline.text_encoder.state_dict())
+
+
+@pytest.mark.parametrize("file", ["tokenizer.json", "tokenizer_config.json"])
+def test_half_a_tokenizer_is_refused(tmp_path, file):
+    folder = shutil.copytree(MODEL_FOLDER, tmp_path / "model")
+    (folder / "tokenizer" / file).unlink()
+    with pytest.raises(StoryloomError, match="tokenizer lacks"):
+        locate(folder)
+
+
+def test_steps_that_the_scheduler_cannot_take_are_refused_in_planning(tmp_path):
+    stock = tiny_sdxl()
+    stock.scheduler = LCMScheduler()
+    stock.save_pretrained(tmp_path)
+    story = Story.of("a fox", ["at home"])
+    with pytest.raises(StoryloomError, match="LCMScheduler cannot take 51 steps"):
+        plan(story, story.settings.overridden(steps=51), locate(tmp_path).card, Method())

@@ -27,6 +27,8 @@ def test_a_step_is_switched_on_and_tuned_in_any_order_or_spelling():
         ({"sdec.lr": 1}, "no effect while sdec is off"),
         ({"svr": "off", "svr.alpha": 1}, "no effect while svr is off"),
         ({"ipca.form": "concat", "ipca.weight": 3}, "no effect without ipca.form=bias"),
+        ({"window": 1, "gram_schmidt": "off", "svr.beta_weaken": 1}, "beta_weaken has no effect"),
+        ({"sdec": "on", "sdec.phase_one_steps": 500}, "no effect without more sdec.steps"),
         ({"window": 1}, "gram_schmidt has no effect without a window"),
     ],
 )

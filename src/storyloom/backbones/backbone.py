@@ -1,6 +1,7 @@
 """A stock diffusers pipeline, seen as something that encodes text and draws from embeddings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -36,7 +37,7 @@ class Backbone:
             Tokenizer(backend, partial(pipe.maybe_convert_prompt, tokenizer=backend))
             for backend in (getattr(pipe, f"tokenizer{suffix}") for suffix in suffixes)
         ]
-        self.card = self._family.card(tokenizers, pipe.unet.config, pipe.vae.config)
+        self.card = self._family.card(tokenizers, pipe.unet.config, pipe.vae.config, pipe.scheduler)
 
     def encode(self, prompt: Prompt) -> Conditioning:
         rows, _, *pooled = self._encode(prompt.text, do_classifier_free_guidance=False)
@@ -52,7 +53,7 @@ class Backbone:
 
         embeddings = self._embeddings(text, sampling)
         bias = None if text.key_bias is None else like(text.key_bias, text.streams[0].rows)
-        with biased_keys(self.pipe.unet, bias):
+        with biased_keys(self.pipe.unet, bias), self._without_its_bar():
             output = self.pipe(
                 **embeddings,
                 width=sampling.width,
@@ -89,6 +90,20 @@ class Backbone:
             if pooled:
                 embeddings["negative_pooled_prompt_embeds"] = pooled[1]
         return embeddings
+
+    @property
+    def bar_options(self) -> dict[str, Any]:
+        """What the pipeline's owner gave to `set_progress_bar_config`."""
+        return dict(getattr(self.pipe, "_progress_bar_config", {}))
+
+    @contextmanager
+    def _without_its_bar(self) -> Iterator[None]:
+        options = self.bar_options
+        self.pipe.set_progress_bar_config(disable=True)
+        try:
+            yield
+        finally:
+            self.pipe.set_progress_bar_config(**options)
 
     @torch.no_grad()
     def _encode(self, text: str | None, **options: Any) -> Any:

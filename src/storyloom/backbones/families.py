@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from storyloom.backbones.quiet import quiet
 from storyloom.conditioning.plan import ModelCard
 from storyloom.conditioning.tokens import Tokenizer
-from storyloom.errors import StoryloomError
+from storyloom.errors import StoryloomError, first_line
 
 
 @dataclass(frozen=True)
@@ -20,9 +22,17 @@ class Family:
     guidance: float
 
     def card(
-        self, tokenizers: Sequence[Tokenizer], unet: Mapping[str, Any], vae: Mapping[str, Any]
+        self,
+        tokenizers: Sequence[Tokenizer],
+        unet: Mapping[str, Any],
+        vae: Mapping[str, Any],
+        scheduler: Any,
     ) -> ModelCard:
         """Read a model's sizes and defaults from the configs of its UNet and VAE."""
+        for tokenizer in tokenizers:
+            # transformers fills in what a tokenizer's files lack, rather than refuse them.
+            if len(tokenizer.backend) < 256 or tokenizer.limit > 100_000:
+                raise StoryloomError("its tokenizer lacks a vocabulary or a model_max_length")
         factor = 2 ** (len(vae["block_out_channels"]) - 1)
         side = unet["sample_size"]
         height, width = (side, side) if isinstance(side, int) else side
@@ -33,6 +43,7 @@ class Family:
             steps=own.get("steps", 50),
             guidance=own.get("guidance", self.guidance),
             has_pooled=self.has_pooled,
+            check_steps=partial(_check_steps, scheduler),
             # Within a factor of two of the counts for SDXL, SD 1.5 and the built-in model.
             flops_per_pixel=200 * (max(unet["block_out_channels"]) / factor) ** 2,
         )
@@ -51,3 +62,14 @@ def family_of(*class_names: str) -> Family:
             return family
     known = " and ".join(f"{family.name} ({family.pipeline})" for family in FAMILIES)
     raise StoryloomError(f"storyloom draws with {known}, not with {class_names[0]}.")
+
+
+def _check_steps(scheduler: Any, steps: int) -> None:
+    try:
+        with quiet():
+            type(scheduler).from_config(scheduler.config).set_timesteps(steps)
+    except ValueError as error:
+        raise StoryloomError(
+            f"This model's {type(scheduler).__name__} cannot take {steps} steps: "
+            f"{first_line(error)}. Change --steps."
+        ) from error

@@ -14,7 +14,13 @@ from huggingface_hub.utils.tqdm import (
 
 from storyloom.errors import first_line
 
-_SMALL_FILES = ["model_index.json", "tokenizer*/*", "unet/config.json", "vae/config.json"]
+_SMALL_FILES = [
+    "model_index.json",
+    "tokenizer*/*",
+    "scheduler/*",
+    "unet/config.json",
+    "vae/config.json",
+]
 
 
 def looks_like_hub_id(name: str) -> bool:

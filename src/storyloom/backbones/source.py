@@ -43,7 +43,11 @@ class ModelSource:
             if self.on_hub:
                 with hub.download_bars():
                     folder = kind.download(self.name, variant=variant)
-            pipe = kind.from_pretrained(folder, dtype=dtype, variant=variant)
+            encoders = {
+                name: _text_encoder(Path(folder), name, dtype, variant)
+                for name in (f"text_encoder{suffix}" for suffix in self.family.suffixes)
+            }
+            pipe = kind.from_pretrained(folder, dtype=dtype, variant=variant, **encoders)
             return pipe.to(device)
 
     def _variant(self, dtype: torch.dtype) -> str | None:
@@ -60,6 +64,7 @@ def locate(model: str | PathLike[str]) -> ModelSource:
     """The model that `builtin`, a folder or a hub id names. Only small files are read."""
     name = fspath(model)
     with quiet(), _explaining(name):
+        import diffusers
         from transformers import CLIPTokenizer
 
         folder = MODEL_FOLDER if name == "builtin" else Path(name).expanduser()
@@ -72,7 +77,23 @@ def locate(model: str | PathLike[str]) -> ModelSource:
             for suffix in family.suffixes
         ]
         unet, vae = (_read_json(_part(folder, part) / "config.json") for part in ("unet", "vae"))
-        return ModelSource(name, folder, on_hub, family, family.card(tokenizers, unet, vae))
+        kind = getattr(diffusers, _read_json(folder / "model_index.json")["scheduler"][1])
+        card = family.card(tokenizers, unet, vae, kind.from_pretrained(_part(folder, "scheduler")))
+        return ModelSource(name, folder, on_hub, family, card)
+
+
+def _text_encoder(folder: Path, name: str, dtype: torch.dtype, variant: str | None) -> Any:
+    """Loaded here because transformers fills weights that a file lacks with random ones."""
+    import transformers
+
+    kind = getattr(transformers, _read_json(folder / "model_index.json")[name][1])
+    own_variant = variant if any((folder / name).glob(f"*.{variant}*")) else None
+    encoder, report = kind.from_pretrained(
+        folder / name, dtype=dtype, variant=own_variant, output_loading_info=True
+    )
+    if report["missing_keys"]:
+        raise StoryloomError(f"its {name} lacks {len(report['missing_keys'])} of its weights")
+    return encoder
 
 
 def _family(folder: Path) -> Family:

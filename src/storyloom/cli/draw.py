@@ -58,7 +58,6 @@ def _draw_frames(
 ) -> None:
     from storyloom.backbones.backbone import Backbone
     from storyloom.backbones.hardware import choose_device, choose_dtype, warn_if_slow
-    from storyloom.backbones.quiet import quiet
     from storyloom.backbones.source import DEFAULT_MODEL, locate
     from storyloom.conditioning.plan import plan
     from storyloom.pipeline import draw_shot
@@ -70,12 +69,12 @@ def _draw_frames(
     warn_if_slow(shots, source.card, chosen)
     screen.note(f"Loading {source.name} on {chosen} in {str(precision).removeprefix('torch.')}")
     backbone = Backbone(source.load(chosen, precision))
-    backbone.pipe.set_progress_bar_config(disable=True)
-    folder.begin()
-    with quiet(), screen.progress(len(shots)) as advance:
+    with screen.progress(len(shots)) as advance:
         for index, shot in enumerate(shots):
             try:
                 image = draw_shot(backbone, shot, partial(advance, index))
             except StoryloomError as error:
                 raise StoryloomError(f"{story.label(index)}: {error}") from error
+            if index == 0:
+                folder.begin()
             folder.save(image, folder.frame(index))

@@ -1,7 +1,7 @@
 """All that is decided before any weights load: each scene's prompt, method and sampling."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from storyloom.conditioning.advice import advise
@@ -48,6 +48,8 @@ class ModelCard:
     steps: int
     guidance: float
     has_pooled: bool
+    check_steps: Callable[[int], None]
+    """Raises if the scheduler cannot take that many steps."""
     flops_per_pixel: float
     """A rough cost of one pass of the denoiser."""
 
@@ -57,6 +59,9 @@ def plan(story: Story, settings: Settings, card: ModelCard, method: Method) -> l
     sampling = _sampling(settings, card)
     if method.pooled != "joint" and not card.has_pooled:
         raise StoryloomError("pooled has no effect on this model, which has no pooled vector.")
+    if method.window > 1 and not (method.npr or method.svr):
+        warn("Nothing singles a scene out of its window, so pictures will repeat. Set svr=on.")
+    card.check_steps(sampling.steps)
     _check_words(story, sampling, card.tokenizers)
     shots = {}
     for indices in windows_by_identity(story):

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, create_model
 
 from storyloom.errors import StoryloomError, excerpt, suggest
 from storyloom.methods.steps import GramSchmidt, Ipca, Npr, Sdec, Step, Svr
+from storyloom.record import Record
 
 DEFAULT_METHOD = "decorstory"
 STEPS: dict[str, type[Step]] = {
@@ -48,7 +49,9 @@ class Method(Step):
         """This method with changes such as `{"svr": "off", "ipca.weight": 3}`."""
         data = self.model_dump()
         # Switches first, so that a step can be turned on and tuned in either order.
-        for key, value in sorted(checked_changes(changes), key=lambda change: "." in change[0]):
+        for key, value in sorted(
+            checked_changes(changes).items(), key=lambda change: "." in change[0]
+        ):
             name, _, field = key.partition(".")
             if field and data[name] is None:
                 raise StoryloomError(f"{key} has no effect while {name} is off. Set {name}=on too.")
@@ -63,20 +66,45 @@ class Method(Step):
         return self.parse(data)
 
     def _idle(self) -> Iterable[tuple[str, str]]:
-        names = ("gram_schmidt", "pooled") if self.window == 1 else ()
+        neighbourly = (
+            "gram_schmidt",
+            "pooled",
+            "npr.others",
+            "svr.alpha_weaken",
+            "svr.beta_weaken",
+        )
+        names = neighbourly if self.window == 1 else ()
         return [(name, "a window of 2 or more") for name in names]
 
 
-def checked_changes(changes: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+def checked_changes(changes: Mapping[str, Any]) -> dict[str, object]:
     """Changes under the exact names of their fields, however they were nested or spelt."""
+    checked: dict[str, object] = {}
+    for typed, value in _flattened(changes):
+        key = typed.strip().lower().replace("-", "_")
+        if key not in FIELDS:
+            raise StoryloomError(f"there is no field {excerpt(key)}. {suggest(key, FIELDS)}")
+        if key in checked:
+            raise StoryloomError(f"{key} is set twice. Keep one.")
+        if value is None:
+            raise StoryloomError(f"{key} has no value.")
+        checked[key] = value
+    return checked
+
+
+def check_value(key: str, value: object) -> None:
+    """Raise if no method could have `value` in that field."""
+    field = FIELDS[key]
+    alone: Any = {key: (field.annotation, field)}
+    create_model("Change", __base__=Record, **alone).parse({key: value})
+
+
+def _flattened(changes: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
     for key, value in changes.items():
-        name = prefix + key.strip().lower().replace("-", "_")
-        if isinstance(value, Mapping) and not prefix:
-            yield from checked_changes(value, f"{name}.")
-        elif name in FIELDS:
-            yield name, value
+        if isinstance(value, Mapping):
+            yield from ((f"{key}.{field}", inner) for field, inner in value.items())
         else:
-            raise StoryloomError(f"there is no field {excerpt(name)}. {suggest(name, FIELDS)}")
+            yield key, value
 
 
 FIELDS = {

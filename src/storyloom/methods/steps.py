@@ -18,7 +18,9 @@ class Step(Record):
     @model_validator(mode="after")
     def _refuse_idle_changes(self) -> Self:
         for name, needs in self._idle():
-            if getattr(self, name) != type(self).model_fields[name].default:
+            inner, _, field = name.rpartition(".")
+            step = getattr(self, inner) if inner else self
+            if step and getattr(step, field) != type(step).model_fields[field].default:
                 raise ValueError(f"{name} has no effect without {needs}.")
         return self
 
@@ -83,7 +85,12 @@ class Sdec(Step):
 
     def _idle(self) -> Iterable[tuple[str, str]]:
         if self.estimate == "soft":
-            return [("shared_cosine", "sdec.estimate=project")]
+            idle = [("shared_cosine", "sdec.estimate=project")]
+            if self.phase_one_steps > self.steps:
+                idle += [
+                    (name, "more sdec.steps") for name in ("phase_one_steps", "identity_weight")
+                ]
+            return idle
         soft = [name for name in Sdec.model_fields if name not in ("estimate", "shared_cosine")]
         return [(name, "sdec.estimate=soft") for name in soft]
 

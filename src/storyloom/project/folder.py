@@ -16,7 +16,7 @@ class OutputFolder:
         """Claim `path`, which must be new, empty or drawn into before."""
         self.path, self.sheet, self._frames = path, path / "story.png", path / "frames"
         if path.is_file() or (
-            path.exists() and any(path.iterdir()) and not (path / _MARK).exists()
+            path.exists() and any(path.glob("[!.]*")) and not (path / _MARK).exists()
         ):
             raise StoryloomError(f"{path} holds other files. Choose a new or empty --out folder.")
         # Found out now, rather than after minutes of loading weights.

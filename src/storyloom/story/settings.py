@@ -5,8 +5,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from storyloom.errors import listed, warn
 from storyloom.methods import DEFAULT_METHOD, Method
-from storyloom.methods.method import checked_changes
+from storyloom.methods.method import STEPS, check_value, checked_changes
 from storyloom.record import Record
 from storyloom.story.text import Line
 
@@ -50,7 +51,11 @@ class Settings(Record):
     @field_validator("set")
     @classmethod
     def _known_fields(cls, changes: dict[str, Any]) -> dict[str, Any]:
-        return dict(checked_changes(changes))
+        checked = checked_changes(changes)
+        for key, value in checked.items():
+            if key not in STEPS:
+                check_value(key, value)
+        return checked
 
     @field_validator("size")
     @classmethod
@@ -65,7 +70,18 @@ class Settings(Record):
     def overridden(self, **values: Any) -> Self:
         """These settings, with each value that is not None in place of its own."""
         given = {name: value for name, value in values.items() if value is not None}
-        return self.parse(dict(self) | given | {"set": self.set | given.get("set", {})})
+        changes = checked_changes(given.pop("set", {}))
+        settings = self.parse(dict(self) | given | {"set": self.set | changes})
+        if "method" not in given and not changes:
+            return settings
+        switches = {key: value for key, value in settings.set.items() if "." not in key}
+        method = Method.named(settings.method or DEFAULT_METHOD).set(switches)
+        tuned = (key for key in self.set if "." in key and key not in changes)
+        idle = [key for key in tuned if getattr(method, key.partition(".")[0]) is None]
+        if idle:
+            warn(f"The story's {listed(idle)} is not used: that step is now off.")
+        kept = {key: value for key, value in settings.set.items() if key not in idle}
+        return settings.model_copy(update={"set": kept})
 
     def chosen_method(self) -> Method:
         return Method.named(self.method or DEFAULT_METHOD).set(self.set)

@@ -51,8 +51,8 @@ class Story(Record):
     @classmethod
     def of(cls, character: str, scenes: Iterable[str], *, style: str = "", title: str = "") -> Self:
         """A story of one character."""
-        if isinstance(scenes, str):
-            raise StoryloomError(f"scenes should be a list, such as [{excerpt(scenes)}].")
+        if isinstance(scenes, str | set | frozenset) or not isinstance(scenes, Iterable):
+            raise StoryloomError("scenes should be a list, such as ['in the snow', 'by the sea'].")
         cast = {"character": character}
         return cls.parse({"title": title, "style": style, "characters": cast, "scenes": [*scenes]})
 

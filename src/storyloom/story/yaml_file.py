@@ -87,7 +87,7 @@ class _Reader:
         if event.style:  # quoted, or a block
             return text
         # `door #4` would lose its number to a comment. A real comment has a space after its #.
-        if cut := re.compile(r" #[^\s#].*").match(self._text, event.end_mark.index):
+        if cut := re.compile(r"[ \t]+#[^\s#].*").match(self._text, event.end_mark.index):
             raise self._fault(
                 event,
                 f"YAML would drop {excerpt(cut[0].strip())} as a comment. If it is part of your "
