@@ -38,8 +38,8 @@ class Record(BaseModel):
         except ValidationError as error:
             fault = error.errors()[0]
             location = fault["loc"]
-            if fault["type"] == "unknown_key":
-                location += (fault["ctx"]["key"],)
+            if fault["type"] == "located":
+                location += tuple(fault["ctx"]["within"])
             raise StoryloomError(where(location) + _sentence(fault)) from None
 
     @model_validator(mode="before")
@@ -53,9 +53,13 @@ class Record(BaseModel):
                 advice = suggest(str(key), cls.model_fields)
                 if " " in str(key) and advice.startswith("Choose"):
                     advice = "If this is part of your text, put the whole text in quotes."
-                context = {"key": key, "message": f"unknown key {excerpt(str(key))}. {advice}"}
-                raise PydanticCustomError("unknown_key", "{message}", context)
+                raise fault_at((key,), f"unknown key {excerpt(str(key))}. {advice}")
         return {key: value for key, value in data.items() if value is not None}
+
+
+def fault_at(within: Location, message: str) -> PydanticCustomError:
+    """For a validator to raise about one part of its record."""
+    return PydanticCustomError("located", "{message}", {"within": within, "message": message})
 
 
 def _sentence(fault: ErrorDetails) -> str:
@@ -64,11 +68,12 @@ def _sentence(fault: ErrorDetails) -> str:
         if isinstance(part, int):
             subject = f"{subject.removesuffix('s')} {part + 1}"
         elif part != "[key]":
+            part = part if len(part) <= 40 else part[:37] + "..."
             subject += f".{part}" if subject[-1:].isalpha() else f" {part}"
     subject, kind, given = subject.strip(), fault["type"], fault["input"]
     if kind == "missing" or given is None:
         return f"{subject} is missing."
-    if kind in ("value_error", "unknown_key"):
+    if kind in ("value_error", "located"):
         message = fault["msg"].removeprefix("Value error, ")
         return f"{subject}: {message}" if subject else message
     wanted = f"should be {_EXPECTED[kind]}" if kind in _EXPECTED else fault["msg"]

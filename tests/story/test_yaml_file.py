@@ -28,7 +28,7 @@ def read(tmp_path):
 def test_a_whole_story(read):
     story = read(PIM)
     assert story.title == "Pim's Year"
-    assert story.identity(story.scenes[0]) == (
+    assert story.identity(0) == (
         "a watercolour illustration of a small grey otter in a yellow raincoat"
     )
     assert [(scene.id, scene.prompt, scene.caption) for scene in story.scenes] == [

@@ -5,14 +5,31 @@ import re
 from pathlib import Path
 
 from storyloom.errors import StoryloomError
+from storyloom.story.collections import choose_story
 from storyloom.story.document import Document
-from storyloom.story.yaml_file import parse_yaml
+from storyloom.story.text_file import parse_text
+from storyloom.story.yaml_file import parse_json, parse_yaml
 
 MAX_BYTES = 1_000_000
+MAX_SCENES = 1000
+_YAML = (".yaml", ".yml")
 
 
-def read_document(path: Path) -> Document:
-    return parse_yaml(_as_typed(_read_text(path)), path)
+def read_document(path: Path, choice: str | None) -> Document:
+    """The file's story as plain data, whichever of the formats it is written in."""
+    text, ending = _as_typed(_read_text(path)), path.suffix.lower()
+    if text.startswith("{\\rtf"):
+        raise StoryloomError(f"{path} is rich text. Save it as plain text.")
+    # Editors add .txt to story.yaml unasked, so what is inside counts as well as the ending.
+    if ending == ".json" or (ending not in _YAML and re.match(r'\s*\{\s*"', text)):
+        document = parse_json(text, path)
+    elif ending in _YAML or re.search(r"(?im)^characters *:", text):
+        document = parse_yaml(text, path)
+    else:
+        document = parse_text(text, path, MAX_SCENES)
+    if isinstance(document.data, dict):
+        document.data.pop("$schema", None)
+    return choose_story(document, choice)
 
 
 def _as_typed(text: str) -> str:
@@ -32,5 +49,7 @@ def _read_text(path: Path) -> str:
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
+        if data.startswith(b"PK"):
+            raise StoryloomError(f"{path} is a document or archive. Save it as text.") from None
         line = data.count(b"\n", 0, error.start) + 1
         raise Document(path).fault(line, "this is not UTF-8 text. Save it as UTF-8.") from None

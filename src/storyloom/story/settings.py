@@ -1,16 +1,19 @@
 """How a story is to be drawn. Whatever is left out is the model's own default."""
 
 import re
+from os.path import expanduser, isdir
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator
 
 from storyloom.errors import listed, warn
-from storyloom.methods import DEFAULT_METHOD, Method
+from storyloom.methods import DEFAULT_METHOD, PRESETS, Method
 from storyloom.methods.method import STEPS, check_value, checked_changes
 from storyloom.record import Record
 from storyloom.story.text import Line
 
+DEFAULT_MODEL = "stabilityai/stable-diffusion-xl-base-1.0"
 MAX_SIDE = 4096
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
@@ -29,14 +32,20 @@ class Settings(Record):
 
     model: str | None = Field(None, min_length=1)
     """A hub id, a diffusers folder, or `builtin`."""
-    method: str | None = None
+    method: str | None = Field(None, examples=list(PRESETS))
     """One of the names that `storyloom methods` lists."""
     set: dict[str, Any] = Field(default_factory=dict)
     """Changes to the method, such as `svr: off` or `ipca.weight: 3`."""
     seed: Seed | None = None
     steps: int | None = Field(None, ge=1, le=999)
     guidance: float | None = Field(None, ge=0, le=100)
-    size: Annotated[tuple[int, int], BeforeValidator(_parse_size)] | None = None
+    size: (
+        Annotated[
+            tuple[int, int],
+            BeforeValidator(_parse_size, json_schema_input_type=str | tuple[int, int]),
+        ]
+        | None
+    ) = None
     """WIDTHxHEIGHT in pixels."""
     negative: Line | None = None
 
@@ -82,6 +91,17 @@ class Settings(Record):
             warn(f"The story's {listed(idle)} is not used: that step is now off.")
         kept = {key: value for key, value in settings.set.items() if key not in idle}
         return settings.model_copy(update={"set": kept})
+
+    def under(self, flags: "Settings") -> Self:
+        return self.overridden(**dict(flags))
+
+    def anchored(self, base: Path) -> Self:
+        """These settings with a model folder, if it is found from `base`, named from the root."""
+        # os.path takes a name that is too long, or an unknown ~user, without raising.
+        folder = base / expanduser(self.model or "")  # noqa: PTH111
+        if self.model in (None, "builtin") or not isdir(folder):  # noqa: PTH112
+            return self
+        return self.model_copy(update={"model": str(folder.resolve())})
 
     def chosen_method(self) -> Method:
         return Method.named(self.method or DEFAULT_METHOD).set(self.set)

@@ -1,41 +1,63 @@
-"""A character and the scenes it appears in."""
+"""Characters and the scenes they appear in."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from storyloom.errors import StoryloomError, excerpt
-from storyloom.record import Record
-from storyloom.story.files import read_document
-from storyloom.story.settings import Settings
+from storyloom.record import Record, fault_at
+from storyloom.story.cast import Cast, Staging
+from storyloom.story.files import MAX_SCENES, read_document
+from storyloom.story.settings import Seed, Settings
 from storyloom.story.text import Line, Paragraphs, Phrase
 
-MAX_SCENES = 1000
-
-
-def _short_for(key: str) -> BeforeValidator:
-    """Bare text stands for a record that has only `key`."""
-    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+MAX_CHARACTERS = 50
 
 
 class Character(Record):
     """Someone who should look the same in every picture."""
 
     description: Phrase
+    seed: Seed | None = None
+    """The seed of this character's scenes. `storyloom audition` helps to choose one."""
+
+
+def _names(cast: Any) -> Any:
+    return [name.strip() for name in cast.split(",")] if isinstance(cast, str) else cast
+
+
+Names = Annotated[
+    tuple[Phrase, ...], BeforeValidator(_names, json_schema_input_type=list[str] | str)
+]
 
 
 class Scene(Record):
     """One picture."""
 
     prompt: Phrase
-    """What the character does and where."""
+    """What the characters do and where."""
     id: Phrase | None = None
-    """A name for the scene."""
+    """A name for the scene, which ties it to its pictures whatever else changes."""
     caption: Paragraphs | None = None
     """The words printed under the picture. The model never sees them."""
+    cast: Names | None = None
+    """Who is in it, or [] for nobody. Left out: the only character, or those the prompt names."""
+    characters: dict[Phrase, Phrase] = Field(default_factory=dict)
+    """Descriptions that hold for this scene only."""
+    seed: Seed | None = None
+    negative: Line | None = None
+
+
+def _short_for(key: str, record: type[Record]) -> BeforeValidator:
+    """Bare text stands for a record that has only `key`."""
+    return BeforeValidator(
+        lambda value: {key: value} if isinstance(value, str) else value,
+        json_schema_input_type=str | record,
+    )
 
 
 class Story(Record):
@@ -43,60 +65,77 @@ class Story(Record):
 
     title: Line = ""
     style: Line = ""
-    """Words that go before the character, such as `a watercolour illustration of`."""
-    characters: dict[Phrase, Annotated[Character, _short_for("description")]]
-    scenes: tuple[Annotated[Scene, _short_for("prompt")], ...]
-    settings: Settings = Settings()
+    """Words that go before the characters, such as `a watercolour illustration of`."""
+    characters: dict[Phrase, Annotated[Character, _short_for("description", Character)]]
+    scenes: tuple[Annotated[Scene, _short_for("prompt", Scene)], ...]
+    settings: Settings = Field(default_factory=Settings)
 
     @classmethod
     def of(cls, character: str, scenes: Iterable[str], *, style: str = "", title: str = "") -> Self:
         """A story of one character."""
         if isinstance(scenes, str | set | frozenset) or not isinstance(scenes, Iterable):
             raise StoryloomError("scenes should be a list, such as ['in the snow', 'by the sea'].")
-        cast = {"character": character}
+        if not isinstance(character, str) or not character.strip():
+            raise StoryloomError("The character should be a description, such as 'a red fox'.")
+        cast = {character: character}
         return cls.parse({"title": title, "style": style, "characters": cast, "scenes": [*scenes]})
 
     @classmethod
-    def read(cls, path: str | PathLike[str]) -> Self:
-        """The story in a YAML file."""
-        document = read_document(Path(path))
-        story = cls.parse(document.data, document.where)
+    def read(cls, path: str | PathLike[str], *, story: str | int | None = None) -> Self:
+        """The story in a file. Of a file that holds several, `story` chooses one."""
+        document = read_document(Path(path), None if story is None else str(story))
+        found = cls.parse(document.data, document.where)
         # A model folder named in a file is found from that file, wherever the command is run.
-        model = story.settings.model
-        if model and model != "builtin" and (beside := Path(path).parent / model).is_dir():
-            settings = story.settings.overridden(model=str(beside.resolve()))
-            return story.model_copy(update={"settings": settings})
-        return story
+        return found.with_settings(found.settings.anchored(Path(path).parent))
 
-    def identity(self, scene: Scene) -> str:
-        """The words that say who is in `scene`, and in what style."""
-        [character] = self.characters.values()
-        return f"{self.style} {character.description}".strip()
+    def with_settings(self, settings: Settings) -> Self:
+        return self.model_copy(update={"settings": settings})
+
+    @cached_property
+    def stagings(self) -> tuple[Staging, ...]:
+        """For each scene, who is in it and the words that the encoder gets."""
+        try:
+            cast = self.cast()
+        except StoryloomError as error:
+            raise fault_at(("characters",), str(error)) from None
+        stagings = []
+        for index, scene in enumerate(self.scenes):
+            try:
+                stagings.append(cast.stage(scene.prompt, scene.cast, scene.characters))
+            except StoryloomError as error:
+                raise fault_at(("scenes", index), f"{self.label(index)}: {error}") from None
+        return tuple(stagings)
+
+    def cast(self) -> Cast:
+        return Cast({name: character.description for name, character in self.characters.items()})
+
+    def identity(self, index: int) -> str:
+        """The words that say who is in a scene, and in what style."""
+        return f"{self.style} {' and '.join(self.stagings[index].descriptions)}".strip()
+
+    def own_seed(self, index: int) -> int | None:
+        """The scene's seed, or else that of the first of its cast to have one."""
+        cast = (self.characters[name].seed for name in self.stagings[index].cast)
+        return next((seed for seed in (self.scenes[index].seed, *cast) if seed is not None), None)
 
     def label(self, index: int) -> str:
         """How messages name a scene."""
         scene = self.scenes[index]
         return f"scene {index + 1} ({excerpt(scene.id or scene.prompt)})"
 
-    @field_validator("characters")
+    @field_validator("characters", "scenes", mode="before")
     @classmethod
-    def _one_character(cls, characters: dict[str, Character]) -> dict[str, Character]:
-        if len(characters) != 1:
-            raise ValueError(f"a story needs exactly one character, not {len(characters)}.")
-        return characters
+    def _within_limits(cls, items: Any, info: Any) -> Any:
+        most = MAX_SCENES if info.field_name == "scenes" else MAX_CHARACTERS
+        if isinstance(items, list | tuple | dict) and not 1 <= len(items) <= most:
+            raise ValueError(f"a story needs from 1 to {most} {info.field_name}, not {len(items)}.")
+        return items
 
-    @field_validator("scenes", mode="before")
-    @classmethod
-    def _some_scenes(cls, scenes: Any) -> Any:
-        if isinstance(scenes, list | tuple) and not 1 <= len(scenes) <= MAX_SCENES:
-            raise ValueError(f"a story needs from 1 to {MAX_SCENES} scenes, not {len(scenes)}.")
-        return scenes
-
-    @field_validator("scenes")
-    @classmethod
-    def _distinct_ids(cls, scenes: tuple[Scene, ...]) -> tuple[Scene, ...]:
+    @model_validator(mode="after")
+    def _check_scenes(self) -> Self:
         numbers: dict[str, int] = {}
-        for number, scene in enumerate(scenes, 1):
+        for number, (scene, _) in enumerate(zip(self.scenes, self.stagings, strict=True), 1):
             if scene.id and (first := numbers.setdefault(scene.id, number)) != number:
-                raise ValueError(f"scenes {first} and {number} share the id {excerpt(scene.id)}.")
-        return scenes
+                message = f"scenes {first} and {number} share the id {excerpt(scene.id)}."
+                raise fault_at(("scenes", number - 1), message)
+        return self

@@ -1,5 +1,6 @@
 """YAML read as people mean it: every value is the text typed, so `1984` and `no` stay words."""
 
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,9 +17,21 @@ _MAX_VALUES = 40_000
 _MAX_CHARACTERS = 2_000_000
 _NOTHING = ("", "~", "null", "Null", "NULL")
 _QUOTE_IT = "put the whole text in quotes"
+_ADVICE = f"Check the indentation; if text has : # [ {{ * @ % or a quote, {_QUOTE_IT}."
 
 
-def parse_yaml(text: str, path: Path) -> Document:
+def parse_json(text: str, path: Path) -> Document:
+    """JSON is YAML, and so gets the same limits and lines, but for how it escapes emoji."""
+    escape = r"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})"
+    text = re.sub(escape, lambda m: json.loads(f'"{m[1]}"') if m[1] else m[0], text, flags=re.I)
+    if comment := re.search(r"(?m)^[ \t]*/[/*]", text):
+        line = text.count("\n", 0, comment.end()) + 1
+        raise Document(path).fault(line, "JSON has no comments. Remove this one, or use YAML.")
+    advice = "Check the commas, brackets and straight quotes."
+    return parse_yaml(text.replace("\t", " "), path, advice)
+
+
+def parse_yaml(text: str, path: Path, advice: str = _ADVICE) -> Document:
     document = Document(path)
     try:
         _Reader(text, document).read()
@@ -26,7 +39,6 @@ def parse_yaml(text: str, path: Path) -> Document:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         begun = error.context_mark.line + 1 if error.context_mark else line
         since = f" {error.context} from line {begun}" if begun != line else ""
-        advice = f"Check the indentation; if text has : # [ {{ * @ % or a quote, {_QUOTE_IT}."
         if re.match(r" *\t", "".join(text.split("\n")[line - 1 : line])):
             advice = "Indent with spaces, not tabs."
         raise document.fault(line, f"{error.problem}{since}. {advice}") from None
@@ -108,7 +120,7 @@ class _Reader:
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._fault(event, f"a key should be a plain word here; {_QUOTE_IT}.")
             name = event.value.strip()
-            key = name if location == ("characters",) else name.lower()
+            key = name if location[-1:] == ("characters",) else name.lower()
             if key in lines:
                 message = f"the key {excerpt(name)} is already on line {lines[key]}. Keep one."
                 raise self._fault(event, message)

@@ -1,0 +1,37 @@
+# A storyloom story. `storyloom check` shows the prompts that it makes.
+title: Pip and Olive
+
+# Words that go before the characters in every prompt.
+style: a picture of
+
+# Say all that must stay the same. The model gets these descriptions, never the names.
+characters:
+  pip: a red fox in a scarf
+  olive:
+    description: a blue owl in a hat
+    # seed: 7    # a look chosen with `storyloom audition`
+
+scenes:
+  # Whoever the prompt names is in the picture. The caption is printed under it.
+  - prompt: Pip at home
+    caption: One morning, Pip felt like a walk.
+
+  - prompt: Pip and Olive in the forest
+    caption: Olive knew the way.
+
+  # Or list the cast: [] is nobody. An id names the scene for `storyloom retake`.
+  - id: beach
+    prompt: by the sea
+    cast: []
+    caption: At the end of the path lay the sea.
+
+  # A scene can change a description, and have its own seed or negative.
+  - prompt: Pip and Olive under the stars
+    characters: {pip: a red fox in a crown}
+    caption: That night, Pip was king of the world.
+
+# All optional; flags override them.
+settings:
+  # model: builtin    # small and quick; the default is SDXL, which needs a GPU
+  method: decorstory
+  seed: 42

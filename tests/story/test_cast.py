@@ -1,0 +1,102 @@
+import pytest
+
+from storyloom import Method, Story, StoryloomError, StoryloomWarning
+from storyloom.conditioning.plan import plan
+
+CAST = {"pim": "a grey otter in a coat", "bo": "a green frog", "unused": "a moth"}
+PIM, BO = CAST["pim"], CAST["bo"]
+
+
+def story_of(*scenes, characters=CAST, **more):
+    return Story.parse({"characters": characters, "scenes": scenes, **more})
+
+
+@pytest.mark.parametrize(
+    ("scene", "identity", "words"),
+    [
+        ("Pim and Bo by the sea", f"{PIM} and {BO}", "by the sea"),
+        ("BO, PIM by the sea", f"{PIM} and {BO}", "by the sea"),
+        ("Pim waves at Bo", f"{PIM} and {BO}", "the otter waves at the frog"),
+        ("in Bo's boat, by a pimento", BO, "in the frog's boat, by a pimento"),
+        ("Bo's boat", BO, "the frog's boat"),
+        ("Bo", BO, "the frog"),
+        ("Bo and a kite", BO, "the frog and a kite"),
+        ("little Bo asleep", BO, "little frog asleep"),
+        ({"prompt": "at sea", "cast": "Bo, pim"}, f"{BO} and {PIM}", "at sea"),
+        ({"prompt": "at sea", "cast": []}, "", "at sea"),
+        ({"prompt": "near Pim", "characters": {"pim": "a seal"}}, "a seal", "near the seal"),
+    ],
+)
+def test_names_become_descriptions(scene, identity, words):
+    story = story_of(scene)
+    assert (story.identity(0), story.stagings[0].words) == (identity, words)
+
+
+@pytest.mark.parametrize(
+    ("characters", "scene", "words"),
+    [
+        ({"a1": "a red fox", "b1": "a blue fox"}, "A1 hugs B1", "the red fox hugs the blue fox"),
+        ({"ann": "a girl riding a bike"}, "rain on Ann", "rain on the girl"),
+        ({"Rose": "a girl"}, "Rose picks a rose", "picks a rose"),
+        ({"fox": "a red fox", "owl": "an owl"}, "the owl sees the fox", "the owl sees the fox"),
+        (
+            {"Mr. Bo": "a frog", "Bo": "a cat"},
+            "Bo and the pond of Mr. Bo",
+            "the cat and the pond of the frog",
+        ),
+        ({"小明": "a boy"}, "小明 at sea", "at sea"),
+    ],
+)
+def test_kinds_of_name(characters, scene, words):
+    assert story_of(scene, characters=characters).stagings[0].words == words
+
+
+def test_one_character_is_in_every_scene_and_story_of_keeps_its_words():
+    assert story_of("at sea", characters={"pim": PIM}).identity(0) == PIM
+    assert Story.of("a cat", ["a cat asleep"]).stagings[0].words == "a cat asleep"
+
+
+@pytest.mark.parametrize(
+    ("scene", "message"),
+    [
+        ({"prompt": "at sea", "cast": ["pym"]}, r"scene 2 \('at sea'\).*Did you mean 'pim'"),
+        ({"prompt": "at sea", "characters": {"pym": "x"}}, "Did you mean 'pim'"),
+        ({"prompt": "Bo dreams of Pim", "cast": ["bo"]}, "'pim' is named .* not in the cast"),
+        ({"prompt": "x", "cast": [], "characters": {"bo": "x"}}, "'bo' is described here"),
+        ({"prompt": "x", "characters": {"bo": "Pim's friend"}}, "'bo' names 'pim'"),
+    ],
+)
+def test_faults_name_the_scene(scene, message):
+    with pytest.raises(StoryloomError, match=message):
+        story_of("Pim at home", scene)
+
+
+def test_an_absent_character_never_enters_a_prompt(sdxl_card):
+    nobody = {"prompt": "a beach", "cast": []}
+    story = story_of(
+        nobody, "Pim runs", "Bo hops", "Pim and Bo sit", "Pim naps", style="a sketch of"
+    )
+    assert [shot.prompt.text for shot in plan(story, sdxl_card, Method.named("decorstory"))] == [
+        "a sketch of a beach",
+        f"a sketch of {PIM} runs naps",
+        f"a sketch of {BO} hops",
+        f"a sketch of {PIM} and {BO} sit",
+        f"a sketch of {PIM} runs naps",
+    ]
+
+
+def test_a_scene_that_names_nobody_gets_a_warning(sdxl_card):
+    with pytest.warns(StoryloomWarning, match="No character is named in scene 1"):
+        plan(story_of("Pym at sea"), sdxl_card, Method())
+
+
+def test_seeds_and_negatives_come_from_scene_then_character_then_story(sdxl_card):
+    story = story_of(
+        "Pim sits",
+        "Pim and Bo sit",
+        {"prompt": "Bo sits", "seed": 5, "negative": ""},
+        characters=CAST | {"bo": {"description": BO, "seed": 0}},
+        settings={"seed": 9, "negative": "blur"},
+    )
+    samplings = [shot.sampling for shot in plan(story, sdxl_card, Method())]
+    assert [(s.seed, s.negative) for s in samplings] == [(9, "blur"), (0, "blur"), (5, "")]
