@@ -12,6 +12,7 @@ from hypothesis import settings
 from storyloom import StoryPipeline
 from storyloom.backbones.source import locate
 from storyloom.cli import main
+from tests.author import Author
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -58,3 +59,8 @@ def storyloom(capsys, monkeypatch, tmp_path):
         return Run(stopped.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def author(storyloom):
+    return Author(storyloom)

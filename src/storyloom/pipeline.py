@@ -13,12 +13,14 @@ from tqdm.auto import tqdm
 from storyloom.backbones.backbone import Backbone, OnStep
 from storyloom.backbones.hardware import choose_device, choose_dtype, warn_if_slow
 from storyloom.backbones.quiet import quiet
-from storyloom.backbones.source import DEFAULT_MODEL, locate
+from storyloom.backbones.source import locate
 from storyloom.conditioning.edit import condition
-from storyloom.conditioning.plan import Shot, plan
+from storyloom.conditioning.plan import plan
+from storyloom.conditioning.shot import Shot
 from storyloom.errors import StoryloomError
 from storyloom.methods import Method
 from storyloom.story import Story
+from storyloom.story.settings import DEFAULT_MODEL
 
 # A diffusers pipeline keeps its state on itself, and several StoryPipelines may share one.
 _DRAWING = threading.RLock()
@@ -72,7 +74,7 @@ class StoryPipeline:
         if not isinstance(story, Story):
             raise StoryloomError("Pass a Story: Story.of(character, scenes) or Story.read(path).")
         card = self._backbone.card
-        own_width, own_height = story.settings.size or card.size
+        own_width, own_height = story.settings.size or card.defaults.size
         settings = story.settings.overridden(
             method=None if isinstance(method, Method) else method,
             seed=seed,
@@ -83,7 +85,7 @@ class StoryPipeline:
         )
         chosen = method if isinstance(method, Method) else settings.chosen_method()
         with _DRAWING:
-            shots = plan(story, settings, card, chosen)
+            shots = plan(story.with_settings(settings), card, chosen)
             bar_options = {"unit": "step", **self._backbone.bar_options}
         warn_if_slow(shots, card, self._backbone.device)
         images: list[Image] = []
@@ -103,7 +105,7 @@ def draw_shot(backbone: Backbone, shot: Shot, on_step: OnStep | None = None) -> 
     """One picture. It depends on the shot and the model, and on nothing drawn before."""
     try:
         with _DRAWING, quiet():
-            return backbone.generate(condition(shot, backbone.encode), shot.sampling, on_step)
+            return backbone.generate(condition(shot, backbone.encode), shot, on_step)
     except RuntimeError as error:
         # CUDA has a class for this; MPS and the CPU only say so.
         if not re.search("out of memory|can't allocate memory", str(error)):

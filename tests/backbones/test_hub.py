@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 import torch
 
-from storyloom.backbones.source import DEFAULT_MODEL
+from storyloom.story.settings import DEFAULT_MODEL
 from tests.tiny import tiny_sdxl
 
 COMMIT = "1" * 40

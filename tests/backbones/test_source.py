@@ -17,7 +17,7 @@ from tests.tiny import tiny_sd15, tiny_sdxl
 @pytest.mark.parametrize(("name", "side", "guidance"), [("sdxl", 1024, 5), ("sd15", 512, 7.5)])
 def test_sizes_and_limits_come_from_the_configs(shared, name, side, guidance):
     card = locate(shared / "architectures" / name).card
-    assert (card.size, card.steps, card.guidance) == ((side, side), 50, guidance)
+    assert dict(card.defaults) == {"size": (side, side), "steps": 50, "guidance": guidance}
     assert {tokenizer.limit for tokenizer in card.tokenizers} == {75}
 
 
@@ -88,7 +88,7 @@ def test_the_best_device_and_its_type_are_chosen(monkeypatch, cuda, mps, device,
 def test_hours_of_cpu_work_are_announced(sdxl_card, monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     story = Story.of("a fox", ["in the snow", "by the sea"])
-    shots = plan(story, story.settings, sdxl_card, Method())
+    shots = plan(story, sdxl_card, Method())
     warn_if_slow(shots, sdxl_card, torch.device("cuda"))
     with pytest.warns(StoryloomWarning, match="roughly 4 hours"):
         warn_if_slow(shots, sdxl_card, torch.device("cpu"))
@@ -128,4 +128,8 @@ def test_steps_that_the_scheduler_cannot_take_are_refused_in_planning(tmp_path):
     stock.save_pretrained(tmp_path)
     story = Story.of("a fox", ["at home"])
     with pytest.raises(StoryloomError, match="LCMScheduler cannot take 51 steps"):
-        plan(story, story.settings.overridden(steps=51), locate(tmp_path).card, Method())
+        plan(
+            story.with_settings(story.settings.overridden(steps=51)),
+            locate(tmp_path).card,
+            Method(),
+        )

@@ -69,7 +69,7 @@ def test_check_shows_prompts_and_windows_without_weights(storyloom, shared):
         "check", "--character=a fox", *scenes, "--model", shared / "architectures/sdxl"
     )
     assert result.code == 0
-    assert f"prompt: a fox {'snow ' * 30}1 {'snow ' * 30}2\n  window: scenes 2 to 3" in result.out
+    assert f"prompt: a fox {'snow ' * 30}1 {'snow ' * 30}2\n  window: scenes 2, 3" in result.out
     assert "tokens: 64 of 75 (character 2, this scene 31)" in result.out
 
 
@@ -111,11 +111,3 @@ def test_other_people_s_files_are_not_written_over(storyloom):
     Path("story.png").write_text("mine")
     assert "holds other files" in storyloom("draw", *FOX, "--model=builtin", "--out=.").err
     assert Path("story.png").read_text() == "mine"
-
-
-def test_drawing_again_keeps_the_earlier_pictures(storyloom):
-    arguments = ["draw", *FOX, "--model=builtin", "--steps=1", "--out=o"]
-    storyloom(*arguments)
-    before = [frame.tobytes() for frame in frames("o")]
-    assert storyloom(*arguments, "--seed=1").code == 0
-    assert [frame.tobytes() for frame in frames("o/earlier/1")] == before

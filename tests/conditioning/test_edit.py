@@ -23,7 +23,7 @@ def backbone(shared):
 
 def edit(backbone, character, scenes, target, name, **changes):
     story = Story.of(character, scenes)
-    shot = plan(story, story.settings, backbone.card, Method.named(name).set(changes))[target]
+    shot = plan(story, backbone.card, Method.named(name).set(changes))[target]
     return backbone.encode(shot.prompt), condition(shot, backbone.encode)
 
 

@@ -14,7 +14,11 @@ CHARACTER = "a small grey otter with long whiskers in a yellow raincoat and well
 
 
 def shots_of(card, character, scenes, **settings):
-    return plan(Story.of(character, scenes), Settings(**settings), card, Method.named("decorstory"))
+    return plan(
+        Story.of(character, scenes).with_settings(Settings(**settings)),
+        card,
+        Method.named("decorstory"),
+    )
 
 
 def assert_exact_spans(card, prompt):

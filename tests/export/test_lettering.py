@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from storyloom import StoryloomWarning
-from storyloom.export.lettering import REGULAR, warn_of_missing_glyphs, wrap
+from storyloom.export.lettering import Lettering, wrap
 
 
 @given(st.text("ab 雪\n"), st.integers(1, 12))
@@ -14,5 +14,5 @@ def test_wrapping_drops_nothing_and_fits(text, width):
 
 
 def test_only_missing_glyphs_are_named():
-    with pytest.warns(StoryloomWarning, match=r": 雪\."):
-        warn_of_missing_glyphs(["Zoë", "Χιόνι снег 雪"], REGULAR)
+    with pytest.warns(StoryloomWarning, match="no glyph for 雪, so .* --font"):
+        Lettering(["Zoë", "Χιόνι снег 雪"])

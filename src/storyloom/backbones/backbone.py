@@ -1,5 +1,6 @@
 """A stock diffusers pipeline, seen as something that encodes text and draws from embeddings."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -8,12 +9,13 @@ from typing import Any
 import numpy as np
 import torch
 from PIL.Image import Image
+from torch import Tensor
 
 from storyloom.attention.key_bias import biased_keys
 from storyloom.backbones.families import family_of
 from storyloom.conditioning.edit import Conditioning, Stream
-from storyloom.conditioning.plan import Sampling
 from storyloom.conditioning.prompt import Prompt
+from storyloom.conditioning.shot import Sampling, Shot
 from storyloom.conditioning.tokens import Tokenizer
 from storyloom.errors import StoryloomError
 from storyloom.methods.precision import like
@@ -45,13 +47,16 @@ class Backbone:
         streams = tuple(Stream(part, tokenizer.spans(prompt)) for part, tokenizer in parts)
         return Conditioning(streams, pooled[0] if pooled else None)
 
-    def generate(self, text: Conditioning, sampling: Sampling, on_step: OnStep | None) -> Image:
+    def generate(self, text: Conditioning, shot: Shot, on_step: OnStep | None) -> Image:
         def after_step(pipe: Any, step: int, _: object, tensors: object) -> object:
             if on_step:
                 on_step(step + 1, pipe.num_timesteps)
             return tensors
 
+        sampling = shot.sampling
         embeddings = self._embeddings(text, sampling)
+        generator = torch.Generator("cpu").manual_seed(sampling.seed)
+        latents = self._varied_noise(shot, generator, embeddings["prompt_embeds"])
         bias = None if text.key_bias is None else like(text.key_bias, text.streams[0].rows)
         with biased_keys(self.pipe.unet, bias), self._without_its_bar():
             output = self.pipe(
@@ -60,7 +65,8 @@ class Backbone:
                 height=sampling.height,
                 num_inference_steps=sampling.steps,
                 guidance_scale=sampling.guidance,
-                generator=torch.Generator("cpu").manual_seed(sampling.seed),
+                generator=generator,
+                latents=latents,
                 callback_on_step_end=after_step,
                 output_type="np",  # as a picture, NaN would pass for black
             )
@@ -70,6 +76,18 @@ class Backbone:
             raise StoryloomError("The model gave NaN instead of a picture. Try --dtype float32.")
         image: Image = self.pipe.numpy_to_pil(output.images)[0]
         return image
+
+    def _varied_noise(self, shot: Shot, generator: torch.Generator, rows: Tensor) -> Tensor | None:
+        """The noise that the pipeline would draw, turned towards that of the variation's seed."""
+        if shot.variation is None:
+            return None
+        factor, sampling = self.pipe.vae_scale_factor, shot.sampling
+        channels = self.pipe.unet.config.in_channels
+        shape = (1, channels, sampling.height // factor, sampling.width // factor)
+        other = torch.Generator("cpu").manual_seed(shot.variation.seed)
+        own, new = (torch.randn(shape, generator=g, dtype=rows.dtype) for g in (generator, other))
+        angle = shot.variation.strength * math.pi / 2
+        return like(math.cos(angle) * own.float() + math.sin(angle) * new.float(), rows)
 
     def _embeddings(self, text: Conditioning, sampling: Sampling) -> dict[str, Any]:
         rows = torch.cat([stream.rows for stream in text.streams], dim=1)[None]

@@ -7,6 +7,7 @@ from typing import Any
 
 from storyloom.backbones.quiet import quiet
 from storyloom.conditioning.plan import ModelCard
+from storyloom.conditioning.shot import Defaults
 from storyloom.conditioning.tokens import Tokenizer
 from storyloom.errors import StoryloomError, first_line
 
@@ -39,9 +40,11 @@ class Family:
         own = unet.get("_sampling", {})
         return ModelCard(
             tokenizers=tuple(tokenizers),
-            size=(width * factor, height * factor),
-            steps=own.get("steps", 50),
-            guidance=own.get("guidance", self.guidance),
+            defaults=Defaults(
+                size=(width * factor, height * factor),
+                steps=own.get("steps", 50),
+                guidance=own.get("guidance", self.guidance),
+            ),
             has_pooled=self.has_pooled,
             check_steps=partial(_check_steps, scheduler),
             # Within a factor of two of the counts for SDXL, SD 1.5 and the built-in model.

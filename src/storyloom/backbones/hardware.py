@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import torch
 
-from storyloom.conditioning.plan import ModelCard, Shot
+from storyloom.conditioning.plan import ModelCard
+from storyloom.conditioning.shot import Shot
 from storyloom.errors import StoryloomError, excerpt, suggest, warn
 
 _DTYPES = {

@@ -19,8 +19,6 @@ from storyloom.conditioning.plan import ModelCard
 from storyloom.conditioning.tokens import Tokenizer
 from storyloom.errors import StoryloomError
 
-DEFAULT_MODEL = "stabilityai/stable-diffusion-xl-base-1.0"
-
 # diffusers imports whatever module a model's index names, so allow only its own.
 _LIBRARIES = (None, "diffusers", "transformers", "stable_diffusion")
 

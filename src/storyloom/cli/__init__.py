@@ -1,11 +1,13 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import logging
 import sys
 import warnings
+from functools import cache
 
 import typer
 
-from storyloom.cli import draw, explain, screen
+from storyloom.cli import draw, explain, project, screen, write
 from storyloom.errors import StoryloomError, StoryloomWarning
 
 app = typer.Typer(
@@ -16,15 +18,32 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (draw.demo, draw.draw, explain.check, explain.methods):
+for command in (
+    draw.demo,
+    write.new,
+    explain.check,
+    draw.audition,
+    draw.draw,
+    project.status,
+    draw.retake,
+    project.pick,
+    project.lock,
+    project.unlock,
+    project.export,
+    explain.methods,
+    write.schema,
+):
     app.command()(command)
 
 
 def main() -> None:
+    for library in ("fontTools", "fpdf", "pypdf"):
+        logging.getLogger(library).setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        warnings.simplefilter("default", StoryloomWarning)
-        warnings.showwarning = lambda message, *_: screen.warning(str(message))
+        warnings.simplefilter("always", StoryloomWarning)
+        warn_once = cache(screen.warning)
+        warnings.showwarning = lambda message, *_: warn_once(str(message))
         try:
             app(prog_name="storyloom")
         except StoryloomError as error:

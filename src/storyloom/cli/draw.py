@@ -1,15 +1,16 @@
 """The commands that draw."""
 
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 from storyloom.builtin import EXAMPLE_STORY
 from storyloom.cli import options, screen
 from storyloom.errors import StoryloomError
 
 if TYPE_CHECKING:
-    from storyloom.project.folder import OutputFolder
+    from storyloom.artist import Artist
     from storyloom.story import Story
 
 
@@ -19,8 +20,9 @@ def demo(out: options.Out = None) -> None:
 
 
 def draw(
-    file: options.StoryFile = None,
+    file: options.StoryOrProject = None,
     out: options.Out = None,
+    choice: options.Choice = None,
     character: options.Character = None,
     scene: options.Scenes = None,
     model: options.Model = None,
@@ -33,48 +35,136 @@ def draw(
     negative: options.Negative = None,
     device: options.Device = None,
     dtype: options.Dtype = None,
+    metadata: options.Metadata = None,
 ) -> None:
-    """Draw one picture for each scene of a story."""
-    from storyloom.export.sheet import sheet
-    from storyloom.project.folder import OutputFolder
+    """Draw the scenes that have no picture yet, or have changed."""
+    from storyloom.project import manifest
+    from storyloom.project.guard import check_usable, exclusive
+    from storyloom.project.origin import origin_of
+    from storyloom.project.project import Project
 
     sampling = {"seed": seed, "steps": steps, "guidance": guidance, "size": size}
-    story = options.story_from(
-        file, character, scene, changes, model=model, method=method, negative=negative, **sampling
-    )
-    folder = OutputFolder(out or Path(f"{file.stem if file else 'story'}-pictures"))
-    _draw_frames(story, folder, device, dtype)
-    panels = [
-        (folder.frame(index), f"{index + 1}. {scene.caption or scene.prompt}")
-        for index, scene in enumerate(story.scenes)
-    ]
-    folder.save(sheet(story.title, panels), folder.sheet)
-    screen.say(f"Pictures: {folder.frame(0).parent}")
-    screen.say(f"Sheet: {folder.sheet}")
+    flags = options.flags_from(changes, model=model, method=method, negative=negative, **sampling)
+    if file and file.is_dir():
+        if out or choice or character or scene:
+            raise StoryloomError(
+                "A project folder takes no --out, --story, --character or --scene."
+            )
+        folder, before = file, Project.open(file).manifest
+        story, origin, flags = before.story, before.origin, before.flags.under(flags)
+    else:
+        story = options.story_from(file, choice, character, scene)
+        folder = out or Path(f"{file.stem if file else 'story'}-pictures")
+        check_usable(folder, file)
+        origin = origin_of(file, choice, folder)
+    artist = _artist(options.flagged(story, flags), device, dtype)
+
+    with exclusive(folder):
+        earlier = manifest.load(folder) if (folder / manifest.NAME).exists() else None
+        project = Project(
+            folder,
+            manifest.Manifest(
+                story=story,
+                origin=origin,
+                flags=flags,
+                model=artist.model,
+                metadata=(earlier.metadata if earlier else True) if metadata is None else metadata,
+                slots=earlier.slots if earlier else (),
+                shelf=earlier.shelf if earlier else (),
+            ),
+        )
+        project.save()
+        with screen.resumable(folder):
+            drawn = artist.draw(project)
+        project.save_sheet()
+    screen.say(f"Drew {drawn}, kept {len(project.scenes) - drawn}.")
+    for index, state in enumerate(project.scenes):
+        if state.changes:
+            screen.say(f"{story.label(index)} is locked, though {'; '.join(state.changes)}.")
+    screen.say(f"Pictures: {project.frames.folder}")
+    screen.say(f"Sheet: {project.sheet}")
 
 
-def _draw_frames(
-    story: "Story", folder: "OutputFolder", device: str | None, dtype: str | None
+def retake(
+    folder: options.Folder,
+    scene: options.Scene,
+    takes: Annotated[int, Option(metavar="N", min=1, max=100, help="How many to draw.")] = 1,
+    vary: Annotated[
+        float, Option(metavar="X", help="How much of the noise is new: over 0, up to 1 for all.")
+    ] = 0.5,
+    device: options.Device = None,
+    dtype: options.Dtype = None,
 ) -> None:
-    from storyloom.backbones.backbone import Backbone
-    from storyloom.backbones.hardware import choose_device, choose_dtype, warn_if_slow
-    from storyloom.backbones.source import DEFAULT_MODEL, locate
-    from storyloom.conditioning.plan import plan
-    from storyloom.pipeline import draw_shot
+    """Draw a scene again, differently. Its earlier takes stay."""
+    from storyloom.export.sheet import save_sheet
+    from storyloom.project.project import Project
 
-    chosen = choose_device(device)
-    precision = choose_dtype(dtype, chosen)
-    source = locate(story.settings.model or DEFAULT_MODEL)
-    shots = plan(story, story.settings, source.card, story.settings.chosen_method())
-    warn_if_slow(shots, source.card, chosen)
-    screen.note(f"Loading {source.name} on {chosen} in {str(precision).removeprefix('torch.')}")
-    backbone = Backbone(source.load(chosen, precision))
-    with screen.progress(len(shots)) as advance:
-        for index, shot in enumerate(shots):
-            try:
-                image = draw_shot(backbone, shot, partial(advance, index))
-            except StoryloomError as error:
-                raise StoryloomError(f"{story.label(index)}: {error}") from error
-            if index == 0:
-                folder.begin()
-            folder.save(image, folder.frame(index))
+    if not 0 < vary <= 1:
+        raise StoryloomError(f"--vary must be over 0 and at most 1, not {vary:g}.")
+    with Project.editing(folder) as project:
+        index = project.find(scene)
+        label = project.story.label(index)
+        if project.scenes[index].locked:
+            raise StoryloomError(f"{label} is locked. Run `storyloom unlock` on it first.")
+        artist = _artist(project.story, device, dtype)
+        project = Project(folder, project.manifest.model_copy(update={"model": artist.model}))
+        project.save()
+        artist.retake(project, index, takes, vary)
+        project.save_sheet()
+        state, sheet = project.scenes[index], folder / "takes.png"
+        save_sheet(sheet, label, [(take.file, f"take {take.number}") for take in state.takes])
+    screen.say(f"{label} now shows take {state.takes[-1].number}.")
+    screen.say(f"Compare its takes in {sheet}, and choose one with `storyloom pick`.")
+
+
+def audition(
+    file: options.StoryFile,
+    character: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Whom to draw. Default: everyone.")
+    ] = None,
+    takes: Annotated[int, Option(metavar="N", min=1, max=48, help="Seeds for each.")] = 8,
+    seed: Annotated[int, Option(metavar="N", min=0, max=2**62, help="The first seed.")] = 1,
+    out: Annotated[Path | None, Option(metavar="FILE", help="The sheet, a .png.")] = None,
+    choice: options.Choice = None,
+    model: options.Model = None,
+    method: options.Method = None,
+    changes: options.Changes = None,
+    steps: options.Steps = None,
+    guidance: options.Guidance = None,
+    size: options.Size = None,
+    negative: options.Negative = None,
+    device: options.Device = None,
+    dtype: options.Dtype = None,
+) -> None:
+    """Draw a character at several seeds on one sheet, to choose a look."""
+    from storyloom.export.sheet import save_sheet
+    from storyloom.story.audition import audition_story
+
+    sampling = {"steps": steps, "guidance": guidance, "size": size, "negative": negative}
+    flags = options.flags_from(changes, model=model, method=method, **sampling)
+    story = options.flagged(options.story_from(file, choice, None, None), flags)
+    assert file
+    if (out := out or Path(f"{file.stem}-audition.png")).suffix.lower() != ".png":
+        raise StoryloomError(f"--out should be a .png file, not {out}.")
+    options.check_output(out)
+    names = [story.cast().find(name) for name in character or story.characters]
+    story, indices = audition_story(story, names)
+    artist = _artist(story, device, dtype)
+    jobs = [
+        (f"{name}, seed {number}", artist.shots[index].seeded(number))
+        for name, index in indices.items()
+        for number in range(seed, seed + takes)
+    ]
+    panels = []
+    for (label, _), (image, _) in zip(jobs, artist.pictures(jobs), strict=True):
+        image.thumbnail((320, 320))
+        panels.append((image, label))
+    save_sheet(out, story.title, panels, columns=4 if takes % 4 == 0 else min(takes, 6))
+    screen.say(f"Sheet: {out}")
+    screen.say("To keep a look, give the character that seed: {description: ..., seed: N}")
+
+
+def _artist(story: "Story", device: str | None, dtype: str | None) -> "Artist":
+    from storyloom.artist import Artist
+
+    return Artist(story, device, dtype, screen.note, screen.progress)

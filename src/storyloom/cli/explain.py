@@ -1,10 +1,12 @@
 """The commands that say what would be drawn, and how."""
 
 from storyloom.cli import options, screen
+from storyloom.errors import listed
 
 
 def check(
     file: options.StoryFile = None,
+    choice: options.Choice = None,
     character: options.Character = None,
     scene: options.Scenes = None,
     model: options.Model = None,
@@ -13,30 +15,33 @@ def check(
     negative: options.Negative = None,
 ) -> None:
     """Show each scene's exact prompt, tokens and window. Loads no weights."""
-    story = options.story_from(
-        file, character, scene, changes, model=model, method=method, negative=negative
-    )
+    flags = options.flags_from(changes, model=model, method=method, negative=negative)
+    story = options.flagged(options.story_from(file, choice, character, scene), flags)
 
-    from storyloom.backbones.source import DEFAULT_MODEL, locate
-    from storyloom.conditioning.plan import plan
+    from storyloom.backbones.source import locate
+    from storyloom.conditioning.plan import plan, same_cast
     from storyloom.methods import DEFAULT_METHOD
+    from storyloom.story.settings import DEFAULT_MODEL
 
     source = locate(story.settings.model or DEFAULT_MODEL)
-    shots = plan(story, story.settings, source.card, story.settings.chosen_method())
+    shots = plan(story, source.card, story.settings.chosen_method())
     sampling = shots[0].sampling
     screen.say(
-        f"{source.name}, {story.settings.method or DEFAULT_METHOD}, seed {sampling.seed}, "
-        f"{sampling.steps} steps, guidance {sampling.guidance:g}, "
-        f"{sampling.width}x{sampling.height}"
+        f"{source.name}, {story.settings.method or DEFAULT_METHOD}, {sampling.steps} steps, "
+        f"guidance {sampling.guidance:g}, {sampling.width}x{sampling.height}"
     )
-    if sampling.negative:
-        screen.say(f"negative: {sampling.negative}")
+    groups = {index: (group, k) for group in same_cast(story) for k, index in enumerate(group)}
     for index, shot in enumerate(shots):
-        first = index - shot.target + 1
-        last = first + len(shot.prompt.scenes) - 1
+        group, place = groups[index]
+        first = place - shot.target
+        window = [k + 1 for k in group[first : first + len(shot.prompt.scenes)]]
         screen.say(f"\n{story.label(index)}", "bold")
+        screen.say(f"  cast: {', '.join(story.stagings[index].cast) or 'nobody'}")
+        screen.say(f"  seed: {shot.sampling.seed}")
+        if shot.sampling.negative:
+            screen.say(f"  negative: {shot.sampling.negative}")
         screen.say(f"  prompt: {shot.prompt.text}")
-        screen.say(f"  window: {'this scene' if first == last else f'scenes {first} to {last}'}")
+        screen.say(f"  window: {'scenes' if window[1:] else 'scene'} {listed(window, 100)}")
         counts = (
             f"{t.count(shot.prompt.text)} of {t.limit} (character {t.count(shot.prompt.identity)}, "
             f"this scene {t.count(shot.prompt.scenes[shot.target])})"

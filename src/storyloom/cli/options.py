@@ -1,14 +1,16 @@
 """Arguments that several commands take, and the story that they add up to."""
 
+import secrets
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from storyloom.errors import StoryloomError, excerpt
+from storyloom.cli import screen
+from storyloom.errors import StoryloomError, excerpt, warn
 
 if TYPE_CHECKING:
-    from storyloom.story import Story
+    from storyloom.story import Settings, Story
 
 
 def _option(flag: str, metavar: str, help: str) -> Any:
@@ -16,6 +18,15 @@ def _option(flag: str, metavar: str, help: str) -> Any:
 
 
 StoryFile = Annotated[Path | None, Argument(metavar="[STORY]", help="A story file.")]
+StoryOrProject = Annotated[
+    Path | None, Argument(metavar="[STORY]", help="A story file, or a project to go on with.")
+]
+Folder = Annotated[Path, Argument(metavar="DIR", help="A folder that storyloom drew into.")]
+Scene = Annotated[str, Argument(metavar="SCENE", help="A scene's number or id.")]
+Choice = Annotated[str | None, _option("--story", "N", "Which one, of a file of many stories.")]
+Metadata = Annotated[
+    bool | None, Option(help="Put the prompt and recipe in each frame.", show_default=False)
+]
 Character = Annotated[
     list[str] | None, _option("--character", "TEXT", "The character, instead of a story file.")
 ]
@@ -30,7 +41,9 @@ Method = Annotated[
 Changes = Annotated[
     list[str] | None, _option("--set", "FIELD=VALUE", "Switch or tune a step, such as svr=off.")
 ]
-Seed = Annotated[int | None, _option("--seed", "N", "The starting noise. Default: 42.")]
+Seed = Annotated[
+    int | None, _option("--seed", "N", "The starting noise; -1 for a random one. Default: 42.")
+]
 Steps = Annotated[int | None, _option("--steps", "N", "Denoising steps. Default: the model's.")]
 Guidance = Annotated[
     float | None, _option("--guidance", "G", "Guidance scale. Default: the model's.")
@@ -44,25 +57,49 @@ Dtype = Annotated[
 
 
 def story_from(
-    file: Path | None,
-    characters: list[str] | None,
-    scenes: list[str] | None,
-    changes: list[str] | None,
-    **flags: object,
+    file: Path | None, choice: str | None, characters: list[str] | None, scenes: list[str] | None
 ) -> "Story":
-    """The story in a file or in flags, with the flags' settings over its own."""
     from storyloom.story import Story
 
     if file and (characters or scenes):
         raise StoryloomError("Give a story file, or --character and --scene, but not both.")
-    if not file and not (characters and scenes):
+    if file:
+        return Story.read(file, story=choice)
+    if not (characters and scenes) or choice:
         raise StoryloomError("Give a story file, or --character and at least one --scene.")
-    if characters and len(characters) > 1:
-        raise StoryloomError("Give --character once.")
-    story = Story.of(characters[0], scenes or ()) if characters else Story.read(file or "")
-    settings = story.settings.overridden(set=dict(map(_change, changes or ())), **flags)
+    if len(characters) > 1:
+        raise StoryloomError("Give --character once. Several characters need a story file.")
+    return Story.of(characters[0], scenes)
+
+
+def flags_from(changes: list[str] | None, **values: object) -> "Settings":
+    from storyloom.story import Settings
+
+    if values.get("seed") == -1:
+        values["seed"] = seed = secrets.randbits(32)
+        screen.note(f"Seed: {seed}")
+    return Settings.parse({"set": dict(map(_change, changes or ())), **values}).anchored(Path())
+
+
+def flagged(story: "Story", flags: "Settings") -> "Story":
+    """The story with the flags' settings over its own."""
+    settings = story.settings.under(flags)
     settings.chosen_method()
-    return story.model_copy(update={"settings": settings})
+    indices = range(len(story.scenes))
+    if flags.seed is not None and all(story.own_seed(k) is not None for k in indices):
+        warn("--seed has no effect: every scene has a seed of its own, or its character's.")
+    if flags.negative is not None and all(scene.negative is not None for scene in story.scenes):
+        warn("--negative has no effect: every scene has a negative prompt of its own.")
+    return story.with_settings(settings)
+
+
+def check_output(file: Path) -> None:
+    """Refuse a file whose writing would replace one that a project keeps."""
+    target = file.resolve()
+    for folder in target.parents:
+        kept = target.relative_to(folder).parts[0] in ("takes", "frames", "edited", "story.png")
+        if kept and (folder / "storyloom.json").exists():
+            raise StoryloomError(f"{file} is part of the project. Choose another name.")
 
 
 def _change(text: str) -> tuple[str, str]:

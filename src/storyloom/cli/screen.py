@@ -1,12 +1,15 @@
 """What the command line prints. Users' text is never read as markup."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 from time import monotonic
 
 from rich.console import Console
 from rich.text import Text
+
+from storyloom.errors import StoryloomError
 
 _out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 _err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
@@ -30,20 +33,37 @@ def error(text: str) -> None:
 
 
 @contextmanager
-def progress(pictures: int) -> Iterator[Callable[[int, int, int], None]]:
+def resumable(folder: Path) -> Iterator[None]:
+    """If drawing stops, say that nothing is lost and how to go on."""
+    advice = f"Finished pictures are kept. To go on: storyloom draw {folder}"
+    try:
+        yield
+    except KeyboardInterrupt:
+        note(f"Stopped. {advice}")
+        raise
+    except StoryloomError as error:
+        if not (folder / "takes").exists():
+            raise
+        raise StoryloomError(f"{error} {advice}") from error
+
+
+@contextmanager
+def progress(names: Sequence[str]) -> Iterator[Callable[[int, int, int], None]]:
     """Yields a function of picture, step and steps. In a log it prints lines instead of a bar."""
-    from rich.progress import BarColumn, Progress
+    from rich.progress import BarColumn, Progress, TextColumn
 
     started = printed = monotonic()
     live = _err.is_terminal
-    with Progress(BarColumn(), "{task.description}", console=_err, disable=not live) as bar:
-        task = bar.add_task(f"scene 1/{pictures}", total=1)
+    with Progress(
+        BarColumn(), TextColumn("{task.description}", markup=False), console=_err, disable=not live
+    ) as bar:
+        task = bar.add_task(names[0], total=1)
 
         def advance(index: int, step: int, steps: int) -> None:
             nonlocal printed
-            done = (index + step / steps) / pictures
+            done = (index + step / steps) / len(names)
             left = timedelta(seconds=round((monotonic() - started) * (1 - done) / done))
-            text = f"scene {index + 1}/{pictures}  step {step}/{steps}  {left} left"
+            text = f"{names[index]}  step {step}/{steps}  {left} left"
             bar.update(task, completed=done, description=text)
             if not live and (step == steps or monotonic() - printed > 20):
                 note(text)

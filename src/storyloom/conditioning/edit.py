@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from storyloom.conditioning.plan import Shot
 from storyloom.conditioning.prompt import Prompt
+from storyloom.conditioning.shot import Shot
 from storyloom.conditioning.tokens import Spans
 from storyloom.errors import StoryloomError
 from storyloom.methods.gram_schmidt import decorrelate
@@ -39,7 +39,7 @@ def condition(shot: Shot, encode: Callable[[Prompt], Conditioning]) -> Condition
     method, encoded = shot.method, encode(shot.prompt)
     try:
         streams = [_single_out_scene(stream, shot) for stream in encoded.streams]
-        if method.sdec:
+        if method.sdec and shot.prompt.identity:
             alone = encode(Prompt(identity="", scenes=shot.own_prompt.scenes))
             streams = _decontextualise(streams, alone.streams, method.sdec)
         finite = all(stream.rows.isfinite().all() for stream in streams)

@@ -4,38 +4,83 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageOps
 
-from storyloom.export.lettering import BOLD, REGULAR, warn_of_missing_glyphs, wrap
+from storyloom import atomic
+from storyloom.errors import StoryloomError
+from storyloom.export.book import INK, PAPER, Book
+from storyloom.export.lettering import Lettering, wrap
 
-_PAPER, _INK = "#fffdf8", "#33283c"
-_TILE, _GAP = 320, 24
-_LINE, _TITLE_LINE = 26, 50
+Panel = tuple[Path | Image.Image, str]
+
+_MAX_PIXELS, _MAX_SIDE = 150_000_000, 65_000
 
 
-def sheet(title: str, panels: Sequence[tuple[Path, str]]) -> Image.Image:
-    """A labelled sheet of picture files, which are opened one at a time."""
-    warn_of_missing_glyphs([title, *(label for _, label in panels)], REGULAR)
-    font, title_font = ImageFont.truetype(REGULAR, 20), ImageFont.truetype(BOLD, 38)
-    columns = min(len(panels), max(4, math.isqrt(len(panels))))
-    width = columns * (_TILE + _GAP) + _GAP
-    with Image.open(panels[0][0]) as first:
-        tile = (_TILE, round(_TILE * first.height / first.width))
-    heading = wrap(title, width - 2 * _GAP, title_font.getlength)
-    labels = [wrap(label, _TILE, font.getlength) for _, label in panels]
-    tops = [_GAP + len(heading) * _TITLE_LINE + (_GAP // 2 if heading else 0)]
+def save_sheet(file: Path, title: str, panels: Sequence[Panel], columns: int | None = None) -> None:
+    """A sheet to look work over on. Past 24 pictures they shrink, so that it does not grow."""
+    tile = max(96, round(320 * min(1, math.sqrt(24 / len(panels)))))
+    columns = columns or max(4, math.isqrt(len(panels)))
+    lettering = Lettering([title, *(label for _, label in panels)])
+    with atomic.writing(file) as stream:
+        grid(title, panels, lettering, tile, columns).save(stream, "PNG")
+
+
+def export_grid(book: Book, file: Path, font: Path | None, columns: int | None = None) -> None:
+    """A strip of up to four pictures, or else a comic grid, as large as the pictures are."""
+    count = len(book.pages)
+    columns = columns or (count if count <= 4 else max(3, math.isqrt(count)))
+    roomy = math.isqrt(_MAX_PIXELS // 3 // count)
+    tile = min(max(book.pages[0].size()[0], 480), roomy)
+    panels = [(page.picture, words) for page, words in zip(book.pages, book.words, strict=True)]
+    image = grid(book.title, panels, Lettering([book.title, *book.words], font), tile, columns)
+    with atomic.writing(file) as stream:
+        image.save(stream, "PNG" if file.suffix.lower() == ".png" else "JPEG", quality=92)
+
+
+def grid(
+    title: str, panels: Sequence[Panel], lettering: Lettering, tile: int, columns: int
+) -> Image.Image:
+    """Rows grow to hold their longest words. Picture files are opened one at a time."""
+    size = max(10, tile // 17)
+    gap, line, title_line = round(1.2 * size), round(1.3 * size), round(2.5 * size)
+    columns = min(columns, len(panels))
+    width = columns * (tile + gap) + gap
+    title_font = lettering.pillow(title, 2 * size, bold=True)
+    heading = wrap(title, width - 2 * gap, title_font.getlength)
+    labels = [wrap(words, tile, lettering.pillow(words, size).getlength) for _, words in panels]
+    height = max(round(tile * h / w) for w, h in (_size(picture) for picture, _ in panels))
+    tops = [gap + len(heading) * title_line + (gap // 2 if heading else 0)]
     for start in range(0, len(panels), columns):
         lines = max(map(len, labels[start : start + columns]))
-        tops.append(tops[-1] + tile[1] + 6 + lines * _LINE + _GAP)
+        tops.append(tops[-1] + height + (gap // 3 if lines else 0) + lines * line + gap)
+    if max(width, tops[-1]) > _MAX_SIDE or width * tops[-1] > _MAX_PIXELS:
+        raise StoryloomError(
+            f"This would be a picture of {width}x{tops[-1]}, too large to open. "
+            "Change --columns, or export a .pdf or .cbz."
+        )
 
-    page = Image.new("RGB", (width, tops[-1]), _PAPER)
+    page = Image.new("RGB", (width, tops[-1]), PAPER)
     draw = ImageDraw.Draw(page)
-    for number, line in enumerate(heading):
-        draw.text((_GAP, _GAP + number * _TITLE_LINE), line, _INK, title_font)
-    for index, ((file, _), label) in enumerate(zip(panels, labels, strict=True)):
-        x, y = _GAP + index % columns * (_TILE + _GAP), tops[index // columns]
-        with Image.open(file) as picture:
-            page.paste(picture.resize(tile, Image.Resampling.LANCZOS), (x, y))
-        for number, line in enumerate(label):
-            draw.text((x, y + tile[1] + 6 + number * _LINE), line, _INK, font)
+    for number, text in enumerate(heading):
+        draw.text((gap, gap + number * title_line), text, INK, title_font)
+    for index, ((picture, words), label) in enumerate(zip(panels, labels, strict=True)):
+        x, y = gap + index % columns * (tile + gap), tops[index // columns]
+        page.paste(_fitted(picture, (tile, height)), (x, y))
+        font = lettering.pillow(words, size)
+        for number, text in enumerate(label):
+            draw.text((x, y + height + gap // 3 + number * line), text, INK, font)
     return page
+
+
+def _size(picture: Path | Image.Image) -> tuple[int, int]:
+    if isinstance(picture, Image.Image):
+        return picture.size
+    with Image.open(picture) as image:
+        return image.size
+
+
+def _fitted(picture: Path | Image.Image, size: tuple[int, int]) -> Image.Image:
+    if isinstance(picture, Image.Image):
+        return ImageOps.pad(picture, size, Image.Resampling.LANCZOS, PAPER)
+    with Image.open(picture) as image:
+        return _fitted(image, size)

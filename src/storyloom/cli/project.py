@@ -1,0 +1,110 @@
+"""The commands that work on a project folder and need no model."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from storyloom.cli import options, screen
+from storyloom.errors import listed
+
+if TYPE_CHECKING:
+    from storyloom.project.project import Project
+
+Scenes = Annotated[list[str], Argument(metavar="SCENE...", help="Scenes, by number or id.")]
+
+
+def status(folder: options.Folder) -> None:
+    """Say which scenes are done, stale or missing, and why."""
+    from storyloom.project.project import Project
+
+    project = Project.open(folder)
+    screen.say(f"Story: {project.story_file or 'the copy kept in the project'}")
+    for index in range(len(project.scenes)):
+        screen.say(_line(project, index))
+    counts = Counter(state.status for state in project.scenes)
+    screen.say(", ".join(f"{count} {name}" for name, count in counts.items()) + ".")
+    if shelf := project.manifest.shelf:
+        gone = listed((f"{slot.prompt[:40]!r} in takes/{slot.key}" for slot in shelf), 5)
+        screen.say(f"Kept from scenes that have left the story: {gone}.")
+    if any(state.needs_drawing for state in project.scenes):
+        screen.say(f"To bring it up to date: storyloom draw {folder}")
+
+
+def pick(
+    folder: options.Folder,
+    scene: options.Scene,
+    take: Annotated[int, Argument(metavar="TAKE", help="The take's number.")],
+) -> None:
+    """Choose which take a scene shows."""
+    from storyloom.project.project import Project
+
+    with Project.editing(folder) as project:
+        project.pick(index := project.find(scene), take)
+        _save(project, [index])
+
+
+def lock(folder: options.Folder, scenes: Scenes) -> None:
+    """Keep scenes' pictures, whatever changes."""
+    from storyloom.project.project import Project
+
+    with Project.editing(folder) as project:
+        for index in (indices := [project.find(scene) for scene in scenes]):
+            project.lock(index)
+        _save(project, indices)
+
+
+def unlock(folder: options.Folder, scenes: Scenes) -> None:
+    """Let scenes be drawn again."""
+    from storyloom.project.project import Project
+
+    with Project.editing(folder) as project:
+        for index in (indices := [project.find(scene) for scene in scenes]):
+            project.unlock(index)
+        _save(project, indices)
+
+
+def export(
+    folder: options.Folder,
+    file: Annotated[Path, Argument(metavar="FILE", help="A .pdf, .png, .jpg, .cbz or .html.")],
+    page: Annotated[
+        str | None, Option(metavar="SIZE", help="PDF: a4 (default), a5, letter, square or 8x10in.")
+    ] = None,
+    bleed: Annotated[
+        str | None, Option(metavar="LENGTH", help="PDF: extra for a print shop to trim, as 3mm.")
+    ] = None,
+    columns: Annotated[
+        int | None, Option(metavar="N", min=1, help="PNG and JPEG: pictures in a row.")
+    ] = None,
+    font: Annotated[Path | None, Option(metavar="FILE", help="A font for the words.")] = None,
+    captions: Annotated[bool, Option(help="Print the words under the pictures.")] = True,
+    metadata: options.Metadata = None,
+) -> None:
+    """Make a book, a comic or a web page of a project."""
+    from storyloom.export.formats import export as export_book
+    from storyloom.project.project import Project
+
+    options.check_output(file)
+    book = Project.open(folder).book()
+    book = replace(
+        book, captions=captions, metadata=book.metadata if metadata is None else metadata
+    )
+    export_book(book, file, font, page, bleed, columns)
+    screen.say(f"Wrote {file}")
+
+
+def _save(project: "Project", changed: list[int]) -> None:
+    project.save()
+    project.save_sheet()
+    for index in changed:
+        screen.say(_line(project, index))
+
+
+def _line(project: "Project", index: int) -> str:
+    state, notes = project.scenes[index], ["it has no picture yet"]
+    if state.shown:
+        shown = f"take {state.shown.number} of {state.takes[-1].number}"
+        notes = [shown, *["locked"] * state.locked, *state.changes]
+    return f"{state.status:8}{project.story.label(index)}: {'; '.join(notes)}"

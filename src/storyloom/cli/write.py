@@ -1,0 +1,32 @@
+"""The commands that help to write a story file."""
+
+import json
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from storyloom import atomic
+from storyloom.cli import screen
+from storyloom.errors import StoryloomError
+
+
+def new(file: Annotated[Path, Argument(metavar="[FILE]")] = Path("story.yaml")) -> None:
+    """Write a commented story file to start from."""
+    if file.suffix.lower() not in (".yaml", ".yml"):
+        raise StoryloomError(f"The starter is YAML, so its name should end in .yaml, not {file}.")
+    if file.exists():
+        raise StoryloomError(f"{file} exists already. Give another name.")
+    atomic.write(file, files("storyloom.story").joinpath("starter.yaml").read_bytes())
+    screen.say(f"Wrote {file}. Try it: storyloom draw {file} --out book --model builtin")
+
+
+def schema() -> None:
+    """Print the JSON Schema of story files, for an editor."""
+    from storyloom.story import Story
+
+    described = Story.model_json_schema()
+    described["properties"]["$schema"] = {"type": "string"}
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    screen.say(json.dumps(dialect | described, indent=1))

@@ -1,0 +1,144 @@
+"""A picture book: a title page, then a page for each scene. Lengths are in millimetres."""
+
+import io
+from pathlib import Path
+
+from fpdf import FPDF
+from pypdf import PdfWriter
+from pypdf.generic import RectangleObject
+
+from storyloom import atomic
+from storyloom.errors import warn
+from storyloom.export.book import INK, Book, Page
+from storyloom.export.lettering import Lettering, marked, wrap
+from storyloom.export.paper import Paper
+
+_POINT = 25.4 / 72
+_LEADING = 1.35
+_SMALLEST_TYPE = 11
+_LOW_DPI = 200
+
+
+def export_pdf(book: Book, file: Path, font: Path | None, paper: Paper) -> None:
+    press = _Press(paper, Lettering([book.title, *book.words], font))
+    press.title_page(book.title, book.pages[0])
+    for number, (page, words) in enumerate(zip(book.pages, book.words, strict=True), 1):
+        press.scene_page(page, words, number)
+    if press.lowest_dpi < _LOW_DPI:
+        warn(
+            f"The pictures will print at {press.lowest_dpi:.0f} dpi, and look soft: printers ask "
+            "for 300. Choose a smaller --page, or draw at a larger size."
+        )
+    # fpdf2 cannot say where a page is to be cut, which a print shop needs to know.
+    document = PdfWriter(clone_from=io.BytesIO(press.pdf.output()))
+    edges = (0, 0, paper.width, paper.height)
+    for sheet in document.pages:
+        sheet.bleedbox = sheet.mediabox
+        sheet.trimbox = RectangleObject([(edge + paper.bleed) / _POINT for edge in edges])
+    with atomic.writing(file) as stream:
+        document.write(stream)
+
+
+class _Press:
+    """Sets pages, measuring from the corner of the trimmed page."""
+
+    def __init__(self, paper: Paper, lettering: Lettering) -> None:
+        self._paper, self._lettering = paper, lettering
+        self._margin = 0.08 * min(paper.width, paper.height)
+        self._column = paper.width - 2 * self._margin
+        self._type = max(_SMALLEST_TYPE, round(min(paper.width, paper.height) / 9.5))
+        self._families: dict[Path, str] = {}
+        self.lowest_dpi = float("inf")
+        self.pdf = FPDF(format=(paper.width + 2 * paper.bleed, paper.height + 2 * paper.bleed))
+        self.pdf.set_auto_page_break(False)
+        self.pdf.set_creator("storyloom")
+        self.pdf.set_text_color(INK)
+
+    def title_page(self, title: str, cover: Page) -> None:
+        self.pdf.add_page()
+        if title:
+            self.pdf.set_title(title)
+        paper, gap = self._paper, self._margin
+        lines = self._fit(title, 2 * self._type, 0.3 * paper.height, bold=True)
+        words = min(len(lines) * self._line, 0.3 * paper.height)
+        width, height = _contain(cover, 0.8 * self._column, paper.height - words - 4 * gap)
+        top = (paper.height - words - gap - height) / 2
+        self._picture(cover, top + words + gap, width, height)
+        self._write(lines, top, top + words)
+
+    def scene_page(self, page: Page, words: str, number: int) -> None:
+        self.pdf.add_page()
+        paper, margin = self._paper, self._margin
+        self._font("1", 10)
+        self._centre(str(number), paper.height - 0.55 * margin)
+        # Pictures keep one size, and give way only to words that do not fit in smaller type.
+        bottom = paper.height - 1.2 * margin
+        width, height = _contain(page, self._column, 0.8 * (bottom - margin))
+        top = margin
+        if paper.bleed:
+            full = _contain(page, paper.width + 2 * paper.bleed, float("inf"))
+            if full[1] - paper.bleed <= 0.8 * bottom:
+                (width, height), top = full, -paper.bleed
+        gap = 0.5 * margin
+        lines = self._fit(words, self._type, bottom - top - height - gap)
+        needed = len(lines) * self._line
+        if top + height + gap + needed > bottom and lines:
+            top = margin
+            room = max(bottom - top - gap - needed, 0.35 * paper.height)
+            width, height = _contain(page, self._column, room)
+        self._picture(page, top, width, height)
+        start = top + height + gap
+        self._write(lines, start + max(0, bottom - start - needed) / 3, bottom)
+
+    def _fit(self, text: str, largest: int, room: float, bold: bool = False) -> list[str]:
+        """Lines in the largest type at which they fit, which is left selected."""
+        for size in range(largest, _SMALLEST_TYPE - 1, -1):
+            font = self._font(text, size, bold)
+            lines = wrap(marked(text, font), self._column, self.pdf.get_string_width)
+            if len(lines) * self._line <= room:
+                break
+        # The narrowest column that takes no more lines leaves no word alone on the last one.
+        for share in (0.55, 0.65, 0.75, 0.85, 0.92) if 1 < len(lines) < 5 else ():
+            even = wrap(marked(text, font), share * self._column, self.pdf.get_string_width)
+            if len(even) == len(lines) and " ".join(even) == " ".join(lines):
+                return even
+        return lines
+
+    def _write(self, lines: list[str], top: float, bottom: float) -> None:
+        """What does not fit runs on to further pages."""
+        for line in lines:
+            if top + self._line > bottom + 0.01:
+                self.pdf.add_page()
+                top, bottom = self._margin, self._paper.height - self._margin
+            self._centre(line, top + 0.75 * self._line)
+            top += self._line
+
+    def _centre(self, text: str, baseline: float) -> None:
+        left = (self._paper.width - self.pdf.get_string_width(text)) / 2
+        self.pdf.text(left + self._paper.bleed, baseline + self._paper.bleed, text)
+
+    def _picture(self, page: Page, top: float, width: float, height: float) -> None:
+        self.lowest_dpi = min(self.lowest_dpi, page.size()[0] / (width / 25.4))
+        left, bleed = (self._paper.width - width) / 2, self._paper.bleed
+        self.pdf.image(
+            page.enlarged(512), left + bleed, top + bleed, width, height, alt_text=page.alt
+        )
+
+    def _font(self, text: str, size: int, bold: bool = False) -> Path:
+        font = self._lettering.font_for(text, bold)
+        if font not in self._families:
+            self._families[font] = f"face{len(self._families)}"
+            self.pdf.add_font(self._families[font], fname=font)
+        self.pdf.set_font(self._families[font], size=size)
+        return font
+
+    @property
+    def _line(self) -> float:
+        return self.pdf.font_size_pt * _POINT * _LEADING
+
+
+def _contain(page: Page, width: float, height: float) -> tuple[float, float]:
+    """The largest size of the page's picture within a box. Pictures are never cropped."""
+    across, down = page.size()
+    scale = min(width / across, height / down)
+    return across * scale, down * scale

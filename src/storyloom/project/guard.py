@@ -1,0 +1,47 @@
+"""Keep a project from other people's files, and from a second storyloom."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from filelock import FileLock, Timeout
+
+from storyloom import atomic
+from storyloom.errors import StoryloomError, listed
+from storyloom.project import manifest
+
+_LITTER = ("Thumbs.db", "desktop.ini")
+
+
+def check_usable(folder: Path, story_file: Path | None) -> None:
+    """Refuse a folder unless it is a project, or holds nothing but the story and its audition."""
+    try:
+        # Found out now, rather than after minutes of loading weights.
+        TemporaryFile(dir=next(p for p in (folder, *folder.parents) if p.exists())).close()
+    except OSError as error:
+        raise StoryloomError(f"Cannot write in {folder}: {error.strerror}.") from None
+    if (folder / manifest.NAME).exists():
+        manifest.load(folder)
+        return
+    ours = (story_file.name, f"{story_file.stem}-audition.png") if story_file else ()
+    others = sorted(f.name for f in folder.glob("[!.]*") if f.name not in (*ours, *_LITTER))
+    if others:
+        raise StoryloomError(
+            f"{folder} holds other files ({listed(others, 3)}). Choose a new or empty --out folder."
+        )
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """The system drops this lock when the process dies, so none is ever left behind."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".storyloom.lock", timeout=0).acquire()
+    except Timeout:
+        raise StoryloomError(
+            f"Another storyloom is working on {folder}. Wait for it to finish, or stop it."
+        ) from None
+    with lock:
+        atomic.sweep(folder)
+        yield

@@ -1,0 +1,163 @@
+"""A project folder, open for reading or for change."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from PIL.Image import Image
+
+from storyloom import atomic
+from storyloom.conditioning.shot import own_shots
+from storyloom.errors import StoryloomError, excerpt, listed, suggest, warn
+from storyloom.export.book import Book, Page
+from storyloom.export.png import without_text
+from storyloom.export.sheet import save_sheet
+from storyloom.project import manifest as manifests
+from storyloom.project.frames import Frames
+from storyloom.project.guard import exclusive
+from storyloom.project.manifest import Manifest
+from storyloom.project.matching import match
+from storyloom.project.model import fingerprint
+from storyloom.project.origin import latest_story, origin_of
+from storyloom.project.state import SceneState, state_of
+from storyloom.project.take import Recipe, Take, encode, next_number, takes_in
+from storyloom.story.settings import DEFAULT_MODEL
+
+
+class Project:
+    """Takes are written once and never changed, and all else is replaced whole.
+
+    So reading needs no lock, and a stop at any moment leaves a folder that opens.
+    """
+
+    def __init__(self, folder: Path, manifest: Manifest, story_file: Path | None = None) -> None:
+        slots, shelf = match(manifest.story, manifest.slots, manifest.shelf)
+        shelf = tuple(slot for slot in shelf if (folder / "takes" / slot.key).exists())
+        self.folder, self.story_file, self.frames = folder, story_file, Frames(folder)
+        self.manifest = manifest.model_copy(update={"slots": slots, "shelf": shelf})
+        self.story = manifest.story.with_settings(manifest.story.settings.under(manifest.flags))
+        settings, model = self.story.settings, manifest.model
+        name = settings.model or DEFAULT_MODEL
+        # On a machine that lacks the model, what it drew is still done.
+        absent = name == model.name and fingerprint(name) == name
+        self._fingerprint = model.fingerprint if absent else fingerprint(name)
+        self._wanted = own_shots(self.story, model.defaults, settings.chosen_method())
+        self.scenes = [self._state(k, takes_in(self._takes(k))) for k in range(len(slots))]
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        """The project, with its story file as that is now."""
+        manifest = manifests.load(folder)
+        story, file = latest_story(folder, manifest)
+        origin = origin_of(file, manifest.origin.choice, folder) if file else manifest.origin
+        return cls(folder, manifest.model_copy(update={"story": story, "origin": origin}), file)
+
+    @classmethod
+    @contextmanager
+    def editing(cls, folder: Path) -> Iterator[Self]:
+        manifests.load(folder)  # no lock file is left in a folder that is not a project
+        with exclusive(folder):
+            yield cls.open(folder)
+
+    @property
+    def sheet(self) -> Path:
+        return self.folder / "story.png"
+
+    def find(self, typed: str) -> int:
+        """The index of the scene with this id or number."""
+        scenes = self.story.scenes
+        found = [k for k, scene in enumerate(scenes) if typed in (scene.id, str(k + 1))]
+        if len(found) > 1:
+            both = listed(map(self.story.label, found))
+            raise StoryloomError(f"{excerpt(typed)} could mean two scenes: {both}. Change the id.")
+        if not found:
+            ids = [scene.id for scene in scenes if scene.id]
+            raise StoryloomError(
+                f"There is no scene {excerpt(typed)}. Give a number from 1 to {len(scenes)}"
+                + (f", or an id. {suggest(typed, ids)}" if ids else ".")
+            )
+        return found[0]
+
+    def next_take(self, index: int) -> int:
+        return next_number(self._takes(index))
+
+    def add(self, index: int, image: Image, recipe: Recipe) -> Take:
+        """Keep a new take, and show it."""
+        number = self.next_take(index)
+        take = Take(number, self._takes(index) / f"{number}.png", recipe)
+        atomic.write(take.file, encode(image, recipe), self.folder)
+        if self.manifest.slots[index].picked is not None:
+            self._change(index, picked=None, locked=False)
+            manifests.save(self.folder, self.manifest)
+        self.scenes[index] = self._state(index, [*self.scenes[index].takes, take])
+        self._show(index)
+        return take
+
+    def pick(self, index: int, number: int) -> None:
+        """Show this take. One that is stale is locked, or the next draw would pass it over."""
+        state = self.scenes[index]
+        if number not in (numbers := [take.number for take in state.takes]):
+            has = f"Its takes are: {listed(numbers)}." if numbers else "It is not drawn yet."
+            raise StoryloomError(f"{self.story.label(index)} has no take {number}. {has}")
+        self._change(index, picked=number, locked=True)
+        if not state.locked and self.scenes[index].status == "done":
+            self._change(index, locked=False)
+
+    def lock(self, index: int) -> None:
+        if (shown := self.scenes[index].shown) is None:
+            raise StoryloomError(f"{self.story.label(index)} has no picture to lock yet.")
+        self._change(index, picked=shown.number, locked=True)
+
+    def unlock(self, index: int) -> None:
+        self._change(index, locked=False)
+
+    def save(self) -> None:
+        """Write the manifest, and bring the frames into line with it."""
+        manifests.save(self.folder, self.manifest)
+        for index in range(len(self.scenes)):
+            self._show(index)
+        self.frames.trim(len(self.scenes))
+
+    def save_sheet(self) -> None:
+        pairs = enumerate(zip(self.story.scenes, self.scenes, strict=True), 1)
+        panels = [(t.shown.file, f"{n}. {s.caption or s.prompt}") for n, (s, t) in pairs if t.shown]
+        if panels:
+            save_sheet(self.sheet, self.story.title, panels)
+
+    def book(self) -> Book:
+        """Every scene's picture and words. A book with a page missing is refused."""
+        story, pages = self.story, []
+        missing, stale = (
+            [story.label(k) for k, s in enumerate(self.scenes) if s.needs_drawing and s.status == x]
+            for x in ("missing", "stale")
+        )
+        redraw = f"Run `storyloom draw {self.folder}` first."
+        if missing:
+            raise StoryloomError(f"There is no picture yet for {listed(missing, 3)}. {redraw}")
+        if stale:
+            warn(f"The picture is out of date for {listed(stale, 3)}. To mend that: {redraw}")
+        for scene, state in zip(story.scenes, self.scenes, strict=True):
+            assert state.shown
+            alt = state.shown.recipe.shot.own_prompt.text
+            pages.append(Page(state.shown.file, scene.caption or "", scene.prompt, alt))
+        return Book(story.title, tuple(pages), self.manifest.metadata)
+
+    def _takes(self, index: int) -> Path:
+        return self.folder / "takes" / self.manifest.slots[index].key
+
+    def _state(self, index: int, takes: list[Take]) -> SceneState:
+        return state_of(self.manifest.slots[index], takes, self._wanted[index], self._fingerprint)
+
+    def _change(self, index: int, **fields: object) -> None:
+        slots = list(self.manifest.slots)
+        slots[index] = slots[index].model_copy(update=fields)
+        self.manifest = self.manifest.model_copy(update={"slots": tuple(slots)})
+        self.scenes[index] = self._state(index, list(self.scenes[index].takes))
+
+    def _show(self, index: int) -> None:
+        shown = self.scenes[index].shown
+        picture = shown.file.read_bytes() if shown else None
+        if picture and not self.manifest.metadata:
+            picture = without_text(picture)
+        self.frames.show(index, picture)

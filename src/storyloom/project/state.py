@@ -1,0 +1,60 @@
+"""Which take a scene shows, and whether that still is what the scene asks for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from storyloom.conditioning.shot import Shot
+from storyloom.errors import excerpt
+from storyloom.project.manifest import Slot
+from storyloom.project.take import Recipe, Take
+
+
+@dataclass(frozen=True)
+class SceneState:
+    takes: Sequence[Take]
+    shown: Take | None
+    changes: Sequence[str]
+    """How the scene now differs from the take that it shows."""
+    locked: bool
+
+    @property
+    def status(self) -> Literal["done", "stale", "missing"]:
+        return "missing" if self.shown is None else "stale" if self.changes else "done"
+
+    @property
+    def needs_drawing(self) -> bool:
+        return self.status != "done" and not self.locked
+
+
+def state_of(slot: Slot, takes: Sequence[Take], wanted: Shot, fingerprint: str) -> SceneState:
+    """A locked take; else a picked one that is fresh; else the newest fresh; else a stale one."""
+    picked = [take for take in takes if take.number == slot.picked]
+    locked = slot.locked and bool(picked)
+    liked = picked if locked else [*picked, *reversed(takes)]
+    fresh = (take for take in liked if not changes(take.recipe, wanted, fingerprint))
+    shown = next(fresh, liked[0] if liked else None)
+    differences = changes(shown.recipe, wanted, fingerprint) if shown else []
+    return SceneState(takes, shown, differences, locked)
+
+
+def changes(recipe: Recipe, wanted: Shot, fingerprint: str) -> list[str]:
+    """Only a scene's own inputs count: its neighbours may change without making it stale."""
+    drawn = recipe.shot.own_inputs
+    found = []
+    if recipe.fingerprint != fingerprint:
+        found.append(f"the model changed (was {recipe.model})")
+    if drawn.prompt.scenes != wanted.prompt.scenes:
+        found.append(f"the prompt changed (was {excerpt(drawn.prompt.scenes[0])})")
+    if drawn.prompt.identity != wanted.prompt.identity:
+        found.append(f"the style or cast changed (was {excerpt(drawn.prompt.identity)})")
+    if drawn.method != wanted.method:
+        found.append("the method changed")
+    for (name, was), (_, now) in zip(drawn.sampling, wanted.sampling, strict=True):
+        if was != now:
+            found.append(f"the {name} changed from {_shown(was)} to {_shown(now)}")
+    return found
+
+
+def _shown(value: object) -> str:
+    return excerpt(value) if isinstance(value, str) else "none" if value is None else str(value)

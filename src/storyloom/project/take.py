@@ -1,0 +1,95 @@
+"""A drawn picture: a PNG that carries all that is needed to draw it again."""
+
+import io
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
+
+from storyloom.conditioning.shot import Shot
+from storyloom.errors import first_line, warn
+from storyloom.record import Record
+
+# The names that A1111 gives to diffusers' schedulers.
+_SAMPLERS = {
+    "EulerAncestralDiscrete": "Euler a",
+    "PNDM": "PLMS",
+    "DPMSolverMultistep": "DPM++ 2M",
+    "UniPCMultistep": "UniPC",
+}
+
+
+class Recipe(Record):
+    format: int = 1
+    shot: Shot
+    model: str
+    fingerprint: str
+    scheduler: str
+    device: str
+    dtype: str
+    versions: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Take:
+    number: int
+    file: Path
+    recipe: Recipe
+
+
+def encode(image: Image.Image, recipe: Recipe) -> bytes:
+    chunks, stream = PngInfo(), io.BytesIO()
+    chunks.add_text("parameters", parameters(recipe))
+    chunks.add_text("storyloom", recipe.model_dump_json(exclude_none=True))
+    image.save(stream, "PNG", pnginfo=chunks)
+    return stream.getvalue()
+
+
+def takes_in(folder: Path) -> list[Take]:
+    """A scene's takes, oldest first. The folder is the record: no list of them can fall behind."""
+    takes = []
+    for number in _numbers(folder):
+        file = folder / f"{number}.png"
+        try:
+            with Image.open(file) as image:
+                recipe = Recipe.parse(json.loads(image.info.get("storyloom", "null")))
+                image.verify()
+        except (OSError, SyntaxError, ValueError) as error:
+            warn(f"{file} is damaged or was edited, and is passed over: {first_line(error)}.")
+        else:
+            takes.append(Take(number, file, recipe))
+    return takes
+
+
+def next_number(folder: Path) -> int:
+    return max(_numbers(folder), default=0) + 1
+
+
+def parameters(recipe: Recipe) -> str:
+    """The text that A1111, ComfyUI and Civitai read."""
+    shot, sampling = recipe.shot, recipe.shot.sampling
+    scheduler = recipe.scheduler.removesuffix("Scheduler")
+    fields: dict[str, object] = {
+        "Steps": sampling.steps,
+        "Sampler": _SAMPLERS.get(scheduler, scheduler.removesuffix("Discrete")),
+        "CFG scale": f"{sampling.guidance:g}",
+        "Seed": sampling.seed,
+        "Size": f"{sampling.width}x{sampling.height}",
+        "Model": recipe.model,
+    }
+    if shot.variation:
+        fields["Variation seed"] = shot.variation.seed
+        fields["Variation seed strength"] = shot.variation.strength
+    last = ", ".join(f"{key}: {_quoted(str(value))}" for key, value in fields.items())
+    return f"{shot.own_prompt.text}\nNegative prompt: {sampling.negative or ''}\n{last}, RNG: CPU"
+
+
+def _quoted(value: str) -> str:
+    return json.dumps(value, ensure_ascii=False) if re.search('[,:\n"]', value) else value
+
+
+def _numbers(folder: Path) -> list[int]:
+    return sorted(int(f.stem) for f in folder.glob("*.png") if re.fullmatch("[1-9][0-9]*", f.stem))
