@@ -17,7 +17,7 @@ from storyloom.errors import StoryloomError
 from storyloom.pipeline import draw_shot
 from storyloom.project.model import ModelInfo, fingerprint, public_name
 from storyloom.project.project import Project
-from storyloom.project.take import Recipe
+from storyloom.project.take import Recipe, encode
 from storyloom.story import Story
 from storyloom.story.settings import DEFAULT_MODEL
 
@@ -46,10 +46,11 @@ class Artist:
 
     def draw(self, project: Project) -> int:
         """Draw what is missing or stale, and say how many that was."""
+        project.recover()
         indices = [k for k, state in enumerate(project.scenes) if state.needs_drawing]
         jobs = [(f"scene {k + 1}/{len(self.shots)}", self.shots[k]) for k in indices]
         for index, (image, recipe) in zip(indices, self.pictures(jobs), strict=True):
-            project.add(index, image, recipe)
+            project.add(index, encode(image, recipe), recipe)
         return len(indices)
 
     def retake(self, project: Project, index: int, takes: int, strength: float) -> None:
@@ -62,7 +63,7 @@ class Artist:
             varied = shot.model_copy(update={"variation": variation})
             jobs.append((f"scene {index + 1}, take {number}", varied))
         for image, recipe in self.pictures(jobs):
-            project.add(index, image, recipe)
+            project.add(index, encode(image, recipe), recipe)
 
     def pictures(self, jobs: Sequence[tuple[str, Shot]]) -> Iterator[tuple[Image, Recipe]]:
         """Draw named shots one at a time, so that none waits in memory."""

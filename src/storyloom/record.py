@@ -68,7 +68,7 @@ def _sentence(fault: ErrorDetails) -> str:
         if isinstance(part, int):
             subject = f"{subject.removesuffix('s')} {part + 1}"
         elif part != "[key]":
-            part = part if len(part) <= 40 else part[:37] + "..."
+            part = part if part.isprintable() and len(part) <= 40 else excerpt(part)
             subject += f".{part}" if subject[-1:].isalpha() else f" {part}"
     subject, kind, given = subject.strip(), fault["type"], fault["input"]
     if kind == "missing" or given is None:

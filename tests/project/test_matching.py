@@ -7,7 +7,11 @@ from storyloom.project.matching import match
 
 
 def slots_after(scenes, slots=(), shelf=()):
-    return match(Story.parse({"characters": {"pip": "a fox"}, "scenes": scenes}), slots, shelf)
+    return match(
+        Story.parse({"characters": {"pip": "a fox", "bo": "an owl"}, "scenes": scenes}),
+        slots,
+        shelf,
+    )
 
 
 def origins(before, after, locked=False):
@@ -41,6 +45,23 @@ def test_edits(before, after, expected):
     assert origins(before, after) == expected
 
 
-def test_a_new_scene_does_not_inherit_a_lock():
-    assert origins(["in the snow"], ["in the city"], locked=True) == [None]
-    assert origins(["in the snow"], ["in the deep snow"], locked=True) == [0]
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        (["Pip in the snow"], ["Pip in the city"], [None]),
+        (["Pip in the snow"], ["Bo in the snow", "Pip in the deep snow"], [None, 0]),
+        ([{"prompt": "at home", "cast": "pip"}], [{"prompt": "at home", "cast": "bo"}], [None]),
+        (
+            [{"prompt": "in snow", "caption": "TODO"}],
+            [{"prompt": "at sea", "caption": "TODO"}],
+            [None],
+        ),
+        (
+            [{"id": "a", "prompt": "in the snow"}],
+            [{"id": "b", "prompt": "in the deep snow"}],
+            [None],
+        ),
+    ],
+)
+def test_a_new_scene_does_not_inherit_a_lock(before, after, expected):
+    assert origins(before, after, locked=True) == expected

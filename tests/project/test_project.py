@@ -217,6 +217,7 @@ def test_an_edited_frame_and_other_files_are_kept(author):
     Image.new("RGB", (64, 64), "red").save("book/frames/0002.png")
     mine = Path("book/frames/0002.png").read_bytes()
     Path("book/frames/notes.png").write_text("mine")
+    assert "0002.png was changed outside" in author.storyloom("export", "book", "b.cbz").err
     author.draw(TWO[:1])
     assert [file.read_bytes() for file in Path("book/edited").iterdir()] == [mine]
     assert Path("book/frames/notes.png").read_text() == "mine"
@@ -275,3 +276,49 @@ def test_an_auditioned_seed_gives_that_picture(author):
     assert sheet.crop((364, 22, 684, 342)).tobytes() == page.tobytes()
     assert sheet.crop((22, 22, 342, 342)).tobytes() != page.tobytes()
     assert sheet.height > 2 * 320
+
+
+def test_renaming_a_character_draws_nothing(author):
+    author.draw(["Pip at home", "by the sea with Pip"])
+    author("lock", "book", 1)
+    assert author.draw(["Pim at home", "by the sea with Pim"], characters={"pim": "a red fox"}) == 0
+    assert "locked" in author("status", "book")
+
+
+def test_undoing_an_edit_brings_the_pick_back(author):
+    author.draw(TWO[:1])
+    first = author.frames()
+    author("retake", "book", 1)
+    author("pick", "book", 1, 1)
+    assert author.draw(TWO[:1], style="a picture of") == 1
+    assert author.draw(TWO[:1]) == 0
+    assert author.frames() == first
+
+
+def test_a_scene_that_was_written_over_comes_back_with_its_takes(author):
+    author.draw(["in the snow"])
+    author("retake", "book", 1)
+    snow = author.frames()
+    author.draw(["in the forest"])
+    author.write(["in the forest", "in the snow"])
+    assert "Drew 0" in author("draw", "book")
+    assert author.frames()[1:] == snow
+    assert "take 2 of 2" in author("status", "book")
+
+
+def test_a_moved_project_does_not_adopt_the_next_story_in_its_old_place(author, storyloom):
+    author.draw(TWO)
+    Path("archive").mkdir()
+    Path("book").rename("archive/book")
+    author.write(["at home"])
+    result = storyloom("status", "archive/book")
+    assert "2 done" in result.out
+    assert "looks like another story" in result.err
+
+
+def test_a_remembered_flag_does_not_mask_an_edit_silently(author, storyloom):
+    author.draw(TWO[:1], "--seed", 3)
+    author.write(TWO[:1], settings={"seed": 9})
+    result = storyloom("status", "book")
+    assert "Flags: seed 3" in result.out
+    assert "overridden by the --seed" in result.err

@@ -15,7 +15,7 @@ def story_of(*scenes, characters=CAST, **more):
     ("scene", "identity", "words"),
     [
         ("Pim and Bo by the sea", f"{PIM} and {BO}", "by the sea"),
-        ("BO, PIM by the sea", f"{PIM} and {BO}", "by the sea"),
+        ("BO, PIM by the sea", f"{BO} and {PIM}", "by the sea"),
         ("Pim waves at Bo", f"{PIM} and {BO}", "the otter waves at the frog"),
         ("in Bo's boat, by a pimento", BO, "in the frog's boat, by a pimento"),
         ("Bo's boat", BO, "the frog's boat"),
@@ -37,6 +37,10 @@ def test_names_become_descriptions(scene, identity, words):
     [
         ({"a1": "a red fox", "b1": "a blue fox"}, "A1 hugs B1", "the red fox hugs the blue fox"),
         ({"ann": "a girl riding a bike"}, "rain on Ann", "rain on the girl"),
+        ({"pip": "a fox", "olive": "an owl"}, "Pip eats an olive", "eats an olive"),
+        ({"Olive": "an owl named Olive"}, "rain on Olive", "rain on the owl"),
+        ({"bo": "a man smiling kindly"}, "rain on Bo", "rain on the man smiling kindly"),
+        ({"pip": "a fox", "bo": "a cat"}, "Pip在雪地里", "the fox在雪地里"),
         ({"Rose": "a girl"}, "Rose picks a rose", "picks a rose"),
         ({"fox": "a red fox", "owl": "an owl"}, "the owl sees the fox", "the owl sees the fox"),
         (
@@ -87,7 +91,17 @@ def test_an_absent_character_never_enters_a_prompt(sdxl_card):
 
 def test_a_scene_that_names_nobody_gets_a_warning(sdxl_card):
     with pytest.warns(StoryloomWarning, match="No character is named in scene 1"):
-        plan(story_of("Pym at sea"), sdxl_card, Method())
+        plan(story_of("at sea"), sdxl_card, Method())
+
+
+def test_a_misspelt_name_in_a_prompt_gets_a_warning(sdxl_card):
+    with pytest.warns(StoryloomWarning, match="scene 1 .* has 'Pym'. Did you mean 'pim'"):
+        plan(story_of("Bo and Pym in Paris"), sdxl_card, Method())
+
+
+def test_a_name_in_the_style_is_refused():
+    with pytest.raises(StoryloomError, match="the style names 'pim'"):
+        story_of("Bo at sea", style="Pim's drawing of")
 
 
 def test_seeds_and_negatives_come_from_scene_then_character_then_story(sdxl_card):

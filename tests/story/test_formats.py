@@ -35,6 +35,8 @@ def read(tmp_path):
         ("s.txt", "a red fox\n1\tin the snow\nScene 2: 3 kites by the sea"),
         ("s.txt", "• a red fox\n•\tin the snow\n* 3 kites by the sea"),
         ("s.md", "Character: a red fox\n\n## Scenes\n- in the snow\n- 3 kites\n  by the sea"),
+        ("s.txt", "Characters: a red fox\nScene 1\nin the snow\n**Scene 2:** 3 kites by the sea"),
+        ("s.txt", "- a red\n  fox\na) in the snow\u2028- 2. 3 kites by the sea"),
         ("s.json", json.dumps(DATA)),
         ("s.json", json.dumps(DATA, indent="\t").replace("\n", "\r\n").encode("utf-8-sig")),
         ("s.json", json.dumps(DATA, separators=",:").replace("scenes", "Scenes")),
@@ -46,6 +48,10 @@ def read(tmp_path):
 )
 def test_every_format_and_way_of_saving_gives_the_same_story(read, name, content):
     assert read(name, content) == FOX
+
+
+def test_numbers_after_bullets_are_words(read):
+    assert read("s.txt", "a fox\n- 1 kite\n- 2 kites") == Story.of("a fox", ["1 kite", "2 kites"])
 
 
 def test_text_can_have_a_title_and_style(read):
@@ -90,12 +96,12 @@ def test_a_story_is_picked_from_consistory(shared):
     for choice, theirs in (
         (2, second),
         ("Animals/2", second),
-        ("phoenix", groups["animals"][0]),
+        ("walrus", groups["animals"][3]),
         (192, last),
     ):
         expected = Story.of(theirs["subject"], theirs["settings"], style=theirs["style"])
         assert Story.read(file, story=choice) == expected
-    with pytest.raises(StoryloomError, match="fits several.*animals/2, animals/5"):
+    with pytest.raises(StoryloomError, match=r"fits several.*animals/2, animals/5"):
         Story.read(file, story="zebra")
     for choice in (None, 0, 193):
         with pytest.raises(StoryloomError, match=r"holds 192 stories.*--story"):

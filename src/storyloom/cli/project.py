@@ -22,6 +22,9 @@ def status(folder: options.Folder) -> None:
 
     project = Project.open(folder)
     screen.say(f"Story: {project.story_file or 'the copy kept in the project'}")
+    if flags := project.manifest.flags.model_dump(exclude_defaults=True):
+        screen.say(f"Flags: {', '.join(f'{name} {value}' for name, value in flags.items())}")
+    project.frames.warn_of_edits()
     for index in range(len(project.scenes)):
         screen.say(_line(project, index))
     counts = Counter(state.status for state in project.scenes)

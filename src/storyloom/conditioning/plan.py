@@ -45,6 +45,7 @@ def plan(story: Story, card: ModelCard, method: Method) -> list[Shot]:
             prompt, target = Prompt(identity=identity, scenes=scenes), place - near.start
             shots[index] = shots[index].model_copy(update={"prompt": prompt, "target": target})
     _warn_of_settings(story, shots, card.defaults)
+    _warn_of_casts(story)
     advise(texts, card.tokenizers[0].known_words)
     return shots
 
@@ -67,6 +68,13 @@ def _warn_of_settings(story: Story, shots: Sequence[Shot], defaults: Defaults) -
     if not 0.5 <= sampling.width * sampling.height / (width * height) <= 2:
         asked = f"{sampling.width}x{sampling.height}"
         warn(f"This model draws best near {width}x{height}; pictures at {asked} may be garbled.")
+
+
+def _warn_of_casts(story: Story) -> None:
+    cast = story.cast()
+    for index, staging in enumerate(story.stagings):
+        if near := cast.misspelt(staging.words):
+            warn(f"{story.label(index)} has {excerpt(near[0])}. Did you mean {excerpt(near[1])}?")
     pairs = enumerate(zip(story.scenes, story.stagings, strict=True))
     if empty := [story.label(k) for k, (s, staged) in pairs if s.cast is None and not staged.cast]:
         warn(

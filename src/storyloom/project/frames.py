@@ -1,12 +1,11 @@
 """`frames/`: a copy of the take that each scene shows, named in story order."""
 
 import hashlib
-import re
 from functools import cached_property
 from pathlib import Path
 
 from storyloom import atomic
-from storyloom.errors import warn
+from storyloom.errors import listed, warn
 from storyloom.export.png import without_text
 
 
@@ -32,9 +31,21 @@ class Frames:
                 self._drawn.add(_digest(picture))
 
     def trim(self, scenes: int) -> None:
-        for file in self.folder.glob("*.png"):
-            if re.fullmatch("[0-9]{4}", file.stem) and int(file.stem) > scenes:
+        for file in self._files():
+            if int(file.stem) > scenes:
                 self.show(int(file.stem) - 1, None)
+
+    def warn_of_edits(self) -> None:
+        # Frames first: a draw that is running writes each take before its frame.
+        digests = {file: _digest(file.read_bytes()) for file in self._files()}
+        if edited := [file for file, digest in digests.items() if digest not in self._drawn]:
+            warn(
+                f"{listed(edited, 3)} was changed outside storyloom. Exports use the picture as "
+                "drawn, and the next draw moves yours to edited/."
+            )
+
+    def _files(self) -> list[Path]:
+        return sorted(self.folder.glob(f"{'[0-9]' * 4}.png"))
 
     @cached_property
     def _drawn(self) -> set[str]:

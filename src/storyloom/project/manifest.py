@@ -26,6 +26,8 @@ class Slot(Record):
     caption: str | None = None
     extras: str = ""
     """The scene's own seed, negative and descriptions, which tell twin scenes apart."""
+    encoded: str = ""
+    """Its cast and prompt as the encoder gets them, with no names."""
     picked: int | None = None
     locked: bool = False
 

@@ -2,8 +2,7 @@
 
 import hashlib
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Sequence
-from difflib import SequenceMatcher
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import count
 
 from storyloom.project.manifest import Slot
@@ -15,12 +14,9 @@ _SIGNS: list[Callable[[Slot], Hashable]] = [
     lambda slot: (slot.prompt, slot.cast, slot.extras, slot.caption),
     lambda slot: (slot.prompt, slot.cast, slot.extras),
     lambda slot: (slot.prompt, slot.cast),
+    lambda slot: slot.encoded,  # a character was renamed
 ]
-# These may be chance, so they never bring a scene back from the shelf.
-_WEAK_SIGNS: list[Callable[[Slot], Hashable]] = [
-    lambda slot: slot.caption or None,
-    lambda slot: slot.prompt,
-]
+_NEARBY = 10
 
 
 def match(
@@ -29,27 +25,23 @@ def match(
     """A slot for each scene of `story`, and the slots that no scene has any more."""
     scenes = [_describe(story, index) for index in range(len(story.scenes))]
     free = {slot.key: slot for slot in (*slots, *shelf)}
-    used, active = set(free), {slot.key for slot in slots}
+    used = set(free)
     found: dict[int, Slot] = {}
-    for sign in _SIGNS + _WEAK_SIGNS:
+    for sign in _SIGNS:
         waiting: dict[Hashable, deque[str]] = defaultdict(deque)
         for slot in free.values():
-            if sign(slot) is not None and (sign in _SIGNS or slot.key in active):
+            if sign(slot) is not None:
                 waiting[sign(slot)].append(slot.key)
         for index, scene in enumerate(scenes):
             if index not in found and (keys := waiting[sign(scene)]):
                 found[index] = free.pop(keys.popleft())
+    for _, index, key in sorted(_rewordings(scenes, slots, found)):
+        if index not in found and key in free:
+            found[index] = free.pop(key)
 
-    # What is left was reworded, if it stands where a scene that is now gone stood.
-    following = dict(zip((None, *(slot.key for slot in slots)), slots, strict=False))
-    matched: list[Slot] = []
-    previous = None
+    matched = []
     for index, scene in enumerate(scenes):
-        old, there = found.get(index), following.get(previous)
-        if old is None and there and there.key in free and _reworded(there, scene):
-            old = free.pop(there.key)
-        if old:
-            previous = old.key
+        if old := found.get(index):
             kept = {"key": old.key, "picked": old.picked, "locked": old.locked}
         else:
             kept = {"key": _new_key(scene, used)}
@@ -58,23 +50,54 @@ def match(
 
 
 def _describe(story: Story, index: int) -> Slot:
-    scene = story.scenes[index]
+    scene, staging = story.scenes[index], story.stagings[index]
     return Slot(
         key="0" * 8,
         id=scene.id,
         prompt=scene.prompt,
-        cast=story.stagings[index].cast,
+        cast=staging.cast,
         caption=scene.caption,
         extras=scene.model_dump_json(include={"seed", "negative", "characters"}),
+        encoded=f"{' and '.join(staging.descriptions)} {staging.words}",
     )
 
 
-def _reworded(old: Slot, new: Slot) -> bool:
-    """Scenes with other ids are other scenes, and a new scene must never inherit a lock."""
+def _rewordings(
+    scenes: Sequence[Slot], slots: Sequence[Slot], found: dict[int, Slot]
+) -> Iterator[tuple[float, int, str]]:
+    """Unmatched scenes that may be old ones reworded, each with a distance, its index and a key."""
+    places = {slot.key: place for place, slot in enumerate(slots)}
+    captioned = defaultdict(list)
+    for slot in slots:
+        captioned[slot.caption].append(slot)
+    expected = 0
+    for index, scene in enumerate(scenes):
+        if index in found:
+            expected = places.get(found[index].key, expected) + 1
+            continue
+        twins = captioned[scene.caption]
+        twin = twins[0] if scene.caption and len(twins) == 1 else None
+        for old in (*slots[max(0, expected - _NEARBY) : expected + _NEARBY], *filter(None, [twin])):
+            alike = _likeness(old, scene)
+            if _may_be_same(old, scene, alike, same_caption=old is twin):
+                moved = abs(places[old.key] - expected) / 1e4
+                yield moved - alike - (old is twin) - (old.cast == scene.cast), index, old.key
+        expected += 1
+
+
+def _may_be_same(old: Slot, new: Slot, alike: float, same_caption: bool) -> bool:
+    """A wrong guess only files old takes oddly, but with a lock it would show the wrong picture."""
     if old.id and new.id:
         return False
-    alike = SequenceMatcher(None, old.prompt.lower().split(), new.prompt.lower().split()).ratio()
-    return alike >= (0.7 if old.locked else 0.3)
+    if old.locked:
+        return old.cast == new.cast and alike >= (0.5 if same_caption else 0.8)
+    return same_caption or alike >= 0.3
+
+
+def _likeness(old: Slot, new: Slot) -> float:
+    """The share of their words that two prompts have in common."""
+    one, other = (set(slot.prompt.lower().split()) for slot in (old, new))
+    return 2 * len(one & other) / (len(one) + len(other))
 
 
 def _new_key(scene: Slot, used: set[str]) -> str:

@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from storyloom.errors import warn
 from storyloom.project.manifest import Manifest, Origin
 from storyloom.story import Story
 
@@ -20,16 +21,34 @@ def origin_of(file: Path | None, choice: str | None, folder: Path) -> Origin:
 def latest_story(folder: Path, manifest: Manifest) -> tuple[Story, Path | None]:
     """The story file as it is now, or the project's own copy if that file is gone."""
     files = [(folder.resolve() / path).resolve() for path in manifest.origin.paths]
-    for file in files:
+    for file in dict.fromkeys(files):
         if file.is_file():
             story = Story.read(file, story=manifest.origin.choice)
-            # A moved project may find a stranger's story.yaml where its own used to be.
-            if file == files[-1] or _related(story, manifest.story):
+            # Once the project has moved, either path may lead to some other story.yaml.
+            if len(set(files)) == 1 or _related(story, manifest.story):
+                _warn_of_masking(story, manifest, file)
                 return story, file
+            warn(
+                f"{file} looks like another story, so it is not read. If it is this project's, "
+                f"run: storyloom draw {file} --out {folder}"
+            )
     return manifest.story, None
 
 
 def _related(one: Story, other: Story) -> bool:
     prompts = {scene.prompt for scene in other.scenes}
+    shared = sum(scene.prompt in prompts for scene in one.scenes)
     same_people = not one.characters.keys().isdisjoint(other.characters)
-    return same_people and any(scene.prompt in prompts for scene in one.scenes)
+    if same_people:
+        return shared > 0 or (bool(one.title) and one.title == other.title)
+    return 2 * shared >= len(prompts) and one.title == other.title
+
+
+def _warn_of_masking(story: Story, manifest: Manifest, file: Path) -> None:
+    for name, flag in manifest.flags:
+        now, before = (getattr(s.settings, name) for s in (story, manifest.story))
+        if name != "set" and flag is not None and now not in (None, before, flag):
+            warn(
+                f"The story's new {name} is overridden by the --{name} that this project "
+                f"remembers. To drop its flags, draw {file.name} with --out."
+            )

@@ -1,11 +1,11 @@
 """A project folder, open for reading or for change."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Self
-
-from PIL.Image import Image
 
 from storyloom import atomic
 from storyloom.conditioning.shot import own_shots
@@ -21,7 +21,7 @@ from storyloom.project.matching import match
 from storyloom.project.model import fingerprint
 from storyloom.project.origin import latest_story, origin_of
 from storyloom.project.state import SceneState, state_of
-from storyloom.project.take import Recipe, Take, encode, next_number, takes_in
+from storyloom.project.take import Recipe, Take, next_number, takes_in
 from storyloom.story.settings import DEFAULT_MODEL
 
 
@@ -82,17 +82,31 @@ class Project:
     def next_take(self, index: int) -> int:
         return next_number(self._takes(index))
 
-    def add(self, index: int, image: Image, recipe: Recipe) -> Take:
-        """Keep a new take, and show it."""
-        number = self.next_take(index)
+    def add(self, index: int, png: bytes, recipe: Recipe) -> None:
+        """Keep a new take. A retake replaces the pick; a redraw leaves it for an edit's undoing."""
+        number, picked = self.next_take(index), self.manifest.slots[index].picked
         take = Take(number, self._takes(index) / f"{number}.png", recipe)
-        atomic.write(take.file, encode(image, recipe), self.folder)
-        if self.manifest.slots[index].picked is not None:
+        atomic.write(take.file, png, self.folder)
+        if picked is not None and (recipe.shot.variation or picked == number):
             self._change(index, picked=None, locked=False)
             manifests.save(self.folder, self.manifest)
         self.scenes[index] = self._state(index, [*self.scenes[index].takes, take])
         self._show(index)
-        return take
+
+    def recover(self) -> None:
+        """Copy to each undrawn scene the takes of it that lie under a scene since reworded."""
+        if not (undrawn := [k for k, state in enumerate(self.scenes) if state.needs_drawing]):
+            return
+        shelved = (takes_in(self.folder / "takes" / slot.key) for slot in self.manifest.shelf)
+        spare = defaultdict(list)
+        for take in chain(*(state.takes for state in self.scenes), *shelved):
+            if take.recipe.fingerprint == self._fingerprint:
+                spare[take.recipe.shot.own_inputs].append(take)
+        shown = {self._wanted[k] for k, state in enumerate(self.scenes) if state.status == "done"}
+        for index in undrawn:
+            if self._wanted[index] not in shown:
+                for take in spare.pop(self._wanted[index], ()):
+                    self.add(index, take.file.read_bytes(), take.recipe)
 
     def pick(self, index: int, number: int) -> None:
         """Show this take. One that is stale is locked, or the next draw would pass it over."""
@@ -137,6 +151,7 @@ class Project:
             raise StoryloomError(f"There is no picture yet for {listed(missing, 3)}. {redraw}")
         if stale:
             warn(f"The picture is out of date for {listed(stale, 3)}. To mend that: {redraw}")
+        self.frames.warn_of_edits()
         for scene, state in zip(story.scenes, self.scenes, strict=True):
             assert state.shown
             alt = state.shown.recipe.shot.own_prompt.text

@@ -3,9 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import lru_cache
 
 from storyloom.errors import StoryloomError, excerpt, suggest
+from storyloom.story.text import MAX_LENGTH
 
+# A letter of a script that puts spaces between its words.
+_LETTER = r"[^\W\u2e80-\U0003ffff]"
 _JOINER = r"\s*(?:,\s*and\b|,|\band\b|&)\s*"
 _ARTICLE = re.compile(r"(?:a|an|the)\s+", re.IGNORECASE)
 _INTRODUCED = re.compile(r"\b(?:a|an|the|little|big|young|old|baby|poor) $", re.IGNORECASE)
@@ -35,11 +40,16 @@ class Cast:
                 raise StoryloomError(f"{excerpt(twin)} and {excerpt(name)} are the same name.")
         # Story.of has no name for its character, and files it under its description.
         self._named = sorted((n for n, d in descriptions.items() if n != d), key=len, reverse=True)
-        self._mention = re.compile("|".join(f"({_pattern(n)})" for n in self._named) or "(?!)")
+        spellings = "|".join(f"({_spellings(name)})" for name in self._named) or "(?!)"
+        self._mention = re.compile(f"(?<!{_LETTER})(?:{spellings})(?!{_LETTER})")
         # `fox: a red fox` names a character by a word that the encoder understands.
-        self._plain_words = {n for n, d in descriptions.items() if n in self._names_in(d)}
+        self._plain_words = {
+            name
+            for name, description in descriptions.items()
+            if f" {_noun_phrase(description)}".casefold().endswith(f" {name.casefold()}")
+        }
         for name, description in descriptions.items():
-            self._check_description(name, description)
+            self.refuse_names(f"the description of {excerpt(name)}", description, own=name)
 
     def stage(
         self, prompt: str, listed: Sequence[str] | None, overrides: Mapping[str, str]
@@ -49,13 +59,12 @@ class Cast:
         if listed is not None:
             cast = tuple(dict.fromkeys(map(self.find, listed)))
         else:
-            named = {*self._names_in(prompt), *changed}
-            alone = len(self._descriptions) == 1
-            cast = tuple(name for name in self._descriptions if alone or name in named)
+            only = self._descriptions if len(self._descriptions) == 1 else ()
+            cast = tuple(dict.fromkeys((*self._names_in(prompt), *changed, *only)))
         for name, description in changed.items():
             if name not in cast:
                 raise StoryloomError(f"{excerpt(name)} is described here but is not in the cast.")
-            self._check_description(name, description)
+            self.refuse_names(f"the description of {excerpt(name)}", description, own=name)
         descriptions = {name: changed.get(name, self._descriptions[name]) for name in cast}
         return Staging(cast, tuple(descriptions.values()), self._unnamed(prompt, descriptions))
 
@@ -66,58 +75,89 @@ class Cast:
             raise StoryloomError(f"there is no character {excerpt(typed)}. {advice}")
         return self._by_fold[typed.casefold()]
 
-    def _names_in(self, text: str) -> list[str]:
-        return [self._name(match) for match in self._mention.finditer(text)]
-
-    def _name(self, match: re.Match[str]) -> str:
-        return self._named[(match.lastindex or 1) - 1]
-
-    def _check_description(self, name: str, description: str) -> None:
-        for other in self._names_in(description):
-            if other != name and other not in self._plain_words:
+    def refuse_names(self, what: str, text: str, own: str | None = None) -> None:
+        """In a description or style only a capital tells a name from a word, such as olive."""
+        for match in self._mention.finditer(text):
+            name = self._name(match)
+            if name and name != own and name not in self._plain_words and not match[0].islower():
                 raise StoryloomError(
-                    f"the description of {excerpt(name)} names {excerpt(other)}, which means "
-                    "nothing to the model. Say only how the character looks."
+                    f"{what} names {excerpt(name)}, which means nothing to the model. "
+                    "Say only how things look."
                 )
+
+    def misspelt(self, words: str) -> tuple[str, str] | None:
+        """A word with a capital that is nearly a name, and that name."""
+        names = {name.casefold(): name for name in self._named}
+        for word in re.findall(r"[^\W\d]{2,}", words):
+            doubtful = word.istitle() and word.casefold() not in names
+            if doubtful and (near := get_close_matches(word.casefold(), names, 1, 0.66)):
+                return word, names[near[0]]
+        return None
+
+    def _names_in(self, text: str) -> list[str]:
+        return [name for match in self._mention.finditer(text) if (name := self._name(match))]
+
+    def _name(self, match: re.Match[str]) -> str | None:
+        """Whose name this is. `an olive` is nobody's, although `a fox` may be."""
+        name = self._named[(match.lastindex or 1) - 1]
+        thing = match[0].islower() and _before(match).endswith((" a ", " an "))
+        return None if thing and name not in self._plain_words else name
 
     def _unnamed(self, prompt: str, cast: Mapping[str, str]) -> str:
         """Drop the cast where it opens the scene, since the identity stands there already."""
-        one = f"(?i:the )?(?:{'|'.join(_pattern(n) for n in self._named if n in cast) or '(?!)'})"
+        names = "|".join(_spellings(name) for name in self._named if name in cast) or "(?!)"
+        one = f"(?i:the )?(?:{names})"
         opening = re.match(rf"{one}(?:{_JOINER}{one})*[,:]?\s+(?!and\b|&)", prompt)
         if opening and set(self._names_in(opening[0])) == set(cast):
             prompt = prompt[opening.end() :]
+        short, added = _short_names(cast), 0
 
         def described(match: re.Match[str]) -> str:
+            nonlocal added
             name = self._name(match)
-            if name in self._plain_words:
+            if name is None or name in self._plain_words:
                 return match[0]
             if name not in cast:
                 raise StoryloomError(
                     f"{excerpt(name)} is named in the prompt but is not in the cast. "
                     "Add them to the cast, or keep the name for the caption."
                 )
-            introduced = _INTRODUCED.search(prompt[max(0, match.start() - 10) : match.start()])
-            return ("" if introduced else "the ") + _short(name, cast)
+            if (added := added + len(short[name]) + 4) > MAX_LENGTH:
+                raise StoryloomError(
+                    f"with its names spelt out, it is over {MAX_LENGTH} characters."
+                )
+            return ("" if _INTRODUCED.search(_before(match)) else "the ") + short[name]
 
         return self._mention.sub(described, prompt)
 
 
-def _pattern(name: str) -> str:
-    """A name with a capital, such as Rose, is not found in `a rose`. Others are, in any case."""
-    spellings = f"(?i:{re.escape(name)})"
-    if name != name.lower():
-        spellings = f"(?:{re.escape(name)}|{re.escape(name.upper())})"
-    return rf"(?<!\w){spellings}(?!\w)"
+def _spellings(name: str) -> str:
+    """A name with a capital, such as Rose, is not found in `the rose`. Others are, in any case."""
+    if name == name.lower():
+        return f"(?i:{re.escape(name)})"
+    return f"(?:{re.escape(name)}|{re.escape(name.upper())})"
 
 
-def _short(name: str, cast: Mapping[str, str]) -> str:
-    """`otter` for `a grey otter in a hat`, or `grey otter` if that alone would not tell who."""
-    phrases = {other: _noun_phrase(description) for other, description in cast.items()}
-    nouns = [phrase.split()[-1] for phrase in phrases.values()]
-    noun = phrases[name].split()[-1]
-    return noun if nouns.count(noun) == 1 and "," not in phrases[name] else phrases[name]
+def _before(match: re.Match[str]) -> str:
+    return (
+        " " * (match.start() < 10)
+        + match.string[max(0, match.start() - 10) : match.start()].lower()
+    )
 
 
+def _short_names(cast: Mapping[str, str]) -> dict[str, str]:
+    """`otter` for `a grey otter in a hat`; `grey otter` if one word might be wrong or unclear."""
+    phrases = {name: _noun_phrase(description) for name, description in cast.items()}
+    nouns = [phrase.rpartition(" ")[2] for phrase in phrases.values()]
+    return {
+        name: noun
+        if nouns.count(noun) == 1 and not re.search(r",| \w+(ing|ed)\b", phrase)
+        else phrase
+        for (name, phrase), noun in zip(phrases.items(), nouns, strict=True)
+    }
+
+
+@lru_cache(maxsize=256)
 def _noun_phrase(description: str) -> str:
     article = _ARTICLE.match(description)
     rest = description[article.end() :] if article else description

@@ -23,7 +23,7 @@ def read_document(path: Path, choice: str | None) -> Document:
     # Editors add .txt to story.yaml unasked, so what is inside counts as well as the ending.
     if ending == ".json" or (ending not in _YAML and re.match(r'\s*\{\s*"', text)):
         document = parse_json(text, path)
-    elif ending in _YAML or re.search(r"(?im)^characters *:", text):
+    elif ending in _YAML or re.search(r"(?im)^characters *: *(?:$|[{#])", text):
         document = parse_yaml(text, path)
     else:
         document = parse_text(text, path, MAX_SCENES)

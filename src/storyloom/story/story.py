@@ -1,6 +1,7 @@
 """Characters and the scenes they appear in."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -94,16 +95,14 @@ class Story(Record):
     @cached_property
     def stagings(self) -> tuple[Staging, ...]:
         """For each scene, who is in it and the words that the encoder gets."""
-        try:
+        with _about("characters"):
             cast = self.cast()
-        except StoryloomError as error:
-            raise fault_at(("characters",), str(error)) from None
+        with _about("style"):
+            cast.refuse_names("the style", self.style)
         stagings = []
         for index, scene in enumerate(self.scenes):
-            try:
+            with _about("scenes", index, opening=f"{self.label(index)}: "):
                 stagings.append(cast.stage(scene.prompt, scene.cast, scene.characters))
-            except StoryloomError as error:
-                raise fault_at(("scenes", index), f"{self.label(index)}: {error}") from None
         return tuple(stagings)
 
     def cast(self) -> Cast:
@@ -139,3 +138,12 @@ class Story(Record):
                 message = f"scenes {first} and {number} share the id {excerpt(scene.id)}."
                 raise fault_at(("scenes", number - 1), message)
         return self
+
+
+@contextmanager
+def _about(*location: str | int, opening: str = "") -> Iterator[None]:
+    """Tie a fault to its place in the story, so that its message can name the line."""
+    try:
+        yield
+    except StoryloomError as error:
+        raise fault_at(location, f"{opening}{error}") from None
