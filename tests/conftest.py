@@ -1,9 +1,11 @@
 import os
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-# No test reaches the real hub. Those that need one start their own.
+# Tests stay off the real hub, but for the one download that asks with this.
+ONLINE = dict(os.environ)
 os.environ["HF_HUB_OFFLINE"] = "1"
 
 import pytest
@@ -37,6 +39,17 @@ def builtin():
     pipe = StoryPipeline.from_pretrained("builtin", dtype="float32")
     pipe.pipeline.set_progress_bar_config(disable=True)
     return pipe
+
+
+@pytest.fixture(scope="session")
+def dinov2():
+    """Puts the real DINOv2 in the hub's cache."""
+    program = (
+        "from huggingface_hub import snapshot_download as get;"
+        "get('facebook/dinov2-small', allow_patterns=['*.json', '*.safetensors'])"
+    )
+    if subprocess.run([sys.executable, "-c", program], env=ONLINE, capture_output=True).returncode:
+        pytest.skip("needs facebook/dinov2-small, which could not be downloaded")
 
 
 @dataclass

@@ -42,7 +42,10 @@ class Artist:
         self._say, self._progress = say, progress
         name, card = self._source.name, self._source.card
         self.model = ModelInfo(name=name, fingerprint=fingerprint(name), defaults=card.defaults)
-        self.shots = plan(story, card, story.settings.chosen_method())
+        self.shots = self.plan(story)
+
+    def plan(self, story: Story) -> list[Shot]:
+        return plan(story, self._source.card, story.settings.chosen_method())
 
     def draw(self, project: Project) -> int:
         """Draw what is missing or stale, and say how many that was."""
@@ -65,12 +68,20 @@ class Artist:
         for image, recipe in self.pictures(jobs):
             project.add(index, encode(image, recipe), recipe)
 
+    def panels(self, jobs: Sequence[tuple[str, Shot]]) -> list[tuple[Image, str]]:
+        """Named shots, drawn and made small for a sheet."""
+        panels = []
+        for (name, _), (image, _) in zip(jobs, self.pictures(jobs), strict=True):
+            image.thumbnail((320, 320))
+            panels.append((image, name))
+        return panels
+
     def pictures(self, jobs: Sequence[tuple[str, Shot]]) -> Iterator[tuple[Image, Recipe]]:
         """Draw named shots one at a time, so that none waits in memory."""
         if not jobs:
             return
         warn_if_slow([shot for _, shot in jobs], self._source.card, self._device)
-        backbone = self._backbone
+        backbone = self.backbone
         with self._progress([name for name, _ in jobs]) as advance:
             for number, (name, shot) in enumerate(jobs):
                 try:
@@ -80,7 +91,7 @@ class Artist:
                 yield image, self._recipe(shot)
 
     @cached_property
-    def _backbone(self) -> Backbone:
+    def backbone(self) -> Backbone:
         self._say(f"Loading {self.model.name} on {self._device} in {self._dtype_name}")
         return Backbone(self._source.load(self._device, self._dtype))
 
@@ -93,7 +104,7 @@ class Artist:
             shot=shot,
             model=public_name(self.model.name),
             fingerprint=self.model.fingerprint,
-            scheduler=type(self._backbone.pipe.scheduler).__name__,
+            scheduler=type(self.backbone.pipe.scheduler).__name__,
             device=self._device.type,
             dtype=self._dtype_name,
             versions=_VERSIONS,

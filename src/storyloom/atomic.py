@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from os import fsync
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import BinaryIO
 from uuid import uuid4
 
@@ -35,6 +36,14 @@ def writing(file: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
 def write(file: Path, data: bytes, scratch: Path | None = None) -> None:
     with writing(file, scratch) as stream:
         stream.write(data)
+
+
+def check_writable(folder: Path) -> None:
+    """Find out now, rather than after minutes of work, whether `folder` can take files."""
+    try:
+        TemporaryFile(dir=next(p for p in (folder, *folder.parents) if p.exists())).close()
+    except OSError as error:
+        raise StoryloomError(f"Cannot write in {folder}: {error.strerror}.") from None
 
 
 def sweep(scratch: Path) -> None:

@@ -7,7 +7,7 @@ from functools import cache
 
 import typer
 
-from storyloom.cli import draw, explain, project, screen, write
+from storyloom.cli import draw, preview, project, screen, study, write
 from storyloom.errors import StoryloomError, StoryloomWarning
 
 app = typer.Typer(
@@ -21,7 +21,7 @@ app = typer.Typer(
 for command in (
     draw.demo,
     write.new,
-    explain.check,
+    preview.check,
     draw.audition,
     draw.draw,
     project.status,
@@ -30,7 +30,10 @@ for command in (
     project.lock,
     project.unlock,
     project.export,
-    explain.methods,
+    study.score,
+    study.compare,
+    study.explain,
+    preview.methods,
     write.schema,
 ):
     app.command()(command)

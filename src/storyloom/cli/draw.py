@@ -1,17 +1,13 @@
 """The commands that draw."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from storyloom.builtin import EXAMPLE_STORY
 from storyloom.cli import options, screen
 from storyloom.errors import StoryloomError
-
-if TYPE_CHECKING:
-    from storyloom.artist import Artist
-    from storyloom.story import Story
 
 
 def demo(out: options.Out = None) -> None:
@@ -57,7 +53,7 @@ def draw(
         folder = out or Path(f"{file.stem if file else 'story'}-pictures")
         check_usable(folder, file)
         origin = origin_of(file, choice, folder)
-    artist = _artist(options.flagged(story, flags), device, dtype)
+    artist = options.artist_for(options.flagged(story, flags), device, dtype)
 
     with exclusive(folder):
         earlier = manifest.load(folder) if (folder / manifest.NAME).exists() else None
@@ -102,11 +98,11 @@ def retake(
     if not 0 < vary <= 1:
         raise StoryloomError(f"--vary must be over 0 and at most 1, not {vary:g}.")
     with Project.editing(folder) as project:
-        index = project.find(scene)
+        index = project.story.find(scene)
         label = project.story.label(index)
         if project.scenes[index].locked:
             raise StoryloomError(f"{label} is locked. Run `storyloom unlock` on it first.")
-        artist = _artist(project.story, device, dtype)
+        artist = options.artist_for(project.story, device, dtype)
         project = Project(folder, project.manifest.model_copy(update={"model": artist.model}))
         project.save()
         artist.retake(project, index, takes, vary)
@@ -124,7 +120,7 @@ def audition(
     ] = None,
     takes: Annotated[int, Option(metavar="N", min=1, max=48, help="Seeds for each.")] = 8,
     seed: Annotated[int, Option(metavar="N", min=0, max=2**62, help="The first seed.")] = 1,
-    out: Annotated[Path | None, Option(metavar="FILE", help="The sheet, a .png.")] = None,
+    out: options.Sheet = None,
     choice: options.Choice = None,
     model: options.Model = None,
     method: options.Method = None,
@@ -143,28 +139,16 @@ def audition(
     sampling = {"steps": steps, "guidance": guidance, "size": size, "negative": negative}
     flags = options.flags_from(changes, model=model, method=method, **sampling)
     story = options.flagged(options.story_from(file, choice, None, None), flags)
-    assert file
-    if (out := out or Path(f"{file.stem}-audition.png")).suffix.lower() != ".png":
-        raise StoryloomError(f"--out should be a .png file, not {out}.")
-    options.check_output(out)
+    out = options.sheet_path(out, file, "audition")
     names = [story.cast().find(name) for name in character or story.characters]
     story, indices = audition_story(story, names)
-    artist = _artist(story, device, dtype)
+    artist = options.artist_for(story, device, dtype)
     jobs = [
         (f"{name}, seed {number}", artist.shots[index].seeded(number))
         for name, index in indices.items()
         for number in range(seed, seed + takes)
     ]
-    panels = []
-    for (label, _), (image, _) in zip(jobs, artist.pictures(jobs), strict=True):
-        image.thumbnail((320, 320))
-        panels.append((image, label))
+    panels = artist.panels(jobs)
     save_sheet(out, story.title, panels, columns=4 if takes % 4 == 0 else min(takes, 6))
     screen.say(f"Sheet: {out}")
     screen.say("To keep a look, give the character that seed: {description: ..., seed: N}")
-
-
-def _artist(story: "Story", device: str | None, dtype: str | None) -> "Artist":
-    from storyloom.artist import Artist
-
-    return Artist(story, device, dtype, screen.note, screen.progress)

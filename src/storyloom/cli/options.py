@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from storyloom import atomic
 from storyloom.cli import screen
 from storyloom.errors import StoryloomError, excerpt, warn
 
 if TYPE_CHECKING:
+    from storyloom.artist import Artist
     from storyloom.story import Settings, Story
 
 
@@ -32,6 +34,7 @@ Character = Annotated[
 ]
 Scenes = Annotated[list[str] | None, _option("--scene", "TEXT", "A scene. Repeat it for each.")]
 Out = Annotated[Path | None, _option("--out", "DIR", "The folder to draw into.")]
+Sheet = Annotated[Path | None, _option("--out", "FILE", "The .png to write.")]
 Model = Annotated[
     str | None, _option("--model", "M", "A hub id, a diffusers folder, or builtin. Default: SDXL.")
 ]
@@ -91,6 +94,22 @@ def flagged(story: "Story", flags: "Settings") -> "Story":
     if flags.negative is not None and all(scene.negative is not None for scene in story.scenes):
         warn("--negative has no effect: every scene has a negative prompt of its own.")
     return story.with_settings(settings)
+
+
+def artist_for(story: "Story", device: str | None, dtype: str | None) -> "Artist":
+    from storyloom.artist import Artist
+
+    return Artist(story, device, dtype, screen.note, screen.progress)
+
+
+def sheet_path(out: Path | None, story: Path | None, kind: str) -> Path:
+    """Where a sheet goes, checked before the work of drawing it."""
+    out = out or Path(f"{story.stem if story else 'story'}-{kind}.png")
+    if out.suffix.lower() != ".png" or out.is_dir():
+        raise StoryloomError(f"--out should be a .png file, not {out}.")
+    check_output(out)
+    atomic.check_writable(out.parent)
+    return out
 
 
 def check_output(file: Path) -> None:

@@ -45,7 +45,7 @@ def pick(
     from storyloom.project.project import Project
 
     with Project.editing(folder) as project:
-        project.pick(index := project.find(scene), take)
+        project.pick(index := project.story.find(scene), take)
         _save(project, [index])
 
 
@@ -54,7 +54,7 @@ def lock(folder: options.Folder, scenes: Scenes) -> None:
     from storyloom.project.project import Project
 
     with Project.editing(folder) as project:
-        for index in (indices := [project.find(scene) for scene in scenes]):
+        for index in (indices := [project.story.find(scene) for scene in scenes]):
             project.lock(index)
         _save(project, indices)
 
@@ -64,7 +64,7 @@ def unlock(folder: options.Folder, scenes: Scenes) -> None:
     from storyloom.project.project import Project
 
     with Project.editing(folder) as project:
-        for index in (indices := [project.find(scene) for scene in scenes]):
+        for index in (indices := [project.story.find(scene) for scene in scenes]):
             project.unlock(index)
         _save(project, indices)
 

@@ -71,14 +71,19 @@ def _single_out_scene(stream: Stream, shot: Shot) -> Stream:
     return Stream(rows, spans)
 
 
-def _decontextualise(streams: list[Stream], alone: Sequence[Stream], step: Sdec) -> list[Stream]:
-    """SDeC on the encoders joined on channels, or on each if their identities differ in length."""
+def sdec_inputs(
+    streams: Sequence[Stream], alone: Sequence[Stream]
+) -> list[tuple[Tensor, slice, Tensor]]:
+    """Rows, identity and scene: of the encoders joined, or of each if their identities differ."""
     identity = streams[0].spans.identity
     if any(stream.spans.identity != identity for stream in streams):
-        pairs = zip(streams, alone, strict=True)
-        return [_decontextualise([stream], [scene], step)[0] for stream, scene in pairs]
+        return [sdec_inputs([own], [scene])[0] for own, scene in zip(streams, alone, strict=True)]
     length = min(stream.spans.end.start for stream in alone)
     scene = torch.cat([stream.rows[:length] for stream in alone], dim=1)
-    joined = decontextualise(torch.cat([s.rows for s in streams], dim=1), identity, scene, step)
-    parts = joined.split_with_sizes([stream.rows.shape[1] for stream in streams], dim=1)
+    return [(torch.cat([stream.rows for stream in streams], dim=1), identity, scene)]
+
+
+def _decontextualise(streams: list[Stream], alone: Sequence[Stream], step: Sdec) -> list[Stream]:
+    edited = [decontextualise(*inputs, step) for inputs in sdec_inputs(streams, alone)]
+    parts = torch.cat(edited, dim=1).split_with_sizes([s.rows.shape[1] for s in streams], dim=1)
     return [Stream(rows, stream.spans) for rows, stream in zip(parts, streams, strict=True)]

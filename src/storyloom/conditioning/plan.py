@@ -58,6 +58,17 @@ def same_cast(story: Story) -> list[list[int]]:
     return list(groups.values())
 
 
+def window_numbers(story: Story, shots: Sequence[Shot]) -> dict[int, list[int]]:
+    """For each scene's index, the numbers of the scenes in its prompt."""
+    return {
+        index: [
+            k + 1 for k in group[place - shots[index].target :][: len(shots[index].prompt.scenes)]
+        ]
+        for group in same_cast(story)
+        for place, index in enumerate(group)
+    }
+
+
 def _warn_of_settings(story: Story, shots: Sequence[Shot], defaults: Defaults) -> None:
     method, sampling = shots[0].method, shots[0].sampling
     if method.window > 1 and not (method.npr or method.svr):

@@ -23,10 +23,7 @@ def decontextualise(rows: Tensor, identity: slice, scene: Tensor, step: Sdec = S
         c[identity] = _without_shared(c[identity], exact(scene)[1:], step.shared_cosine)
         return like(c, rows)
     u, s0, vt = torch.linalg.svd(c[:n], full_matrices=False)
-    s_diff = _descend(u, s0, vt, exact(scene), step) - s0
-    r = 1 / (s_diff.abs() + _EPS)
-    sign = s_diff.sign() if step.excursion == "signed" else 1
-    w = 1 + (step.max_amp - 1) * sign * r / r.max()
+    w = weights(_descend(u, s0, vt, exact(scene), step) - s0, step)
     c[:n] = u * (w * s0) @ vt
     return like(c, rows)
 
@@ -36,6 +33,14 @@ def excursions(rows: Tensor, identity: slice, scene: Tensor, step: Sdec = Sdec()
     u, s0, vt = torch.linalg.svd(exact(rows)[: identity.stop], full_matrices=False)
     moved: Tensor = _descend(u, s0, vt, exact(scene), step) - s0
     return moved
+
+
+def weights(s_diff: Tensor, step: Sdec = Sdec()) -> Tensor:
+    """Each direction's gain: `max_amp` for the one that moved least, nearer 1 for the rest."""
+    r = 1 / (s_diff.abs() + _EPS)
+    sign = s_diff.sign() if step.excursion == "signed" else 1
+    w: Tensor = 1 + (step.max_amp - 1) * sign * r / r.max()
+    return w
 
 
 def _descend(u: Tensor, s0: Tensor, vt: Tensor, scene: Tensor, step: Sdec) -> Tensor:

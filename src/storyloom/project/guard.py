@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from filelock import FileLock, Timeout
 
@@ -11,20 +10,21 @@ from storyloom import atomic
 from storyloom.errors import StoryloomError, listed
 from storyloom.project import manifest
 
+_SHEETS = ("audition", "compare", "explain")
 _LITTER = ("Thumbs.db", "desktop.ini")
 
 
 def check_usable(folder: Path, story_file: Path | None) -> None:
-    """Refuse a folder unless it is a project, or holds nothing but the story and its audition."""
-    try:
-        # Found out now, rather than after minutes of loading weights.
-        TemporaryFile(dir=next(p for p in (folder, *folder.parents) if p.exists())).close()
-    except OSError as error:
-        raise StoryloomError(f"Cannot write in {folder}: {error.strerror}.") from None
+    """Refuse a folder unless it is a project, or holds nothing but the story and its sheets."""
+    atomic.check_writable(folder)
     if (folder / manifest.NAME).exists():
         manifest.load(folder)
         return
-    ours = (story_file.name, f"{story_file.stem}-audition.png") if story_file else ()
+    ours = (
+        [story_file.name, *(f"{story_file.stem}-{kind}.png" for kind in _SHEETS)]
+        if story_file
+        else []
+    )
     others = sorted(f.name for f in folder.glob("[!.]*") if f.name not in (*ours, *_LITTER))
     if others:
         raise StoryloomError(

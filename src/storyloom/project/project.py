@@ -9,7 +9,7 @@ from typing import Self
 
 from storyloom import atomic
 from storyloom.conditioning.shot import own_shots
-from storyloom.errors import StoryloomError, excerpt, listed, suggest, warn
+from storyloom.errors import StoryloomError, listed, warn
 from storyloom.export.book import Book, Page
 from storyloom.export.png import without_text
 from storyloom.export.sheet import save_sheet
@@ -63,21 +63,6 @@ class Project:
     @property
     def sheet(self) -> Path:
         return self.folder / "story.png"
-
-    def find(self, typed: str) -> int:
-        """The index of the scene with this id or number."""
-        scenes = self.story.scenes
-        found = [k for k, scene in enumerate(scenes) if typed in (scene.id, str(k + 1))]
-        if len(found) > 1:
-            both = listed(map(self.story.label, found))
-            raise StoryloomError(f"{excerpt(typed)} could mean two scenes: {both}. Change the id.")
-        if not found:
-            ids = [scene.id for scene in scenes if scene.id]
-            raise StoryloomError(
-                f"There is no scene {excerpt(typed)}. Give a number from 1 to {len(scenes)}"
-                + (f", or an id. {suggest(typed, ids)}" if ids else ".")
-            )
-        return found[0]
 
     def next_take(self, index: int) -> int:
         return next_number(self._takes(index))

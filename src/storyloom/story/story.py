@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from storyloom.errors import StoryloomError, excerpt
+from storyloom.errors import StoryloomError, excerpt, listed, suggest
 from storyloom.record import Record, fault_at
 from storyloom.story.cast import Cast, Staging
 from storyloom.story.files import MAX_SCENES, read_document
@@ -116,6 +116,21 @@ class Story(Record):
         """The scene's seed, or else that of the first of its cast to have one."""
         cast = (self.characters[name].seed for name in self.stagings[index].cast)
         return next((seed for seed in (self.scenes[index].seed, *cast) if seed is not None), None)
+
+    def find(self, typed: str) -> int:
+        """The index of the scene with this id or number."""
+        scenes = self.scenes
+        found = [k for k, scene in enumerate(scenes) if typed in (scene.id, str(k + 1))]
+        if len(found) > 1:
+            both = listed(map(self.label, found))
+            raise StoryloomError(f"{excerpt(typed)} could mean two scenes: {both}. Change the id.")
+        if not found:
+            ids = [scene.id for scene in scenes if scene.id]
+            raise StoryloomError(
+                f"There is no scene {excerpt(typed)}. Give a number from 1 to {len(scenes)}"
+                + (f", or an id. {suggest(typed, ids)}" if ids else ".")
+            )
+        return found[0]
 
     def label(self, index: int) -> str:
         """How messages name a scene."""

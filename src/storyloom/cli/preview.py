@@ -19,7 +19,7 @@ def check(
     story = options.flagged(options.story_from(file, choice, character, scene), flags)
 
     from storyloom.backbones.source import locate
-    from storyloom.conditioning.plan import plan, same_cast
+    from storyloom.conditioning.plan import plan, window_numbers
     from storyloom.methods import DEFAULT_METHOD
     from storyloom.story.settings import DEFAULT_MODEL
 
@@ -30,11 +30,9 @@ def check(
         f"{source.name}, {story.settings.method or DEFAULT_METHOD}, {sampling.steps} steps, "
         f"guidance {sampling.guidance:g}, {sampling.width}x{sampling.height}"
     )
-    groups = {index: (group, k) for group in same_cast(story) for k, index in enumerate(group)}
+    windows = window_numbers(story, shots)
     for index, shot in enumerate(shots):
-        group, place = groups[index]
-        first = place - shot.target
-        window = [k + 1 for k in group[first : first + len(shot.prompt.scenes)]]
+        window = windows[index]
         screen.say(f"\n{story.label(index)}", "bold")
         screen.say(f"  cast: {', '.join(story.stagings[index].cast) or 'nobody'}")
         screen.say(f"  seed: {shot.sampling.seed}")

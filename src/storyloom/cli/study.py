@@ -1,0 +1,124 @@
+"""The commands that score pictures, and compare and explain methods."""
+
+import json
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from storyloom.cli import options, screen
+from storyloom.errors import StoryloomError, listed
+
+_MOST_COMPARED = 100
+
+
+def score(
+    folders: Annotated[
+        list[Path], Argument(metavar="FOLDER...", help="A project or a folder of pictures each.")
+    ],
+    metrics: Annotated[
+        str | None, Option(metavar="A,B", help="Default: dino; on the built-in model, exact ones.")
+    ] = None,
+    prompts: Annotated[
+        Path | None, Option(metavar="STORY", help="The story that the pictures were drawn from.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", min=0, help="For the noise behind masks.")] = 0,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    device: options.Device = None,
+) -> None:
+    """Measure how well pictures keep their character and follow their scenes."""
+    from storyloom.evaluate.choices import EXACT, chosen_metrics
+    from storyloom.evaluate.pictures import read_folder
+
+    stories = [read_folder(folder, prompts) for folder in folders]
+    default = EXACT if all(story.on_builtin for story in stories) else ("dino",)
+    names = chosen_metrics(default if metrics is None else _names(metrics))
+
+    from storyloom.backbones.hardware import choose_device
+    from storyloom.evaluate.scorer import Scorer
+
+    scorer = Scorer(names, seed, choose_device(device))
+    report = scorer.report(stories)
+    if as_json:
+        screen.say(json.dumps(report, indent=1))
+    elif scorer.names:
+        columns = list(report["mean"])
+        screen.say("".join(f"{name:>11}" for name in columns), "bold")
+        for row in (*report["stories"], {"folder": "mean", **report["mean"]}):
+            cells = ("-" if row[name] is None else f"{row[name]:.3f}" for name in columns)
+            screen.say(f"{''.join(f'{cell:>11}' for cell in cells)}  {row['folder']}")
+        for role, model in report["models"].items():
+            screen.say(f"{role}: {model}", "dim")
+    if scorer.missing:
+        reasons = "; ".join(dict.fromkeys(scorer.missing.values()))
+        raise StoryloomError(f"Missing {listed(scorer.missing)}: {reasons}.")
+
+
+def compare(
+    file: options.StoryFile,
+    methods: Annotated[str, Option(metavar="A,B", help="A row each.")] = "plain,decorstory,sdec",
+    out: options.Sheet = None,
+    choice: options.Choice = None,
+    model: options.Model = None,
+    seed: options.Seed = None,
+    steps: options.Steps = None,
+    guidance: options.Guidance = None,
+    size: options.Size = None,
+    negative: options.Negative = None,
+    device: options.Device = None,
+    dtype: options.Dtype = None,
+) -> None:
+    """Draw a story with several methods on one sheet, from the same seed."""
+    from storyloom.export.sheet import save_sheet
+
+    sampling = {"seed": seed, "steps": steps, "guidance": guidance, "size": size}
+    flags = options.flags_from(None, model=model, negative=negative, **sampling)
+    story = options.story_from(file, choice, None, None)
+    rows = {name: options.flagged(story, flags.overridden(method=name)) for name in _names(methods)}
+    if len(story.scenes) > _MOST_COMPARED:
+        raise StoryloomError(f"A row holds {_MOST_COMPARED} scenes, not {len(story.scenes)}.")
+    out = options.sheet_path(out, file, "compare")
+    artist = options.artist_for(next(iter(rows.values())), device, dtype)
+    jobs = [
+        (f"{name}: {shot.own_prompt.scenes[0]}", shot)
+        for name, row in rows.items()
+        for shot in artist.plan(row)
+    ]
+    save_sheet(out, story.title, artist.panels(jobs), columns=len(story.scenes))
+    screen.say(f"Sheet: {out}")
+
+
+def explain(
+    file: options.StoryFile,
+    scene: Annotated[str, Option(metavar="N", help="The scene, by number or id.")] = "1",
+    out: options.Sheet = None,
+    choice: options.Choice = None,
+    model: options.Model = None,
+    changes: options.Changes = None,
+    device: options.Device = None,
+    dtype: options.Dtype = None,
+) -> None:
+    """Plot what Gram-Schmidt, SVR and SDeC do to a scene's prompt."""
+    if not find_spec("matplotlib"):
+        raise StoryloomError('explain needs matplotlib. In a clone, run: pip install ".[plots]"')
+    story = options.story_from(file, choice, None, None)
+    # One method with all three steps on, so that --set and the story can tune any of them.
+    flags = options.flags_from(changes, model=model, method="decorstory")
+    story = options.flagged(story, flags.overridden(set={"sdec": "on"}))
+    if not story.identity(index := story.find(scene)):
+        raise StoryloomError(f"{story.label(index)} has no cast or style. Choose another --scene.")
+    out = options.sheet_path(out, file, "explain")
+
+    from storyloom.conditioning.plan import window_numbers
+    from storyloom.evaluate.analysis import analyse
+    from storyloom.evaluate.figure import save_figure
+
+    artist = options.artist_for(story, device, dtype)
+    analysis = analyse(artist.shots[index], artist.backbone.encode)
+    save_figure(out, analysis, window_numbers(story, artist.shots)[index], index + 1)
+    screen.say(f"Figure: {out}")
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip().lower() for name in text.split(",") if name.strip()] or [text]

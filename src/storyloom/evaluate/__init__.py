@@ -1,0 +1,1 @@
+"""Scores for pictures, and the analyses behind the methods."""

@@ -1,0 +1,49 @@
+"""What Gram-Schmidt, SVR and SDeC do to one scene's prompt, in numbers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from torch import Tensor, stack
+from torch.nn.functional import normalize
+
+from storyloom.conditioning.edit import Conditioning, Stream, sdec_inputs
+from storyloom.conditioning.prompt import Prompt
+from storyloom.conditioning.shot import Shot
+from storyloom.methods.gram_schmidt import GramSchmidt, decorrelate
+from storyloom.methods.precision import exact
+from storyloom.methods.sdec import Sdec, excursions, weights
+from storyloom.methods.svr import Svr, reweight
+
+
+@dataclass(frozen=True)
+class EncoderAnalysis:
+    cosines_before: Tensor
+    cosines_after: Tensor
+    gains: Tensor
+    """The factor by which SVR changes the length of each scene's rows."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    encoders: list[EncoderAnalysis]
+    excursions: Tensor
+    weights: Tensor
+
+
+def analyse(shot: Shot, encode: Callable[[Prompt], Conditioning]) -> Analysis:
+    """Each step runs as the shot's method sets it or, if that has it off, at its defaults."""
+    sdec = shot.method.sdec or Sdec()
+    alone = encode(Prompt(identity="", scenes=shot.own_prompt.scenes))
+    rows, identity, scene = sdec_inputs(encode(shot.own_prompt).streams, alone.streams)[0]
+    moved = excursions(rows, identity, scene, sdec)
+    encoders = [_encoder(stream, shot) for stream in encode(shot.prompt).streams]
+    return Analysis(encoders, moved, weights(moved, sdec))
+
+
+def _encoder(stream: Stream, shot: Shot) -> EncoderAnalysis:
+    rows, scenes = exact(stream.rows), stream.spans.scenes
+    apart = decorrelate(rows, scenes, shot.method.gram_schmidt or GramSchmidt())
+    weighted = reweight(apart, scenes, stream.spans.end, shot.target, shot.method.svr or Svr())
+    before, after = (normalize(stack([c[s].mean(0) for s in scenes])) for c in (rows, apart))
+    gains = stack([weighted[span].norm() / apart[span].norm() for span in scenes])
+    return EncoderAnalysis(before @ before.T, after @ after.T, gains)

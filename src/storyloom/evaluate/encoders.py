@@ -1,0 +1,82 @@
+"""The models that embed pictures and text for scoring."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from PIL.Image import Image
+from torch import Tensor
+from transformers import (
+    BitImageProcessorPil,
+    CLIPImageProcessorPil,
+    CLIPModel,
+    CLIPTokenizer,
+    Dinov2Model,
+)
+
+from storyloom.errors import StoryloomError, excerpt, warn
+from storyloom.evaluate.masks import subject_mask
+
+_MASK_PATCHES = 24
+
+
+class Dino:
+    def __init__(self, name: str, device: torch.device) -> None:
+        self._processor = BitImageProcessorPil.from_pretrained(name)
+        # Only eager attention gives its weights, which the masks need.
+        self._model = _whole(Dinov2Model, name, device, attn_implementation="eager")
+
+    @torch.no_grad()
+    def embed(self, images: Sequence[Image]) -> Tensor:
+        """Class tokens."""
+        tokens: Tensor = self._model(self._pixels(images)).last_hidden_state
+        return tokens[:, 0].cpu()
+
+    @torch.no_grad()
+    def masks(self, images: Sequence[Image]) -> list[Image]:
+        side = _MASK_PATCHES * self._model.config.patch_size
+        pixels = self._pixels(images, size={"height": side, "width": side}, do_center_crop=False)
+        output = self._model(pixels, output_attentions=True)
+        patches = output.last_hidden_state[:, 1:].cpu()
+        attention = output.attentions[-1][:, :, 0, 1:].mean(1).cpu()
+        return [subject_mask(patches[k], attention[k], im.size) for k, im in enumerate(images)]
+
+    def _pixels(self, images: Sequence[Image], **options: object) -> Any:
+        batch = self._processor(list(images), return_tensors="pt", **options)
+        return batch["pixel_values"].to(self._model.device)
+
+
+class Clip:
+    def __init__(self, name: str, device: torch.device) -> None:
+        self._processor = CLIPImageProcessorPil.from_pretrained(name)
+        self._tokenizer = CLIPTokenizer.from_pretrained(name)
+        self._model = _whole(CLIPModel, name, device)
+
+    @torch.no_grad()
+    def embed(self, images: Sequence[Image]) -> Tensor:
+        pixels = self._processor(list(images), return_tensors="pt")["pixel_values"]
+        pooled = self._model.vision_model(pixels.to(self._model.device)).pooler_output
+        features: Tensor = self._model.visual_projection(pooled)
+        return features.cpu()
+
+    @torch.no_grad()
+    def embed_texts(self, texts: Sequence[str]) -> Tensor:
+        limit = self._model.config.text_config.max_position_embeddings
+        for text in texts:
+            if len(self._tokenizer(text, verbose=False)["input_ids"]) > limit:
+                warn(f"CLIP-T reads only the first {limit} tokens of {excerpt(text)}.")
+        batch = self._tokenizer(
+            list(texts), padding=True, truncation=True, max_length=limit, return_tensors="pt"
+        )
+        pooled = self._model.text_model(**batch.to(self._model.device)).pooler_output
+        features: Tensor = self._model.text_projection(pooled)
+        return features.cpu()
+
+
+def _whole(kind: Any, name: str, device: torch.device, **options: object) -> Any:
+    model, report = kind.from_pretrained(
+        name, dtype=torch.float32, output_loading_info=True, **options
+    )
+    if report["missing_keys"]:
+        raise StoryloomError(f"it lacks {len(report['missing_keys'])} of its weights")
+    return model.to(device)

@@ -1,0 +1,82 @@
+"""Exact scores for pictures of the built-in world, from its reader."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from storyloom.builtin import world
+from storyloom.builtin.reader import read
+from storyloom.builtin.world import Picture
+from storyloom.evaluate.metrics import mean, same_cast_pairs
+from storyloom.evaluate.pictures import Frame
+
+Traits = dict[str, str | None]
+
+
+def exact_scores(frames: Sequence[Frame]) -> dict[str, float | None]:
+    readings = [read(frame.open()) for frame in frames]
+    shown = [reading.picture for reading in readings]
+    rows = list(zip((frame.prompt.lower() for frame in frames), shown, strict=True))
+    said = [said_traits(prompt) for prompt, _ in rows]
+    unsaid = [_unsaid(*pair) for pair in zip(said, shown, strict=True)]
+    comparable = (
+        (a, b)
+        for a, b in same_cast_pairs(frames)
+        if said[a] == said[b] and any(len(traits) < 3 for traits in said[a])
+    )
+    return {
+        "scene": mean(_right_place(prompt, picture) for prompt, picture in rows),
+        "character": mean(
+            _right_cast(traits, picture)
+            for traits, picture, frame in zip(said, shown, frames, strict=True)
+            if traits or not frame.cast
+        ),
+        "traits": mean(unsaid[a] is not None and unsaid[a] == unsaid[b] for a, b in comparable),
+        "damage": mean(reading.damage for reading in readings),
+    }
+
+
+def said_traits(prompt: str) -> list[Traits]:
+    """What a prompt says of each character. `the fox` refers back to one, and adds none."""
+    cast: list[Traits] = []
+    coming: Traits | None = None
+    for word in re.findall("[a-z]+", prompt.replace("gray", "grey")):
+        if word in ("a", "an", "the"):
+            coming = None if word == "the" else {}
+        elif word in world.COLOURS and coming is not None:
+            coming["colour"] = word
+        elif word in world.SPECIES and coming is not None:
+            cast.append(coming | {"species": word})
+            coming = None
+        elif word in world.ACCESSORIES and cast:
+            cast[-1]["accessory"] = word
+    return cast
+
+
+def _right_place(prompt: str, picture: Picture) -> bool | None:
+    """None unless the prompt names exactly one place."""
+    words = set(re.findall("[a-z]+", prompt))
+    named = [
+        place
+        for place, wordings in world.PLACES.items()
+        if any(wording.split()[-1] in words for wording in wordings)
+    ]
+    return picture.place == named[0] if len(named) == 1 else None
+
+
+def _right_cast(said: list[Traits], picture: Picture) -> bool:
+    looks = [asdict(figure.look) for figure in picture.figures]
+    return len(looks) == len(said) and any(
+        all(traits.items() <= look.items() for traits, look in zip(said, order, strict=True))
+        for order in (looks, looks[::-1])
+    )
+
+
+def _unsaid(said: list[Traits], picture: Picture) -> list[Traits] | None:
+    """The rest of each figure's look, or None if there are not as many figures as were asked."""
+    if len(picture.figures) != len(said):
+        return None
+    return [
+        {trait: value for trait, value in asdict(figure.look).items() if trait not in traits}
+        for traits, figure in zip(said, picture.figures, strict=True)
+    ]

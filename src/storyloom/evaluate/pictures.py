@@ -1,0 +1,86 @@
+"""A folder's pictures and their prompts, whichever tool drew them."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from storyloom.errors import StoryloomError, first_line
+from storyloom.project import manifest
+from storyloom.project.project import Project
+from storyloom.story import Story
+
+_ENDINGS = (".png", ".jpg", ".jpeg", ".webp")
+_STORY_FILES = ("story.yaml", "story.yml", "story.json", "story.txt")
+
+
+@dataclass(frozen=True)
+class Frame:
+    file: Path
+    prompt: str
+    """Empty if nothing says what it was."""
+    cast: tuple[str, ...] = ("",)
+    """Only frames with the same cast are compared for identity."""
+
+    def open(self) -> Image.Image:
+        try:
+            with Image.open(self.file) as image:
+                upright = ImageOps.exif_transpose(image).convert("RGBA")
+        except (OSError, Image.DecompressionBombError) as error:
+            raise StoryloomError(f"Cannot read {self.file}: {first_line(error)}.") from None
+        white = Image.new("RGBA", upright.size, "white")
+        return Image.alpha_composite(white, upright).convert("RGB")
+
+
+@dataclass(frozen=True)
+class DrawnStory:
+    folder: Path
+    frames: tuple[Frame, ...]
+    on_builtin: bool = False
+
+
+def read_folder(folder: Path, story_file: Path | None = None) -> DrawnStory:
+    """A project's shown takes, or any other folder's pictures in the order of their names."""
+    if not folder.is_dir():
+        raise StoryloomError(f"There is no folder {folder}.")
+    if (folder / manifest.NAME).exists():
+        if story_file:
+            raise StoryloomError(f"{folder} is a project, and knows its prompts: omit --prompts.")
+        return _project(folder)
+    files = sorted((f for f in folder.glob("[!.]*") if f.suffix.lower() in _ENDINGS), key=_natural)
+    if not files:
+        raise StoryloomError(f"{folder} has no PNG, JPEG or WebP pictures.")
+    inside = (folder / name for name in _STORY_FILES if (folder / name).is_file())
+    if (story_file := story_file or next(inside, None)) is None:
+        return DrawnStory(folder, tuple(Frame(file, _named_prompt(file)) for file in files))
+    story = Story.read(story_file)
+    if len(story.scenes) != len(files):
+        raise StoryloomError(
+            f"{folder} has {len(files)} pictures, but {story_file} has {len(story.scenes)} scenes."
+        )
+    frames = (
+        Frame(file, f"{story.identity(index)} {staging.words}".strip(), staging.cast)
+        for index, (file, staging) in enumerate(zip(files, story.stagings, strict=True))
+    )
+    return DrawnStory(folder, tuple(frames))
+
+
+def _project(folder: Path) -> DrawnStory:
+    project = Project.open(folder)
+    pairs = zip(project.book().pages, project.story.stagings, strict=True)
+    frames = tuple(Frame(page.picture, page.alt, staging.cast) for page, staging in pairs)
+    models = {state.shown.recipe.model for state in project.scenes if state.shown}
+    return DrawnStory(folder, frames, on_builtin=models == {"builtin"})
+
+
+def _natural(file: Path) -> list[str | int]:
+    """So that 2.png comes before 10.png."""
+    parts = re.split("([0-9]+)", file.name.lower())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def _named_prompt(file: Path) -> str:
+    """The words of `03_a_fox_at_sea.png`. A name such as `frame_03.png` has none."""
+    words = re.sub(r"^\d+[-_.]\s*|^0\d+ |[-_]\d+$", "", file.stem).replace("_", " ").split()
+    return " ".join(words) if sum(word.isalpha() for word in words) > 1 else ""
