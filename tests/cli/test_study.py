@@ -14,7 +14,7 @@ from tests.author import PLACES
 
 
 def test_compare_has_a_row_of_draw_s_pictures_for_each_method(author):
-    author.write(PLACES[:2])
+    author.write(PLACES[:2], settings={"set": {"sdec": "on"}})
     author("compare", "story.yaml", "--methods", "plain, sdec", "--seed", 3)
     sheet = Image.open("story-compare.png")
     for top, method in ((22, "plain"), (22 + 372, "sdec")):
@@ -49,3 +49,8 @@ def test_explain_plots_the_chosen_scene(author, storyloom):
         )
     assert Image.open("1.png").tobytes() != Image.open("2.png").tobytes()
     assert "no cast or style" in storyloom("explain", "story.yaml", "--scene=3").err
+    assert "always shows svr" in storyloom("explain", "story.yaml", "--set=svr=off").err
+    for method in ("plain", "decorstory-literal"):
+        author.write(PLACES[:2], settings={"method": method})
+        author("explain", "story.yaml", "--out", f"{method}.png")
+    assert Image.open("plain.png").tobytes() != Image.open("decorstory-literal.png").tobytes()

@@ -15,6 +15,7 @@ from storyloom.builtin.scenery import render
 from storyloom.builtin.world import Figure, Look, Picture
 from storyloom.evaluate.choices import MODELS
 from storyloom.evaluate.encoders import Dino
+from storyloom.evaluate.exact import said_traits
 from storyloom.evaluate.metrics import subject_and_background
 from storyloom.evaluate.pictures import read_folder
 from storyloom.evaluate.scorer import Scorer
@@ -167,3 +168,39 @@ def test_bad_folders(tmp_path):
     (tmp_path / "story.txt").write_text("a fox\nat home\nat sea")
     with pytest.raises(StoryloomError, match=r"1 pictures, but .* 2 scenes"):
         read_folder(tmp_path)
+
+
+def test_sixteen_bits_are_scaled(tmp_path):
+    Image.fromarray(np.full((2, 2), 100 * 257, np.uint16)).save(tmp_path / "1.png")
+    assert read_folder(tmp_path).frames[0].open().getpixel((0, 0)) == (100, 100, 100)
+
+
+@pytest.mark.parametrize(
+    ("name", "prompt"),
+    [
+        ("a_fox_at_sea_00001_", "a fox at sea"),
+        ("00012-1234567-a fox at sea", "a fox at sea"),
+        ("03-a-fox-at-sea", "a fox at sea"),
+        ("3 well-fed foxes at sea", "3 well-fed foxes at sea"),
+        ("ComfyUI_temp_abcde_00001_", ""),
+        ("frame_03", ""),
+    ],
+)
+def test_prompts_in_file_names(tmp_path, name, prompt):
+    (tmp_path / f"{name}.png").touch()
+    assert read_folder(tmp_path).frames[0].prompt == prompt
+
+
+@pytest.mark.parametrize(
+    ("prompt", "cast"),
+    [
+        ("red fox at home", [{"species": "fox", "colour": "red"}]),
+        ("a fox and a fox", [{"species": "fox"}] * 2),
+        (
+            "a fox and an owl the fox in a hat and the owl",
+            [{"species": "fox", "accessory": "hat"}, {"species": "owl"}],
+        ),
+    ],
+)
+def test_what_a_prompt_says_of_its_cast(prompt, cast):
+    assert said_traits(prompt) == cast

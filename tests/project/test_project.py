@@ -298,12 +298,13 @@ def test_undoing_an_edit_brings_the_pick_back(author):
 def test_a_scene_that_was_written_over_comes_back_with_its_takes(author):
     author.draw(["in the snow"])
     author("retake", "book", 1)
+    author("pick", "book", 1, 1)
     snow = author.frames()
     author.draw(["in the forest"])
     author.write(["in the forest", "in the snow"])
     assert "Drew 0" in author("draw", "book")
     assert author.frames()[1:] == snow
-    assert "take 2 of 2" in author("status", "book")
+    assert "take 1 of 2" in author("status", "book")
 
 
 def test_a_moved_project_does_not_adopt_the_next_story_in_its_old_place(author, storyloom):

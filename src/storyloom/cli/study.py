@@ -8,9 +8,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from storyloom.cli import options, screen
-from storyloom.errors import StoryloomError, listed
+from storyloom.errors import StoryloomError, listed, warn
 
 _MOST_COMPARED = 100
+_EXPLAINED = ("gram_schmidt", "svr", "sdec")
 
 
 def score(
@@ -75,6 +76,9 @@ def compare(
     sampling = {"seed": seed, "steps": steps, "guidance": guidance, "size": size}
     flags = options.flags_from(None, model=model, negative=negative, **sampling)
     story = options.story_from(file, choice, None, None)
+    if story.settings.set:
+        warn("The story's `set` is not used here: each row is its method as named.")
+        story = story.with_settings(story.settings.model_copy(update={"set": {}}))
     rows = {name: options.flagged(story, flags.overridden(method=name)) for name in _names(methods)}
     if len(story.scenes) > _MOST_COMPARED:
         raise StoryloomError(f"A row holds {_MOST_COMPARED} scenes, not {len(story.scenes)}.")
@@ -103,9 +107,13 @@ def explain(
     if not find_spec("matplotlib"):
         raise StoryloomError('explain needs matplotlib. In a clone, run: pip install ".[plots]"')
     story = options.story_from(file, choice, None, None)
-    # One method with all three steps on, so that --set and the story can tune any of them.
-    flags = options.flags_from(changes, model=model, method="decorstory")
-    story = options.flagged(story, flags.overridden(set={"sdec": "on"}))
+    # The story's own method, with all three steps on and a window for them to work in.
+    window = story.settings.chosen_method().window
+    needed = dict.fromkeys(_EXPLAINED, "on") | ({"window": "10"} if window == 1 else {})
+    flags = options.flags_from(changes, model=model)
+    if switched := [step for step in _EXPLAINED if step in flags.set]:
+        raise StoryloomError(f"explain always shows {listed(switched)}; --set can only tune it.")
+    story = options.flagged(story, flags.model_copy(update={"set": needed | flags.set}))
     if not story.identity(index := story.find(scene)):
         raise StoryloomError(f"{story.label(index)} has no cast or style. Choose another --scene.")
     out = options.sheet_path(out, file, "explain")

@@ -37,19 +37,25 @@ def exact_scores(frames: Sequence[Frame]) -> dict[str, float | None]:
 
 
 def said_traits(prompt: str) -> list[Traits]:
-    """What a prompt says of each character. `the fox` refers back to one, and adds none."""
+    """What a prompt says of each character. A species named again without `a` is the same one."""
     cast: list[Traits] = []
-    coming: Traits | None = None
+    latest: Traits = {}
+    coming: Traits = {}
+    another = False
     for word in re.findall("[a-z]+", prompt.replace("gray", "grey")):
-        if word in ("a", "an", "the"):
-            coming = None if word == "the" else {}
-        elif word in world.COLOURS and coming is not None:
+        if word in ("a", "an", "the", "and"):
+            coming, another = {}, word in ("a", "an")
+        elif word in world.COLOURS:
             coming["colour"] = word
-        elif word in world.SPECIES and coming is not None:
-            cast.append(coming | {"species": word})
-            coming = None
-        elif word in world.ACCESSORIES and cast:
-            cast[-1]["accessory"] = word
+        elif word in world.SPECIES:
+            coming["species"] = word
+            known = [traits for traits in cast if coming.items() <= traits.items()]
+            if another or not known:
+                cast.append(coming)
+            latest = coming if another or not known else known[0]
+            coming, another = {}, False
+        elif word in world.ACCESSORIES:
+            latest["accessory"], another = word, False
     return cast
 
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageOps
 
 from storyloom.errors import StoryloomError, first_line
@@ -26,7 +27,10 @@ class Frame:
     def open(self) -> Image.Image:
         try:
             with Image.open(self.file) as image:
-                upright = ImageOps.exif_transpose(image).convert("RGBA")
+                upright = ImageOps.exif_transpose(image)
+                if upright.mode.startswith("I"):  # Pillow would clip 16 bits, not scale them
+                    upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+                upright = upright.convert("RGBA")
         except (OSError, Image.DecompressionBombError) as error:
             raise StoryloomError(f"Cannot read {self.file}: {first_line(error)}.") from None
         white = Image.new("RGBA", upright.size, "white")
@@ -82,5 +86,7 @@ def _natural(file: Path) -> list[str | int]:
 
 def _named_prompt(file: Path) -> str:
     """The words of `03_a_fox_at_sea.png`. A name such as `frame_03.png` has none."""
-    words = re.sub(r"^\d+[-_.]\s*|^0\d+ |[-_]\d+$", "", file.stem).replace("_", " ").split()
-    return " ".join(words) if sum(word.isalpha() for word in words) > 1 else ""
+    stem = re.sub(r"^(?:\d+[-_.]\s*)+|^0\d+ |[-_]\d+_?$", "", file.stem)
+    words = re.split(r"[\s_]+" if re.search(r"[\s_]", stem) else "-", stem.strip("_ "))
+    is_prompt = sum(word.isalpha() for word in words) > 1 and words[0] != "ComfyUI"
+    return " ".join(words) if is_prompt else ""

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from storyloom.backbones.hub import reason
 from storyloom.backbones.quiet import quiet
-from storyloom.errors import warn
+from storyloom.errors import listed, warn
 from storyloom.evaluate import metrics
 from storyloom.evaluate.choices import EXACT, MODELS, NEEDS
 from storyloom.evaluate.exact import exact_scores
@@ -18,6 +18,7 @@ from storyloom.evaluate.pictures import DrawnStory, Frame
 Scores = dict[str, float | None]
 
 _BATCH = 4
+_NEED_PROMPTS = ("clip-t", "scene", "character", "traits")
 
 
 class Scorer:
@@ -56,6 +57,7 @@ class Scorer:
                     "pictures": len(story.frames),
                     "pairs": sum(1 for _ in metrics.same_cast_pairs(story.frames)),
                     **scores,
+                    "prompts": [frame.prompt for frame in story.frames],
                 }
                 for story, scores in scored
             ],
@@ -68,22 +70,25 @@ class Scorer:
     def _score(self, story: DrawnStory) -> Scores:
         frames, found = story.frames, self._embed(story.frames)
         exact = exact_scores(frames) if set(EXACT) & set(self.names) else {}
+        prompted = all(frame.prompt for frame in frames)
+        if not prompted and (lost := [name for name in self.names if name in _NEED_PROMPTS]):
+            warn(
+                f"{story.folder} has no {listed(lost)}: its file names are not prompts. "
+                "Use --prompts."
+            )
         scores: Scores = {}
         for name in self.names:
             if name in EXACT:
-                scores[name] = exact[name]
+                scores[name] = exact[name] if prompted or name not in _NEED_PROMPTS else None
             elif name == "diversity":
                 alike = metrics.mean_cosine(found[name], metrics.all_pairs(frames))
                 scores[name] = None if alike is None else 1 - alike
             elif name != "clip-t":
                 scores[name] = metrics.mean_cosine(found[name], metrics.same_cast_pairs(frames))
-            elif all(frame.prompt for frame in frames):
+            elif prompted:
                 raw = metrics.text_cosine(found[name], found["text"])
                 scores |= {name: metrics.CLIP_T_SCALE * raw, "clip-t-raw": raw}
             else:
-                warn(
-                    f"{story.folder} has no clip-t: its file names are not prompts. Use --prompts."
-                )
                 scores |= {name: None, "clip-t-raw": None}
         return scores
 

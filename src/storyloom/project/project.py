@@ -88,10 +88,18 @@ class Project:
             if take.recipe.fingerprint == self._fingerprint:
                 spare[take.recipe.shot.own_inputs].append(take)
         shown = {self._wanted[k] for k, state in enumerate(self.scenes) if state.status == "done"}
+        picks = {(s.key, s.picked) for s in self.manifest.slots + self.manifest.shelf if s.picked}
         for index in undrawn:
-            if self._wanted[index] not in shown:
-                for take in spare.pop(self._wanted[index], ()):
-                    self.add(index, take.file.read_bytes(), take.recipe)
+            if self._wanted[index] in shown:
+                continue
+            copies = {}
+            for take in spare.pop(self._wanted[index], ()):
+                copies[take.file.parent.name, take.number] = self.next_take(index)
+                self.add(index, take.file.read_bytes(), take.recipe)
+            for original in picks & copies.keys():
+                self.pick(index, copies[original])
+                manifests.save(self.folder, self.manifest)
+                self._show(index)
 
     def pick(self, index: int, number: int) -> None:
         """Show this take. One that is stale is locked, or the next draw would pass it over."""
