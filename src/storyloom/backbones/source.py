@@ -14,6 +14,7 @@ import torch
 from storyloom.backbones import hub
 from storyloom.backbones.families import Family, family_of
 from storyloom.backbones.quiet import quiet
+from storyloom.backbones.weights import load_whole
 from storyloom.builtin import MODEL_FOLDER
 from storyloom.conditioning.plan import ModelCard
 from storyloom.conditioning.tokens import Tokenizer
@@ -81,17 +82,11 @@ def locate(model: str | PathLike[str]) -> ModelSource:
 
 
 def _text_encoder(folder: Path, name: str, dtype: torch.dtype, variant: str | None) -> Any:
-    """Loaded here because transformers fills weights that a file lacks with random ones."""
     import transformers
 
     kind = getattr(transformers, _read_json(folder / "model_index.json")[name][1])
     own_variant = variant if any((folder / name).glob(f"*.{variant}*")) else None
-    encoder, report = kind.from_pretrained(
-        folder / name, dtype=dtype, variant=own_variant, output_loading_info=True
-    )
-    if report["missing_keys"]:
-        raise StoryloomError(f"its {name} lacks {len(report['missing_keys'])} of its weights")
-    return encoder
+    return load_whole(kind, folder / name, f"its {name}", dtype=dtype, variant=own_variant)
 
 
 def _family(folder: Path) -> Family:

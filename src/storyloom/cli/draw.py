@@ -36,7 +36,7 @@ def draw(
     """Draw the scenes that have no picture yet, or have changed."""
     from storyloom.project import manifest
     from storyloom.project.guard import check_usable, exclusive
-    from storyloom.project.origin import origin_of
+    from storyloom.project.origin import latest_manifest, origin_of
     from storyloom.project.project import Project
 
     sampling = {"seed": seed, "steps": steps, "guidance": guidance, "size": size}
@@ -46,7 +46,8 @@ def draw(
             raise StoryloomError(
                 "A project folder takes no --out, --story, --character or --scene."
             )
-        folder, before = file, Project.open(file).manifest
+        folder = file
+        before, _ = latest_manifest(folder)
         story, origin, flags = before.story, before.origin, before.flags.under(flags)
     else:
         story = options.story_from(file, choice, character, scene)

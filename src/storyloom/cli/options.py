@@ -114,10 +114,12 @@ def sheet_path(out: Path | None, story: Path | None, kind: str) -> Path:
 
 def check_output(file: Path) -> None:
     """Refuse a file whose writing would replace one that a project keeps."""
+    from storyloom.project import manifest
+
     target = file.resolve()
     for folder in target.parents:
         kept = target.relative_to(folder).parts[0] in ("takes", "frames", "edited", "story.png")
-        if kept and (folder / "storyloom.json").exists():
+        if kept and (folder / manifest.NAME).exists():
             raise StoryloomError(f"{file} is part of the project. Choose another name.")
 
 

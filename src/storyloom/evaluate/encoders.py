@@ -14,7 +14,8 @@ from transformers import (
     Dinov2Model,
 )
 
-from storyloom.errors import StoryloomError, excerpt, warn
+from storyloom.backbones.weights import load_whole
+from storyloom.errors import excerpt, warn
 from storyloom.evaluate.masks import subject_mask
 
 _MASK_PATCHES = 24
@@ -24,7 +25,9 @@ class Dino:
     def __init__(self, name: str, device: torch.device) -> None:
         self._processor = BitImageProcessorPil.from_pretrained(name)
         # Only eager attention gives its weights, which the masks need.
-        self._model = _whole(Dinov2Model, name, device, attn_implementation="eager")
+        self._model = load_whole(
+            Dinov2Model, name, "it", dtype=torch.float32, attn_implementation="eager"
+        ).to(device)
 
     @torch.no_grad()
     def embed(self, images: Sequence[Image]) -> Tensor:
@@ -50,7 +53,7 @@ class Clip:
     def __init__(self, name: str, device: torch.device) -> None:
         self._processor = CLIPImageProcessorPil.from_pretrained(name)
         self._tokenizer = CLIPTokenizer.from_pretrained(name)
-        self._model = _whole(CLIPModel, name, device)
+        self._model = load_whole(CLIPModel, name, "it", dtype=torch.float32).to(device)
 
     @torch.no_grad()
     def embed(self, images: Sequence[Image]) -> Tensor:
@@ -71,12 +74,3 @@ class Clip:
         pooled = self._model.text_model(**batch.to(self._model.device)).pooler_output
         features: Tensor = self._model.text_projection(pooled)
         return features.cpu()
-
-
-def _whole(kind: Any, name: str, device: torch.device, **options: object) -> Any:
-    model, report = kind.from_pretrained(
-        name, dtype=torch.float32, output_loading_info=True, **options
-    )
-    if report["missing_keys"]:
-        raise StoryloomError(f"it lacks {len(report['missing_keys'])} of its weights")
-    return model.to(device)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from storyloom.errors import warn
-from storyloom.project.manifest import Manifest, Origin
+from storyloom.project.manifest import Manifest, Origin, load
 from storyloom.story import Story
 
 
@@ -18,7 +18,15 @@ def origin_of(file: Path | None, choice: str | None, folder: Path) -> Origin:
     return Origin(paths=tuple(paths), choice=choice)
 
 
-def latest_story(folder: Path, manifest: Manifest) -> tuple[Story, Path | None]:
+def latest_manifest(folder: Path) -> tuple[Manifest, Path | None]:
+    """A project's manifest with its story brought up to date, and the file that came from."""
+    manifest = load(folder)
+    story, file = _latest_story(folder, manifest)
+    origin = origin_of(file, manifest.origin.choice, folder) if file else manifest.origin
+    return manifest.model_copy(update={"story": story, "origin": origin}), file
+
+
+def _latest_story(folder: Path, manifest: Manifest) -> tuple[Story, Path | None]:
     """The story file as it is now, or the project's own copy if that file is gone."""
     files = [(folder.resolve() / path).resolve() for path in manifest.origin.paths]
     for file in dict.fromkeys(files):

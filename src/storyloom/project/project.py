@@ -19,7 +19,7 @@ from storyloom.project.guard import exclusive
 from storyloom.project.manifest import Manifest
 from storyloom.project.matching import match
 from storyloom.project.model import fingerprint
-from storyloom.project.origin import latest_story, origin_of
+from storyloom.project.origin import latest_manifest
 from storyloom.project.state import SceneState, state_of
 from storyloom.project.take import Recipe, Take, next_number, takes_in
 from storyloom.story.settings import DEFAULT_MODEL
@@ -40,18 +40,15 @@ class Project:
         settings, model = self.story.settings, manifest.model
         name = settings.model or DEFAULT_MODEL
         # On a machine that lacks the model, what it drew is still done.
-        absent = name == model.name and fingerprint(name) == name
-        self._fingerprint = model.fingerprint if absent else fingerprint(name)
+        found = fingerprint(name)
+        self._fingerprint = model.fingerprint if found == name == model.name else found
         self._wanted = own_shots(self.story, model.defaults, settings.chosen_method())
         self.scenes = [self._state(k, takes_in(self._takes(k))) for k in range(len(slots))]
 
     @classmethod
     def open(cls, folder: Path) -> Self:
         """The project, with its story file as that is now."""
-        manifest = manifests.load(folder)
-        story, file = latest_story(folder, manifest)
-        origin = origin_of(file, manifest.origin.choice, folder) if file else manifest.origin
-        return cls(folder, manifest.model_copy(update={"story": story, "origin": origin}), file)
+        return cls(folder, *latest_manifest(folder))
 
     @classmethod
     @contextmanager
