@@ -3,13 +3,19 @@ PYTHON ?= python3
 TORCH ?= torch
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-papers lint
 
 demo: .venv/.installed
 	@$(BIN)/storyloom demo
 
 test: .venv/.installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=logical --maxprocesses=4 --dist=worksteal
+
+# In an environment of its own, since torchvision must come from the same index as torch.
+test-papers:
+	$(PYTHON) -m venv .venv-papers
+	.venv-papers/bin/pip install --quiet --editable ".[papers,test]"
+	.venv-papers/bin/pytest tests/evaluate/test_paper_models.py
 
 lint: .venv/.installed
 	$(BIN)/pip install --quiet --editable ".[lint]"

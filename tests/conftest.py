@@ -7,6 +7,8 @@ from pathlib import Path
 # Tests stay off the real hub, but for the one download that asks with this.
 ONLINE = dict(os.environ)
 os.environ["HF_HUB_OFFLINE"] = "1"
+# And Ray stays on loopback.
+os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
 
 import pytest
 from hypothesis import settings

@@ -16,6 +16,10 @@ def test_the_guide_makes_a_book(author):
     assert "take 3 of 4; locked" in author("status", "book")
 
 
+def test_the_first_benchmark_runs(author):
+    assert "Less `plain`" in author(*shlex.split(blocks("benchmarks.md", "sh")[0])[1:], "--steps=2")
+
+
 def test_the_python_examples_run():
     names = {}
     for block in blocks("api.md", "python"):

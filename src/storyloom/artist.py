@@ -26,38 +26,37 @@ Progress = Callable[[Sequence[str]], AbstractContextManager[Callable[[int, int, 
 
 
 class Artist:
-    """A story planned on its model. Weights load only when there is something to draw."""
+    """A model at work. Its weights load only when there is something to draw."""
 
     def __init__(
         self,
-        story: Story,
+        model: str | None,
         device: str | None,
         dtype: str | None,
         say: Callable[[str], None],
         progress: Progress,
     ) -> None:
-        self._device = choose_device(device)
-        self._dtype = choose_dtype(dtype, self._device)
-        self._source = locate(story.settings.model or DEFAULT_MODEL)
+        self.device = choose_device(device)
+        self._dtype = choose_dtype(dtype, self.device)
+        self._source = locate(model or DEFAULT_MODEL)
         self._say, self._progress = say, progress
         name, card = self._source.name, self._source.card
         self.model = ModelInfo(name=name, fingerprint=fingerprint(name), defaults=card.defaults)
-        self.shots = self.plan(story)
 
     def plan(self, story: Story) -> list[Shot]:
         return plan(story, self._source.card, story.settings.chosen_method())
 
-    def draw(self, project: Project) -> int:
+    def draw(self, project: Project, shots: Sequence[Shot]) -> int:
         """Draw what is missing or stale, and say how many that was."""
         project.recover()
         indices = [k for k, state in enumerate(project.scenes) if state.needs_drawing]
-        jobs = [(f"scene {k + 1}/{len(self.shots)}", self.shots[k]) for k in indices]
+        jobs = [(f"scene {k + 1}/{len(shots)}", shots[k]) for k in indices]
         for index, (image, recipe) in zip(indices, self.pictures(jobs), strict=True):
             project.add(index, encode(image, recipe), recipe)
         return len(indices)
 
-    def retake(self, project: Project, index: int, takes: int, strength: float) -> None:
-        shot, first = self.shots[index], project.next_take(index)
+    def retake(self, project: Project, index: int, shot: Shot, takes: int, strength: float) -> None:
+        first = project.next_take(index)
         jobs = []
         for number in range(first, first + takes):
             # Hashed, so that it is never the scene's own seed.
@@ -80,7 +79,7 @@ class Artist:
         """Draw named shots one at a time, so that none waits in memory."""
         if not jobs:
             return
-        warn_if_slow([shot for _, shot in jobs], self._source.card, self._device)
+        warn_if_slow([shot for _, shot in jobs], self._source.card, self.device)
         backbone = self.backbone
         with self._progress([name for name, _ in jobs]) as advance:
             for number, (name, shot) in enumerate(jobs):
@@ -92,11 +91,11 @@ class Artist:
 
     @cached_property
     def backbone(self) -> Backbone:
-        self._say(f"Loading {self.model.name} on {self._device} in {self._dtype_name}")
-        return Backbone(self._source.load(self._device, self._dtype))
+        self._say(f"Loading {self.model.name} on {self.device} in {self.dtype_name}")
+        return Backbone(self._source.load(self.device, self._dtype))
 
     @property
-    def _dtype_name(self) -> str:
+    def dtype_name(self) -> str:
         return str(self._dtype).removeprefix("torch.")
 
     def _recipe(self, shot: Shot) -> Recipe:
@@ -105,8 +104,8 @@ class Artist:
             model=public_name(self.model.name),
             fingerprint=self.model.fingerprint,
             scheduler=type(self.backbone.pipe.scheduler).__name__,
-            device=self._device.type,
-            dtype=self._dtype_name,
+            device=self.device.type,
+            dtype=self.dtype_name,
             versions=_VERSIONS,
         )
 

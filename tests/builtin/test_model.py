@@ -1,5 +1,6 @@
 """The trained model, on a sample of what benchmarks/builtin_accuracy.py measures."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ import pytest
 import torch
 from diffusers import DiffusionPipeline
 
-from benchmarks.builtin_accuracy import prompt_following, storytelling
+from benchmarks.builtin_accuracy import prompt_following
 from storyloom import Story, StoryloomWarning
 from storyloom.builtin import MODEL_FOLDER
 from storyloom.builtin.reader import read
@@ -21,9 +22,10 @@ def test_it_follows_plain_prompts(builtin):
 
 
 @pytest.mark.parametrize("method", ["decorstory", "1p1s", "sdec"])
-@pytest.mark.parametrize("back", [False, True])
-def test_methods_draw_the_right_place(builtin, method, back):
-    assert storytelling(builtin, method, 3, back)["place"] >= 0.95
+def test_methods_draw_the_right_place(author, method):
+    author("bench", "builtin", "--limit=4", "--methods", method, "--out=out")
+    [row] = json.loads(Path("out/results.json").read_text())["methods"]
+    assert row["scores"]["scene"]["mean"] >= 0.95
 
 
 def test_three_scenes_in_one_place_all_show_it(builtin):

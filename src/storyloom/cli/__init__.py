@@ -7,7 +7,7 @@ from functools import cache
 
 import typer
 
-from storyloom.cli import draw, preview, project, screen, study, write
+from storyloom.cli import bench, draw, preview, project, screen, study, write
 from storyloom.errors import StoryloomError, StoryloomWarning
 
 app = typer.Typer(
@@ -31,6 +31,7 @@ for command in (
     project.unlock,
     project.export,
     study.score,
+    bench.bench,
     study.compare,
     study.explain,
     preview.methods,

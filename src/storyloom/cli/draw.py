@@ -34,8 +34,8 @@ def draw(
     metadata: options.Metadata = None,
 ) -> None:
     """Draw the scenes that have no picture yet, or have changed."""
-    from storyloom.project import manifest
-    from storyloom.project.guard import check_usable, exclusive
+    from storyloom.project.guard import check_usable
+    from storyloom.project.manifest import Manifest
     from storyloom.project.origin import latest_manifest, origin_of
     from storyloom.project.project import Project
 
@@ -54,25 +54,14 @@ def draw(
         folder = out or Path(f"{file.stem if file else 'story'}-pictures")
         check_usable(folder, file)
         origin = origin_of(file, choice, folder)
-    artist = options.artist_for(options.flagged(story, flags), device, dtype)
+    settled = options.flagged(story, flags)
+    artist = options.artist_for(settled, device, dtype)
+    shots = artist.plan(settled)
 
-    with exclusive(folder):
-        earlier = manifest.load(folder) if (folder / manifest.NAME).exists() else None
-        project = Project(
-            folder,
-            manifest.Manifest(
-                story=story,
-                origin=origin,
-                flags=flags,
-                model=artist.model,
-                metadata=(earlier.metadata if earlier else True) if metadata is None else metadata,
-                slots=earlier.slots if earlier else (),
-                shelf=earlier.shelf if earlier else (),
-            ),
-        )
-        project.save()
+    wanted = Manifest(story=story, origin=origin, flags=flags, model=artist.model)
+    with Project.drawing(folder, wanted, metadata) as project:
         with screen.resumable(folder):
-            drawn = artist.draw(project)
+            drawn = artist.draw(project, shots)
         project.save_sheet()
     screen.say(f"Drew {drawn}, kept {len(project.scenes) - drawn}.")
     for index, state in enumerate(project.scenes):
@@ -104,9 +93,10 @@ def retake(
         if project.scenes[index].locked:
             raise StoryloomError(f"{label} is locked. Run `storyloom unlock` on it first.")
         artist = options.artist_for(project.story, device, dtype)
-        project = Project(folder, project.manifest.model_copy(update={"model": artist.model}))
+        shot = artist.plan(project.story)[index]
+        project.use(artist.model)
         project.save()
-        artist.retake(project, index, takes, vary)
+        artist.retake(project, index, shot, takes, vary)
         project.save_sheet()
         state, sheet = project.scenes[index], folder / "takes.png"
         save_sheet(sheet, label, [(take.file, f"take {take.number}") for take in state.takes])
@@ -144,8 +134,9 @@ def audition(
     names = [story.cast().find(name) for name in character or story.characters]
     story, indices = audition_story(story, names)
     artist = options.artist_for(story, device, dtype)
+    shots = artist.plan(story)
     jobs = [
-        (f"{name}, seed {number}", artist.shots[index].seeded(number))
+        (f"{name}, seed {number}", shots[index].seeded(number))
         for name, index in indices.items()
         for number in range(seed, seed + takes)
     ]

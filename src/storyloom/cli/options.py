@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from storyloom import atomic
 from storyloom.cli import screen
-from storyloom.errors import StoryloomError, excerpt, warn
+from storyloom.errors import StoryloomError, excerpt, listed, warn
 
 if TYPE_CHECKING:
     from storyloom.artist import Artist
@@ -57,6 +57,23 @@ Device = Annotated[str | None, _option("--device", "D", "cuda, mps or cpu. Defau
 Dtype = Annotated[
     str | None, _option("--dtype", "T", "float16, bfloat16 or float32. Default: by device.")
 ]
+Metrics = Annotated[
+    str | None, _option("--metrics", "A,B", "Default: dino; on the built-in model, exact ones.")
+]
+Masks = Annotated[str | None, _option("--masks", "M", "dino (the default) or carvekit.")]
+Protocol = Annotated[
+    str | None, _option("--protocol", "P", "A paper's metrics and masks: decorstory or sdec.")
+]
+
+
+def names(text: str) -> list[str]:
+    return [name.strip().lower() for name in text.split(",") if name.strip()] or [text]
+
+
+def refuse_missing(metrics: dict[str, str]) -> None:
+    if metrics:
+        reasons = "; ".join(dict.fromkeys(metrics.values()))
+        raise StoryloomError(f"Missing {listed(metrics)}: {reasons}.")
 
 
 def story_from(
@@ -99,7 +116,7 @@ def flagged(story: "Story", flags: "Settings") -> "Story":
 def artist_for(story: "Story", device: str | None, dtype: str | None) -> "Artist":
     from storyloom.artist import Artist
 
-    return Artist(story, device, dtype, screen.note, screen.progress)
+    return Artist(story.settings.model, device, dtype, screen.note, screen.progress)
 
 
 def sheet_path(out: Path | None, story: Path | None, kind: str) -> Path:

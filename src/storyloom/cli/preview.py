@@ -52,6 +52,7 @@ def methods() -> None:
     """List the methods, and the fields that --set can change."""
     from typing import get_args
 
+    from storyloom.bench.rows import GROUPS
     from storyloom.methods.method import DEFAULT_METHOD, FIELDS, PRESETS, STEPS
 
     screen.say("Methods, for --method:", "bold")
@@ -62,6 +63,9 @@ def methods() -> None:
         settings += [f"{s}.{k}={v}" for s in STEPS for k, v in changed.get(s, {}).items()]
         if settings:
             screen.say(f"  {'':20}{' '.join(settings)}", "dim")
+    screen.say("\nGroups, for `bench --methods`:", "bold")
+    for name, group in GROUPS.items():
+        screen.say(f"  {name:20}{', '.join(dict.fromkeys(group))}")
     screen.say("\nFields, for --set FIELD=VALUE. The first value is the default:", "bold")
     for key, field in FIELDS.items():
         values = ("off", "on") if key in STEPS else get_args(field.annotation) or (field.default,)

@@ -18,9 +18,9 @@ def score(
     folders: Annotated[
         list[Path], Argument(metavar="FOLDER...", help="A project or a folder of pictures each.")
     ],
-    metrics: Annotated[
-        str | None, Option(metavar="A,B", help="Default: dino; on the built-in model, exact ones.")
-    ] = None,
+    metrics: options.Metrics = None,
+    masks: options.Masks = None,
+    protocol: options.Protocol = None,
     prompts: Annotated[
         Path | None, Option(metavar="STORY", help="The story that the pictures were drawn from.")
     ] = None,
@@ -29,17 +29,17 @@ def score(
     device: options.Device = None,
 ) -> None:
     """Measure how well pictures keep their character and follow their scenes."""
-    from storyloom.evaluate.choices import EXACT, chosen_metrics
+    from storyloom.evaluate.choices import choose_scoring
     from storyloom.evaluate.pictures import read_folder
 
     stories = [read_folder(folder, prompts) for folder in folders]
-    default = EXACT if all(story.on_builtin for story in stories) else ("dino",)
-    names = chosen_metrics(default if metrics is None else _names(metrics))
+    asked = None if metrics is None else options.names(metrics)
+    scoring = choose_scoring(asked, masks, protocol, seed, all(s.on_builtin for s in stories))
 
     from storyloom.backbones.hardware import choose_device
     from storyloom.evaluate.scorer import Scorer
 
-    scorer = Scorer(names, seed, choose_device(device))
+    scorer = Scorer(scoring, choose_device(device))
     report = scorer.report(stories)
     if as_json:
         screen.say(json.dumps(report, indent=1))
@@ -51,9 +51,7 @@ def score(
             screen.say(f"{''.join(f'{cell:>11}' for cell in cells)}  {row['folder']}")
         for role, model in report["models"].items():
             screen.say(f"{role}: {model}", "dim")
-    if scorer.missing:
-        reasons = "; ".join(dict.fromkeys(scorer.missing.values()))
-        raise StoryloomError(f"Missing {listed(scorer.missing)}: {reasons}.")
+    options.refuse_missing(scorer.missing)
 
 
 def compare(
@@ -79,7 +77,10 @@ def compare(
     if story.settings.set:
         warn("The story's `set` is not used here: each row is its method as named.")
         story = story.with_settings(story.settings.model_copy(update={"set": {}}))
-    rows = {name: options.flagged(story, flags.overridden(method=name)) for name in _names(methods)}
+    rows = {
+        name: options.flagged(story, flags.overridden(method=name))
+        for name in options.names(methods)
+    }
     if len(story.scenes) > _MOST_COMPARED:
         raise StoryloomError(f"A row holds {_MOST_COMPARED} scenes, not {len(story.scenes)}.")
     out = options.sheet_path(out, file, "compare")
@@ -123,10 +124,7 @@ def explain(
     from storyloom.evaluate.figure import save_figure
 
     artist = options.artist_for(story, device, dtype)
-    analysis = analyse(artist.shots[index], artist.backbone.encode)
-    save_figure(out, analysis, window_numbers(story, artist.shots)[index], index + 1)
+    shots = artist.plan(story)
+    analysis = analyse(shots[index], artist.backbone.encode)
+    save_figure(out, analysis, window_numbers(story, shots)[index], index + 1)
     screen.say(f"Figure: {out}")
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip().lower() for name in text.split(",") if name.strip()] or [text]

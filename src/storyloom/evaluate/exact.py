@@ -32,6 +32,11 @@ def exact_scores(frames: Sequence[Frame]) -> dict[str, float | None]:
             if traits or not frame.cast
         ),
         "traits": mean(unsaid[a] is not None and unsaid[a] == unsaid[b] for a, b in comparable),
+        "poses": mean(
+            _pose(shown[a]) != _pose(shown[b])
+            for a, b in same_cast_pairs(frames)
+            if len(shown[a].figures) == len(shown[b].figures)
+        ),
         "damage": mean(reading.damage for reading in readings),
     }
 
@@ -68,6 +73,10 @@ def _right_place(prompt: str, picture: Picture) -> bool | None:
         if any(wording.split()[-1] in words for wording in wordings)
     ]
     return picture.place == named[0] if len(named) == 1 else None
+
+
+def _pose(picture: Picture) -> list[tuple[str, int, int]]:
+    return [(figure.facing, figure.x, figure.y) for figure in picture.figures]
 
 
 def _right_cast(said: list[Traits], picture: Picture) -> bool:

@@ -51,7 +51,7 @@ def read_folder(folder: Path, story_file: Path | None = None) -> DrawnStory:
     if (folder / manifest.NAME).exists():
         if story_file:
             raise StoryloomError(f"{folder} is a project, and knows its prompts: omit --prompts.")
-        return _project(folder)
+        return shown_in(Project.open(folder))
     files = sorted((f for f in folder.glob("[!.]*") if f.suffix.lower() in _ENDINGS), key=_natural)
     if not files:
         raise StoryloomError(f"{folder} has no PNG, JPEG or WebP pictures.")
@@ -70,12 +70,11 @@ def read_folder(folder: Path, story_file: Path | None = None) -> DrawnStory:
     return DrawnStory(folder, tuple(frames))
 
 
-def _project(folder: Path) -> DrawnStory:
-    project = Project.open(folder)
+def shown_in(project: Project) -> DrawnStory:
     pairs = zip(project.book().pages, project.story.stagings, strict=True)
     frames = tuple(Frame(page.picture, page.alt, staging.cast) for page, staging in pairs)
     models = {state.shown.recipe.model for state in project.scenes if state.shown}
-    return DrawnStory(folder, frames, on_builtin=models == {"builtin"})
+    return DrawnStory(project.folder, frames, on_builtin=models == {"builtin"})
 
 
 def _natural(file: Path) -> list[str | int]:

@@ -11,7 +11,7 @@ from storyloom.backbones.hub import reason
 from storyloom.backbones.quiet import quiet
 from storyloom.errors import listed, warn
 from storyloom.evaluate import metrics
-from storyloom.evaluate.choices import EXACT, MODELS, NEEDS
+from storyloom.evaluate.choices import EXACT, MODELS, PAIR_METRICS, Scoring
 from storyloom.evaluate.exact import exact_scores
 from storyloom.evaluate.pictures import DrawnStory, Frame
 
@@ -25,30 +25,37 @@ class Scorer:
     """A metric whose model cannot be had goes into `missing`. Nothing stands in for it."""
 
     def __init__(
-        self,
-        names: Sequence[str],
-        seed: int,
-        device: torch.device,
-        models: Mapping[str, str] = MODELS,
+        self, scoring: Scoring, device: torch.device, models: Mapping[str, str] = MODELS
     ) -> None:
-        self._seed, self._models = seed, models
-        self._encoders: dict[str, Any] = {}
+        self._scoring, self._models = scoring, models
+        self._loaded: dict[str, Any] = {}
         self.missing: dict[str, str] = {}
-        for role in dict.fromkeys(role for name in names for role in NEEDS[name]):
+        for role in self._roles(scoring.metrics):
             try:
                 with quiet():
-                    from storyloom.evaluate.encoders import Clip, Dino
-
-                    self._encoders[role] = (Dino if role == "dino" else Clip)(models[role], device)
+                    self._loaded[role] = _load(role, models[role], device)
             except Exception as error:  # a download or a damaged file can fail in any way
                 why = f"cannot load {models[role]}: {reason(error)}"
-                self.missing |= {name: why for name in names if role in NEEDS[name]}
-        self.names = [name for name in names if name not in self.missing]
+                self.missing |= {n: why for n in scoring.metrics if role in scoring.needs(n)}
+        self.names = [name for name in scoring.metrics if name not in self.missing]
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """What the scores rest on."""
+        scoring, masks = self._scoring, self._models[self._scoring.masks]
+        if scoring.masks == "dino":
+            masks = f"patch features of {masks}"
+        return {
+            "protocol": scoring.protocol,
+            "models": {role: self._models[role] for role in self._roles(self.names)},
+            "masks": masks if PAIR_METRICS.keys() & self.names else None,
+            "seed": scoring.seed,
+            "missing": self.missing,
+        }
 
     def report(self, stories: Iterable[DrawnStory]) -> dict[str, Any]:
-        scored = [(story, self._score(story)) for story in stories]
+        scored = [(story, self.score(story)) for story in stories]
         columns = dict.fromkeys(name for _, scores in scored for name in scores)
-        roles = dict.fromkeys(role for name in self.names for role in NEEDS[name])
         return {
             "mean": {name: metrics.mean(scores[name] for _, scores in scored) for name in columns},
             "stories": [
@@ -61,13 +68,10 @@ class Scorer:
                 }
                 for story, scores in scored
             ],
-            "models": {role: self._models[role] for role in roles},
-            "masks": f"patch features of {self._models['dino']}" if "dino" in roles else None,
-            "seed": self._seed,
-            "missing": self.missing,
+            **self.provenance,
         }
 
-    def _score(self, story: DrawnStory) -> Scores:
+    def score(self, story: DrawnStory) -> Scores:
         frames, found = story.frames, self._embed(story.frames)
         exact = exact_scores(frames) if set(EXACT) & set(self.names) else {}
         prompted = all(frame.prompt for frame in frames)
@@ -80,11 +84,10 @@ class Scorer:
         for name in self.names:
             if name in EXACT:
                 scores[name] = exact[name] if prompted or name not in _NEED_PROMPTS else None
-            elif name == "diversity":
-                alike = metrics.mean_cosine(found[name], metrics.all_pairs(frames))
-                scores[name] = None if alike is None else 1 - alike
-            elif name != "clip-t":
-                scores[name] = metrics.mean_cosine(found[name], metrics.same_cast_pairs(frames))
+            elif metric := PAIR_METRICS.get(name):
+                pairs = metrics.same_cast_pairs if metric.part == "subject" else metrics.all_pairs
+                alike = metrics.mean_cosine(found[name], pairs(frames))
+                scores[name] = 1 - alike if metric.is_distance and alike is not None else alike
             elif prompted:
                 raw = metrics.text_cosine(found[name], found["text"])
                 scores |= {name: metrics.CLIP_T_SCALE * raw, "clip-t-raw": raw}
@@ -92,20 +95,32 @@ class Scorer:
                 scores |= {name: None, "clip-t-raw": None}
         return scores
 
+    def _roles(self, names: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(role for name in names for role in self._scoring.needs(name)))
+
     def _embed(self, frames: Sequence[Frame]) -> dict[str, Tensor]:
         """Each picture is opened, masked and embedded once, and only embeddings are kept."""
-        found, encoders = defaultdict(list), self._encoders
+        found, loaded, scoring = defaultdict(list), self._loaded, self._scoring
         for start in range(0, len(frames), _BATCH):
             batch = frames[start : start + _BATCH]
             images = [frame.open() for frame in batch]
             if "clip-t" in self.names:
                 texts = [metrics.CLIP_T_OPENING + frame.prompt for frame in batch]
-                found["text"].append(encoders["clip-t"].embed_texts(texts))
-                found["clip-t"].append(encoders["clip-t"].embed(images))
-            if masked := [name for name in self.names if "dino" in NEEDS[name]]:
-                pairs = zip(images, encoders["dino"].masks(images), strict=True)
-                parts = [metrics.subject_and_background(*pair, self._seed) for pair in pairs]
-                for name in masked:
-                    shown = [ground if name == "diversity" else own for own, ground in parts]
-                    found[name].append(encoders[NEEDS[name][-1]].embed(shown))
+                found["text"].append(loaded["clip-t"].embed_texts(texts))
+                found["clip-t"].append(loaded["clip-t"].embed(images))
+            if masked := {name: PAIR_METRICS[name] for name in self.names if name in PAIR_METRICS}:
+                pairs = zip(images, loaded[scoring.masks].masks(images), strict=True)
+                parts = [metrics.subject_and_background(*pair, scoring.seed) for pair in pairs]
+                for name, metric in masked.items():
+                    shown = [own if metric.part == "subject" else ground for own, ground in parts]
+                    found[name].append(loaded[metric.model].embed(shown))
         return {name: torch.cat(batches) for name, batches in found.items()}
+
+
+def _load(role: str, name: str, device: torch.device) -> Any:
+    from storyloom.evaluate.encoders import Clip, Dino
+    from storyloom.evaluate.paper_models import CarveKit, DreamSim
+
+    if role in ("dreamsim", "carvekit"):
+        return (DreamSim if role == "dreamsim" else CarveKit)(device)
+    return (Dino if role == "dino" else Clip)(name, device)

@@ -18,7 +18,7 @@ from storyloom.project.frames import Frames
 from storyloom.project.guard import exclusive
 from storyloom.project.manifest import Manifest
 from storyloom.project.matching import match
-from storyloom.project.model import fingerprint
+from storyloom.project.model import ModelInfo, fingerprint
 from storyloom.project.origin import latest_manifest
 from storyloom.project.state import SceneState, state_of
 from storyloom.project.take import Recipe, Take, next_number, takes_in
@@ -37,13 +37,7 @@ class Project:
         self.folder, self.story_file, self.frames = folder, story_file, Frames(folder)
         self.manifest = manifest.model_copy(update={"slots": slots, "shelf": shelf})
         self.story = manifest.story.with_settings(manifest.story.settings.under(manifest.flags))
-        settings, model = self.story.settings, manifest.model
-        name = settings.model or DEFAULT_MODEL
-        # On a machine that lacks the model, what it drew is still done.
-        found = fingerprint(name)
-        self._fingerprint = model.fingerprint if found == name == model.name else found
-        self._wanted = own_shots(self.story, model.defaults, settings.chosen_method())
-        self.scenes = [self._state(k, takes_in(self._takes(k))) for k in range(len(slots))]
+        self._take_stock([takes_in(self._takes(k)) for k in range(len(slots))])
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -56,6 +50,23 @@ class Project:
         manifests.load(folder)  # no lock file is left in a folder that is not a project
         with exclusive(folder):
             yield cls.open(folder)
+
+    @classmethod
+    @contextmanager
+    def drawing(cls, folder: Path, wanted: Manifest, metadata: bool | None) -> Iterator[Self]:
+        """A project for `wanted`: new, or with all that the folder already holds."""
+        with exclusive(folder):
+            earlier = manifests.load(folder) if (folder / manifests.NAME).exists() else wanted
+            kept = {"slots": earlier.slots, "shelf": earlier.shelf}
+            chosen = {"metadata": earlier.metadata if metadata is None else metadata}
+            project = cls(folder, wanted.model_copy(update=kept | chosen))
+            project.save()
+            yield project
+
+    def use(self, model: ModelInfo) -> None:
+        """Go by the model as it is now."""
+        self.manifest = self.manifest.model_copy(update={"model": model})
+        self._take_stock([list(state.takes) for state in self.scenes])
 
     @property
     def sheet(self) -> Path:
@@ -147,6 +158,15 @@ class Project:
             alt = state.shown.recipe.shot.own_prompt.text
             pages.append(Page(state.shown.file, scene.caption or "", scene.prompt, alt))
         return Book(story.title, tuple(pages), self.manifest.metadata)
+
+    def _take_stock(self, takes: list[list[Take]]) -> None:
+        settings, model = self.story.settings, self.manifest.model
+        name = settings.model or DEFAULT_MODEL
+        # On a machine that lacks the model, what it drew is still done.
+        found = fingerprint(name)
+        self._fingerprint = model.fingerprint if found == name == model.name else found
+        self._wanted = own_shots(self.story, model.defaults, settings.chosen_method())
+        self.scenes = [self._state(index, own) for index, own in enumerate(takes)]
 
     def _takes(self, index: int) -> Path:
         return self.folder / "takes" / self.manifest.slots[index].key

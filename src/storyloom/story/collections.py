@@ -1,5 +1,6 @@
 """Researchers' files of many stories: 1Prompt1Story's JSON, and ConsiStory+."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,12 +18,25 @@ class _Entry:
 
 def choose_story(document: Document, choice: str | None) -> Document:
     """The chosen story of a collection in our own layout. Other documents pass unchanged."""
-    entries = _entries(document.data)
+    entries = _entries(document)
     if not entries and choice is not None:
         raise StoryloomError(f"{document.path} holds one story, so --story has nothing to choose.")
     if not entries:
         return document
-    entry = _chosen(entries, choice, document)
+    return _in_own_layout(_chosen(entries, choice, document), document)
+
+
+def all_stories(document: Document) -> list[Document]:
+    """Each story of a collection in our own layout, or else the document itself."""
+    if not (entries := _entries(document)):
+        return [document]
+    depth, lines = len(entries[0].location), defaultdict[Location, dict[Location, int]](dict)
+    for at, line in document.lines.items():
+        lines[at[:depth]][at] = line
+    return [_in_own_layout(e, replace(document, lines=lines[e.location])) for e in entries]
+
+
+def _in_own_layout(entry: _Entry, document: Document) -> Document:
     fields = entry.fields if isinstance(entry.fields, dict) else {}
     who, what = ("subject", "settings") if entry.names else ("id_prompt", "frame_prompt_list")
     allowed = (who, what, "style", "concept_token")
@@ -42,7 +56,8 @@ def choose_story(document: Document, choice: str | None) -> Document:
     return replace(document, data={**data, "scenes": fields[what]}, lines=lines)
 
 
-def _entries(data: object) -> list[_Entry]:
+def _entries(document: Document) -> list[_Entry]:
+    data = document.data
     if not isinstance(data, dict) or "scenes" in data or "characters" in data:
         return []
     if "id_prompt" in data or "frame_prompt_list" in data:
@@ -50,13 +65,24 @@ def _entries(data: object) -> list[_Entry]:
     if isinstance(stories := data.get("combinations"), list):
         return [_Entry(("combinations", k), story) for k, story in enumerate(stories)]
     entries = [
-        _Entry((group, k), story, (f"{group}/{k + 1}", str(story.get("concept_token")).lower()))
+        _Entry((group, k), story, (f"{group}/{k + 1}", _concept(story)))
         for group, stories in data.items()
         if isinstance(stories, list)
         for k, story in enumerate(stories)
-        if isinstance(story, dict)
     ]
-    return entries if any("subject" in entry.fields for entry in entries) else []
+    if not any(isinstance(e.fields, dict) and "subject" in e.fields for e in entries):
+        return []
+    for group, stories in data.items():
+        if isinstance(stories, dict):
+            raise StoryloomError(
+                f"{document.where((group,))}{excerpt(group)} should be a list of stories, "
+                "with a dash before each."
+            )
+    return entries
+
+
+def _concept(story: object) -> str:
+    return str(story.get("concept_token") if isinstance(story, dict) else None).lower()
 
 
 def _chosen(entries: list[_Entry], choice: str | None, document: Document) -> _Entry:

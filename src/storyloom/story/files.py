@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 from storyloom.errors import StoryloomError
-from storyloom.story.collections import choose_story
 from storyloom.story.document import Document
 from storyloom.story.text_file import parse_text
 from storyloom.story.yaml_file import parse_json, parse_yaml
@@ -15,8 +14,8 @@ MAX_SCENES = 1000
 _YAML = (".yaml", ".yml")
 
 
-def read_document(path: Path, choice: str | None) -> Document:
-    """The file's story as plain data, whichever of the formats it is written in."""
+def read_document(path: Path) -> Document:
+    """The file as plain data, whichever of the formats it is written in."""
     text, ending = _as_typed(_read_text(path)), path.suffix.lower()
     if text.startswith("{\\rtf"):
         raise StoryloomError(f"{path} is rich text. Save it as plain text.")
@@ -29,7 +28,7 @@ def read_document(path: Path, choice: str | None) -> Document:
         document = parse_text(text, path, MAX_SCENES)
     if isinstance(document.data, dict):
         document.data.pop("$schema", None)
-    return choose_story(document, choice)
+    return document
 
 
 def _as_typed(text: str) -> str:

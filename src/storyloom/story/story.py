@@ -12,6 +12,8 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from storyloom.errors import StoryloomError, excerpt, listed, suggest
 from storyloom.record import Record, fault_at
 from storyloom.story.cast import Cast, Staging
+from storyloom.story.collections import all_stories, choose_story
+from storyloom.story.document import Document
 from storyloom.story.files import MAX_SCENES, read_document
 from storyloom.story.settings import Seed, Settings
 from storyloom.story.text import Line, Paragraphs, Phrase
@@ -84,10 +86,14 @@ class Story(Record):
     @classmethod
     def read(cls, path: str | PathLike[str], *, story: str | int | None = None) -> Self:
         """The story in a file. Of a file that holds several, `story` chooses one."""
-        document = read_document(Path(path), None if story is None else str(story))
+        choice = None if story is None else str(story)
+        return cls._of_document(choose_story(read_document(Path(path)), choice))
+
+    @classmethod
+    def _of_document(cls, document: Document) -> Self:
         found = cls.parse(document.data, document.where)
         # A model folder named in a file is found from that file, wherever the command is run.
-        return found.with_settings(found.settings.anchored(Path(path).parent))
+        return found.with_settings(found.settings.anchored(document.path.parent))
 
     def with_settings(self, settings: Settings) -> Self:
         return self.model_copy(update={"settings": settings})
@@ -153,6 +159,11 @@ class Story(Record):
                 message = f"scenes {first} and {number} share the id {excerpt(scene.id)}."
                 raise fault_at(("scenes", number - 1), message)
         return self
+
+
+def read_stories(path: Path) -> list[Story]:
+    """Every story in a file."""
+    return [Story._of_document(document) for document in all_stories(read_document(path))]
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Suites of stories drawn with many methods, scored, and set out as tables."""

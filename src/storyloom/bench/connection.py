@@ -1,0 +1,46 @@
+"""Join a Ray cluster, or start one on this machine."""
+
+import logging
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from urllib.parse import urlsplit
+
+from storyloom.errors import StoryloomError, first_line
+
+# Ray reads these as it is imported.
+_LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+_FEW_RETRIES = {"RAY_NUM_REDIS_GET_RETRIES": "2"}  # its own 20 take over ten minutes
+
+
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    """`local` starts a cluster, which lasts for as long as this is open."""
+    if not find_spec("ray"):
+        raise StoryloomError('--ray needs Ray. In a clone, run: pip install ".[ray]"')
+    for name, value in (_LOOPBACK_ONLY if address == "local" else _FEW_RETRIES).items():
+        os.environ.setdefault(name, value)
+    import ray
+
+    try:
+        if address not in ("local", "auto"):
+            _knock(address)
+        ray.init(address, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+        raise StoryloomError(
+            f"Cannot reach Ray at {address}: {first_line(error)}. "
+            "--ray takes local, auto, or a cluster's HOST:PORT."
+        ) from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    parts = urlsplit(f"//{address}")
+    if not (parts.hostname and parts.port) or parts.path:
+        raise ValueError("that is not a host and a port")
+    socket.create_connection((parts.hostname, parts.port), timeout=10).close()

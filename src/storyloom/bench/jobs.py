@@ -1,0 +1,42 @@
+"""What passes between a benchmark and its workers."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from storyloom.evaluate.choices import Scoring
+from storyloom.story import Settings, Story
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What every worker is given once."""
+
+    model: str
+    device: str | None
+    dtype: str | None
+    scoring: Scoring
+    mark: Path
+    """A file in the output folder, which every worker must be able to see."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """One story, drawn with one method."""
+
+    row: str
+    number: int
+    story: Story
+    flags: Settings
+    folder: Path
+
+
+@dataclass(frozen=True)
+class Outcome:
+    row: str
+    number: int
+    scores: dict[str, float | None] = field(default_factory=dict)
+    seconds: float | None = None
+    """For each picture."""
+    peak_bytes: int | None = None
+    warnings: tuple[str, ...] = ()
+    error: str | None = None

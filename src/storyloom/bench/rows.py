@@ -1,0 +1,51 @@
+"""What `--methods` names: presets, presets with changes, and the papers' groups of them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from storyloom.bench.papers import TABLES
+from storyloom.errors import StoryloomError, excerpt, suggest
+from storyloom.methods import PRESETS, Method
+from storyloom.story import Settings
+
+BASELINE = "plain"
+GROUPS = {name: [BASELINE, *(row[0] for row in table.rows)] for name, table in TABLES.items()}
+GROUPS["all"] = [*PRESETS, *(name for group in GROUPS.values() for name in group)]
+
+
+@dataclass(frozen=True)
+class Row:
+    """A line of the table, such as `decorstory:svr=off`."""
+
+    name: str
+    settings: Settings
+
+    @classmethod
+    def named(cls, name: str) -> "Row":
+        preset, *changes = (part.strip() for part in name.split(":"))
+        if preset not in PRESETS:
+            advice = suggest(preset, [*PRESETS, *GROUPS])
+            raise StoryloomError(f"There is no method or group {excerpt(preset)}. {advice}")
+        pairs = [[side.strip() for side in change.split("=")] for change in changes]
+        if any(len(pair) != 2 for pair in pairs) or len(dict(pairs)) < len(pairs):
+            raise StoryloomError(
+                f"Write each change once, as in decorstory:svr=off, not {excerpt(name)}."
+            )
+        settings = Settings.parse({"method": preset, "set": dict(pairs)})
+        settings.chosen_method()
+        return cls(":".join([preset, *map("=".join, pairs)]), settings)
+
+    @property
+    def method(self) -> Method:
+        return self.settings.chosen_method()
+
+    @property
+    def folder(self) -> str:
+        return re.sub(r"[^\w.+=-]", "_", self.name)
+
+
+def chosen_rows(names: Iterable[str]) -> list[Row]:
+    """Groups are spelt out, and a method that two of them share is drawn once."""
+    named = (Row.named(each) for name in names for each in GROUPS.get(name, [name]))
+    return list({row.name: row for row in named}.values())

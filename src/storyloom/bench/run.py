@@ -1,0 +1,106 @@
+"""A benchmark from start to end: its folder, its jobs, and who does them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from storyloom import atomic
+from storyloom.bench.connection import connected
+from storyloom.bench.jobs import Job, Outcome, Setup
+from storyloom.bench.rows import Row
+from storyloom.bench.suites import Suite
+from storyloom.errors import StoryloomError, listed, warn
+from storyloom.evaluate.choices import Scoring
+from storyloom.project.guard import exclusive
+from storyloom.story import Settings
+from storyloom.story.settings import DEFAULT_MODEL
+
+_MARK = ".storyloom-bench-"
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    suite: Suite
+    rows: Sequence[Row]
+    flags: Settings
+    scoring: Scoring
+
+    @property
+    def model(self) -> str:
+        return self.flags.model or self.suite.stories[0].settings.model or DEFAULT_MODEL
+
+    def jobs(self, out: Path) -> list[Job]:
+        """Story by story, so that a machine's slow spells fall on all methods alike."""
+        if any(story.settings.set or story.settings.method for story in self.suite.stories):
+            warn("The story's `method` and `set` are not used: each row is its method as named.")
+        return [
+            Job(
+                row.name,
+                number,
+                story.with_settings(story.settings.model_copy(update={"set": {}})),
+                row.settings.under(self.flags).overridden(model=self.model),
+                out / row.folder / f"{number:03}",
+            )
+            for number, story in enumerate(self.suite.stories, 1)
+            for row in self.rows
+        ]
+
+
+@dataclass(frozen=True)
+class Machines:
+    device: str | None = None
+    dtype: str | None = None
+    ray: str | None = None
+    workers: int | None = None
+
+
+def run(
+    benchmark: Benchmark, out: Path, machines: Machines, tell: Callable[[Outcome], None]
+) -> tuple[dict[str, Any], list[Outcome]]:
+    """How the workers describe themselves, and every job's outcome."""
+    jobs, outcomes = benchmark.jobs(out.resolve()), []
+    with _claimed(out) as mark:
+        setup = Setup(benchmark.model, machines.device, machines.dtype, benchmark.scoring, mark)
+        with _staffed(setup, machines, jobs) as (description, results):
+            for why in dict.fromkeys(description["scoring"]["missing"].values()):
+                warn(f"Drawing goes on, but some metrics will be missing: {why}.")
+            for outcome in results:
+                outcomes.append(outcome)
+                tell(outcome)
+    return description, outcomes
+
+
+@contextmanager
+def _claimed(out: Path) -> Iterator[Path]:
+    """The folder, for this run alone. Its mark is new, so no worker can see an old copy of it."""
+    atomic.check_writable(out)
+    marks, others = list(out.glob(f"{_MARK}*")), sorted(f.name for f in out.glob("[!.]*"))
+    if others and not marks:
+        raise StoryloomError(
+            f"{out} holds other files ({listed(others, 3)}). Choose a new or empty --out folder."
+        )
+    with exclusive(out):
+        atomic.write(mark := out.resolve() / f"{_MARK}{uuid4().hex}", b"")
+        for old in marks:
+            old.unlink(missing_ok=True)
+        yield mark
+
+
+@contextmanager
+def _staffed(
+    setup: Setup, machines: Machines, jobs: Sequence[Job]
+) -> Iterator[tuple[dict[str, Any], Iterator[Outcome]]]:
+    if machines.ray is None:
+        from storyloom.bench.worker import Worker
+
+        worker = Worker(setup)
+        yield worker.describe(), map(worker.run, jobs)
+        return
+    with connected(machines.ray):
+        from storyloom.bench.cluster import Cluster
+
+        cluster = Cluster(setup, machines.workers, len(jobs))
+        yield cluster.describe(), cluster.run(jobs)

@@ -1,0 +1,78 @@
+"""The stories that a benchmark draws."""
+
+import hashlib
+from dataclasses import dataclass
+from os.path import exists
+from pathlib import Path
+from urllib.request import urlopen
+
+from platformdirs import user_cache_path
+
+from storyloom import atomic
+from storyloom.builtin.stories import pair_story, solo_story
+from storyloom.errors import StoryloomError, first_line, suggest
+from storyloom.story import Story
+from storyloom.story.files import MAX_BYTES
+from storyloom.story.story import read_stories
+
+CONSISTORY_URL = (
+    "https://raw.githubusercontent.com/byliutao/1Prompt1Story/"
+    "34e22ac9f52e6b215c51bf4dd362177824c2bc11/resource/consistory%2B.yaml"
+)
+CONSISTORY_SHA256 = "1ad7f5f539403cd8c118d27dacb07b973918212bb23d2045c0caf310db63cc1b"
+
+# A seed gives a story its words and its noise. Methods are tuned on the tuning splits only.
+_BUILT_IN = {
+    "builtin": (solo_story, range(100)),
+    "builtin:reporting": (solo_story, range(60)),
+    "builtin:tuning": (solo_story, range(60, 100)),
+    "builtin:pairs": (pair_story, range(2000, 2040)),
+    "builtin:pairs-tuning": (pair_story, range(3000, 3020)),
+}
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    stories: list[Story]
+    is_consistory: bool = False
+    """Whether these are all the stories of ConsiStory+, as published."""
+
+    def first(self, limit: int | None) -> "Suite":
+        whole = limit is None or limit >= len(self.stories)
+        return self if whole else Suite(self.name, self.stories[:limit])
+
+
+def load_suite(name: str) -> Suite:
+    if name in _BUILT_IN:
+        make, seeds = _BUILT_IN[name]
+        return Suite(name, [make(seed) for seed in seeds])
+    if name == "consistory+":
+        return Suite(name, read_stories(_consistory_file()), is_consistory=True)
+    if not exists(name):  # noqa: PTH110 - unlike Path.exists, it takes any name without raising
+        advice = suggest(name, [*_BUILT_IN, "consistory+"])
+        raise StoryloomError(f"There is no suite or file {name}. {advice}")
+    file = Path(name)
+    stories = read_stories(file)
+    return Suite(file.name, stories, file.is_file() and _is_consistory(file.read_bytes()))
+
+
+def _consistory_file() -> Path:
+    file = user_cache_path("storyloom") / "consistory+.yaml"
+    if file.is_file() and _is_consistory(file.read_bytes()):
+        return file
+    by_hand = f"Get {CONSISTORY_URL} some other way, and give that file as the suite."
+    try:
+        with urlopen(CONSISTORY_URL, timeout=30) as response:
+            data = response.read(MAX_BYTES)
+    except OSError as error:
+        why = first_line(error)
+        raise StoryloomError(f"Cannot download ConsiStory+: {why}. {by_hand}") from None
+    if not _is_consistory(data):
+        raise StoryloomError(f"What was downloaded is not ConsiStory+: its hash differs. {by_hand}")
+    atomic.write(file, data)
+    return file
+
+
+def _is_consistory(data: bytes) -> bool:
+    return hashlib.sha256(data).hexdigest() == CONSISTORY_SHA256

@@ -1,0 +1,136 @@
+"""Outcomes as figures: means over stories, their intervals, and differences from the baseline."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any, TypedDict
+
+import numpy as np
+
+from storyloom.bench import papers
+from storyloom.bench.jobs import Outcome
+from storyloom.bench.rows import BASELINE, Row
+from storyloom.bench.run import Benchmark
+from storyloom.conditioning.shot import Defaults, Sampling, own_shots
+from storyloom.methods import Method
+from storyloom.project.model import public_name
+from storyloom.story.settings import DEFAULT_MODEL
+
+_RESAMPLES = 10_000
+
+
+class Estimate(TypedDict):
+    mean: float
+    low: float | None
+    high: float | None
+    stories: int
+
+
+def estimate(values: Sequence[float]) -> Estimate | None:
+    """The mean, and its 95% percentile bootstrap interval. One story has no interval."""
+    if not values:
+        return None
+    low = high = None
+    if len(values) > 1:
+        rng, sample = np.random.default_rng(0), np.array(values)
+        shape = (_RESAMPLES // 20, len(sample))
+        means = [rng.choice(sample, shape).mean(1) for _ in range(20)]
+        low, high = np.percentile(means, [2.5, 97.5]).tolist()
+    return {"mean": fmean(values), "low": low, "high": high, "stories": len(values)}
+
+
+def summarise(
+    benchmark: Benchmark, workers: Mapping[str, Any], outcomes: Sequence[Outcome]
+) -> dict[str, Any]:
+    """All that the tables show, as plain data."""
+    by_row: dict[str, list[Outcome]] = {row.name: [] for row in benchmark.rows}
+    for outcome in sorted(outcomes, key=lambda outcome: outcome.number):
+        by_row[outcome.row].append(outcome)
+    metrics = [n for n in benchmark.scoring.metrics if n not in workers["scoring"]["missing"]]
+    samplings = _samplings(benchmark, workers["defaults"])
+    unlike = _unlike_the_papers(benchmark, samplings)
+    stories = benchmark.suite.stories
+    return {
+        "suite": benchmark.suite.name,
+        "size": {"stories": len(stories), "pictures": sum(len(s.scenes) for s in stories)},
+        "model": public_name(benchmark.model),
+        "sampling": {
+            name: values.pop()
+            if len(values := {getattr(s, name) for s in samplings}) == 1
+            else "varies"
+            for name in Sampling.model_fields
+        },
+        "hardware": workers["hardware"],
+        "dtype": workers["dtype"],
+        "scoring": workers["scoring"],
+        "metrics": metrics,
+        "methods": [
+            _row(row, by_row, metrics)
+            | {"published": [] if unlike else _published(row, benchmark.scoring.protocol)}
+            for row in benchmark.rows
+        ],
+        "unlike_the_papers": unlike,
+        "stories": [
+            {
+                "method": row.name,
+                "story": outcome.number,
+                "identity": stories[outcome.number - 1].identity(0),
+                "folder": f"{row.folder}/{outcome.number:03}",
+                **{name: outcome.scores.get(name) for name in metrics},
+                "seconds": outcome.seconds,
+                "peak_bytes": outcome.peak_bytes,
+                "error": outcome.error,
+            }
+            for row in benchmark.rows
+            for outcome in by_row[row.name]
+        ],
+    }
+
+
+def _row(row: Row, by_row: Mapping[str, list[Outcome]], metrics: Sequence[str]) -> dict[str, Any]:
+    own, baseline = by_row[row.name], by_row.get(BASELINE, []) if row.name != BASELINE else []
+    scores, differences = {}, {}
+    for name in metrics:
+        values, base = _by_story(own, name), _by_story(baseline, name)
+        scores[name] = estimate(list(values.values()))
+        differences[name] = estimate([v - base[n] for n, v in values.items() if n in base])
+    seconds = [outcome.seconds for outcome in own if outcome.seconds is not None]
+    return {
+        "method": row.name,
+        "stories": sum(outcome.error is None for outcome in own),
+        "scores": scores,
+        "difference_from_plain": differences,
+        "seconds": float(np.median(seconds)) if seconds else None,
+        "peak_bytes": max((o.peak_bytes for o in own if o.peak_bytes is not None), default=None),
+    }
+
+
+def _by_story(outcomes: Sequence[Outcome], metric: str) -> dict[int, float]:
+    return {o.number: value for o in outcomes if (value := o.scores.get(metric)) is not None}
+
+
+def _samplings(benchmark: Benchmark, defaults: Defaults) -> set[Sampling]:
+    stories = (s.with_settings(s.settings.under(benchmark.flags)) for s in benchmark.suite.stories)
+    return {shot.sampling for story in stories for shot in own_shots(story, defaults, Method())}
+
+
+def _unlike_the_papers(benchmark: Benchmark, samplings: set[Sampling]) -> list[str]:
+    """Why the published figures are not comparable with these."""
+    conditions = {
+        "the model is not SDXL base from the hub": benchmark.model == DEFAULT_MODEL,
+        "the suite is not the whole of ConsiStory+": benchmark.suite.is_consistory,
+        "the sampling is not the published run's": samplings == {papers.SAMPLING},
+        "no --protocol was given": benchmark.scoring.protocol is not None,
+    }
+    return [reason for reason, holds in conditions.items() if not holds]
+
+
+def _published(row: Row, protocol: str | None) -> list[dict[str, Any]]:
+    return [
+        {
+            "source": f"{table.title}, {label}",
+            "scores": dict(zip(table.metrics, figures, strict=True)),
+        }
+        for table in papers.TABLES.values()
+        for name, label, figures in table.rows
+        if table.protocol == protocol and Row.named(name).method == row.method
+    ]

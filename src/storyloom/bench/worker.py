@@ -1,0 +1,107 @@
+"""Draw and score jobs, with the model and the metrics' models loaded once."""
+
+import hashlib
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from storyloom import atomic
+from storyloom.artist import Artist
+from storyloom.bench.cost import Cost, measured, memory_in_use
+from storyloom.bench.jobs import Job, Outcome, Setup
+from storyloom.errors import StoryloomError, StoryloomWarning, first_line
+from storyloom.evaluate.pictures import shown_in
+from storyloom.evaluate.scorer import Scorer
+from storyloom.project.guard import check_usable
+from storyloom.project.manifest import Manifest
+from storyloom.project.project import Project
+
+
+class Worker:
+    def __init__(self, setup: Setup) -> None:
+        if not setup.mark.exists():
+            raise StoryloomError(
+                f"A worker cannot see {setup.mark.parent}. "
+                "--out must be on storage that every machine mounts at the same path."
+            )
+        self._artist = Artist(setup.model, setup.device, setup.dtype, lambda _: None, _unseen)
+        device = self._artist.device
+        before = memory_in_use(device)
+        self._scorer = Scorer(setup.scoring, device)
+        self._scorer_bytes = max(0, memory_in_use(device) - before)
+        self._load_fault: StoryloomError | None = None
+
+    def describe(self) -> dict[str, Any]:
+        device = self._artist.device
+        hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+        return {
+            "hardware": "one CPU thread" if hardware == "cpu" else hardware,
+            "dtype": self._artist.dtype_name,
+            "defaults": self._artist.model.defaults,
+            "scoring": self._scorer.provenance,
+        }
+
+    def run(self, job: Job) -> Outcome:
+        """A story that fails is an outcome. A model that cannot load is raised: all would fail."""
+        with _one_thread(), warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("ignore")
+            warnings.simplefilter("always", StoryloomWarning)
+            try:
+                outcome = self._draw_and_score(job)
+            except Exception as error:
+                if error is self._load_fault:
+                    raise
+                ours = isinstance(error, StoryloomError)
+                why = str(error) if ours else f"{type(error).__name__}: {first_line(error)}."
+                outcome = Outcome(job.row, job.number, error=why)
+        return replace(outcome, warnings=tuple(str(warning.message) for warning in caught))
+
+    def _draw_and_score(self, job: Job) -> Outcome:
+        artist = self._artist
+        shots = artist.plan(job.story.with_settings(job.story.settings.under(job.flags)))
+        check_usable(job.folder, None)
+        # Named by what was drawn, so that a later run finds the cost of the pictures it keeps.
+        drawn = hashlib.sha256(artist.model.fingerprint.encode())
+        for shot in shots:
+            drawn.update(shot.model_dump_json(exclude_defaults=True).encode())
+        file = job.folder / f"cost-{drawn.hexdigest()[:8]}.json"
+        wanted = Manifest(story=job.story, flags=job.flags, model=artist.model)
+        with Project.drawing(job.folder, wanted, None) as project:
+            project.recover()
+            if pictures := sum(state.needs_drawing for state in project.scenes):
+                self._load()
+                spent = measured(
+                    lambda: artist.draw(project, shots), pictures, artist.device, self._scorer_bytes
+                )
+                atomic.write(file, spent.model_dump_json().encode())
+            if pictures or not project.sheet.exists():
+                project.save_sheet()
+            scores = self._scorer.score(shown_in(project))
+        cost = dict(Cost.model_validate_json(file.read_bytes())) if file.exists() else {}
+        return Outcome(job.row, job.number, scores, **cost)
+
+    def _load(self) -> None:
+        try:
+            _ = self._artist.backbone
+        except StoryloomError as error:
+            self._load_fault = error
+            raise
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The number of threads changes torch's rounding, and so a pixel here and there."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _unseen(_: Sequence[str]) -> AbstractContextManager[Callable[[int, int, int], None]]:
+    return nullcontext(lambda *_: None)

@@ -1,0 +1,88 @@
+"""The command that draws a suite with several methods and tabulates the scores."""
+
+from importlib.util import find_spec
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from storyloom.cli import options, screen
+from storyloom.errors import StoryloomError, listed, warn
+
+if TYPE_CHECKING:
+    from storyloom.bench.jobs import Outcome
+
+
+def bench(
+    suite: Annotated[str, Argument(metavar="SUITE", help="builtin, consistory+, or a file.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to draw into.")],
+    methods: Annotated[
+        str, Option(metavar="A,B", help="Methods, or groups: see `storyloom methods`.")
+    ] = "plain,decorstory,sdec",
+    limit: Annotated[int | None, Option(metavar="N", min=1, help="The first N stories.")] = None,
+    metrics: options.Metrics = None,
+    masks: options.Masks = None,
+    protocol: options.Protocol = None,
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on Ray: local, auto or HOST:PORT.")
+    ] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", min=1, help="With --ray. Default: one a GPU, else a CPU.")
+    ] = None,
+    model: options.Model = None,
+    seed: options.Seed = None,
+    steps: options.Steps = None,
+    guidance: options.Guidance = None,
+    size: options.Size = None,
+    negative: options.Negative = None,
+    device: options.Device = None,
+    dtype: options.Dtype = None,
+) -> None:
+    """Draw a suite of stories with several methods, and tabulate their scores."""
+    from storyloom.bench.rows import chosen_rows
+    from storyloom.bench.run import Benchmark, Machines, run
+    from storyloom.bench.suites import load_suite
+    from storyloom.bench.summary import summarise
+    from storyloom.bench.tables import markdown, save_tables
+    from storyloom.builtin.world import SIZE
+    from storyloom.evaluate.choices import EXACT, choose_scoring
+
+    if workers and ray is None:
+        raise StoryloomError("--workers needs --ray. To use this machine: --ray local.")
+    sampling = {"seed": seed, "steps": steps, "guidance": guidance, "size": size}
+    flags = options.flags_from(None, model=model, negative=negative, **sampling)
+    rows, stories = chosen_rows(options.names(methods)), load_suite(suite).first(limit)
+    own = stories.stories[0].settings.under(flags)
+    exact = own.model == "builtin" and own.size in (None, (SIZE, SIZE))
+    asked = None if metrics is None else options.names(metrics)
+    benchmark = Benchmark(stories, rows, flags, choose_scoring(asked, masks, protocol, 0, exact))
+    if own.size not in (None, (SIZE, SIZE)) and set(EXACT) & set(benchmark.scoring.metrics):
+        raise StoryloomError(f"The exact metrics read only pictures of {SIZE}x{SIZE}.")
+    if not (can_plot := find_spec("matplotlib")):
+        warn('There will be no plot without matplotlib. In a clone, run: pip install ".[plots]"')
+    numbers, total = count(1), len(rows) * len(stories.stories)
+
+    def tell(outcome: "Outcome") -> None:
+        for message in outcome.warnings:
+            warn(message)
+        ending = f" failed: {outcome.error}" if outcome.error else ""
+        screen.note(f"{next(numbers)}/{total}  story {outcome.number} of {outcome.row}{ending}")
+
+    try:
+        description, outcomes = run(benchmark, out, Machines(device, dtype, ray, workers), tell)
+    except KeyboardInterrupt:
+        screen.note("Stopped. Finished pictures are kept: run the same command to go on.")
+        raise
+    summary = summarise(benchmark, description, outcomes)
+    save_tables(out, summary)
+    screen.say(markdown(summary))
+    screen.say(f"Tables: {out / 'results.md'}, .csv and .json")
+    if can_plot:
+        from storyloom.bench.plot import save_plot
+
+        if save_plot(out / "results.png", summary):
+            screen.say(f"Plot: {out / 'results.png'}")
+    if failed := [f"story {o.number} of {o.row}" for o in outcomes if o.error]:
+        raise StoryloomError(f"{len(failed)} of {total} failed: {listed(failed, 5)}.")
+    options.refuse_missing(summary["scoring"]["missing"])

@@ -1,0 +1,57 @@
+"""DreamSim and CarveKit, which the papers score with. They are in the `papers` extra."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from importlib.util import find_spec
+from pathlib import Path
+
+import torch
+from PIL.Image import Image
+from torch import Tensor
+
+from storyloom.errors import StoryloomError
+
+
+class DreamSim:
+    """Its distance is one less the cosine of these embeddings."""
+
+    def __init__(self, device: torch.device) -> None:
+        _require("dreamsim")
+        from dreamsim import dreamsim
+
+        hub = torch.hub.get_dir()
+        cache = Path(hub, "dreamsim")
+        cache.mkdir(parents=True, exist_ok=True)
+        try:
+            with redirect_stdout(sys.stderr):  # it prints, which would spoil --json
+                self._model, self._prepare = dreamsim(device=str(device), cache_dir=str(cache))
+        finally:
+            torch.hub.set_dir(hub)  # it points torch.hub at its own cache
+        self._device = device
+
+    @torch.no_grad()
+    def embed(self, images: Sequence[Image]) -> Tensor:
+        pixels = torch.cat([self._prepare(image) for image in images])
+        features: Tensor = self._model.embed(pixels.to(self._device))
+        return features.cpu()
+
+
+class CarveKit:
+    def __init__(self, device: torch.device) -> None:
+        _require("carvekit")
+        from carvekit.api.high import HiInterface
+
+        self._cut_out = HiInterface(object_type="object", device=str(device))
+
+    def masks(self, images: Sequence[Image]) -> list[Image]:
+        # It shrinks a large picture in place, and its last step changes the picture's mode.
+        cut = self._cut_out([image.copy() for image in images])
+        return [own.getchannel("A").resize(im.size) for own, im in zip(cut, images, strict=True)]
+
+
+def _require(package: str) -> None:
+    if not find_spec(package):
+        raise StoryloomError(
+            f'{package} is not installed. In a clone, run: pip install ".[papers]"'
+        )

@@ -1,0 +1,73 @@
+"""On a real cluster of two nodes, on loopback."""
+
+import json
+import os
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+from ray.cluster_utils import Cluster
+
+from storyloom import StoryloomError
+from storyloom.bench.jobs import Setup
+from storyloom.bench.worker import Worker
+from storyloom.evaluate.choices import Scoring
+
+RUN = ("bench", "builtin", "--limit=3", "--steps=4", "--methods=plain,sdec", "--device=cpu")
+
+
+@pytest.fixture
+def address():
+    node = {"num_cpus": 1, "num_gpus": 0, "node_ip_address": "127.0.0.1"}
+    node["object_store_memory"] = 80 * 2**20
+    cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+    cluster.add_node(**node)
+    yield cluster.address
+    cluster.shutdown()
+
+
+def kill_a_worker_in_mid_story(folder):
+    """Returns how many nodes had a worker."""
+    for _ in range(18_000):
+        time.sleep(0.01)
+        if any(folder.glob("*/*/takes/*/1.png")):
+            ours = psutil.Process().children(recursive=True)
+            workers = [process for process in ours if process.name().startswith("ray::_Actor")]
+            drawing = next(w for w in workers if w.cmdline()[0].startswith("ray::_Actor.run"))
+            nodes = len({worker.ppid() for worker in workers})
+            drawing.kill()
+            return nodes
+    raise TimeoutError
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Ray's test cluster needs POSIX")
+def test_a_killed_worker_changes_no_picture_and_no_figure(storyloom, author, address):
+    author(*RUN, "--out=alone")
+    with ThreadPoolExecutor(1) as pool:
+        nodes = pool.submit(kill_a_worker_in_mid_story, Path("spread"))
+        run = storyloom(*RUN, "--out=spread", "--ray", address)
+    assert (run.code, "A worker died" in run.err, nodes.result()) == (0, True, 2), run.err
+    alone, spread = (
+        (
+            [file.read_bytes() for file in sorted(Path(out).glob("*/*/takes/*/*"))],
+            [row["scores"] for row in json.loads(Path(out, "results.json").read_text())["methods"]],
+        )
+        for out in ("alone", "spread")
+    )
+    assert (spread, len(alone[0])) == (alone, 24)
+
+
+def test_a_wrong_address_is_told_at_once(storyloom):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        for address in (f"127.0.0.1:{deaf.getsockname()[1]}", "locl"):
+            run = storyloom(*RUN, "--out=out", "--ray", address)
+            assert (run.code, f"Cannot reach Ray at {address}" in run.err) == (1, True)
+
+
+def test_a_worker_that_cannot_see_the_folder_says_so(tmp_path):
+    with pytest.raises(StoryloomError, match="storage that every machine mounts"):
+        Worker(Setup("builtin", None, None, Scoring(("scene",)), tmp_path / "mark"))
