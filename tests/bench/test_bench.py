@@ -33,6 +33,16 @@ def test_a_run_leaves_projects_and_tables_and_is_not_repeated(author, monkeypatc
     assert (results(), len(loads)) == (first, 1)
 
 
+def test_a_folder_keeps_its_suite_and_says_what_it_holds(storyloom, author):
+    author(*QUICK, "--methods=plain", "--device=cpu")
+    author("retake", "out/plain/001", "1", "--device=cpu")
+    run = storyloom(*QUICK, "--methods=plain", "--dtype=bfloat16")
+    assert results()["drawn_on"] == ["cpu in float32"]
+    assert "cpu in float32 are kept" in run.err
+    assert "001 shows a retake" in run.err
+    assert "holds a run of builtin," in storyloom("bench", "builtin:pairs", "--out=out").err
+
+
 def test_a_failed_story_is_reported_and_the_rest_are_drawn(storyloom):
     stories = [{"subject": "a fox", "settings": [s]} for s in ("at home " * 50, "in town")]
     Path("suite.json").write_text(json.dumps({"animals": stories}))
@@ -72,4 +82,4 @@ def test_bad_flags_are_refused_before_drawing(storyloom, flags, message):
     Path("results.md").write_text("mine")
     run = storyloom(*QUICK, *flags)
     assert (run.code, message in run.err) == (1, True), run.err
-    assert [file.name for file in Path().iterdir()] == ["results.md"]
+    assert [file.name for file in Path().rglob("[!.]*.*")] == ["results.md"]

@@ -19,8 +19,6 @@ SUITE = Suite("consistory+", [Story.of("=1+1", ["at home"])] * 3, is_consistory=
 PAPER = choose_scoring(None, None, "decorstory", 0, False)
 BENCHMARK = Benchmark(SUITE, chosen_rows(["plain", "decorstory"]), Settings(), PAPER)
 WORKERS = {
-    "hardware": "cpu",
-    "dtype": "float32",
     "defaults": Defaults(size=(1024, 1024), steps=50, guidance=5),
     "scoring": {"protocol": "decorstory", "models": {}, "masks": None, "missing": {}},
 }

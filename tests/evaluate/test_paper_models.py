@@ -68,16 +68,9 @@ def random_carvekit(tmp_path, monkeypatch):
 
     torch.manual_seed(0)
     torch.save({}, tmp_path / "tracer_b7.pth")  # it keeps its initial weights for any left out
-    # Random weights find no subject, so the segmenter's last step is given one.
-    monkeypatch.setattr(
-        "carvekit.ml.wrap.tracer_b7.TracerUniversalB7.data_postprocessing",
-        staticmethod(
-            lambda _, image: (
-                Image.linear_gradient("L").resize(image.size).point(lambda v: 255 * (v > 99))
-            )
-        ),
-    )
-    torch.save(FBA(encoder="resnet50_GN_WS").state_dict(), tmp_path / "fba_matting.pth")
+    matting = FBA(encoder="resnet50_GN_WS")
+    matting.decoder.conv_up4[-1].bias.data[0] = 0.6  # as initialised, alpha is 0 everywhere
+    torch.save(matting.state_dict(), tmp_path / "fba_matting.pth")
     monkeypatch.setattr("carvekit.ml.files.models_loc.downloader", lambda name: tmp_path / name)
 
 

@@ -8,7 +8,7 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from storyloom.bench.jobs import Job, Outcome, Setup
-from storyloom.errors import StoryloomError, first_line, warn
+from storyloom.errors import StoryloomError, first_line, listed, warn
 
 _ATTEMPTS = 3
 _PATIENCE_SECONDS = 600
@@ -21,6 +21,9 @@ class _Actor:
         from storyloom.bench.worker import Worker
 
         self._worker = Worker(setup)
+        return self.describe()
+
+    def describe(self) -> dict[str, Any]:
         return self._worker.describe()
 
     def run(self, job: Job) -> Outcome:
@@ -41,54 +44,72 @@ class Cluster:
         self._kind: Any = ray.remote(num_cpus=1, num_gpus=int(kind == "GPU"))(_Actor)
         self._setup = setup
         self._busy: dict[Any, tuple[Any, Job | None]] = {}
-        for _ in range(min(workers or room, jobs)):
+        self._idle: list[Any] = []
+        self._description: dict[str, Any] = {}
+        self._workers, self._false_starts = min(workers or room, jobs), 0
+        for _ in range(self._workers):
             self._hire()
 
     def describe(self) -> dict[str, Any]:
         """As the first worker to start describes itself."""
-        for _ in range(_ATTEMPTS):
-            started = self._next()
-            if (description := _result(started)) is not None:
-                return dict(description)
-            self._replace(started)
-        raise StoryloomError("Ray's workers die as they start. Is storyloom on every machine?")
+        while not self._description:
+            self._collect()
+        return self._description
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
-        waiting, left, idle = deque(jobs), len(jobs), []
-        deaths = Counter[tuple[str, int] | None]()
+        waiting, left = deque(jobs), len(jobs)
+        deaths = Counter[tuple[str, int]]()
         while left:
-            finished = self._next()
-            actor, job = self._busy[finished]
-            if (result := _result(finished)) is None:
-                key = job and (job.row, job.number)
-                deaths[key] += 1
-                if deaths[key] < _ATTEMPTS or job:
-                    self._replace(finished)
-                else:
-                    del self._busy[finished]
-                if job and deaths[key] < _ATTEMPTS:
-                    warn(f"A worker died on story {job.number} of {job.row}. Another takes it up.")
-                    waiting.appendleft(job)
-                elif job:
-                    left -= 1
-                    yield Outcome(job.row, job.number, error=f"{_ATTEMPTS} workers died on it.")
-            else:
-                del self._busy[finished]
-                idle.append(actor)
-                if job:
-                    left -= 1
-                    yield result
-            while idle and waiting:
-                actor, job = idle.pop(), waiting.popleft()
+            while self._idle and waiting:
+                actor, job = self._idle.pop(), waiting.popleft()
                 self._busy[actor.run.remote(job)] = (actor, job)
+            done, outcome = self._collect()
+            if done and outcome is None:
+                deaths[done.row, done.number] += 1
+                if deaths[done.row, done.number] < _ATTEMPTS:
+                    warn(
+                        f"A worker died on story {done.number} of {done.row}. Another takes it up."
+                    )
+                    waiting.appendleft(done)
+                else:
+                    outcome = Outcome(
+                        done.row, done.number, error=f"{_ATTEMPTS} workers died on it."
+                    )
+            if outcome:
+                left -= 1
+                yield outcome
+
+    def _collect(self) -> tuple[Job | None, Outcome | None]:
+        """Wait for one call to end. A job comes back with no outcome if its worker died."""
+        call = self._next()
+        (actor, job), result = self._busy.pop(call), _result(call)
+        if result is None:
+            ray.kill(actor)
+            self._after_death(on_job=job is not None)
+            return job, None
+        self._idle.append(actor)
+        if job:
+            return job, result
+        self._false_starts, self._description = 0, self._description or result
+        own, first = (d["scoring"]["missing"] for d in (result, self._description))
+        if own.keys() != first.keys():
+            why = listed(dict.fromkeys((own | first).values()))
+            raise StoryloomError(f"Only some workers have the metrics' models: {why}.")
+        return None, None
+
+    def _after_death(self, on_job: bool) -> None:
+        # The idle may have been on the same machine. Ask them, so that no story is blamed.
+        while self._idle:
+            actor = self._idle.pop()
+            self._busy[actor.describe.remote()] = (actor, None)
+        self._false_starts += not on_job
+        if self._false_starts >= _ATTEMPTS * self._workers:
+            raise StoryloomError("Ray's workers die as they start. Is storyloom on every machine?")
+        self._hire()
 
     def _hire(self) -> None:
         actor = self._kind.remote()
         self._busy[actor.start.remote(self._setup)] = (actor, None)
-
-    def _replace(self, call: Any) -> None:
-        ray.kill(self._busy.pop(call)[0])
-        self._hire()
 
     def _next(self) -> Any:
         drawing = any(job for _, job in self._busy.values())

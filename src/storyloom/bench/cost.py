@@ -15,6 +15,7 @@ class Cost(Record):
     seconds: float
     """For each picture."""
     peak_bytes: int
+    gpu: str | None = None
 
 
 def memory_in_use(device: torch.device) -> int:
@@ -45,5 +46,7 @@ def measured(work: Callable[[], object], pictures: int, device: torch.device, le
         finally:
             done.set()
         seconds = perf_counter() - started
-    peak = torch.cuda.max_memory_allocated(device) if device.type == "cuda" else watched.result()
-    return Cost(seconds=seconds / pictures, peak_bytes=peak - less)
+    if device.type != "cuda":
+        return Cost(seconds=seconds / pictures, peak_bytes=watched.result() - less)
+    peak, name = torch.cuda.max_memory_allocated(device), torch.cuda.get_device_name(device)
+    return Cost(seconds=seconds / pictures, peak_bytes=peak - less, gpu=name)

@@ -38,5 +38,8 @@ class Outcome:
     seconds: float | None = None
     """For each picture."""
     peak_bytes: int | None = None
+    gpu: str | None = None
+    drawn_on: frozenset[str] = frozenset()
+    """The devices and number types in the pictures' recipes."""
     warnings: tuple[str, ...] = ()
     error: str | None = None

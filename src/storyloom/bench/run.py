@@ -12,8 +12,9 @@ from storyloom.bench.connection import connected
 from storyloom.bench.jobs import Job, Outcome, Setup
 from storyloom.bench.rows import Row
 from storyloom.bench.suites import Suite
+from storyloom.builtin.world import SIZE
 from storyloom.errors import StoryloomError, listed, warn
-from storyloom.evaluate.choices import Scoring
+from storyloom.evaluate.choices import EXACT, Scoring
 from storyloom.project.guard import exclusive
 from storyloom.story import Settings
 from storyloom.story.settings import DEFAULT_MODEL
@@ -62,9 +63,10 @@ def run(
 ) -> tuple[dict[str, Any], list[Outcome]]:
     """How the workers describe themselves, and every job's outcome."""
     jobs, outcomes = benchmark.jobs(out.resolve()), []
-    with _claimed(out) as mark:
+    with _claimed(out, benchmark.suite.name) as mark:
         setup = Setup(benchmark.model, machines.device, machines.dtype, benchmark.scoring, mark)
         with _staffed(setup, machines, jobs) as (description, results):
+            _check_size(benchmark, description["defaults"].size)
             for why in dict.fromkeys(description["scoring"]["missing"].values()):
                 warn(f"Drawing goes on, but some metrics will be missing: {why}.")
             for outcome in results:
@@ -73,8 +75,14 @@ def run(
     return description, outcomes
 
 
+def _check_size(benchmark: Benchmark, default: tuple[int, int]) -> None:
+    size = benchmark.flags.size or benchmark.suite.stories[0].settings.size or default
+    if size != (SIZE, SIZE) and set(EXACT) & set(benchmark.scoring.metrics):
+        raise StoryloomError(f"The exact metrics read only the built-in world, at {SIZE}x{SIZE}.")
+
+
 @contextmanager
-def _claimed(out: Path) -> Iterator[Path]:
+def _claimed(out: Path, suite: str) -> Iterator[Path]:
     """The folder, for this run alone. Its mark is new, so no worker can see an old copy of it."""
     atomic.check_writable(out)
     marks, others = list(out.glob(f"{_MARK}*")), sorted(f.name for f in out.glob("[!.]*"))
@@ -82,8 +90,10 @@ def _claimed(out: Path) -> Iterator[Path]:
         raise StoryloomError(
             f"{out} holds other files ({listed(others, 3)}). Choose a new or empty --out folder."
         )
+    if others and (earlier := marks[0].read_text("utf-8")) != suite:
+        raise StoryloomError(f"{out} holds a run of {earlier}, not {suite}. Choose another --out.")
     with exclusive(out):
-        atomic.write(mark := out.resolve() / f"{_MARK}{uuid4().hex}", b"")
+        atomic.write(mark := out.resolve() / f"{_MARK}{uuid4().hex}", suite.encode())
         for old in marks:
             old.unlink(missing_ok=True)
         yield mark

@@ -46,6 +46,7 @@ def summarise(
     for outcome in sorted(outcomes, key=lambda outcome: outcome.number):
         by_row[outcome.row].append(outcome)
     metrics = [n for n in benchmark.scoring.metrics if n not in workers["scoring"]["missing"]]
+    metrics += ["clip-t-raw"] * ("clip-t" in metrics)
     samplings = _samplings(benchmark, workers["defaults"])
     unlike = _unlike_the_papers(benchmark, samplings)
     stories = benchmark.suite.stories
@@ -59,8 +60,7 @@ def summarise(
             else "varies"
             for name in Sampling.model_fields
         },
-        "hardware": workers["hardware"],
-        "dtype": workers["dtype"],
+        "drawn_on": sorted({name for o in outcomes for name in (*o.drawn_on, o.gpu) if name}),
         "scoring": workers["scoring"],
         "metrics": metrics,
         "methods": [

@@ -54,9 +54,13 @@ def _notes(summary: Summary) -> Iterable[str]:
     for pairs in (summary["size"], summary["sampling"], scoring["models"]):
         if given := [f"{name}: {value}" for name, value in pairs.items() if value is not None]:
             yield "; ".join(given)
-    yield f"drawn on: {summary['hardware']}; {summary['dtype']}"
+    yield f"drawn on: {'; '.join(summary['drawn_on']) or 'nothing'}"
     if scoring["masks"]:
         yield f"masks: {scoring['masks']}"
+    for row in summary["methods"]:
+        for name, figure in row["scores"].items():
+            if figure and figure["stories"] < row["stories"]:
+                yield f"{name} of {row['method']} can be measured in {figure['stories']} stories."
     if all(row["method"] != "plain" for row in summary["methods"]):
         yield "Add plain to --methods for paired differences."
     if scoring["protocol"] and (unlike := summary["unlike_the_papers"]):

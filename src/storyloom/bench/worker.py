@@ -13,7 +13,7 @@ from storyloom import atomic
 from storyloom.artist import Artist
 from storyloom.bench.cost import Cost, measured, memory_in_use
 from storyloom.bench.jobs import Job, Outcome, Setup
-from storyloom.errors import StoryloomError, StoryloomWarning, first_line
+from storyloom.errors import StoryloomError, StoryloomWarning, first_line, listed, warn
 from storyloom.evaluate.pictures import shown_in
 from storyloom.evaluate.scorer import Scorer
 from storyloom.project.guard import check_usable
@@ -36,14 +36,7 @@ class Worker:
         self._load_fault: StoryloomError | None = None
 
     def describe(self) -> dict[str, Any]:
-        device = self._artist.device
-        hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
-        return {
-            "hardware": "one CPU thread" if hardware == "cpu" else hardware,
-            "dtype": self._artist.dtype_name,
-            "defaults": self._artist.model.defaults,
-            "scoring": self._scorer.provenance,
-        }
+        return {"defaults": self._artist.model.defaults, "scoring": self._scorer.provenance}
 
     def run(self, job: Job) -> Outcome:
         """A story that fails is an outcome. A model that cannot load is raised: all would fail."""
@@ -81,8 +74,18 @@ class Worker:
             if pictures or not project.sheet.exists():
                 project.save_sheet()
             scores = self._scorer.score(shown_in(project))
+        recipes = [state.shown.recipe for state in project.scenes if state.shown]
+        if any(recipe.shot.variation for recipe in recipes) or any(
+            s.changes for s in project.scenes
+        ):
+            warn(f"{job.folder} shows a retake or a stale locked take, which is what is scored.")
+        drawn_on = frozenset(f"{recipe.device} in {recipe.dtype}" for recipe in recipes)
+        if others := drawn_on - {f"{artist.device.type} in {artist.dtype_name}"}:
+            warn(
+                f"Pictures drawn on {listed(sorted(others))} are kept. To redraw, use a new --out."
+            )
         cost = dict(Cost.model_validate_json(file.read_bytes())) if file.exists() else {}
-        return Outcome(job.row, job.number, scores, **cost)
+        return Outcome(job.row, job.number, scores, drawn_on=drawn_on, **cost)
 
     def _load(self) -> None:
         try:

@@ -46,19 +46,17 @@ def bench(
     from storyloom.bench.summary import summarise
     from storyloom.bench.tables import markdown, save_tables
     from storyloom.builtin.world import SIZE
-    from storyloom.evaluate.choices import EXACT, choose_scoring
+    from storyloom.evaluate.choices import choose_scoring
 
     if workers and ray is None:
         raise StoryloomError("--workers needs --ray. To use this machine: --ray local.")
     sampling = {"seed": seed, "steps": steps, "guidance": guidance, "size": size}
     flags = options.flags_from(None, model=model, negative=negative, **sampling)
     rows, stories = chosen_rows(options.names(methods)), load_suite(suite).first(limit)
-    own = stories.stories[0].settings.under(flags)
+    own = options.flagged(stories.stories[0], flags).settings
     exact = own.model == "builtin" and own.size in (None, (SIZE, SIZE))
     asked = None if metrics is None else options.names(metrics)
     benchmark = Benchmark(stories, rows, flags, choose_scoring(asked, masks, protocol, 0, exact))
-    if own.size not in (None, (SIZE, SIZE)) and set(EXACT) & set(benchmark.scoring.metrics):
-        raise StoryloomError(f"The exact metrics read only pictures of {SIZE}x{SIZE}.")
     if not (can_plot := find_spec("matplotlib")):
         warn('There will be no plot without matplotlib. In a clone, run: pip install ".[plots]"')
     numbers, total = count(1), len(rows) * len(stories.stories)
