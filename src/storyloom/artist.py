@@ -1,7 +1,6 @@
 """The work that needs a model: drawing a project's scenes, retakes and auditions."""
 
-import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
 from importlib.metadata import version
@@ -11,16 +10,21 @@ from PIL.Image import Image
 from storyloom.backbones.backbone import Backbone
 from storyloom.backbones.hardware import choose_device, choose_dtype, warn_if_slow
 from storyloom.backbones.source import locate
+from storyloom.conditioning.casting import drawing_order, portrait_shot, sitters, with_pictures
 from storyloom.conditioning.plan import plan
-from storyloom.conditioning.shot import Shot, Variation
+from storyloom.conditioning.shot import Shot
+from storyloom.easel import Easel
 from storyloom.errors import StoryloomError
-from storyloom.pipeline import draw_shot
+from storyloom.pictures import open_picture
 from storyloom.project.model import ModelInfo, fingerprint, public_name
-from storyloom.project.project import Project
+from storyloom.project.portraits import given_portraits
+from storyloom.project.project import Project, Which
 from storyloom.project.take import Recipe, encode
 from storyloom.story import Story
 from storyloom.story.settings import DEFAULT_MODEL
 
+Jobs = Sequence[tuple[str, Shot]]
+"""Shots, each with a name for progress and messages."""
 Progress = Callable[[Sequence[str]], AbstractContextManager[Callable[[int, int, int], None]]]
 """Given the names of the pictures to draw, yields a function of picture, step and steps."""
 
@@ -46,45 +50,76 @@ class Artist:
     def plan(self, story: Story) -> list[Shot]:
         return plan(story, self._source.card, story.settings.chosen_method())
 
-    def draw(self, project: Project, shots: Sequence[Shot]) -> int:
-        """Draw what is missing or stale, and say how many that was."""
+    def draw(self, project: Project, shots: Sequence[Shot], takes: int = 1) -> list[Which]:
+        """Draw what is missing or stale, until each scene has that many takes, and list it."""
+        story = project.story
+        given_portraits(story, shots[0].method)  # a bad file is told before anything is drawn
+        undrawn = [name for name, state in project.portraits.items() if state.needs_drawing]
+        self._keep(project, [(name, self.portrait(story, name)) for name in undrawn], {})
         project.recover()
-        indices = [k for k, state in enumerate(project.scenes) if state.needs_drawing]
-        jobs = [(f"scene {k + 1}/{len(shots)}", shots[k]) for k in indices]
-        for index, (image, recipe) in zip(indices, self.pictures(jobs), strict=True):
-            project.add(index, encode(image, recipe), recipe)
-        return len(indices)
+        shots, portraits = _cast(project, shots)
+        jobs: list[tuple[Which, Shot]] = []
+        for index in drawing_order(story, shots[0].method):
+            if not project.scenes[index].locked:
+                have, first = len(project.fresh_takes(index)), project.next_take(index)
+                more = (shots[index].retaken(first + k, 1) for k in range(takes - have))
+                jobs += [(index, s if k + have else shots[index]) for k, s in enumerate(more)]
+        self._keep(project, jobs, portraits)
+        return [*undrawn, *(which for which, _ in jobs)]
 
-    def retake(self, project: Project, index: int, shot: Shot, takes: int, strength: float) -> None:
-        first = project.next_take(index)
-        jobs = []
-        for number in range(first, first + takes):
-            # Hashed, so that it is never the scene's own seed.
-            digest = hashlib.sha256(f"{shot.sampling.seed} {number}".encode()).digest()
-            variation = Variation(seed=int.from_bytes(digest[:4]), strength=strength)
-            varied = shot.model_copy(update={"variation": variation})
-            jobs.append((f"scene {index + 1}, take {number}", varied))
-        for image, recipe in self.pictures(jobs):
-            project.add(index, encode(image, recipe), recipe)
+    def retake(self, project: Project, which: Which, takes: int, strength: float) -> None:
+        planned, portraits = self.plan(project.story), dict[str, Image]()
+        project.use(self.model)
+        project.save()
+        if isinstance(which, str):
+            shot = self.portrait(project.story, which)
+        else:
+            cast = project.story.stagings[which].cast
+            if names := [n for n, s in project.portraits.items() if n in cast and s.needs_drawing]:
+                raise StoryloomError(
+                    f"{project.label(names[0])} is {project.state(names[0]).status}. "
+                    f"Run `storyloom draw {project.folder}` first."
+                )
+            shots, portraits = _cast(project, planned)
+            shot = shots[which]
+        first = project.next_take(which)
+        jobs = [(which, shot.retaken(number, strength)) for number in range(first, first + takes)]
+        self._keep(project, jobs, portraits)
 
-    def panels(self, jobs: Sequence[tuple[str, Shot]]) -> list[tuple[Image, str]]:
+    def portrait(self, story: Story, name: str) -> Shot:
+        return portrait_shot(story, name, self.model.defaults)
+
+    def row(self, story: Story, shots: Sequence[Shot], label: str) -> list[tuple[Image, str]]:
+        """A whole story as panels, with no project."""
+        given = given_portraits(story, shots[0].method)
+        names = [name for name in sitters(story, shots[0].method) if name not in given]
+        jobs = [(f"{label}: portrait", self.portrait(story, name)) for name in names]
+        given |= {
+            name: image for name, (image, _) in zip(names, self.pictures(jobs, {}), strict=True)
+        }
+        shots, portraits = with_pictures(story, shots, given)
+        return self.panels([(f"{label}: {s.own_prompt.scenes[0]}", s) for s in shots], portraits)
+
+    def panels(self, jobs: Jobs, portraits: Mapping[str, Image]) -> list[tuple[Image, str]]:
         """Named shots, drawn and made small for a sheet."""
         panels = []
-        for (name, _), (image, _) in zip(jobs, self.pictures(jobs), strict=True):
+        for (name, _), (image, _) in zip(jobs, self.pictures(jobs, portraits), strict=True):
             image.thumbnail((320, 320))
             panels.append((image, name))
         return panels
 
-    def pictures(self, jobs: Sequence[tuple[str, Shot]]) -> Iterator[tuple[Image, Recipe]]:
+    def pictures(
+        self, jobs: Jobs, portraits: Mapping[str, Image]
+    ) -> Iterator[tuple[Image, Recipe]]:
         """Draw named shots one at a time, so that none waits in memory."""
         if not jobs:
             return
         warn_if_slow([shot for _, shot in jobs], self._source.card, self.device)
-        backbone = self.backbone
+        easel = self._easel
         with self._progress([name for name, _ in jobs]) as advance:
             for number, (name, shot) in enumerate(jobs):
                 try:
-                    image = draw_shot(backbone, shot, partial(advance, number))
+                    image = easel.draw(shot, portraits, partial(advance, number))
                 except StoryloomError as error:
                     raise StoryloomError(f"{name}: {error}") from error
                 yield image, self._recipe(shot)
@@ -93,6 +128,21 @@ class Artist:
     def backbone(self) -> Backbone:
         self._say(f"Loading {self.model.name} on {self.device} in {self.dtype_name}")
         return Backbone(self._source.load(self.device, self._dtype))
+
+    @cached_property
+    def _easel(self) -> Easel:
+        return Easel(self.backbone)
+
+    def _keep(
+        self, project: Project, jobs: Sequence[tuple[Which, Shot]], portraits: Mapping[str, Image]
+    ) -> None:
+        total = len(project.scenes)
+        named = [
+            (f"scene {w + 1}/{total}" if isinstance(w, int) else project.label(w), s)
+            for w, s in jobs
+        ]
+        for (which, _), (image, recipe) in zip(jobs, self.pictures(named, portraits), strict=True):
+            project.add(which, encode(image, recipe), recipe)
 
     @property
     def dtype_name(self) -> str:
@@ -108,6 +158,11 @@ class Artist:
             dtype=self.dtype_name,
             versions=_VERSIONS,
         )
+
+
+def _cast(project: Project, shots: Sequence[Shot]) -> tuple[list[Shot], dict[str, Image]]:
+    pictures = {name: open_picture(file) for name, file in project.portrait_files().items()}
+    return with_pictures(project.story, shots, pictures)
 
 
 _VERSIONS = {name: version(name) for name in ("storyloom", "diffusers", "transformers", "torch")}

@@ -1,8 +1,7 @@
 """A story in, pictures out."""
 
-import re
-import threading
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from typing import Any, Self
 
@@ -10,20 +9,17 @@ import torch
 from PIL.Image import Image
 from tqdm.auto import tqdm
 
-from storyloom.backbones.backbone import Backbone, OnStep
+from storyloom.backbones.backbone import Backbone
 from storyloom.backbones.hardware import choose_device, choose_dtype, warn_if_slow
-from storyloom.backbones.quiet import quiet
 from storyloom.backbones.source import locate
-from storyloom.conditioning.edit import condition
+from storyloom.conditioning.casting import drawing_order, portrait_shot, sitters, with_pictures
 from storyloom.conditioning.plan import plan
-from storyloom.conditioning.shot import Shot
+from storyloom.easel import DRAWING, Easel
 from storyloom.errors import StoryloomError
 from storyloom.methods import Method
+from storyloom.project.portraits import given_portraits
 from storyloom.story import Story
 from storyloom.story.settings import DEFAULT_MODEL
-
-# A diffusers pipeline keeps its state on itself, and several StoryPipelines may share one.
-_DRAWING = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -32,6 +28,8 @@ class StoryOutput:
     """One picture for each scene, in story order."""
     prompts: list[str]
     """The text that was encoded for each."""
+    portraits: dict[str, Image]
+    """With `anchor`, each character's, by name."""
 
 
 class StoryPipeline:
@@ -84,32 +82,28 @@ class StoryPipeline:
             negative=negative_prompt,
         )
         chosen = method if isinstance(method, Method) else settings.chosen_method()
-        with _DRAWING:
-            shots = plan(story.with_settings(settings), card, chosen)
+        story = story.with_settings(settings)
+        with DRAWING:
+            shots = plan(story, card, chosen)
             bar_options = {"unit": "step", **self._backbone.bar_options}
         warn_if_slow(shots, card, self._backbone.device)
-        images: list[Image] = []
+        # New for each call, since the caller may have changed the pipeline's weights.
+        easel, portraits = Easel(self._backbone), given_portraits(story, chosen)
+        undrawn = [name for name in sitters(story, chosen) if name not in portraits]
         with tqdm(**bar_options) as bar:
 
-            def advance(_: int, steps: int) -> None:
-                bar.total = steps * len(shots)
-                bar.set_description(f"scene {len(images) + 1}/{len(shots)}", refresh=False)
+            def advance(label: str, _: int, steps: int) -> None:
+                bar.total = steps * (len(undrawn) + len(shots))
+                bar.set_description(label, refresh=False)
                 bar.update()
 
-            for shot in shots:
-                images.append(draw_shot(self._backbone, shot, advance))
-        return StoryOutput(images, [shot.prompt.text for shot in shots])
-
-
-def draw_shot(backbone: Backbone, shot: Shot, on_step: OnStep | None = None) -> Image:
-    """One picture. It depends on the shot and the model, and on nothing drawn before."""
-    try:
-        with _DRAWING, quiet():
-            return backbone.generate(condition(shot, backbone.encode), shot, on_step)
-    except RuntimeError as error:
-        # CUDA has a class for this; MPS and the CPU only say so.
-        if not re.search("out of memory|can't allocate memory", str(error)):
-            raise
-        raise StoryloomError(
-            "Out of memory. Close other programs, or use a smaller --size or --dtype float16."
-        ) from error
+            for name in undrawn:
+                shot = portrait_shot(story, name, card.defaults)
+                portraits[name] = easel.draw(shot, {}, partial(advance, "portrait"))
+            shots, pictures = with_pictures(story, shots, portraits)
+            images = {
+                k: easel.draw(shots[k], pictures, partial(advance, f"scene {k + 1}/{len(shots)}"))
+                for k in drawing_order(story, chosen)
+            }
+        prompts = [shot.prompt.text for shot in shots]
+        return StoryOutput([images[k] for k in range(len(shots))], prompts, portraits)

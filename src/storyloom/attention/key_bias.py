@@ -1,52 +1,30 @@
 """Add a bias to the cross-attention logits of chosen text rows."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from torch import Tensor, nn
+from torch import Tensor
+
+from storyloom.attention.wrap import Attend, Layer, attention_layers, wrapped
 
 
-@contextmanager
-def biased_keys(unet: nn.Module, bias: Tensor | None) -> Iterator[None]:
-    """While open, the positive branch of every cross-attention adds `bias` to its logits."""
-    layers: list[Any] = [m for m in unet.modules() if getattr(m, "is_cross_attention", False)]
-    installed = [layer.processor for layer in layers]
-    try:
-        if bias is not None:
-            for layer in layers:
-                layer.set_processor(_KeyBias(layer.processor, bias))
-        yield
-    finally:
-        for layer, processor in zip(layers, installed, strict=True):
-            layer.set_processor(processor)
+def biased_keys(
+    unet: Any, bias: Tensor | Callable[[Layer], Tensor] | None
+) -> AbstractContextManager[None]:
+    """While open, the positive branch of every cross-attention adds `bias` to its logits.
 
+    It has a value for each key, or for each query and key.
+    """
+    if bias is None:
+        return nullcontext()
 
-class _KeyBias(nn.Module):
-    """A module, so that a wrapped processor's weights stay in the UNet and move with it."""
+    def biased(
+        layer: Layer, attend: Attend, own: Tensor, text: Any, given: Tensor | None
+    ) -> Tensor:
+        values = bias(layer) if callable(bias) else bias[None]
+        mask = own.new_zeros(len(own), *values.shape)
+        mask[-1] = values  # with guidance, the negative branch comes first
+        return attend(own, text, mask if given is None else mask + given)
 
-    def __init__(self, inner: Any, bias: Tensor) -> None:
-        super().__init__()
-        self.inner, self.key_bias = inner, bias
-
-    # diffusers passes on only the arguments that it finds in the signature of `__call__`.
-    def __call__(
-        self,
-        attn: nn.Module,
-        hidden_states: Tensor,
-        encoder_hidden_states: Any = None,
-        attention_mask: Tensor | None = None,
-        ip_adapter_masks: Any = None,
-    ) -> Any:
-        mask = hidden_states.new_zeros(len(hidden_states), 1, len(self.key_bias))
-        mask[-1] = self.key_bias  # with guidance, the negative branch comes first
-        if attention_mask is not None:
-            mask = mask + attention_mask
-        extra = {} if ip_adapter_masks is None else {"ip_adapter_masks": ip_adapter_masks}
-        return self.inner(
-            attn,
-            hidden_states,
-            encoder_hidden_states=encoder_hidden_states,
-            attention_mask=mask,
-            **extra,
-        )
+    return wrapped(attention_layers(unet, cross=True), biased)

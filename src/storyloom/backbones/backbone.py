@@ -77,13 +77,21 @@ class Backbone:
         image: Image = self.pipe.numpy_to_pil(output.images)[0]
         return image
 
+    def grid(self, shot: Shot) -> tuple[int, int]:
+        """The height and width of the shot's latent."""
+        factor = self.pipe.vae_scale_factor
+        return shot.sampling.height // factor, shot.sampling.width // factor
+
+    @property
+    def native_grid(self) -> tuple[int, int]:
+        (width, height), factor = self.card.defaults.size, self.pipe.vae_scale_factor
+        return height // factor, width // factor
+
     def _varied_noise(self, shot: Shot, generator: torch.Generator, rows: Tensor) -> Tensor | None:
         """The noise that the pipeline would draw, turned towards that of the variation's seed."""
         if shot.variation is None:
             return None
-        factor, sampling = self.pipe.vae_scale_factor, shot.sampling
-        channels = self.pipe.unet.config.in_channels
-        shape = (1, channels, sampling.height // factor, sampling.width // factor)
+        shape = (1, self.pipe.unet.config.in_channels, *self.grid(shot))
         other = torch.Generator("cpu").manual_seed(shot.variation.seed)
         own, new = (torch.randn(shape, generator=g, dtype=rows.dtype) for g in (generator, other))
         angle = shot.variation.strength * math.pi / 2

@@ -28,6 +28,7 @@ class Job:
     story: Story
     flags: Settings
     folder: Path
+    best_of: int = 1
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,8 @@ TABLES = {
         ("clip-t", "clip-i", "dreamsim"),
         (
             ("plain", "Vanilla SDXL", (0.9074, 0.8165, 0.5292)),
+            ("consistory", "ConsiStory", (0.8769, 0.8737, 0.3188)),
+            ("storydiffusion", "StoryDiffusion", (0.8877, 0.8755, 0.3212)),
             ("npr", "NPR", (0.8411, 0.8916, 0.2548)),
             ("1p1s", "1Prompt1Story", (0.8942, 0.9117, 0.1993)),
             ("decorstory", "DeCorStory", (0.9001, 0.9134, 0.1922)),
@@ -51,8 +53,10 @@ TABLES = {
         ("dreamsim", "clip-i", "dreamsim-b", "clip-t"),
         (
             ("plain", "SDXL", (0.2778, 0.8558, 0.3861, 0.8865)),
+            ("consistory", "ConsiStory", (0.2729, 0.8604, 0.4207, 0.8942)),
             ("1p1s", "1P1S", (0.2238, 0.8798, 0.2955, 0.8883)),
             ("sdec", "SDeC", (0.2589, 0.8655, 0.3675, 0.8946)),
+            ("sdec+consistory", "SDeC+ConsiStory", (0.2542, 0.8744, 0.4155, 0.8967)),
         ),
     ),
     "sdec-ablation": Table(

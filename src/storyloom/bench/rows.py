@@ -20,6 +20,7 @@ class Row:
 
     name: str
     settings: Settings
+    best_of: int = 1
 
     @classmethod
     def named(cls, name: str) -> "Row":
@@ -32,9 +33,12 @@ class Row:
             raise StoryloomError(
                 f"Write each change once, as in decorstory:svr=off, not {excerpt(name)}."
             )
-        settings = Settings.parse({"method": preset, "set": dict(pairs)})
+        fields = dict(pairs)
+        if (takes := fields.pop("best-of", "1")) not in map(str, range(1, 17)):
+            raise StoryloomError(f"best-of should be from 1 to 16, not {excerpt(takes)}.")
+        settings = Settings.parse({"method": preset, "set": fields})
         settings.chosen_method()
-        return cls(":".join([preset, *map("=".join, pairs)]), settings)
+        return cls(":".join([preset, *map("=".join, pairs)]), settings, int(takes))
 
     @property
     def method(self) -> Method:

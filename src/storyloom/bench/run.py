@@ -44,6 +44,7 @@ class Benchmark:
                 story.with_settings(story.settings.model_copy(update={"set": {}})),
                 row.settings.under(self.flags).overridden(model=self.model),
                 out / row.folder / f"{number:03}",
+                row.best_of,
             )
             for number, story in enumerate(self.suite.stories, 1)
             for row in self.rows

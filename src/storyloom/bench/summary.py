@@ -10,7 +10,8 @@ from storyloom.bench import papers
 from storyloom.bench.jobs import Outcome
 from storyloom.bench.rows import BASELINE, Row
 from storyloom.bench.run import Benchmark
-from storyloom.conditioning.shot import Defaults, Sampling, own_shots
+from storyloom.conditioning.casting import own_shots
+from storyloom.conditioning.shot import Defaults, Sampling
 from storyloom.methods import Method
 from storyloom.project.model import public_name
 from storyloom.story.settings import DEFAULT_MODEL
@@ -132,5 +133,5 @@ def _published(row: Row, protocol: str | None) -> list[dict[str, Any]]:
         }
         for table in papers.TABLES.values()
         for name, label, figures in table.rows
-        if table.protocol == protocol and Row.named(name).method == row.method
+        if table.protocol == protocol and Row.named(name).method == row.method and row.best_of == 1
     ]

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from storyloom import atomic
 from storyloom.artist import Artist
 from storyloom.bench.cost import Cost, measured, memory_in_use
 from storyloom.bench.jobs import Job, Outcome, Setup
+from storyloom.best_of import Chooser
 from storyloom.errors import StoryloomError, StoryloomWarning, first_line, listed, warn
 from storyloom.evaluate.pictures import shown_in
 from storyloom.evaluate.scorer import Scorer
@@ -65,19 +67,23 @@ class Worker:
         wanted = Manifest(story=job.story, flags=job.flags, model=artist.model)
         with Project.drawing(job.folder, wanted, None) as project:
             project.recover()
-            if pictures := sum(state.needs_drawing for state in project.scenes):
+            have = [len(project.fresh_takes(index)) for index in range(len(shots))]
+
+            def work() -> None:
+                artist.draw(project, shots, job.best_of)
+                if job.best_of > 1:
+                    self._chooser.pick(project)
+
+            if min(have) < job.best_of or not file.exists():
                 self._load()
-                spent = measured(
-                    lambda: artist.draw(project, shots), pictures, artist.device, self._scorer_bytes
-                )
-                atomic.write(file, spent.model_dump_json().encode())
-            if pictures or not project.sheet.exists():
+                spent = measured(work, len(shots), artist.device, self._scorer_bytes)
+                if not any(have):  # a story that was stopped midway has no fair cost
+                    atomic.write(file, spent.model_dump_json().encode())
                 project.save_sheet()
             scores = self._scorer.score(shown_in(project))
         recipes = [state.shown.recipe for state in project.scenes if state.shown]
-        if any(recipe.shot.variation for recipe in recipes) or any(
-            s.changes for s in project.scenes
-        ):
+        retaken = job.best_of == 1 and any(recipe.shot.variation for recipe in recipes)
+        if retaken or any(s.changes for s in project.scenes):
             warn(f"{job.folder} shows a retake or a stale locked take, which is what is scored.")
         drawn_on = frozenset(f"{recipe.device} in {recipe.dtype}" for recipe in recipes)
         if others := drawn_on - {f"{artist.device.type} in {artist.dtype_name}"}:
@@ -86,6 +92,10 @@ class Worker:
             )
         cost = dict(Cost.model_validate_json(file.read_bytes())) if file.exists() else {}
         return Outcome(job.row, job.number, scores, drawn_on=drawn_on, **cost)
+
+    @cached_property
+    def _chooser(self) -> Chooser:
+        return Chooser(self._artist.device)
 
     def _load(self) -> None:
         try:

@@ -7,7 +7,7 @@ from typer import Option
 
 from storyloom.builtin import EXAMPLE_STORY
 from storyloom.cli import options, screen
-from storyloom.errors import StoryloomError
+from storyloom.errors import StoryloomError, listed, warn
 
 
 def demo(out: options.Out = None) -> None:
@@ -32,6 +32,10 @@ def draw(
     device: options.Device = None,
     dtype: options.Dtype = None,
     metadata: options.Metadata = None,
+    best_of: Annotated[
+        int,
+        Option(metavar="N", min=1, max=16, help="Draw N takes a scene, and pick the most alike."),
+    ] = 1,
 ) -> None:
     """Draw the scenes that have no picture yet, or have changed."""
     from storyloom.project.guard import check_usable
@@ -56,17 +60,26 @@ def draw(
         origin = origin_of(file, choice, folder)
     settled = options.flagged(story, flags)
     artist = options.artist_for(settled, device, dtype)
-    shots = artist.plan(settled)
+    shots, chooser = artist.plan(settled), None
+    if best_of > 1:
+        from storyloom.best_of import Chooser
+
+        chooser = Chooser(artist.device)
 
     wanted = Manifest(story=story, origin=origin, flags=flags, model=artist.model)
     with Project.drawing(folder, wanted, metadata) as project:
         with screen.resumable(folder):
-            drawn = artist.draw(project, shots)
+            drawn = artist.draw(project, shots, best_of)
+        if chooser:
+            chooser.pick(project)
         project.save_sheet()
-    screen.say(f"Drew {drawn}, kept {len(project.scenes) - drawn}.")
-    for index, state in enumerate(project.scenes):
-        if state.changes:
-            screen.say(f"{story.label(index)} is locked, though {'; '.join(state.changes)}.")
+    everything = (*project.portraits, *range(len(project.scenes)))
+    screen.say(f"Drew {len(drawn)}, kept {len(everything) - len(set(drawn))}.")
+    for which in everything:
+        if changed := project.state(which).changes:
+            screen.say(f"{project.label(which)} is locked, though {'; '.join(changed)}.")
+    for name, portrait in project.portrait_files().items():
+        screen.say(f"Portrait of {name}: {portrait}")
     screen.say(f"Pictures: {project.frames.folder}")
     screen.say(f"Sheet: {project.sheet}")
 
@@ -88,20 +101,18 @@ def retake(
     if not 0 < vary <= 1:
         raise StoryloomError(f"--vary must be over 0 and at most 1, not {vary:g}.")
     with Project.editing(folder) as project:
-        index = project.story.find(scene)
-        label = project.story.label(index)
-        if project.scenes[index].locked:
+        which = project.find(scene)
+        label = project.label(which)
+        if project.state(which).locked:
             raise StoryloomError(f"{label} is locked. Run `storyloom unlock` on it first.")
-        artist = options.artist_for(project.story, device, dtype)
-        shot = artist.plan(project.story)[index]
-        project.use(artist.model)
-        project.save()
-        artist.retake(project, index, shot, takes, vary)
+        options.artist_for(project.story, device, dtype).retake(project, which, takes, vary)
         project.save_sheet()
-        state, sheet = project.scenes[index], folder / "takes.png"
+        state, sheet = project.state(which), folder / "takes.png"
         save_sheet(sheet, label, [(take.file, f"take {take.number}") for take in state.takes])
     screen.say(f"{label} now shows take {state.takes[-1].number}.")
     screen.say(f"Compare its takes in {sheet}, and choose one with `storyloom pick`.")
+    if isinstance(which, str):
+        screen.say(f"Then redraw its scenes: storyloom draw {folder}")
 
 
 def audition(
@@ -132,15 +143,22 @@ def audition(
     story = options.flagged(options.story_from(file, choice, None, None), flags)
     out = options.sheet_path(out, file, "audition")
     names = [story.cast().find(name) for name in character or story.characters]
-    story, indices = audition_story(story, names)
     artist = options.artist_for(story, device, dtype)
-    shots = artist.plan(story)
+    if story.settings.chosen_method().anchor:
+        if given := [name for name in names if story.characters[name].portrait]:
+            warn(f"A seed chooses no look for {listed(given)} while the story gives a `portrait`.")
+        artist.plan(story)
+        trials = {name: artist.portrait(story, name) for name in names}
+    else:
+        story, indices = audition_story(story, names)
+        shots = artist.plan(story)
+        trials = {name: shots[index] for name, index in indices.items()}
     jobs = [
-        (f"{name}, seed {number}", shots[index].seeded(number))
-        for name, index in indices.items()
+        (f"{name}, seed {number}", shot.seeded(number))
+        for name, shot in trials.items()
         for number in range(seed, seed + takes)
     ]
-    panels = artist.panels(jobs)
+    panels = artist.panels(jobs, {})
     save_sheet(out, story.title, panels, columns=4 if takes % 4 == 0 else min(takes, 6))
     screen.say(f"Sheet: {out}")
     screen.say("To keep a look, give the character that seed: {description: ..., seed: N}")

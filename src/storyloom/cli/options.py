@@ -24,7 +24,9 @@ StoryOrProject = Annotated[
     Path | None, Argument(metavar="[STORY]", help="A story file, or a project to go on with.")
 ]
 Folder = Annotated[Path, Argument(metavar="DIR", help="A folder that storyloom drew into.")]
-Scene = Annotated[str, Argument(metavar="SCENE", help="A scene's number or id.")]
+Scene = Annotated[
+    str, Argument(metavar="SCENE", help="A scene's number or id, or a portrait's name.")
+]
 Choice = Annotated[str | None, _option("--story", "N", "Which one, of a file of many stories.")]
 Metadata = Annotated[
     bool | None, Option(help="Put the prompt and recipe in each frame.", show_default=False)

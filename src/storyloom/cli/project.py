@@ -11,9 +11,11 @@ from storyloom.cli import options, screen
 from storyloom.errors import listed
 
 if TYPE_CHECKING:
-    from storyloom.project.project import Project
+    from storyloom.project.project import Project, Which
 
-Scenes = Annotated[list[str], Argument(metavar="SCENE...", help="Scenes, by number or id.")]
+Scenes = Annotated[
+    list[str], Argument(metavar="SCENE...", help="Scenes by number or id, or portraits by name.")
+]
 
 
 def status(folder: options.Folder) -> None:
@@ -25,14 +27,15 @@ def status(folder: options.Folder) -> None:
     if flags := project.manifest.flags.model_dump(exclude_defaults=True):
         screen.say(f"Flags: {', '.join(f'{name} {value}' for name, value in flags.items())}")
     project.frames.warn_of_edits()
-    for index in range(len(project.scenes)):
-        screen.say(_line(project, index))
+    everything = (*project.portraits, *range(len(project.scenes)))
+    for which in everything:
+        screen.say(_line(project, which))
     counts = Counter(state.status for state in project.scenes)
     screen.say(", ".join(f"{count} {name}" for name, count in counts.items()) + ".")
     if shelf := project.manifest.shelf:
         gone = listed((f"{slot.prompt[:40]!r} in takes/{slot.key}" for slot in shelf), 5)
         screen.say(f"Kept from scenes that have left the story: {gone}.")
-    if any(state.needs_drawing for state in project.scenes):
+    if any(project.state(which).needs_drawing for which in everything):
         screen.say(f"To bring it up to date: storyloom draw {folder}")
 
 
@@ -45,8 +48,8 @@ def pick(
     from storyloom.project.project import Project
 
     with Project.editing(folder) as project:
-        project.pick(index := project.story.find(scene), take)
-        _save(project, [index])
+        project.pick(which := project.find(scene), take)
+        _save(project, [which])
 
 
 def lock(folder: options.Folder, scenes: Scenes) -> None:
@@ -54,9 +57,9 @@ def lock(folder: options.Folder, scenes: Scenes) -> None:
     from storyloom.project.project import Project
 
     with Project.editing(folder) as project:
-        for index in (indices := [project.story.find(scene) for scene in scenes]):
-            project.lock(index)
-        _save(project, indices)
+        for which in (chosen := [project.find(scene) for scene in scenes]):
+            project.lock(which)
+        _save(project, chosen)
 
 
 def unlock(folder: options.Folder, scenes: Scenes) -> None:
@@ -64,9 +67,9 @@ def unlock(folder: options.Folder, scenes: Scenes) -> None:
     from storyloom.project.project import Project
 
     with Project.editing(folder) as project:
-        for index in (indices := [project.story.find(scene) for scene in scenes]):
-            project.unlock(index)
-        _save(project, indices)
+        for which in (chosen := [project.find(scene) for scene in scenes]):
+            project.unlock(which)
+        _save(project, chosen)
 
 
 def export(
@@ -98,16 +101,19 @@ def export(
     screen.say(f"Wrote {file}")
 
 
-def _save(project: "Project", changed: list[int]) -> None:
+def _save(project: "Project", changed: "list[Which]") -> None:
     project.save()
     project.save_sheet()
-    for index in changed:
-        screen.say(_line(project, index))
+    for which in changed:
+        screen.say(_line(project, which))
+    if any(isinstance(w, str) for w in changed) and any(s.needs_drawing for s in project.scenes):
+        screen.say(f"To bring the scenes up to date: storyloom draw {project.folder}")
 
 
-def _line(project: "Project", index: int) -> str:
-    state, notes = project.scenes[index], ["it has no picture yet"]
+def _line(project: "Project", which: "Which") -> str:
+    state, notes = project.state(which), ["it has no picture yet"]
     if state.shown:
         shown = f"take {state.shown.number} of {state.takes[-1].number}"
+        shown += f", {state.shown.file}" * isinstance(which, str)
         notes = [shown, *["locked"] * state.locked, *state.changes]
-    return f"{state.status:8}{project.story.label(index)}: {'; '.join(notes)}"
+    return f"{state.status:8}{project.label(which)}: {'; '.join(notes)}"

@@ -85,12 +85,9 @@ def compare(
         raise StoryloomError(f"A row holds {_MOST_COMPARED} scenes, not {len(story.scenes)}.")
     out = options.sheet_path(out, file, "compare")
     artist = options.artist_for(next(iter(rows.values())), device, dtype)
-    jobs = [
-        (f"{name}: {shot.own_prompt.scenes[0]}", shot)
-        for name, row in rows.items()
-        for shot in artist.plan(row)
-    ]
-    save_sheet(out, story.title, artist.panels(jobs), columns=len(story.scenes))
+    plans = {name: artist.plan(row) for name, row in rows.items()}
+    panels = [panel for name, row in rows.items() for panel in artist.row(row, plans[name], name)]
+    save_sheet(out, story.title, panels, columns=len(story.scenes))
     screen.say(f"Sheet: {out}")
 
 

@@ -1,12 +1,12 @@
 """All that is decided before any weights load: each scene's window, and what cannot be drawn."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from storyloom.conditioning.advice import advise
+from storyloom.conditioning.casting import own_shots, same_cast, sitters, with_leads
 from storyloom.conditioning.prompt import Prompt, window
-from storyloom.conditioning.shot import Defaults, Shot, own_shots
+from storyloom.conditioning.shot import Defaults, Shot
 from storyloom.conditioning.tokens import Tokenizer
 from storyloom.errors import StoryloomError, excerpt, listed, warn
 from storyloom.methods import Method
@@ -46,16 +46,9 @@ def plan(story: Story, card: ModelCard, method: Method) -> list[Shot]:
             shots[index] = shots[index].model_copy(update={"prompt": prompt, "target": target})
     _warn_of_settings(story, shots, card.defaults)
     _warn_of_casts(story)
+    _check_portraits(story, method, card.tokenizers)
     advise(texts, card.tokenizers[0].known_words)
-    return shots
-
-
-def same_cast(story: Story) -> list[list[int]]:
-    """The scenes that may share a prompt: those with the same cast, described the same way."""
-    groups = defaultdict(list)
-    for index, staging in enumerate(story.stagings):
-        groups[staging.cast, staging.descriptions].append(index)
-    return list(groups.values())
+    return with_leads(story, shots)
 
 
 def window_numbers(story: Story, shots: Sequence[Shot]) -> dict[int, list[int]]:
@@ -92,6 +85,17 @@ def _warn_of_casts(story: Story) -> None:
             f"No character is named in {listed(empty, 3)}, so nobody will be drawn there. "
             "Name them or list them under cast; `cast: []` says that you meant it."
         )
+
+
+def _check_portraits(story: Story, method: Method, tokenizers: Sequence[Tokenizer]) -> None:
+    for name in sitters(story, method):
+        words = f"{story.style} {story.characters[name].description}"
+        if any(tokenizer.count(words) > tokenizer.limit for tokenizer in tokenizers):
+            raise StoryloomError(f"The portrait of {excerpt(name)} does not fit. Shorten it.")
+    if not method.anchor and any(character.portrait for character in story.characters.values()):
+        warn("A character's `portrait` has no effect without --method anchor.")
+    if not method.anchor and any(scene.regions for scene in story.scenes):
+        warn("Without --method anchor, `regions` only sets the order of the cast.")
 
 
 def _cost(story: Story, index: int, room: list[int], tokenizers: Sequence[Tokenizer]) -> list[int]:

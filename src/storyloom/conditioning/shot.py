@@ -1,13 +1,13 @@
 """Everything but the model that one picture depends on."""
 
+import hashlib
+
 from pydantic import Field
 
 from storyloom.conditioning.prompt import Prompt
 from storyloom.methods import Method
 from storyloom.record import Record
-from storyloom.story import Story
-
-DEFAULT_SEED = 42
+from storyloom.story.regions import WHOLE, Box
 
 
 class Defaults(Record):
@@ -34,6 +34,21 @@ class Variation(Record):
     strength: float = Field(gt=0, le=1)
 
 
+class Role(Record):
+    """A character in a scene, for the methods that share attention."""
+
+    description: str
+    """As the story gives it, whatever this scene changes."""
+    span: tuple[int, int]
+    """Where the prompt describes it, in characters."""
+    noun: tuple[int, int]
+    region: Box = WHOLE
+    altered: bool = False
+    """Whether this scene describes it otherwise."""
+    portrait: str = ""
+    """The digest of its picture."""
+
+
 class Shot(Record):
     prompt: Prompt
     target: int = 0
@@ -41,38 +56,37 @@ class Shot(Record):
     method: Method
     sampling: Sampling
     variation: Variation | None = None
+    cast: tuple[Role, ...] = ()
+    leads: tuple["Shot", ...] = ()
+    """The earlier scenes that it attends to."""
 
     @property
     def own_prompt(self) -> Prompt:
         """The identity and this scene, without its neighbours."""
         return Prompt(identity=self.prompt.identity, scenes=(self.prompt.scenes[self.target],))
 
+    @property
+    def style(self) -> str:
+        return self.prompt.identity[: self.cast[0].span[0]].strip()
+
     def seeded(self, seed: int) -> "Shot":
+        """This shot as a story or character with that seed would have it."""
+        if self.method.noise == "scene":
+            # By its words and not its place, so that scenes can be moved.
+            seed = hashed_seed(seed, self.own_prompt.scenes[0])
         return self.model_copy(update={"sampling": self.sampling.model_copy(update={"seed": seed})})
+
+    def retaken(self, take: int, strength: float) -> "Shot":
+        variation = Variation(seed=hashed_seed(self.sampling.seed, take), strength=strength)
+        return self.model_copy(update={"variation": variation})
 
     @property
     def own_inputs(self) -> "Shot":
-        """What the scene itself asks for: no neighbours, and no retake's variation."""
-        return Shot(prompt=self.own_prompt, method=self.method, sampling=self.sampling)
+        """What the scene itself asks for: no neighbours in its prompt, and no variation."""
+        leads = tuple(lead.own_inputs for lead in self.leads)
+        own = {"prompt": self.own_prompt, "target": 0, "variation": None, "leads": leads}
+        return self.model_copy(update=own)
 
 
-def own_shots(story: Story, defaults: Defaults, method: Method) -> list[Shot]:
-    """Each scene's own inputs. Unlike windows, these need no tokenizer."""
-    settings = story.settings
-    width, height = settings.size or defaults.size
-    story_seed = DEFAULT_SEED if settings.seed is None else settings.seed
-    return [
-        Shot(
-            prompt=Prompt(identity=story.identity(index), scenes=(story.stagings[index].words,)),
-            method=method,
-            sampling=Sampling(
-                seed=story_seed if (seed := story.own_seed(index)) is None else seed,
-                steps=settings.steps or defaults.steps,
-                guidance=defaults.guidance if settings.guidance is None else settings.guidance,
-                width=width,
-                height=height,
-                negative=settings.negative if scene.negative is None else scene.negative,
-            ),
-        )
-        for index, scene in enumerate(story.scenes)
-    ]
+def hashed_seed(seed: int, salt: object) -> int:
+    return int.from_bytes(hashlib.sha256(f"{seed} {salt}".encode()).digest()[:4])

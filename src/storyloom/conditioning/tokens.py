@@ -52,6 +52,14 @@ class Tokenizer:
         identity, *scenes = (slice(a, b) for a, b in pairwise(rows))
         return Spans(identity, tuple(scenes), slice(rows[-1], self.backend.model_max_length))
 
+    def rows(self, text: str, start: int, stop: int) -> range:
+        """The rows of the tokens that begin within those characters."""
+        starts = self._starts(self.rewrite(text))
+        first, last = (
+            bisect_left(starts, len(self.rewrite(text[:edge]))) for edge in (start, stop)
+        )
+        return range(1 + first, 1 + last)
+
     def _starts(self, text: str) -> list[int]:
         encoded = self.backend(
             text, add_special_tokens=False, return_offsets_mapping=True, verbose=False

@@ -5,6 +5,8 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import interpolate, normalize
 
+from storyloom.methods.otsu import above_otsu
+
 
 def subject_mask(patches: Tensor, attention: Tensor, size: tuple[int, int]) -> Image.Image:
     """The subject is what the class token attends to, and what the picture's border is unlike.
@@ -19,15 +21,6 @@ def subject_mask(patches: Tensor, attention: Tensor, size: tuple[int, int]) -> I
     score = torch.minimum(_by_means(unit, attention, border), _by_nearest(unit, attention, border))
     smooth = interpolate(score.view(1, 1, side, side), size[::-1], mode="bilinear")
     return Image.fromarray((smooth[0, 0] > 0).numpy())
-
-
-def above_otsu(values: Tensor) -> Tensor:
-    """`values` less the threshold that splits them into the two most distinct groups."""
-    ordered = values.sort().values
-    low, sums = torch.arange(1, len(values)), ordered.cumsum(0)[:-1]
-    high = len(values) - low
-    split = int((low * high * (sums / low - (ordered.sum() - sums) / high) ** 2).argmax())
-    return values - ordered[split : split + 2].mean()
 
 
 def _by_means(patches: Tensor, attention: Tensor, border: Tensor) -> Tensor:

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
-from storyloom.errors import StoryloomError, first_line
+from storyloom.errors import StoryloomError
+from storyloom.pictures import open_picture
 from storyloom.project import manifest
 from storyloom.project.project import Project
 from storyloom.story import Story
@@ -25,16 +25,7 @@ class Frame:
     """Only frames with the same cast are compared for identity."""
 
     def open(self) -> Image.Image:
-        try:
-            with Image.open(self.file) as image:
-                upright = ImageOps.exif_transpose(image)
-                if upright.mode.startswith("I"):  # Pillow would clip 16 bits, not scale them
-                    upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
-                upright = upright.convert("RGBA")
-        except (OSError, Image.DecompressionBombError) as error:
-            raise StoryloomError(f"Cannot read {self.file}: {first_line(error)}.") from None
-        white = Image.new("RGBA", upright.size, "white")
-        return Image.alpha_composite(white, upright).convert("RGB")
+        return open_picture(self.file)
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,20 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, Self
 
-from pydantic import Field, create_model
+from pydantic import Field, create_model, model_validator
 
 from storyloom.errors import StoryloomError, excerpt, suggest
-from storyloom.methods.steps import GramSchmidt, Ipca, Npr, Sdec, Step, Svr
+from storyloom.methods.steps import (
+    Anchor,
+    Consistory,
+    GramSchmidt,
+    Ipca,
+    Npr,
+    Sdec,
+    Step,
+    StoryDiffusion,
+    Svr,
+)
 from storyloom.record import Record
 
 DEFAULT_METHOD = "decorstory"
@@ -16,6 +26,9 @@ STEPS: dict[str, type[Step]] = {
     "svr": Svr,
     "sdec": Sdec,
     "ipca": Ipca,
+    "consistory": Consistory,
+    "storydiffusion": StoryDiffusion,
+    "anchor": Anchor,
 }
 _SWITCH = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
 
@@ -27,6 +40,8 @@ class Method(Step):
     """The most scenes that share one prompt."""
     pooled: Literal["joint", "scene"] = "joint"
     """Take SDXL's pooled vector from the shared prompt, or from the identity and scene alone."""
+    noise: Literal["shared", "scene"] = "shared"
+    """Start every scene from the same noise, or each from its own."""
     gram_schmidt: GramSchmidt | None = None
     """Make the scenes of a prompt orthogonal."""
     npr: Npr | None = None
@@ -37,6 +52,28 @@ class Method(Step):
     """Amplify the identity's directions that the scene moves least."""
     ipca: Ipca | None = None
     """Give the identity more of the cross-attention."""
+
+    consistory: Consistory | None = None
+    """Attend to the subject of the first scenes."""
+    storydiffusion: StoryDiffusion | None = None
+    """Attend to a random part of the first scenes."""
+    anchor: Anchor | None = None
+    """Attend to each character's portrait, and trace it."""
+
+    @property
+    def leads(self) -> int:
+        """How many of a story's first scenes the others attend to."""
+        step = self.consistory or self.storydiffusion
+        return step.anchors if step else 0
+
+    @model_validator(mode="after")
+    def _shares_in_one_way(self) -> Self:
+        if (
+            len(on := [n for n in ("consistory", "storydiffusion", "anchor") if getattr(self, n)])
+            > 1
+        ):
+            raise ValueError(f"{on[0]} and {on[1]} both share attention. Set one of them off.")
+        return self
 
     @staticmethod
     def named(name: str) -> "Method":
@@ -134,4 +171,20 @@ PRESETS: dict[str, tuple[Method, str]] = {
         "DeCorStory's equations as printed. For study: it loses the scenes.",
     ),
     "sdec": (Method(sdec=Sdec()), "Scene De-Contextualization: each scene on its own."),
+    "consistory": (
+        Method(noise="scene", consistory=Consistory()),
+        "ConsiStory: scenes attend to the subject of the first two.",
+    ),
+    "sdec+consistory": (
+        Method(noise="scene", sdec=Sdec(), consistory=Consistory()),
+        "SDeC's prompts with ConsiStory's attention.",
+    ),
+    "storydiffusion": (
+        Method(noise="scene", storydiffusion=StoryDiffusion()),
+        "StoryDiffusion: scenes attend to a random half of the first two.",
+    ),
+    "anchor": (
+        Method(noise="scene", anchor=Anchor()),
+        "Ours: each scene takes after a portrait of each of its characters.",
+    ),
 }

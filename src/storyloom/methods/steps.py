@@ -103,3 +103,32 @@ class Ipca(Step):
 
     def _idle(self) -> Iterable[tuple[str, str]]:
         return [("weight", "ipca.form=bias")] if self.form == "concat" else []
+
+
+class Anchor(Step):
+    strength: float = Field(1.0, gt=0, le=1)
+    """Likeness against freedom. At 0.5 or less scenes only attend, and are not traced."""
+
+
+class Consistory(Step):
+    anchors: int = Field(2, ge=1, le=4)
+    """How many of the first scenes the others attend to."""
+    mask: bool = True
+    """Share only the subject's tokens."""
+    dropout: float = Field(0.5, ge=0, le=1)
+    """The share of them that is left out at each step."""
+    query_blending: bool = True
+    """In the first steps, mix in the queries of a plain pass."""
+    feature_injection: bool = True
+    """In a second pass, positions take after their matches in the anchors."""
+
+
+class StoryDiffusion(Step):
+    anchors: int = Field(2, ge=1, le=4)
+    """How many of the first scenes the others attend to."""
+    share: float = Field(0.5, gt=0, le=1)
+    """The share of their tokens that is attended to."""
+    skip_early: float = Field(0.3, ge=0, le=1)
+    """The chance that a layer does not share, before step 20 of 50."""
+    skip_late: float = Field(0.1, ge=0, le=1)
+    """That chance after."""

@@ -12,6 +12,7 @@ from storyloom.export.png import without_text
 class Frames:
     def __init__(self, project: Path) -> None:
         self._project, self.folder = project, project / "frames"
+        self._since: set[str] = set()
 
     def show(self, index: int, picture: bytes | None) -> None:
         """Make `picture` the frame at `index`, or leave none there."""
@@ -19,7 +20,7 @@ class Frames:
         if file.exists():
             if (old := file.read_bytes()) == picture:
                 return
-            if _digest(old) not in self._drawn:
+            if not self._is_a_take(_digest(old)):
                 kept = self._project / "edited" / f"{file.stem}-{_digest(old)[:8]}.png"
                 atomic.write(kept, old, self._project)
                 warn(f"{file} was changed outside storyloom. That version is now {kept}.")
@@ -27,8 +28,9 @@ class Frames:
             file.unlink(missing_ok=True)
         else:
             atomic.write(file, picture, self._project)
-            if "_drawn" in vars(self):
-                self._drawn.add(_digest(picture))
+
+    def note_take(self, picture: bytes) -> None:
+        self._since.add(_digest(picture))
 
     def trim(self, scenes: int) -> None:
         for file in self._files():
@@ -38,7 +40,7 @@ class Frames:
     def warn_of_edits(self) -> None:
         # Frames first: a draw that is running writes each take before its frame.
         digests = {file: _digest(file.read_bytes()) for file in self._files()}
-        if edited := [file for file, digest in digests.items() if digest not in self._drawn]:
+        if edited := [file for file, digest in digests.items() if not self._is_a_take(digest)]:
             warn(
                 f"{listed(edited, 3)} was changed outside storyloom. Exports use the picture as "
                 "drawn, and the next draw moves yours to edited/."
@@ -46,6 +48,9 @@ class Frames:
 
     def _files(self) -> list[Path]:
         return sorted(self.folder.glob(f"{'[0-9]' * 4}.png"))
+
+    def _is_a_take(self, digest: str) -> bool:
+        return digest in self._since or digest in self._drawn
 
     @cached_property
     def _drawn(self) -> set[str]:

@@ -51,6 +51,8 @@ class Manifest(Record):
     """One for each scene, in story order."""
     shelf: tuple[Slot, ...] = ()
     """Those of scenes that have left the story, and may come back."""
+    portraits: tuple[Slot, ...] = ()
+    """One for each character that has ever needed one, with its name as the id."""
 
 
 def load(folder: Path) -> Manifest:

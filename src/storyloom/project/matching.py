@@ -57,7 +57,7 @@ def _describe(story: Story, index: int) -> Slot:
         prompt=scene.prompt,
         cast=staging.cast,
         caption=scene.caption,
-        extras=scene.model_dump_json(include={"seed", "negative", "characters"}),
+        extras=scene.model_dump_json(include={"seed", "negative", "characters", "regions"}),
         encoded=f"{' and '.join(staging.descriptions)} {staging.words}",
     )
 

@@ -1,28 +1,34 @@
 """A project folder, open for reading or for change."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Self
 
 from storyloom import atomic
-from storyloom.conditioning.shot import own_shots
-from storyloom.errors import StoryloomError, listed, warn
+from storyloom.conditioning.casting import own_shots, portrait_shot, sitters, with_portraits
+from storyloom.conditioning.shot import Shot
+from storyloom.errors import StoryloomError, excerpt, listed, warn
 from storyloom.export.book import Book, Page
 from storyloom.export.png import without_text
 from storyloom.export.sheet import save_sheet
+from storyloom.pictures import open_picture, pixel_digest
 from storyloom.project import manifest as manifests
 from storyloom.project.frames import Frames
 from storyloom.project.guard import exclusive
-from storyloom.project.manifest import Manifest
+from storyloom.project.manifest import Manifest, Slot
 from storyloom.project.matching import match
 from storyloom.project.model import ModelInfo, fingerprint
 from storyloom.project.origin import latest_manifest
-from storyloom.project.state import SceneState, state_of
+from storyloom.project.portraits import match_portraits
+from storyloom.project.state import SceneState, changes, state_of
 from storyloom.project.take import Recipe, Take, next_number, takes_in
 from storyloom.story.settings import DEFAULT_MODEL
+
+Which = int | str
+"""A scene by its index, or a portrait by its character's name."""
 
 
 class Project:
@@ -35,9 +41,16 @@ class Project:
         slots, shelf = match(manifest.story, manifest.slots, manifest.shelf)
         shelf = tuple(slot for slot in shelf if (folder / "takes" / slot.key).exists())
         self.folder, self.story_file, self.frames = folder, story_file, Frames(folder)
-        self.manifest = manifest.model_copy(update={"slots": slots, "shelf": shelf})
-        self.story = manifest.story.with_settings(manifest.story.settings.under(manifest.flags))
-        self._take_stock([takes_in(self._takes(k)) for k in range(len(slots))])
+        self.story = story = manifest.story.with_settings(
+            manifest.story.settings.under(manifest.flags)
+        )
+        self._method = story.settings.chosen_method()
+        names = [n for n in sitters(story, self._method) if not story.characters[n].portrait]
+        portraits = match_portraits(story, names, manifest.portraits)
+        self.manifest = manifest.model_copy(
+            update={"slots": slots, "shelf": shelf, "portraits": portraits}
+        )
+        self._take_stock({w: takes_in(self._takes(w)) for w in (*names, *range(len(slots)))})
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -57,7 +70,7 @@ class Project:
         """A project for `wanted`: new, or with all that the folder already holds."""
         with exclusive(folder):
             earlier = manifests.load(folder) if (folder / manifests.NAME).exists() else wanted
-            kept = {"slots": earlier.slots, "shelf": earlier.shelf}
+            kept = {name: getattr(earlier, name) for name in ("slots", "shelf", "portraits")}
             chosen = {"metadata": earlier.metadata if metadata is None else metadata}
             project = cls(folder, wanted.model_copy(update=kept | chosen))
             project.save()
@@ -66,25 +79,62 @@ class Project:
     def use(self, model: ModelInfo) -> None:
         """Go by the model as it is now."""
         self.manifest = self.manifest.model_copy(update={"model": model})
-        self._take_stock([list(state.takes) for state in self.scenes])
+        self._take_stock(self._all_takes())
 
     @property
     def sheet(self) -> Path:
         return self.folder / "story.png"
 
-    def next_take(self, index: int) -> int:
-        return next_number(self._takes(index))
+    def find(self, typed: str) -> Which:
+        """A scene by its number or id, or else a portrait by its character's name."""
+        names = {name.casefold(): name for name in self.story.characters}
+        try:
+            return self.story.find(typed)
+        except StoryloomError:
+            if (name := names.get(typed.casefold())) is None:
+                raise
+        if name not in self.portraits:
+            raise StoryloomError(
+                f"{excerpt(name)} has no portrait among the takes. One is drawn only by --method "
+                "anchor, for a character who is in a scene and has no `portrait` file."
+            )
+        return name
 
-    def add(self, index: int, png: bytes, recipe: Recipe) -> None:
+    def label(self, which: Which) -> str:
+        return (
+            self.story.label(which)
+            if isinstance(which, int)
+            else f"the portrait of {excerpt(which)}"
+        )
+
+    def state(self, which: Which) -> SceneState:
+        return self.scenes[which] if isinstance(which, int) else self.portraits[which]
+
+    def portrait_files(self) -> dict[str, Path]:
+        """Those that the story gives, and the takes shown of the others."""
+        given = ((n, self.story.characters[n].portrait) for n in sitters(self.story, self._method))
+        drawn = {name: state.shown.file for name, state in self.portraits.items() if state.shown}
+        return {name: Path(file) for name, file in given if file} | drawn
+
+    def fresh_takes(self, index: int) -> list[Take]:
+        takes, wanted = self.scenes[index].takes, self._wanted[index]
+        return [take for take in takes if not changes(take.recipe, wanted, self._fingerprint)]
+
+    def next_take(self, which: Which) -> int:
+        return next_number(self._takes(which))
+
+    def add(self, which: Which, png: bytes, recipe: Recipe) -> None:
         """Keep a new take. A retake replaces the pick; a redraw leaves it for an edit's undoing."""
-        number, picked = self.next_take(index), self.manifest.slots[index].picked
-        take = Take(number, self._takes(index) / f"{number}.png", recipe)
+        number, picked = self.next_take(which), self._slot(which).picked
+        take = Take(number, self._takes(which) / f"{number}.png", recipe)
         atomic.write(take.file, png, self.folder)
+        self.frames.note_take(png)
         if picked is not None and (recipe.shot.variation or picked == number):
-            self._change(index, picked=None, locked=False)
+            self._change(which, picked=None, locked=False)
             manifests.save(self.folder, self.manifest)
-        self.scenes[index] = self._state(index, [*self.scenes[index].takes, take])
-        self._show(index)
+        self._restate(which, [*self.state(which).takes, take])
+        for index in [which] if isinstance(which, int) else range(len(self.scenes)):
+            self._show(index)
 
     def recover(self) -> None:
         """Copy to each undrawn scene the takes of it that lie under a scene since reworded."""
@@ -109,23 +159,23 @@ class Project:
                 manifests.save(self.folder, self.manifest)
                 self._show(index)
 
-    def pick(self, index: int, number: int) -> None:
+    def pick(self, which: Which, number: int) -> None:
         """Show this take. One that is stale is locked, or the next draw would pass it over."""
-        state = self.scenes[index]
+        state = self.state(which)
         if number not in (numbers := [take.number for take in state.takes]):
             has = f"Its takes are: {listed(numbers)}." if numbers else "It is not drawn yet."
-            raise StoryloomError(f"{self.story.label(index)} has no take {number}. {has}")
-        self._change(index, picked=number, locked=True)
-        if not state.locked and self.scenes[index].status == "done":
-            self._change(index, locked=False)
+            raise StoryloomError(f"{self.label(which)} has no take {number}. {has}")
+        self._change(which, picked=number, locked=True)
+        if not state.locked and self.state(which).status == "done":
+            self._change(which, locked=False)
 
-    def lock(self, index: int) -> None:
-        if (shown := self.scenes[index].shown) is None:
-            raise StoryloomError(f"{self.story.label(index)} has no picture to lock yet.")
-        self._change(index, picked=shown.number, locked=True)
+    def lock(self, which: Which) -> None:
+        if (shown := self.state(which).shown) is None:
+            raise StoryloomError(f"{self.label(which)} has no picture to lock yet.")
+        self._change(which, picked=shown.number, locked=True)
 
-    def unlock(self, index: int) -> None:
-        self._change(index, locked=False)
+    def unlock(self, which: Which) -> None:
+        self._change(which, locked=False)
 
     def save(self) -> None:
         """Write the manifest, and bring the frames into line with it."""
@@ -159,26 +209,53 @@ class Project:
             pages.append(Page(state.shown.file, scene.caption or "", scene.prompt, alt))
         return Book(story.title, tuple(pages), self.manifest.metadata)
 
-    def _take_stock(self, takes: list[list[Take]]) -> None:
-        settings, model = self.story.settings, self.manifest.model
-        name = settings.model or DEFAULT_MODEL
+    def _take_stock(self, takes: Mapping[Which, Sequence[Take]]) -> None:
+        story, model = self.story, self.manifest.model
+        name = story.settings.model or DEFAULT_MODEL
         # On a machine that lacks the model, what it drew is still done.
         found = fingerprint(name)
         self._fingerprint = model.fingerprint if found == name == model.name else found
-        self._wanted = own_shots(self.story, model.defaults, settings.chosen_method())
-        self.scenes = [self._state(index, own) for index, own in enumerate(takes)]
+        self.portraits: dict[str, SceneState] = {
+            name: self._state(name, own, portrait_shot(story, name, model.defaults))
+            for name, own in takes.items()
+            if isinstance(name, str)
+        }
+        digests = {}
+        for name, file in self.portrait_files().items():
+            with suppress(StoryloomError):  # likewise, and drawing will say what is wrong
+                digests[name] = pixel_digest(open_picture(file))
+        self._wanted = with_portraits(
+            story, own_shots(story, model.defaults, self._method), digests
+        )
+        self.scenes = [self._state(k, takes[k], wanted) for k, wanted in enumerate(self._wanted)]
 
-    def _takes(self, index: int) -> Path:
-        return self.folder / "takes" / self.manifest.slots[index].key
+    def _all_takes(self) -> dict[Which, Sequence[Take]]:
+        return {w: self.state(w).takes for w in (*self.portraits, *range(len(self.scenes)))}
 
-    def _state(self, index: int, takes: list[Take]) -> SceneState:
-        return state_of(self.manifest.slots[index], takes, self._wanted[index], self._fingerprint)
+    def _restate(self, which: Which, takes: Sequence[Take]) -> None:
+        if isinstance(which, int):
+            self.scenes[which] = self._state(which, takes, self._wanted[which])
+        else:  # its scenes depend on the take that it shows
+            self._take_stock(self._all_takes() | {which: takes})
 
-    def _change(self, index: int, **fields: object) -> None:
-        slots = list(self.manifest.slots)
-        slots[index] = slots[index].model_copy(update=fields)
-        self.manifest = self.manifest.model_copy(update={"slots": tuple(slots)})
-        self.scenes[index] = self._state(index, list(self.scenes[index].takes))
+    def _state(self, which: Which, takes: Sequence[Take], wanted: Shot) -> SceneState:
+        return state_of(self._slot(which), takes, wanted, self._fingerprint)
+
+    def _slot(self, which: Which) -> Slot:
+        if isinstance(which, int):
+            return self.manifest.slots[which]
+        return next(slot for slot in self.manifest.portraits if slot.id == which)
+
+    def _takes(self, which: Which) -> Path:
+        return self.folder / "takes" / self._slot(which).key
+
+    def _change(self, which: Which, **fields: object) -> None:
+        old, kind = self._slot(which), "slots" if isinstance(which, int) else "portraits"
+        slots = (
+            s.model_copy(update=fields) if s is old else s for s in getattr(self.manifest, kind)
+        )
+        self.manifest = self.manifest.model_copy(update={kind: tuple(slots)})
+        self._restate(which, self.state(which).takes)
 
     def _show(self, index: int) -> None:
         shown = self.scenes[index].shown

@@ -39,7 +39,7 @@ def state_of(slot: Slot, takes: Sequence[Take], wanted: Shot, fingerprint: str) 
 
 
 def changes(recipe: Recipe, wanted: Shot, fingerprint: str) -> list[str]:
-    """Only a scene's own inputs count: its neighbours may change without making it stale."""
+    """Only a scene's own inputs count: the others in its prompt may change freely."""
     drawn = recipe.shot.own_inputs
     found = []
     if recipe.fingerprint != fingerprint:
@@ -50,9 +50,17 @@ def changes(recipe: Recipe, wanted: Shot, fingerprint: str) -> list[str]:
         found.append(f"the style or cast changed (was {excerpt(drawn.prompt.identity)})")
     if drawn.method != wanted.method:
         found.append("the method changed")
+    elif drawn.prompt.identity == wanted.prompt.identity:
+        pairs = list(zip(drawn.cast, wanted.cast, strict=False))
+        if any(now.portrait not in ("", was.portrait) for was, now in pairs):
+            found.append("a portrait changed")
+        if any(was.region != now.region for was, now in pairs):
+            found.append("the regions changed")
     for (name, was), (_, now) in zip(drawn.sampling, wanted.sampling, strict=True):
         if was != now:
             found.append(f"the {name} changed from {_shown(was)} to {_shown(now)}")
+    if not found and drawn.leads != wanted.leads:
+        found.append("the first scenes, which it attends to, changed")
     return found
 
 

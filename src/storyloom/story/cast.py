@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 
 from storyloom.errors import StoryloomError, excerpt, suggest
+from storyloom.story.regions import Box
 from storyloom.story.text import MAX_LENGTH
 
 # A letter of a script that puts spaces between its words.
@@ -27,6 +28,8 @@ class Staging:
     cast: tuple[str, ...]
     descriptions: tuple[str, ...]
     words: str
+    regions: tuple[Box, ...] = ()
+    """One for each of the cast, if the scene states them."""
 
 
 class Cast:
@@ -52,21 +55,35 @@ class Cast:
             self.refuse_names(f"the description of {excerpt(name)}", description, own=name)
 
     def stage(
-        self, prompt: str, listed: Sequence[str] | None, overrides: Mapping[str, str]
+        self,
+        prompt: str,
+        listed: Sequence[str] | None,
+        overrides: Mapping[str, str],
+        regions: Mapping[str, Box],
     ) -> Staging:
         """The cast as `listed`; or the only character; or those that the scene names."""
         changed = {self.find(name): description for name, description in overrides.items()}
+        boxes = {self.find(name): box for name, box in regions.items()}
         if listed is not None:
             cast = tuple(dict.fromkeys(map(self.find, listed)))
         else:
             only = self._descriptions if len(self._descriptions) == 1 else ()
-            cast = tuple(dict.fromkeys((*self._names_in(prompt), *changed, *only)))
+            cast = tuple(dict.fromkeys((*self._names_in(prompt), *changed, *boxes, *only)))
+        if boxes:
+            if odd := sorted(boxes.keys() ^ set(cast)):
+                raise StoryloomError(
+                    f"regions must name all of the cast and nobody else, but see {excerpt(odd[0])}."
+                )
+            if len(set(boxes.values())) < len(boxes):
+                raise StoryloomError("two characters have the same region. Give each its own.")
+            cast = tuple(sorted(cast, key=boxes.__getitem__))
         for name, description in changed.items():
             if name not in cast:
                 raise StoryloomError(f"{excerpt(name)} is described here but is not in the cast.")
             self.refuse_names(f"the description of {excerpt(name)}", description, own=name)
         descriptions = {name: changed.get(name, self._descriptions[name]) for name in cast}
-        return Staging(cast, tuple(descriptions.values()), self._unnamed(prompt, descriptions))
+        words, placed = self._unnamed(prompt, descriptions), tuple(sorted(boxes.values()))
+        return Staging(cast, tuple(descriptions.values()), words, placed)
 
     def find(self, typed: str) -> str:
         """A character's name as the story spells it."""
@@ -155,6 +172,13 @@ def _short_names(cast: Mapping[str, str]) -> dict[str, str]:
         else phrase
         for (name, phrase), noun in zip(phrases.items(), nouns, strict=True)
     }
+
+
+def noun_span(description: str) -> tuple[int, int]:
+    """Where `otter` stands in `a grey otter in a hat`."""
+    phrase, article = _noun_phrase(description), _ARTICLE.match(description)
+    stop = description.index(phrase, article.end() if article else 0) + len(phrase)
+    return stop - len(phrase.rpartition(" ")[2]), stop
 
 
 @lru_cache(maxsize=256)

@@ -1,7 +1,7 @@
 """How a story is to be drawn. Whatever is left out is the model's own default."""
 
 import re
-from os.path import expanduser, isdir
+from os.path import abspath, expanduser, isdir
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -25,6 +25,11 @@ def _parse_size(size: Any) -> Any:
     if not (match := re.fullmatch(r"\s*(\d{1,9})\s*[xX\u00d7]\s*(\d{1,9})\s*", size)):
         raise ValueError(f"write it as WIDTHxHEIGHT, such as 1024x768, not {size[:40]!r}.")
     return match.groups()
+
+
+def rooted(file: str, base: Path) -> str:
+    # os.path takes a name that is too long, or an unknown ~user, without raising.
+    return abspath(base / expanduser(file))  # noqa: PTH100, PTH111
 
 
 class Settings(Record):

@@ -15,7 +15,8 @@ from storyloom.story.cast import Cast, Staging
 from storyloom.story.collections import all_stories, choose_story
 from storyloom.story.document import Document
 from storyloom.story.files import MAX_SCENES, read_document
-from storyloom.story.settings import Seed, Settings
+from storyloom.story.regions import Region
+from storyloom.story.settings import Seed, Settings, rooted
 from storyloom.story.text import Line, Paragraphs, Phrase
 
 MAX_CHARACTERS = 50
@@ -27,6 +28,11 @@ class Character(Record):
     description: Phrase
     seed: Seed | None = None
     """The seed of this character's scenes. `storyloom audition` helps to choose one."""
+    portrait: str | None = Field(None, min_length=1)
+    """A picture file that `anchor` uses instead of drawing a portrait."""
+
+    def anchored(self, base: Path) -> Self:
+        return self.model_copy(update={"portrait": self.portrait and rooted(self.portrait, base)})
 
 
 def _names(cast: Any) -> Any:
@@ -51,6 +57,8 @@ class Scene(Record):
     """Who is in it, or [] for nobody. Left out: the only character, or those the prompt names."""
     characters: dict[Phrase, Phrase] = Field(default_factory=dict)
     """Descriptions that hold for this scene only."""
+    regions: dict[Phrase, Region] = Field(default_factory=dict)
+    """Where each of the cast stands: left, right, centre, top, bottom, or a box."""
     seed: Seed | None = None
     negative: Line | None = None
 
@@ -92,8 +100,11 @@ class Story(Record):
     @classmethod
     def _of_document(cls, document: Document) -> Self:
         found = cls.parse(document.data, document.where)
-        # A model folder named in a file is found from that file, wherever the command is run.
-        return found.with_settings(found.settings.anchored(document.path.parent))
+        # What a file names is found from that file, wherever the command is run.
+        base = document.path.parent
+        characters = {name: own.anchored(base) for name, own in found.characters.items()}
+        found = found.model_copy(update={"characters": characters})
+        return found.with_settings(found.settings.anchored(base))
 
     def with_settings(self, settings: Settings) -> Self:
         return self.model_copy(update={"settings": settings})
@@ -108,7 +119,9 @@ class Story(Record):
         stagings = []
         for index, scene in enumerate(self.scenes):
             with _about("scenes", index, opening=f"{self.label(index)}: "):
-                stagings.append(cast.stage(scene.prompt, scene.cast, scene.characters))
+                stagings.append(
+                    cast.stage(scene.prompt, scene.cast, scene.characters, scene.regions)
+                )
         return tuple(stagings)
 
     def cast(self) -> Cast:

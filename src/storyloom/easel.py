@@ -1,0 +1,64 @@
+"""Draw one shot, with whichever of the sharing methods it asks for."""
+
+import re
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+from PIL.Image import Image
+
+from storyloom.backbones.backbone import Backbone, OnStep
+from storyloom.backbones.quiet import quiet
+from storyloom.conditioning.edit import condition
+from storyloom.conditioning.shot import Shot
+from storyloom.errors import StoryloomError
+from storyloom.sharing import consistory, storydiffusion
+from storyloom.sharing.anchor import Anchoring
+
+# A diffusers pipeline keeps its state on itself, and several callers may share one.
+DRAWING = threading.RLock()
+
+
+class Easel:
+    """A picture depends on its shot and the model alone. What is remembered only saves time."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        self._backbone, self._anchoring = backbone, Anchoring(backbone)
+        self._records: dict[Shot, Any] = {}
+
+    def draw(self, shot: Shot, portraits: Mapping[str, Image], on_step: OnStep | None) -> Image:
+        """`portraits` are by their digests."""
+        try:
+            with DRAWING, quiet():
+                if shot.cast and shot.method.leads:
+                    return self._draw_after_leads(shot, on_step)
+                text = condition(shot, self._backbone.encode)
+                if shot.cast:
+                    return self._anchoring.draw(text, shot, portraits, on_step)
+                return self._backbone.generate(text, shot, on_step)
+        except RuntimeError as error:
+            # CUDA has a class for this; MPS and the CPU only say so.
+            if not re.search("out of memory|can't allocate memory", str(error)):
+                raise
+            raise StoryloomError(
+                "Out of memory. Close other programs, or use a smaller --size or --dtype float16."
+            ) from error
+
+    def _draw_after_leads(self, shot: Shot, on_step: OnStep | None) -> Image:
+        # Records are gigabytes on SDXL, so only this scene's are kept.
+        self._records = {lead: own for lead, own in self._records.items() if lead in shot.leads}
+        draw: Any = consistory.draw if shot.method.consistory else storydiffusion.draw
+
+        def drawn(own: Shot, record: bool, on_step: OnStep | None) -> Image:
+            anchors = [self._records[lead] for lead in own.leads]
+            text = condition(own, self._backbone.encode)
+            image: Image
+            image, left = draw(self._backbone, text, own, anchors, record, on_step)
+            if record:
+                self._records[own] = left
+            return image
+
+        for lead in shot.leads:
+            if lead not in self._records:
+                drawn(lead, True, None)
+        return drawn(shot, len(shot.leads) < shot.method.leads and not shot.variation, on_step)

@@ -1,0 +1,28 @@
+"""Pictures as people save them, read as they look."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from storyloom.errors import StoryloomError, first_line
+
+
+def open_picture(file: Path) -> Image.Image:
+    """Upright, in RGB, and on white where it is transparent."""
+    try:
+        with Image.open(file) as image:
+            upright = ImageOps.exif_transpose(image)
+            if upright.mode.startswith("I"):  # Pillow would clip 16 bits, not scale them
+                upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+            upright = upright.convert("RGBA")
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        why = getattr(error, "strerror", None) or first_line(error)
+        raise StoryloomError(f"Cannot read {file}: {why}.") from None
+    white = Image.new("RGBA", upright.size, "white")
+    return Image.alpha_composite(white, upright).convert("RGB")
+
+
+def pixel_digest(image: Image.Image) -> str:
+    return hashlib.sha256(f"{image.size}".encode() + image.tobytes()).hexdigest()[:16]

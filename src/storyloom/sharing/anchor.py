@@ -1,0 +1,141 @@
+"""`anchor`: a scene attends to the portraits of its cast, and is traced over them early on."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from functools import cache
+from typing import Any
+
+import torch
+from PIL.Image import Image
+from torch import Tensor
+
+from storyloom.attention.key_bias import biased_keys
+from storyloom.attention.maps import on_grid
+from storyloom.attention.shared import attend_also
+from storyloom.attention.wrap import Attend, Interpose, Layer, attention_layers, wrapped
+from storyloom.backbones.backbone import Backbone, OnStep
+from storyloom.backbones.probe import steered
+from storyloom.conditioning.edit import Conditioning
+from storyloom.conditioning.shot import Shot
+from storyloom.methods.trace import placed, traced
+from storyloom.sharing.portrait import Portrait, study
+from storyloom.story.regions import Box
+
+_WEIGHT = 4.0
+_TRACED_DEPTHS = (0.49, 0.88)
+_MARGIN = 1 / 8
+_KEPT = 4
+# Far enough down to hide a key, and finite in half precision.
+_HIDDEN = -1e4
+
+
+class Anchoring:
+    """Keeps its studies of the latest few portraits."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        self._backbone = backbone
+        self._studies: dict[object, Portrait] = {}
+
+    def draw(
+        self, text: Conditioning, shot: Shot, pictures: Mapping[str, Image], on_step: OnStep | None
+    ) -> Image:
+        backbone, step, grid = self._backbone, shot.method.anchor, self._backbone.grid(shot)
+        assert step
+        portraits = self._portraits(shot, pictures)
+        regions = [region_mask(role.region, grid) for role in shot.cast]
+        weight, amount = _WEIGHT * step.strength, 2 * step.strength - 1
+        tracings = [
+            (portrait.cutouts(backbone, region), region)
+            for portrait, region, role in zip(portraits, regions, shot.cast, strict=True)
+            if amount > 0 and not role.altered
+        ]
+
+        def trace(estimates: Tensor) -> Tensor:
+            found = [placed(estimates[-1], cutouts, region) for cutouts, region in tracings]
+            return traced(estimates, found, max(1, round(_MARGIN * min(grid))), amount)
+
+        unet = backbone.pipe.unet
+        with ExitStack() as patches:
+            attend = to_portraits([p.tokens for p in portraits], regions, weight)
+            patches.enter_context(wrapped(attention_layers(unet, cross=False), attend))
+            if len(shot.cast) > 1:
+                spans = (role.span for role in shot.cast)
+                words = [backbone.card.tokenizers[0].rows(shot.prompt.text, *s) for s in spans]
+                keys = len(text.streams[0].rows)
+                bias = cache(lambda g: own_words(words, regions, g, keys).to(text.streams[0].rows))
+                patches.enter_context(biased_keys(unet, lambda layer: bias(layer.grid(grid))))
+            if tracings:
+                patches.enter_context(steered(backbone, trace, _TRACED_DEPTHS))
+            return backbone.generate(text, shot, on_step)
+
+    def _portraits(self, shot: Shot, pictures: Mapping[str, Image]) -> list[Portrait]:
+        found = []
+        for role in shot.cast:
+            key = (role.portrait, role.description, shot.style, self._backbone.grid(shot))
+            known = self._studies.pop(key, None)
+            self._studies[key] = known or study(self._backbone, pictures[role.portrait], role, shot)
+            found.append(self._studies[key])
+        self._studies = dict(list(self._studies.items())[-max(_KEPT, len(found)) :])
+        return found
+
+
+def region_mask(box: Box, grid: tuple[int, int]) -> Tensor:
+    mask, (left, top, right, bottom) = torch.zeros(1, *grid), box
+
+    def cells(start: float, stop: float, count: int) -> slice:
+        first = min(round(start * count), count - 1)
+        return slice(first, max(round(stop * count), first + 1))
+
+    mask[0, cells(top, bottom, grid[0]), cells(left, right, grid[1])] = 1
+    return mask
+
+
+def owners(regions: Sequence[Tensor], grid: tuple[int, int]) -> Tensor:
+    """For each token, the smallest of the regions that cover it, or -1."""
+    owner = torch.full((grid[0] * grid[1],), -1)
+    for number in sorted(range(len(regions)), key=lambda k: -float(regions[k].sum())):
+        owner[on_grid(regions[number], grid, 0.5)] = number
+    return owner
+
+
+def own_words(
+    words: Sequence[range], regions: Sequence[Tensor], grid: tuple[int, int], keys: int
+) -> Tensor:
+    """A bias for each query and key that hides a character's words outside its region."""
+    owner, bias = owners(regions, grid), torch.zeros(grid[0] * grid[1], keys)
+    for number, rows in enumerate(words):
+        bias[owner != number, rows.start : rows.stop] = _HIDDEN
+    return bias
+
+
+def to_portraits(
+    records: Sequence[Mapping[str, Tensor]], regions: Sequence[Tensor], weight: float
+) -> Interpose:
+    """Each region attends to its own portrait. Only the positive branch does, so guidance helps."""
+    latent = (regions[0].shape[1], regions[0].shape[2])
+
+    @cache
+    def groups(layer: Layer, device: torch.device) -> list[tuple[Tensor, Tensor | None]]:
+        owner = owners(regions, layer.grid(latent))
+        return [
+            (
+                (owner == k).nonzero()[:, 0].to(device),
+                records[k][layer.name].to(device) if k >= 0 else None,
+            )
+            for k in owner.unique().tolist()
+        ]
+
+    def attend_to(layer: Layer, attend: Attend, own: Tensor, _: Any, __: Tensor | None) -> Tensor:
+        negative, positive, output = own[:-1], own[-1:], torch.empty_like(own)
+        if len(negative):
+            output[:-1] = attend(negative, None, None)
+        for where, shared in groups(layer, own.device):
+            queries = positive[:, where]
+            output[-1:, where] = (
+                attend(queries, positive, None)
+                if shared is None
+                else attend_also(attend, queries, positive, shared, weight)
+            )
+        return output
+
+    return attend_to

@@ -1,0 +1,101 @@
+"""What `anchor` needs of a portrait, all read from the finished picture."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from PIL import Image, ImageOps, ImageStat
+from torch import Tensor
+from torch.nn.functional import avg_pool2d, interpolate, pad
+
+from storyloom.attention.maps import attention_to, on_grid
+from storyloom.attention.wrap import Attend, Layer, attention_layers, nearest_to, wrapped
+from storyloom.backbones.backbone import Backbone
+from storyloom.backbones.levels import Levels
+from storyloom.backbones.probe import denoiser, latent_of
+from storyloom.conditioning.prompt import Prompt
+from storyloom.conditioning.shot import Role, Shot
+from storyloom.methods.otsu import above_otsu
+from storyloom.methods.trace import Cutout
+
+_MASK_DEPTHS = (0.3, 0.5, 0.6, 0.7)
+_RECORD_DEPTH = 0.05
+_SCALES = (1, 0.75, 0.5, 0.35, 0.25)
+
+
+@dataclass
+class Portrait:
+    """It lies on the CPU, and serves every step of every scene."""
+
+    image: Image.Image
+    mask: Tensor
+    tokens: dict[str, Tensor]
+    """The subject's inputs to each self-attention layer."""
+    _cutouts: dict[float, list[Cutout]] = field(default_factory=dict)
+
+    def cutouts(self, backbone: Backbone, region: Tensor) -> list[Cutout]:
+        """The subject facing either way, made smaller if it would not fit the region."""
+        room = min(_extent(region, axis) / _extent(self.mask, axis) for axis in (1, 2))
+        scale = next((scale for scale in _SCALES if scale <= room), _SCALES[-1])
+        if scale not in self._cutouts:
+            (height, width), factor = self.mask.shape[1:], backbone.pipe.vae_scale_factor
+            high, wide = (max(1, round(side * scale)) for side in (height, width))
+            image = self.image.resize((wide * factor, high * factor), Image.Resampling.LANCZOS)
+            mask = on_grid(self.mask, (high, wide)).view(1, high, wide).float()
+            both = ((image, mask), (ImageOps.mirror(image), mask.flip(2)))
+            rest = (0, width - wide, 0, height - high)
+            self._cutouts[scale] = [
+                Cutout(pad(latent_of(backbone, own), rest), pad(its, rest)) for own, its in both
+            ]
+        return self._cutouts[scale]
+
+
+def study(backbone: Backbone, image: Image.Image, role: Role, shot: Shot) -> Portrait:
+    """Find the subject of a picture of `role`, and record it, at the shot's size."""
+    size = (shot.sampling.width, shot.sampling.height)
+    image = ImageOps.pad(image, size, color=tuple(map(int, ImageStat.Stat(image).median)))
+    latent, levels = latent_of(backbone, image), Levels(backbone.pipe.scheduler)
+    grid, unet = (latent.shape[1], latent.shape[2]), backbone.pipe.unet
+    generator = torch.Generator("cpu").manual_seed(0)
+    prompt = Prompt(identity=f"{shot.style} {role.description}".strip())
+    named, unnamed = (
+        denoiser(backbone, backbone.encode(p), shot) for p in (prompt, Prompt(identity=shot.style))
+    )
+    rows = backbone.card.tokenizers[0].rows(prompt.text, len(shot.style), len(prompt.text))
+    layers = nearest_to(32, [c for c in attention_layers(unet, cross=True) if c.is_up], grid)
+    changes, maps = [], []
+    for level in map(levels.at, _MASK_DEPTHS):
+        sample = level.noised(latent, torch.randn(latent.shape, generator=generator))
+        with attention_to(rows, layers) as seen:
+            output = named(sample, level)
+        changes.append((output - unnamed(sample, level)).norm(dim=0, keepdim=True))
+        maps += [own.view(1, *layers[0].grid(grid)) for own in seen]
+    mask, tokens = subject_mask(changes, maps), {}
+
+    def record(layer: Layer, attend: Attend, own: Tensor, _: Any, bias: Tensor | None) -> Tensor:
+        tokens[layer.name] = own.cpu()[:, on_grid(mask, layer.grid(grid))]
+        return attend(own, None, bias)
+
+    level = levels.at(_RECORD_DEPTH)
+    with wrapped(attention_layers(unet, cross=False), record):
+        named(level.noised(latent, torch.randn(latent.shape, generator=generator)), level)
+    backbone.pipe.maybe_free_model_hooks()
+    return Portrait(image, mask, tokens)
+
+
+def subject_mask(changes: list[Tensor], maps: list[Tensor]) -> Tensor:
+    """The subject is where its words both change the UNet's output and are attended to."""
+    change = torch.stack([_unit_range(own) for own in changes]).mean(0)
+    reach = min(change.shape[1:]) // 32
+    change = avg_pool2d(change, 2 * reach + 1, 1, reach, count_include_pad=False)
+    attention = interpolate(torch.stack(maps).mean(0)[None], change.shape[1:], mode="bilinear")[0]
+    return (above_otsu((_unit_range(change) * _unit_range(attention)).sqrt()) >= 0).float()
+
+
+def _unit_range(values: Tensor) -> Tensor:
+    return (values - values.min()) / (values.max() - values.min()).clamp(1e-12)
+
+
+def _extent(mask: Tensor, axis: int) -> float:
+    """The width of an even band with the mask's spread, so that stray specks count for little."""
+    return (12 * float(mask.nonzero()[:, axis].float().var(correction=0)) + 1) ** 0.5  # type: ignore[no-any-return]
