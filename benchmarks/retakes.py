@@ -10,7 +10,7 @@ from storyloom.builtin import world
 from storyloom.builtin.reader import read
 from storyloom.conditioning.plan import plan
 from storyloom.conditioning.shot import Variation
-from storyloom.pipeline import draw_shot
+from storyloom.easel import Easel
 
 
 def main() -> None:
@@ -23,10 +23,10 @@ def main() -> None:
         places = rng.sample(list(world.PLACES), 4)
         story = Story.of(f"a {rng.choice(world.SPECIES)}", [world.PLACES[p][0] for p in places])
         shot = plan(story, backbone.card, story.settings.chosen_method())[0].seeded(seed)
-        first = read(draw_shot(backbone, shot)).picture.figures
+        first = read(Easel(backbone).draw(shot, {}, None)).picture.figures
         for strength, results in rows.items():
             variation = Variation(seed=1000 + seed, strength=strength)
-            image = draw_shot(backbone, shot.model_copy(update={"variation": variation}))
+            image = Easel(backbone).draw(shot.model_copy(update={"variation": variation}), {}, None)
             again = read(image).picture
             looks = [[f.look for f in figures] for figures in (first, again.figures)]
             poses = [[(f.x, f.y, f.facing) for f in figures] for figures in (first, again.figures)]

@@ -13,8 +13,8 @@ from storyloom.backbones.source import ModelSource
 from storyloom.builtin import MODEL_FOLDER
 from storyloom.builtin.reader import read
 from storyloom.builtin.world import Look
+from storyloom.easel import Easel
 from storyloom.methods import PRESETS
-from storyloom.pipeline import draw_shot
 from storyloom.project.take import Recipe
 from tests.author import PLACES
 
@@ -134,7 +134,7 @@ def test_a_take_is_drawn_again_from_its_own_recipe(author, builtin):
     author("retake", "book", 2, "--dtype", "float32")
     for png in author.takes().values():
         assert (
-            draw_shot(Backbone(builtin.pipeline), recipe(png).shot).tobytes()
+            Easel(Backbone(builtin.pipeline)).draw(recipe(png).shot, {}, None).tobytes()
             == opened(png).tobytes()
         )
     assert {recipe(png).shot.sampling.seed for png in author.takes().values()} != {42}

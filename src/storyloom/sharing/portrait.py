@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from PIL import Image, ImageOps, ImageStat
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, interpolate, pad
+from torch.nn.functional import avg_pool2d, interpolate, max_pool2d, pad
 
 from storyloom.attention.maps import attention_to, on_grid
 from storyloom.attention.wrap import Attend, Layer, attention_layers, nearest_to, wrapped
@@ -19,7 +19,10 @@ from storyloom.methods.otsu import above_otsu
 from storyloom.methods.trace import Cutout
 
 _MASK_DEPTHS = (0.3, 0.5, 0.6, 0.7)
+_GROWTH = 0.2
 _RECORD_DEPTH = 0.05
+PASSES = 2 * len(_MASK_DEPTHS) + 1
+_OVERHANG = 1.25  # a mask is wider than its subject
 _SCALES = (1, 0.75, 0.5, 0.35, 0.25)
 
 
@@ -36,7 +39,7 @@ class Portrait:
     def cutouts(self, backbone: Backbone, region: Tensor) -> list[Cutout]:
         """The subject facing either way, made smaller if it would not fit the region."""
         room = min(_extent(region, axis) / _extent(self.mask, axis) for axis in (1, 2))
-        scale = next((scale for scale in _SCALES if scale <= room), _SCALES[-1])
+        scale = next((scale for scale in _SCALES if scale <= _OVERHANG * room), _SCALES[-1])
         if scale not in self._cutouts:
             (height, width), factor = self.mask.shape[1:], backbone.pipe.vae_scale_factor
             high, wide = (max(1, round(side * scale)) for side in (height, width))
@@ -70,10 +73,10 @@ def study(backbone: Backbone, image: Image.Image, role: Role, shot: Shot) -> Por
             output = named(sample, level)
         changes.append((output - unnamed(sample, level)).norm(dim=0, keepdim=True))
         maps += [own.view(1, *layers[0].grid(grid)) for own in seen]
-    mask, tokens = subject_mask(changes, maps), {}
+    (core, mask), tokens = subject_masks(changes, maps), {}
 
     def record(layer: Layer, attend: Attend, own: Tensor, _: Any, bias: Tensor | None) -> Tensor:
-        tokens[layer.name] = own.cpu()[:, on_grid(mask, layer.grid(grid))]
+        tokens[layer.name] = own.cpu()[:, on_grid(core, layer.grid(grid))]
         return attend(own, None, bias)
 
     level = levels.at(_RECORD_DEPTH)
@@ -83,13 +86,21 @@ def study(backbone: Backbone, image: Image.Image, role: Role, shot: Shot) -> Por
     return Portrait(image, mask, tokens)
 
 
-def subject_mask(changes: list[Tensor], maps: list[Tensor]) -> Tensor:
-    """The subject is where its words both change the UNet's output and are attended to."""
+def subject_masks(changes: list[Tensor], maps: list[Tensor]) -> tuple[Tensor, Tensor]:
+    """Where the subject's words both change the UNet's output and are attended to; and that, grown
+    into what they only change, such as a thing it holds.
+
+    Attention needs the first, or the portrait's scenery tints the scene. Tracing needs the second.
+    """
     change = torch.stack([_unit_range(own) for own in changes]).mean(0)
-    reach = min(change.shape[1:]) // 32
-    change = avg_pool2d(change, 2 * reach + 1, 1, reach, count_include_pad=False)
+    side = min(change.shape[1:])
+    change = _unit_range(avg_pool2d(change, 2 * (side // 32) + 1, 1, side // 32, False, False))
     attention = interpolate(torch.stack(maps).mean(0)[None], change.shape[1:], mode="bilinear")[0]
-    return (above_otsu((_unit_range(change) * _unit_range(attention)).sqrt()) >= 0).float()
+    core = grown = (above_otsu((change * _unit_range(attention)).sqrt()) >= 0).float()
+    changed = above_otsu(change.sqrt()) >= 0
+    for _ in range(round(_GROWTH * side)):
+        grown = grown.maximum(max_pool2d(grown, 3, 1, 1) * changed)
+    return core, grown
 
 
 def _unit_range(values: Tensor) -> Tensor:

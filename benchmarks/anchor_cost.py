@@ -1,0 +1,72 @@
+"""Count anchor's FLOPs and record on SDXL's real architecture, with no weights at all."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from diffusers import AutoencoderKL, UNet2DConditionModel
+from torch import Tensor
+from torch.utils.flop_counter import FlopCounterMode
+
+from storyloom.attention.wrap import Attend, Layer, attention_layers, wrapped
+from storyloom.sharing.anchor import region_mask, to_portraits
+from storyloom.sharing.portrait import PASSES
+from storyloom.story.regions import columns
+
+_GRID, _STEPS = (128, 128), 50
+
+
+def anchor_cost(configs: Path) -> dict[str, float]:
+    """At 1024 px and 50 guided steps, in the worst case: a subject that fills its portrait."""
+    with torch.device("meta"):
+        unet = UNet2DConditionModel.from_config(UNet2DConditionModel.load_config(configs / "unet"))
+        vae = AutoencoderKL.from_config(AutoencoderKL.load_config(configs / "vae"))
+        pixels = torch.empty(1, 3, 1024, 1024)
+    layers, record = attention_layers(unet, cross=False), dict[str, Tensor]()
+
+    def step(branches: int) -> None:
+        with torch.device("meta"):
+            extra = {
+                "text_embeds": torch.empty(branches, 1280),
+                "time_ids": torch.empty(branches, 6),
+            }
+            given = (
+                torch.empty(branches, 4, *_GRID),
+                torch.empty(1),
+                torch.empty(branches, 77, 2048),
+            )
+        unet(*given, added_cond_kwargs=extra)
+
+    def keep(layer: Layer, attend: Attend, own: Tensor, _: Any, __: Tensor | None) -> Tensor:
+        record[layer.name] = own
+        return attend(own, None, None)
+
+    with wrapped(layers, keep):
+        one_pass = _flops(lambda: step(1))
+    plain = 2 * one_pass * _STEPS
+    figures = {"record, GB in half precision": sum(2 * t.numel() for t in record.values()) / 1e9}
+    for count in (1, 2):
+        regions = [region_mask(box, _GRID) for box in columns(count)]
+        with wrapped(layers, to_portraits([record] * count, regions, 4)):
+            figures[f"a scene of {count}, against plain"] = _flops(lambda: step(2)) * _STEPS / plain
+    studying = PASSES * one_pass + 3 * _flops(lambda: vae.encode(pixels))
+    return figures | {"studying a portrait, once, against plain": studying / plain}
+
+
+def _flops(work: Callable[[], object]) -> int:
+    with torch.no_grad(), FlopCounterMode(display=False) as counter:
+        work()
+    return counter.get_total_flops()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("configs", type=Path, help="SDXL's diffusers folder, without weights")
+    for name, value in anchor_cost(parser.parse_args().configs).items():
+        print(f"{name}: {value:.3f}")
+
+
+if __name__ == "__main__":
+    main()
