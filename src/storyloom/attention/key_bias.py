@@ -10,7 +10,9 @@ from storyloom.attention.wrap import Attend, Layer, attention_layers, wrapped
 
 
 def biased_keys(
-    unet: Any, bias: Tensor | Callable[[Layer], Tensor] | None
+    unet: Any,
+    bias: Tensor | Callable[[Layer], Tensor] | None,
+    when: Callable[[], bool] = lambda: True,
 ) -> AbstractContextManager[None]:
     """While open, the positive branch of every cross-attention adds `bias` to its logits.
 
@@ -27,4 +29,4 @@ def biased_keys(
         mask[-1] = values  # with guidance, the negative branch comes first
         return attend(own, text, mask if given is None else mask + given)
 
-    return wrapped(attention_layers(unet, cross=True), biased)
+    return wrapped(attention_layers(unet, cross=True), biased, when)

@@ -19,15 +19,14 @@ def attention_to(
     maps: list[Tensor] = []
 
     def watch(layer: Layer, attend: Attend, own: Tensor, text: Any, bias: Tensor | None) -> Tensor:
-        if when():
-            attn, words = layer.module, text[0] if isinstance(text, tuple) else text
-            query = attn.head_to_batch_dim(attn.to_q(own[-1:])).float()
-            key = attn.head_to_batch_dim(attn.to_k(words[-1:])).float()
-            weights = torch.softmax(attn.scale * query @ key.mT, dim=-1)
-            maps.append(weights[..., list(rows)].sum(-1).mean(0).cpu())
+        attn, words = layer.module, text[0] if isinstance(text, tuple) else text
+        query = attn.head_to_batch_dim(attn.to_q(own[-1:])).float()
+        key = attn.head_to_batch_dim(attn.to_k(words[-1:])).float()
+        weights = torch.softmax(attn.scale * query @ key.mT, dim=-1)
+        maps.append(weights[..., list(rows)].sum(-1).mean(0).cpu())
         return attend(own, text, bias)
 
-    with wrapped(layers, watch):
+    with wrapped(layers, watch, when):
         yield maps
 
 

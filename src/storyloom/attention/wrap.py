@@ -49,11 +49,16 @@ def nearest_to(side: int, layers: Iterable[Layer], latent: tuple[int, int]) -> l
 
 
 @contextmanager
-def wrapped(layers: Iterable[Layer], interpose: Interpose) -> Iterator[None]:
+def wrapped(
+    layers: Iterable[Layer], interpose: Interpose, when: Callable[[], bool] = lambda: True
+) -> Iterator[None]:
+    def at_times(layer: Layer, attend: Attend, *given: Any) -> Tensor:
+        return interpose(layer, attend, *given) if when() else attend(*given)
+
     installed = {layer: layer.module.processor for layer in layers}
     try:
         for layer, processor in installed.items():
-            layer.module.set_processor(_Wrapper(layer, processor, interpose))
+            layer.module.set_processor(_Wrapper(layer, processor, at_times))
         yield
     finally:
         for layer, processor in installed.items():

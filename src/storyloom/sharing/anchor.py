@@ -14,7 +14,7 @@ from storyloom.attention.maps import on_grid
 from storyloom.attention.shared import attend_also
 from storyloom.attention.wrap import Attend, Interpose, Layer, attention_layers, wrapped
 from storyloom.backbones.backbone import Backbone, OnStep
-from storyloom.backbones.probe import steered
+from storyloom.backbones.probe import clocked, steered
 from storyloom.conditioning.edit import Conditioning
 from storyloom.conditioning.shot import Shot
 from storyloom.methods.trace import placed, traced
@@ -22,7 +22,9 @@ from storyloom.sharing.portrait import Portrait, study
 from storyloom.story.regions import Box
 
 _WEIGHT = 4.0
-_TRACED_DEPTHS = (0.49, 0.88)
+# Depths of noise. Above the first, the scene lays itself out: a portrait would say "one figure".
+_LAID_OUT = 0.88
+_TRACED_DEPTHS = (0.49, _LAID_OUT)
 _MARGIN = 1 / 8
 _KEPT = 4
 # Far enough down to hide a key, and finite in half precision.
@@ -56,14 +58,21 @@ class Anchoring:
 
         unet = backbone.pipe.unet
         with ExitStack() as patches:
+            clock = patches.enter_context(clocked(backbone))
+
+            def laid_out() -> bool:
+                return clock.depth <= _LAID_OUT
+
             attend = to_portraits([p.tokens for p in portraits], regions, weight)
-            patches.enter_context(wrapped(attention_layers(unet, cross=False), attend))
+            patches.enter_context(wrapped(attention_layers(unet, cross=False), attend, laid_out))
             if len(shot.cast) > 1:
                 spans = (role.span for role in shot.cast)
                 words = [backbone.card.tokenizers[0].rows(shot.prompt.text, *s) for s in spans]
                 keys = len(text.streams[0].rows)
                 bias = cache(lambda g: own_words(words, regions, g, keys).to(text.streams[0].rows))
-                patches.enter_context(biased_keys(unet, lambda layer: bias(layer.grid(grid))))
+                patches.enter_context(
+                    biased_keys(unet, lambda layer: bias(layer.grid(grid)), laid_out)
+                )
             if tracings:
                 patches.enter_context(steered(backbone, trace, _TRACED_DEPTHS))
             return backbone.generate(text, shot, on_step)
