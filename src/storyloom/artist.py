@@ -10,11 +10,17 @@ from PIL.Image import Image
 from storyloom.backbones.backbone import Backbone
 from storyloom.backbones.hardware import choose_device, choose_dtype, warn_if_slow
 from storyloom.backbones.source import locate
-from storyloom.conditioning.casting import drawing_order, portrait_shot, sitters, with_pictures
+from storyloom.conditioning.casting import (
+    drawing_order,
+    portrait_shot,
+    sitters,
+    takes_wanted,
+    with_pictures,
+)
 from storyloom.conditioning.plan import plan
 from storyloom.conditioning.shot import Shot
 from storyloom.easel import Easel
-from storyloom.errors import StoryloomError
+from storyloom.errors import StoryloomError, warn
 from storyloom.pictures import open_picture
 from storyloom.project.model import ModelInfo, fingerprint, public_name
 from storyloom.project.portraits import given_portraits
@@ -58,11 +64,11 @@ class Artist:
         self._keep(project, [(name, self.portrait(story, name)) for name in undrawn], {})
         project.recover()
         shots, portraits = _cast(project, shots)
-        jobs: list[tuple[Which, Shot]] = []
+        jobs, wanted = list[tuple[Which, Shot]](), takes_wanted(story, takes)
         for index in drawing_order(story, shots[0].method):
             if not project.scenes[index].locked:
                 have, first = len(project.fresh_takes(index)), project.next_take(index)
-                more = (shots[index].retaken(first + k, 1) for k in range(takes - have))
+                more = (shots[index].retaken(first + k, 1) for k in range(wanted[index] - have))
                 jobs += [(index, s if k + have else shots[index]) for k, s in enumerate(more)]
         self._keep(project, jobs, portraits)
         return [*undrawn, *(which for which, _ in jobs)]
@@ -82,6 +88,8 @@ class Artist:
                 )
             shots, portraits = _cast(project, planned)
             shot = shots[which]
+            if any(shot in other.leads for other in shots):
+                warn("Later scenes attend to this one as its seed draws it, and not to a retake.")
         first = project.next_take(which)
         jobs = [(which, shot.retaken(number, strength)) for number in range(first, first + takes)]
         self._keep(project, jobs, portraits)

@@ -8,7 +8,7 @@ from torch.nn.functional import normalize
 
 from storyloom.backbones.hub import reason
 from storyloom.backbones.quiet import quiet
-from storyloom.conditioning.casting import same_cast
+from storyloom.conditioning.casting import comparable
 from storyloom.errors import StoryloomError
 from storyloom.evaluate.choices import MODELS
 from storyloom.evaluate.metrics import subject_and_background
@@ -32,9 +32,7 @@ class Chooser:
 
     def pick(self, project: Project) -> None:
         """A locked scene keeps its take, and the others are chosen to agree with it."""
-        for group in same_cast(project.story):
-            if len(group) < 2 or not project.story.stagings[group[0]].cast:
-                continue
+        for group in comparable(project.story):
             takes = [
                 [state.shown] if state.locked and state.shown else project.fresh_takes(index)
                 for index, state in ((index, project.scenes[index]) for index in group)

@@ -1,17 +1,20 @@
 """Draw one shot, with whichever of the sharing methods it asks for."""
 
+import math
 import re
 import threading
 from collections.abc import Mapping
 from typing import Any
 
+import psutil
 from PIL.Image import Image
 
+from storyloom.attention.wrap import attention_layers
 from storyloom.backbones.backbone import Backbone, OnStep
 from storyloom.backbones.quiet import quiet
 from storyloom.conditioning.edit import condition
 from storyloom.conditioning.shot import Shot
-from storyloom.errors import StoryloomError
+from storyloom.errors import StoryloomError, warn
 from storyloom.sharing import consistory, storydiffusion
 from storyloom.sharing.anchor import Anchoring
 
@@ -58,7 +61,23 @@ class Easel:
                 self._records[own] = left
             return image
 
+        if not self._records:
+            _warn_if_short_of_memory(self._backbone, shot)
         for lead in shot.leads:
             if lead not in self._records:
                 drawn(lead, True, None)
         return drawn(shot, len(shot.leads) < shot.method.leads and not shot.variation, on_step)
+
+
+def _warn_if_short_of_memory(backbone: Backbone, shot: Shot) -> None:
+    """The system would kill the process rather than let it say so afterwards."""
+    unet, grid, sampling = backbone.pipe.unet, backbone.grid(shot), shot.sampling
+    layers = (layer for layer in attention_layers(unet, cross=False) if layer.is_up)
+    values = sum(math.prod(layer.grid(grid)) * layer.module.query_dim for layer in layers)
+    record = values * unet.dtype.itemsize * sampling.steps * (2 if sampling.guidance > 1 else 1)
+    needed = record * (shot.method.leads + bool(shot.method.consistory)) / 2
+    if needed > psutil.virtual_memory().available:
+        warn(
+            f"This method keeps about {needed / 1e9:.0f} GB in the CPU's memory, more than is free. "
+            "Use fewer --steps, a smaller --size, or --method anchor."
+        )

@@ -62,7 +62,8 @@ def test_a_portrait_is_reused_in_another_story_and_known_by_its_content(author, 
     Image.new("CMYK", (30, 90)).save("next/p.png", "JPEG")
     assert "Drew 1," in author("draw", "sequel")
     Path("next/p.png").unlink()
-    assert "1 done" in author("status", "sequel")
+    status = storyloom("status", "sequel")
+    assert ("1 done" in status.out, "may be out of date" in status.err) == (True, True)
     assert "The portrait of 'pip': Cannot read" in storyloom("draw", "sequel").err
 
 
@@ -91,7 +92,7 @@ def test_scenes_follow_the_first_ones_that_they_attend_to(author):
 
 
 def test_best_of_keeps_every_take_and_every_lock(author, dinov2, monkeypatch):
-    author.draw(scenes := ["at home", "in town", "at night"])
+    author.draw(scenes := ["at home", "in town", "at night", {"prompt": "at sea", "cast": []}])
     author("lock", "book", "1")
     asked = []
     monkeypatch.setattr(
@@ -100,7 +101,7 @@ def test_best_of_keeps_every_take_and_every_lock(author, dinov2, monkeypatch):
     )
     assert (author.draw(scenes, "--best-of=2"), author.draw(scenes, "--best-of=2")) == (2, 0)
     assert asked == [[1, 2, 2]] * 2
-    assert [state.shown.number for state in Project.open(Path("book")).scenes] == [1, 2, 1]
+    assert [state.shown.number for state in Project.open(Path("book")).scenes] == [1, 2, 1, 1]
 
 
 def test_the_most_alike_are_chosen_but_not_for_being_copies():

@@ -59,7 +59,7 @@ def test_consistory_shares_from_step_one_with_branches_apart():
 
 
 def test_consistory_drops_half_of_each_anchor():
-    generator = torch.Generator().manual_seed(1)
+    generator = torch.Generator().manual_seed(30)
     halves = [a[:, torch.randperm(6, generator=generator)[:3]] for a in (FIRST, SECOND)]
     assert_close(consistory_at(30, dropout=0.5), literal(OWN, OWN, *halves))
 

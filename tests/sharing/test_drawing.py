@@ -1,5 +1,7 @@
 """Whole pictures: on the built-in model, and on small random pipelines."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -12,6 +14,7 @@ from storyloom.builtin.reader import read
 from storyloom.builtin.scenery import render
 from storyloom.builtin.world import Figure, Look, Picture
 from storyloom.conditioning.plan import plan
+from storyloom.sharing.anchor import mentions
 from storyloom.sharing.portrait import study
 from tests.tiny import tiny_sd15, tiny_sdxl
 
@@ -135,3 +138,25 @@ def test_what_only_anchor_reads_is_not_ignored_silently(builtin, tmp_path):
         builtin(story, num_inference_steps=1)
     with pytest.raises(StoryloomError, match="both share attention"):
         Method.named("anchor").set({"consistory": "on"})
+
+
+def test_fused_projections_change_nothing_but_rounding():
+    stock = tiny_sdxl()
+    apart = np.frombuffer(pixels(stock, ["at home", "in town"], "storydiffusion")[1], np.uint8)
+    stock.unet.fuse_qkv_projections()
+    fused = np.frombuffer(pixels(stock, ["at home", "in town"], "storydiffusion")[1], np.uint8)
+    assert abs(apart.astype(int) - fused).max() <= 1
+
+
+def test_a_character_s_words_include_its_mentions_in_the_scene(builtin):
+    cast = {"pip": "a red fox in a hat", "bo": "an owl"}
+    story = Story.parse({"style": "a picture of", "characters": cast, "scenes": ["pip with bo"]})
+    [shot] = plan(story, Backbone(builtin.pipeline).card, Method.named("anchor"))
+    found = [[shot.prompt.text[a:b] for a, b in spans] for spans in mentions(shot)]
+    assert found == [["a red fox in a hat", "fox"], ["an owl", "owl"]]
+
+
+def test_a_shortage_of_memory_is_told_beforehand(monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=1000))
+    with pytest.warns(StoryloomWarning, match="more than is free"):
+        pixels(tiny_sdxl(), ["at home"], "consistory")

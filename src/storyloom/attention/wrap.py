@@ -1,10 +1,11 @@
 """Put a function between attention layers and their processors, and take it off again."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 Attend = Callable[[Tensor, Any, Tensor | None], Tensor]
@@ -55,14 +56,16 @@ def wrapped(
     def at_times(layer: Layer, attend: Attend, *given: Any) -> Tensor:
         return interpose(layer, attend, *given) if when() else attend(*given)
 
-    installed = {layer: layer.module.processor for layer in layers}
-    try:
-        for layer, processor in installed.items():
-            layer.module.set_processor(_Wrapper(layer, processor, at_times))
+    with ExitStack() as undo:
+        for layer in layers:
+            attn = layer.module
+            undo.callback(attn.set_processor, attn.processor)
+            attn.set_processor(_Wrapper(layer, attn.processor, at_times))
+            if attn.fused_projections and not hasattr(attn, "to_kv"):
+                # Fused self-attention has no projection for keys that are not its own queries.
+                attn.to_kv = lambda x, own=attn: torch.cat([own.to_k(x), own.to_v(x)], dim=-1)
+                undo.callback(delattr, attn, "to_kv")
         yield
-    finally:
-        for layer, processor in installed.items():
-            layer.module.set_processor(processor)
 
 
 class _Wrapper(nn.Module):

@@ -96,11 +96,14 @@ def latent_of(backbone: Backbone, image: Image) -> Tensor:
         if dtype == torch.float16 and vae.config.force_upcast:  # SDXL's overflows in half
             vae.to(dtype=torch.float32)
         pixels = pipe.image_processor.preprocess(image).to(backbone.device, vae.dtype)
-        latent: Tensor = vae.encode(pixels).latent_dist.mode()[0].float().cpu()
+        [encoded] = vae.encode(pixels, return_dict=False)  # a tiny VAE's is no distribution
+        latent: Tensor = (
+            (encoded if isinstance(encoded, Tensor) else encoded.mode())[0].float().cpu()
+        )
     finally:
         vae.to(dtype=dtype)
         pipe.maybe_free_model_hooks()
-    if vae.config.latents_mean and vae.config.latents_std:
+    if vae.config.get("latents_mean") and vae.config.get("latents_std"):
         mean, std = (
             torch.tensor(vae.config[f"latents_{n}"]).view(-1, 1, 1) for n in ("mean", "std")
         )

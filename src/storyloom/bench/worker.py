@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
+from operator import lt
 from typing import Any
 
 import torch
@@ -15,6 +16,7 @@ from storyloom.artist import Artist
 from storyloom.bench.cost import Cost, measured, memory_in_use
 from storyloom.bench.jobs import Job, Outcome, Setup
 from storyloom.best_of import Chooser
+from storyloom.conditioning.casting import takes_wanted
 from storyloom.errors import StoryloomError, StoryloomWarning, first_line, listed, warn
 from storyloom.evaluate.pictures import shown_in
 from storyloom.evaluate.scorer import Scorer
@@ -74,7 +76,7 @@ class Worker:
                 if job.best_of > 1:
                     self._chooser.pick(project)
 
-            if min(have) < job.best_of or not file.exists():
+            if any(map(lt, have, takes_wanted(job.story, job.best_of))) or not file.exists():
                 self._load()
                 spent = measured(work, len(shots), artist.device, self._scorer_bytes)
                 if not any(have):  # a story that was stopped midway has no fair cost

@@ -52,6 +52,17 @@ def same_cast(story: Story) -> list[list[int]]:
     return list(groups.values())
 
 
+def comparable(story: Story) -> list[list[int]]:
+    """The groups of scenes in which a cast can agree or differ."""
+    return [group for group in same_cast(story) if group[1:] and story.stagings[group[0]].cast]
+
+
+def takes_wanted(story: Story, best_of: int) -> list[int]:
+    """For each scene. One with nothing to agree with has no use for more than one."""
+    chosen = {index for group in comparable(story) for index in group}
+    return [best_of if index in chosen else 1 for index in range(len(story.scenes))]
+
+
 def drawing_order(story: Story, method: Method) -> list[int]:
     """Story order, unless scenes have leads, which are costly to record twice."""
     groups = same_cast(story) if method.leads else [range(len(story.scenes))]

@@ -46,7 +46,7 @@ def plan(story: Story, card: ModelCard, method: Method) -> list[Shot]:
             shots[index] = shots[index].model_copy(update={"prompt": prompt, "target": target})
     _warn_of_settings(story, shots, card.defaults)
     _warn_of_casts(story)
-    _check_portraits(story, method, card.tokenizers)
+    _check_sharing(story, method, card.tokenizers)
     advise(texts, card.tokenizers[0].known_words)
     return with_leads(story, shots)
 
@@ -87,11 +87,19 @@ def _warn_of_casts(story: Story) -> None:
         )
 
 
-def _check_portraits(story: Story, method: Method, tokenizers: Sequence[Tokenizer]) -> None:
+def _check_sharing(story: Story, method: Method, tokenizers: Sequence[Tokenizer]) -> None:
     for name in sitters(story, method):
         words = f"{story.style} {story.characters[name].description}"
         if any(tokenizer.count(words) > tokenizer.limit for tokenizer in tokenizers):
             raise StoryloomError(f"The portrait of {excerpt(name)} does not fit. Shorten it.")
+    alone = [
+        group[0] for group in same_cast(story) if not group[1:] and story.stagings[group[0]].cast
+    ]
+    if method.leads and alone and story.scenes[1:]:
+        warn(
+            f"No other scene has the cast of {listed(map(story.label, alone), 3)}, so this method "
+            "shares nothing with it. --method anchor works across casts."
+        )
     if not method.anchor and any(character.portrait for character in story.characters.values()):
         warn("A character's `portrait` has no effect without --method anchor.")
     if not method.anchor and any(scene.regions for scene in story.scenes):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, max_pool2d, pad
+from torch.nn.functional import avg_pool2d, pad
 
 _INSIDE = 0.9
 
@@ -52,11 +52,11 @@ def traced(pictures: Tensor, cutouts: Sequence[Cutout], margin: int, amount: flo
 
     The margin is what removes a hat that the portrait does not have.
     """
-    near = max_pool2d(torch.stack([c.mask for c in cutouts]).amax(0), 2 * margin + 1, 1, margin)
+    near = (_box(torch.stack([c.mask for c in cutouts]).amax(0), margin) > 0).float()
 
     def blurred(picture: Tensor) -> Tensor:
-        reach = margin + (half := max(1, margin // 2))
-        return avg_pool2d(avg_pool2d(picture, 2 * reach + 1, 1, reach), 2 * half + 1, 1, half)
+        half = max(1, margin // 2)
+        return _box(_box(picture, margin + half), half)
 
     support = blurred(1 - near)
     scenery = blurred(pictures * (1 - near)) / support.clamp(1e-4)
@@ -64,6 +64,12 @@ def traced(pictures: Tensor, cutouts: Sequence[Cutout], margin: int, amount: flo
     for cutout in cutouts:
         target = target.lerp(cutout.latent, cutout.mask)
     return pictures.lerp(target, amount)
+
+
+def _box(picture: Tensor, reach: int) -> Tensor:
+    """The mean over a square, taken along one side and then the other, which is far quicker."""
+    side = 2 * reach + 1
+    return avg_pool2d(avg_pool2d(picture, (side, 1), 1, (reach, 0)), (1, side), 1, (0, reach))
 
 
 def _slid(picture: Tensor, template: Tensor) -> Tensor:

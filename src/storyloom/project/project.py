@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Self
@@ -222,8 +222,10 @@ class Project:
         }
         digests = {}
         for name, file in self.portrait_files().items():
-            with suppress(StoryloomError):  # likewise, and drawing will say what is wrong
+            try:
                 digests[name] = pixel_digest(open_picture(file))
+            except StoryloomError as error:
+                warn(f"{error} So scenes with {excerpt(name)} may be out of date.")
         self._wanted = with_portraits(
             story, own_shots(story, model.defaults, self._method), digests
         )

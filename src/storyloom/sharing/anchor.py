@@ -1,5 +1,6 @@
 """`anchor`: a scene attends to the portraits of its cast, and is traced over them early on."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
@@ -19,7 +20,7 @@ from storyloom.conditioning.edit import Conditioning
 from storyloom.conditioning.shot import Shot
 from storyloom.methods.trace import placed, traced
 from storyloom.sharing.portrait import Portrait, study
-from storyloom.story.regions import Box
+from storyloom.story.regions import WHOLE, Box
 
 _WEIGHT = 4.0
 # Depths of noise. Above the first, the scene lays itself out: a portrait would say "one figure".
@@ -65,9 +66,12 @@ class Anchoring:
 
             attend = to_portraits([p.tokens for p in portraits], regions, weight)
             patches.enter_context(wrapped(attention_layers(unet, cross=False), attend, laid_out))
-            if len(shot.cast) > 1:
-                spans = (role.span for role in shot.cast)
-                words = [backbone.card.tokenizers[0].rows(shot.prompt.text, *s) for s in spans]
+            if any(role.region != WHOLE for role in shot.cast):
+                tokenizer, prompt = backbone.card.tokenizers[0], shot.prompt.text
+                words = [
+                    [k for span in own for k in tokenizer.rows(prompt, *span)]
+                    for own in mentions(shot)
+                ]
                 keys = len(text.streams[0].rows)
                 bias = cache(lambda g: own_words(words, regions, g, keys).to(text.streams[0].rows))
                 patches.enter_context(
@@ -107,13 +111,24 @@ def owners(regions: Sequence[Tensor], grid: tuple[int, int]) -> Tensor:
     return owner
 
 
+def mentions(shot: Shot) -> list[list[tuple[int, int]]]:
+    """For each character, its description, and its noun in the scene if that means no other."""
+    text, start = shot.prompt.text, len(shot.prompt.identity)
+    nouns = [text[slice(*role.noun)].lower() for role in shot.cast]
+    later = [re.compile(rf"\b{re.escape(noun)}\b", re.I).finditer(text, start) for noun in nouns]
+    return [
+        [role.span, *(match.span() for match in matches if nouns.count(noun) == 1)]
+        for role, noun, matches in zip(shot.cast, nouns, later, strict=True)
+    ]
+
+
 def own_words(
-    words: Sequence[range], regions: Sequence[Tensor], grid: tuple[int, int], keys: int
+    words: Sequence[Sequence[int]], regions: Sequence[Tensor], grid: tuple[int, int], keys: int
 ) -> Tensor:
     """A bias for each query and key that hides a character's words outside its region."""
     owner, bias = owners(regions, grid), torch.zeros(grid[0] * grid[1], keys)
     for number, rows in enumerate(words):
-        bias[owner != number, rows.start : rows.stop] = _HIDDEN
+        bias[(owner != number).nonzero(), list(rows)] = _HIDDEN
     return bias
 
 

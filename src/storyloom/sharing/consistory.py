@@ -75,7 +75,7 @@ def sharing(
     kept: Pass | None,
     seed: int,
 ) -> Interpose:
-    dropping, anchors = torch.Generator("cpu").manual_seed(seed + 1), sources.anchors
+    anchors = sources.anchors
 
     def share(layer: Layer, attend: Attend, own: Tensor, _: Any, __: Tensor | None) -> Tensor:
         key, queries = (clock.step, layer.name), own
@@ -84,6 +84,8 @@ def sharing(
             blend = _BLENDS[0] + (_BLENDS[1] - _BLENDS[0]) * clock.of_fifty / _LAST_BLENDED
             queries = own.lerp(sources.plain[key].to(own), blend)
         if anchors and clock.step > 0:
+            # Seeded by the step, so that the layers of one size drop the same positions.
+            dropping = torch.Generator("cpu").manual_seed(seed + clock.step)
             theirs = [random_share(a.inputs[key], 1 - step.dropout, dropping) for a in anchors]
             output = attend_also(attend, queries, own, torch.cat(theirs, dim=1))
         else:
