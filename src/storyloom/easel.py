@@ -78,6 +78,6 @@ def _warn_if_short_of_memory(backbone: Backbone, shot: Shot) -> None:
     needed = record * (shot.method.leads + bool(shot.method.consistory)) / 2
     if needed > psutil.virtual_memory().available:
         warn(
-            f"This method keeps about {needed / 1e9:.0f} GB in the CPU's memory, more than is free. "
+            f"This method keeps about {needed / 1e9:.0f} GB in RAM, more than is free. "
             "Use fewer --steps, a smaller --size, or --method anchor."
         )
