@@ -52,7 +52,7 @@ def traced(pictures: Tensor, cutouts: Sequence[Cutout], margin: int, amount: flo
 
     The margin is what removes a hat that the portrait does not have.
     """
-    near = (_box(torch.stack([c.mask for c in cutouts]).amax(0), margin) > 0).float()
+    near = (_box(torch.stack([c.mask for c in cutouts]).amax(0).round(), margin) > 0).float()
 
     def blurred(picture: Tensor) -> Tensor:
         half = max(1, margin // 2)

@@ -25,7 +25,7 @@ from storyloom.story.regions import WHOLE, Box
 _WEIGHT = 4.0
 # Depths of noise. Above the first, the scene lays itself out: a portrait would say "one figure".
 _LAID_OUT = 0.88
-_TRACED_DEPTHS = (0.49, _LAID_OUT)
+_TRACED_DEPTHS = (0.3, _LAID_OUT)
 _MARGIN = 1 / 8
 _KEPT = 4
 # Far enough down to hide a key, and finite in half precision.

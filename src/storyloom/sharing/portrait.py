@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from PIL import Image, ImageOps, ImageStat
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, interpolate, max_pool2d, pad
+from torch.nn.functional import adaptive_avg_pool2d, avg_pool2d, interpolate, max_pool2d, pad
 
 from storyloom.attention.maps import attention_to, on_grid
 from storyloom.attention.wrap import Attend, Layer, attention_layers, nearest_to, wrapped
@@ -44,7 +44,7 @@ class Portrait:
             (height, width), factor = self.mask.shape[1:], backbone.pipe.vae_scale_factor
             high, wide = (max(1, round(side * scale)) for side in (height, width))
             image = self.image.resize((wide * factor, high * factor), Image.Resampling.LANCZOS)
-            mask = on_grid(self.mask, (high, wide)).view(1, high, wide).float()
+            mask = adaptive_avg_pool2d(self.mask, (high, wide))
             both = ((image, mask), (ImageOps.mirror(image), mask.flip(2)))
             rest = (0, width - wide, 0, height - high)
             self._cutouts[scale] = [
@@ -83,7 +83,7 @@ def study(backbone: Backbone, image: Image.Image, role: Role, shot: Shot) -> Por
     with wrapped(attention_layers(unet, cross=False), record):
         named(level.noised(latent, torch.randn(latent.shape, generator=generator)), level)
     backbone.pipe.maybe_free_model_hooks()
-    return Portrait(image, mask, tokens)
+    return Portrait(image, matte(latent, core, mask), tokens)
 
 
 def subject_masks(changes: list[Tensor], maps: list[Tensor]) -> tuple[Tensor, Tensor]:
@@ -103,10 +103,29 @@ def subject_masks(changes: list[Tensor], maps: list[Tensor]) -> tuple[Tensor, Te
     return core, grown
 
 
+def matte(latent: Tensor, core: Tensor, grown: Tensor) -> Tensor:
+    """The mask, faded at its edge wherever that looks like the scenery just outside it.
+
+    A patch of the portrait's wall, laid over a night sky, would be taken for a hat.
+    """
+    reach = max(1, min(latent.shape[1:]) // 16)
+
+    def spread(mask: Tensor, times: int) -> Tensor:
+        return max_pool2d(mask, 2 * reach * times + 1, 1, reach * times)
+
+    outside = (spread(grown, 3) - grown)[0] > 0
+    if not outside.any():
+        return grown
+    scenery = latent[:, outside].T
+    distance = torch.cdist(latent.flatten(1).T, scenery[:: reach**2]).amin(1).view_as(grown)
+    unlike = (distance / distance[core > 0].median().clamp(1e-6)).clamp(max=1) ** 2
+    return torch.maximum(grown * unlike, 1 - spread(1 - core, 1))
+
+
 def _unit_range(values: Tensor) -> Tensor:
     return (values - values.min()) / (values.max() - values.min()).clamp(1e-12)
 
 
 def _extent(mask: Tensor, axis: int) -> float:
     """The width of an even band with the mask's spread, so that stray specks count for little."""
-    return (12 * float(mask.nonzero()[:, axis].float().var(correction=0)) + 1) ** 0.5  # type: ignore[no-any-return]
+    return (12 * float((mask > 0.5).nonzero()[:, axis].float().var(correction=0)) + 1) ** 0.5  # type: ignore[no-any-return]
