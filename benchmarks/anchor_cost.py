@@ -10,8 +10,9 @@ from diffusers import AutoencoderKL, UNet2DConditionModel
 from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
+from storyloom.attention.regions import region_mask
 from storyloom.attention.wrap import Attend, Layer, attention_layers, wrapped
-from storyloom.sharing.anchor import region_mask, to_portraits
+from storyloom.sharing.anchor import to_portraits
 from storyloom.sharing.portrait import PASSES
 from storyloom.story.regions import columns
 

@@ -16,6 +16,7 @@ from hypothesis import settings
 from storyloom import StoryPipeline
 from storyloom.backbones.source import locate
 from storyloom.cli import main
+from storyloom.story import Settings
 from tests.author import Author
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -33,7 +34,7 @@ def shared():
 @pytest.fixture(scope="session")
 def sdxl_card(shared):
     """SDXL's real tokenizers and sizes."""
-    return locate(shared / "architectures/sdxl").card
+    return locate(Settings(model=str(shared / "architectures/sdxl"))).card
 
 
 @pytest.fixture(scope="session")

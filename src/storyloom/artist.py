@@ -8,7 +8,9 @@ from importlib.metadata import version
 from PIL.Image import Image
 
 from storyloom.backbones.backbone import Backbone
+from storyloom.backbones.gathering import gather
 from storyloom.backbones.hardware import choose_device, choose_dtype, warn_if_slow
+from storyloom.backbones.loading import Needs, load
 from storyloom.backbones.source import locate
 from storyloom.conditioning.casting import (
     drawing_order,
@@ -19,6 +21,7 @@ from storyloom.conditioning.casting import (
 )
 from storyloom.conditioning.plan import plan
 from storyloom.conditioning.shot import Shot
+from storyloom.contents import Contents
 from storyloom.easel import Easel
 from storyloom.errors import StoryloomError, warn
 from storyloom.pictures import open_picture
@@ -26,8 +29,7 @@ from storyloom.project.model import ModelInfo, fingerprint, public_name
 from storyloom.project.portraits import given_portraits
 from storyloom.project.project import Project, Which
 from storyloom.project.take import Recipe, encode
-from storyloom.story import Story
-from storyloom.story.settings import DEFAULT_MODEL
+from storyloom.story import Settings, Story
 
 Jobs = Sequence[tuple[str, Shot]]
 """Shots, each with a name for progress and messages."""
@@ -40,21 +42,30 @@ class Artist:
 
     def __init__(
         self,
-        model: str | None,
+        settings: Settings,
         device: str | None,
         dtype: str | None,
         say: Callable[[str], None],
         progress: Progress,
+        pins: Mapping[str, str] | None = None,
     ) -> None:
-        self.device = choose_device(device)
-        self._dtype = choose_dtype(dtype, self.device)
-        self._source = locate(model or DEFAULT_MODEL)
-        self._say, self._progress = say, progress
-        name, card = self._source.name, self._source.card
-        self.model = ModelInfo(name=name, fingerprint=fingerprint(name), defaults=card.defaults)
+        """`pins` are the digests that a project last saw, which keep hub ids at their commits."""
+        self.device, self._contents = choose_device(device), Contents(pins)
+        self.source = source = locate(settings, self._contents)
+        self._dtype = choose_dtype(dtype, self.device, source.family.half)
+        self._say, self._progress, self._needs = say, progress, Needs()
+        self.fingerprint = fingerprint(settings, self._contents)
+        if source.preset and not settings.preset:
+            say(f"Using the {source.preset} preset. To draw without it: --preset none")
+
+    @property
+    def model(self) -> ModelInfo:
+        name, defaults = self.source.settings.model_name, self.source.card.defaults
+        return ModelInfo(name=name, defaults=defaults, digests=self._contents.seen)
 
     def plan(self, story: Story) -> list[Shot]:
-        return plan(story, self._source.card, story.settings.chosen_method())
+        self._needs = gather(story, self.source.card, self.source.finder)
+        return plan(story, self.source.card, story.settings.chosen_method(), self._contents)
 
     def draw(self, project: Project, shots: Sequence[Shot], takes: int = 1) -> list[Which]:
         """Draw what is missing or stale, until each scene has that many takes, and list it."""
@@ -95,7 +106,7 @@ class Artist:
         self._keep(project, jobs, portraits)
 
     def portrait(self, story: Story, name: str) -> Shot:
-        return portrait_shot(story, name, self.model.defaults)
+        return portrait_shot(story, name, self.source.card.defaults, self._contents)
 
     def row(self, story: Story, shots: Sequence[Shot], label: str) -> list[tuple[Image, str]]:
         """A whole story as panels, with no project."""
@@ -122,7 +133,7 @@ class Artist:
         """Draw named shots one at a time, so that none waits in memory."""
         if not jobs:
             return
-        warn_if_slow([shot for _, shot in jobs], self._source.card, self.device)
+        warn_if_slow([shot for _, shot in jobs], self.source.card, self.device)
         easel = self._easel
         with self._progress([name for name, _ in jobs]) as advance:
             for number, (name, shot) in enumerate(jobs):
@@ -135,7 +146,10 @@ class Artist:
     @cached_property
     def backbone(self) -> Backbone:
         self._say(f"Loading {self.model.name} on {self.device} in {self.dtype_name}")
-        return Backbone(self._source.load(self.device, self._dtype))
+        pipe, memory = load(self.source, self.device, self._dtype, self._needs)
+        if memory != "full":
+            self._say(f"Saving memory with --memory {memory}")
+        return Backbone(pipe, self.source.card, self.source.finder)
 
     @cached_property
     def _easel(self) -> Easel:
@@ -159,8 +173,8 @@ class Artist:
     def _recipe(self, shot: Shot) -> Recipe:
         return Recipe(
             shot=shot,
-            model=public_name(self.model.name),
-            fingerprint=self.model.fingerprint,
+            model=public_name(self.source.settings.model_name),
+            fingerprint=self.fingerprint,
             scheduler=type(self.backbone.pipe.scheduler).__name__,
             device=self.device.type,
             dtype=self.dtype_name,

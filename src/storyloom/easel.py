@@ -44,7 +44,8 @@ class Easel:
             if not re.search("out of memory|can't allocate memory", str(error)):
                 raise
             raise StoryloomError(
-                "Out of memory. Close other programs, or use a smaller --size or --dtype float16."
+                "Out of memory. Close other programs, or use --memory offload, "
+                "--memory sequential or a smaller --size."
             ) from error
 
     def _draw_after_leads(self, shot: Shot, on_step: OnStep | None) -> Image:

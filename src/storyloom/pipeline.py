@@ -1,8 +1,10 @@
 """A story in, pictures out."""
 
+import secrets
 from dataclasses import dataclass
 from functools import partial
-from os import PathLike
+from os import PathLike, fspath
+from pathlib import Path
 from typing import Any, Self
 
 import torch
@@ -10,16 +12,27 @@ from PIL.Image import Image
 from tqdm.auto import tqdm
 
 from storyloom.backbones.backbone import Backbone
+from storyloom.backbones.gathering import gather
 from storyloom.backbones.hardware import choose_device, choose_dtype, warn_if_slow
+from storyloom.backbones.loading import Needs, load
 from storyloom.backbones.source import locate
-from storyloom.conditioning.casting import drawing_order, portrait_shot, sitters, with_pictures
+from storyloom.conditioning.card import check_supported
+from storyloom.conditioning.casting import (
+    DEFAULT_SEED,
+    drawing_order,
+    portrait_shot,
+    sitters,
+    with_pictures,
+)
 from storyloom.conditioning.plan import plan
 from storyloom.easel import DRAWING, Easel
-from storyloom.errors import StoryloomError
+from storyloom.errors import StoryloomError, listed, warn
 from storyloom.methods import Method
 from storyloom.project.portraits import given_portraits
-from storyloom.story import Story
+from storyloom.story import Settings, Story
 from storyloom.story.settings import DEFAULT_MODEL
+
+_LOADED = ("lora", "embedding", "vae", "preset", "prediction", "ip_adapter", "memory")
 
 
 @dataclass(frozen=True)
@@ -30,13 +43,15 @@ class StoryOutput:
     """The text that was encoded for each."""
     portraits: dict[str, Image]
     """With `anchor`, each character's, by name."""
+    seed: int
+    """The story's, which `seed=-1` chooses at random."""
 
 
 class StoryPipeline:
-    """Draws stories with a stock SDXL or SD 1.5 pipeline, which it leaves as it found it."""
+    """Draws stories with a stock diffusers pipeline, which it leaves as it found it."""
 
     def __init__(self, pipeline: Any) -> None:
-        self._backbone = Backbone(pipeline)
+        self._backbone, self._loaded = Backbone(pipeline), Settings()
 
     @classmethod
     def from_pretrained(
@@ -46,10 +61,38 @@ class StoryPipeline:
         device: str | torch.device | None = None,
         dtype: str | torch.dtype | None = None,
     ) -> Self:
-        """Load a hub id, a diffusers folder or `builtin`; on a GPU in half precision, if any."""
-        chosen = choose_device(device)
-        precision = choose_dtype(dtype, chosen)
-        return cls(locate(model).load(chosen, precision))
+        """Load what `--model` takes; on a GPU in half precision, if there is one."""
+        return cls._load(
+            Settings.parse({"model": fspath(model)}).anchored(Path()), None, device, dtype
+        )
+
+    @classmethod
+    def for_story(
+        cls,
+        story: Story,
+        *,
+        device: str | torch.device | None = None,
+        dtype: str | torch.dtype | None = None,
+    ) -> Self:
+        """Load the model that the story's settings name, with its LoRAs and other add-ons."""
+        return cls._load(story.settings, story, device, dtype)
+
+    @classmethod
+    def _load(
+        cls,
+        settings: Settings,
+        story: Story | None,
+        device: str | torch.device | None,
+        dtype: str | torch.dtype | None,
+    ) -> Self:
+        chosen, source = choose_device(device), locate(settings)
+        if story:
+            check_supported(story, source.card, settings.chosen_method())
+        needs = gather(story, source.card, source.finder) if story else Needs()
+        pipe, _ = load(source, chosen, choose_dtype(dtype, chosen, source.family.half), needs)
+        loaded = cls(pipe)
+        loaded._backbone, loaded._loaded = Backbone(pipe, source.card, source.finder), settings
+        return loaded
 
     @property
     def pipeline(self) -> Any:
@@ -82,9 +125,16 @@ class StoryPipeline:
             negative=negative_prompt,
         )
         chosen = method if isinstance(method, Method) else settings.chosen_method()
-        story = story.with_settings(settings)
+        story = story.with_settings(settings := settings.with_chance(secrets.randbits(32)))
+        if unused := [
+            n for n in _LOADED if getattr(settings, n) not in (None, getattr(self._loaded, n))
+        ]:
+            warn(f"The story's {listed(unused)} is not used. Load with StoryPipeline.for_story.")
+        finder = self._backbone.finder
         with DRAWING:
-            shots = plan(story, card, chosen)
+            finder.contents.forget_files()
+            gather(story, card, finder, has_ip_adapter=True)
+            shots = plan(story, card, chosen, finder.contents)
             bar_options = {"unit": "step", **self._backbone.bar_options}
         warn_if_slow(shots, card, self._backbone.device)
         # New for each call, since the caller may have changed the pipeline's weights.
@@ -98,7 +148,7 @@ class StoryPipeline:
                 bar.update()
 
             for name in undrawn:
-                shot = portrait_shot(story, name, card.defaults)
+                shot = portrait_shot(story, name, card.defaults, finder.contents)
                 portraits[name] = easel.draw(shot, {}, partial(advance, "portrait"))
             shots, pictures = with_pictures(story, shots, portraits)
             images = {
@@ -106,4 +156,9 @@ class StoryPipeline:
                 for k in drawing_order(story, chosen)
             }
         prompts = [shot.prompt.text for shot in shots]
-        return StoryOutput([images[k] for k in range(len(shots))], prompts, portraits)
+        return StoryOutput(
+            [images[k] for k in range(len(shots))],
+            prompts,
+            portraits,
+            DEFAULT_SEED if settings.seed is None else settings.seed,
+        )

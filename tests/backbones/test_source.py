@@ -7,17 +7,26 @@ from diffusers import LCMScheduler
 from safetensors.torch import load_file, save_file
 
 from storyloom import Method, Story, StoryloomError, StoryloomWarning, StoryPipeline
+from storyloom.backbones import source
 from storyloom.backbones.hardware import choose_device, choose_dtype, warn_if_slow
-from storyloom.backbones.source import locate
 from storyloom.builtin import MODEL_FOLDER
 from storyloom.conditioning.plan import plan
+from storyloom.story import Settings
 from tests.tiny import tiny_sd15, tiny_sdxl
+
+
+def locate(model):
+    return source.locate(Settings(model=str(model)))
 
 
 @pytest.mark.parametrize(("name", "side", "guidance"), [("sdxl", 1024, 5), ("sd15", 512, 7.5)])
 def test_sizes_and_limits_come_from_the_configs(shared, name, side, guidance):
     card = locate(shared / "architectures" / name).card
-    assert dict(card.defaults) == {"size": (side, side), "steps": 50, "guidance": guidance}
+    assert card.defaults.model_dump(exclude={"guides"}) == {
+        "size": (side, side),
+        "steps": 50,
+        "guidance": guidance,
+    }
     assert {tokenizer.limit for tokenizer in card.tokenizers} == {75}
 
 
@@ -34,12 +43,12 @@ def test_either_kind_of_weights_loads_in_either_type(tmp_path, build, variant, d
 @pytest.mark.parametrize(
     ("name", "why"),
     [
-        ("./nowhere/sdxl", "no such folder"),
-        ("models/typo", "no such folder"),
-        ("my models/ink v2.safetensors", "no such folder"),
-        ("elsewhere/ink.safetensors", "no such folder"),
+        ("./nowhere/sdxl", "no such file or folder"),
+        ("models/typo", "no such file or folder"),
+        ("my models/ink v2.safetensors", "no such file or folder"),
+        ("elsewhere/ink.safetensors", "no such file or folder"),
         ("models", "no model_index.json"),
-        ("models/ink.safetensors", "single file"),
+        ("models/ink.safetensors", "not a whole .safetensors"),
         ("someone/sdxl", "cannot be reached"),
     ],
 )
@@ -51,9 +60,10 @@ def test_a_model_that_cannot_be_had_says_why(tmp_path, monkeypatch, name, why):
         locate(name)
 
 
-def test_another_family_is_refused_by_name(shared):
-    with pytest.raises(StoryloomError, match="not with FluxPipeline"):
-        locate(shared / "architectures/flux-schnell")
+def test_another_family_is_refused_by_name(tmp_path):
+    (tmp_path / "model_index.json").write_text('{"_class_name": "PixArtSigmaPipeline"}')
+    with pytest.raises(StoryloomError, match="not with PixArtSigmaPipeline"):
+        locate(tmp_path)
 
 
 def test_a_model_s_own_code_is_never_run(tmp_path):

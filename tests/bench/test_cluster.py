@@ -15,6 +15,7 @@ from storyloom import StoryloomError
 from storyloom.bench.jobs import Setup
 from storyloom.bench.worker import Worker
 from storyloom.evaluate.choices import Scoring
+from storyloom.story import Settings
 
 RUN = ("bench", "builtin", "--limit=3", "--steps=4", "--methods=plain,sdec", "--device=cpu")
 
@@ -70,4 +71,4 @@ def test_a_wrong_address_is_told_at_once(storyloom):
 
 def test_a_worker_that_cannot_see_the_folder_says_so(tmp_path):
     with pytest.raises(StoryloomError, match="storage that every machine mounts"):
-        Worker(Setup("builtin", None, None, Scoring(("scene",)), tmp_path / "mark"))
+        Worker(Setup(Settings(model="builtin"), None, None, Scoring(("scene",)), tmp_path / "mark"))

@@ -6,7 +6,6 @@ import pytest
 from PIL import Image
 
 from storyloom import Method, Story
-from storyloom.backbones.source import ModelSource
 from storyloom.builtin.reader import read
 from storyloom.builtin.world import Look
 from storyloom.methods import PRESETS
@@ -99,7 +98,7 @@ def test_check_shows_prompts_and_windows_without_weights(storyloom, shared):
     ],
 )
 def test_bad_input_is_one_message_before_weights_load(storyloom, monkeypatch, arguments, message):
-    monkeypatch.setattr(ModelSource, "load", lambda *_: pytest.fail("weights were loaded"))
+    monkeypatch.setattr("storyloom.artist.load", lambda *_: pytest.fail("weights were loaded"))
     result = storyloom("draw", "--model", "builtin", *arguments)
     [line] = result.err.splitlines()
     assert result.code == 1

@@ -1,7 +1,5 @@
 """Which rows each method changes, on small encoders with SDXL's real tokenizers."""
 
-import math
-
 import pytest
 import torch
 
@@ -45,7 +43,7 @@ def test_decorstory_is_gram_schmidt_then_svr_then_a_bias(backbone):
         assert torch.equal(
             new.rows, reweight(decorrelate(old.rows, scenes), scenes, slice(7, 77), 1)
         )
-    assert after.key_bias.tolist() == [math.log(2)] * 3 + [0] * 74
+    assert (after.identity_weight, after.shared_identity(2)) == (2, slice(1, 3))
     assert torch.equal(after.pooled, before.pooled)
 
 

@@ -9,7 +9,6 @@ import pytest
 from PIL import Image
 
 from storyloom.backbones.backbone import Backbone
-from storyloom.backbones.source import ModelSource
 from storyloom.builtin import MODEL_FOLDER
 from storyloom.builtin.reader import read
 from storyloom.builtin.world import Look
@@ -47,7 +46,7 @@ def test_draw_eight_retake_one_insert_one_swap_two(author):
 def test_a_caption_edit_draws_nothing_and_loads_no_weights(author, monkeypatch):
     author.draw(TWO)
     sheet = Path("book/story.png").read_bytes()
-    monkeypatch.setattr(ModelSource, "load", lambda *_: pytest.fail("weights were loaded"))
+    monkeypatch.setattr("storyloom.artist.load", lambda *_: pytest.fail("weights were loaded"))
     assert author.draw([{"prompt": TWO[0], "caption": "Brr."}, TWO[1]]) == 0
     assert Path("book/story.png").read_bytes() != sheet
 

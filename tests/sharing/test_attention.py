@@ -10,13 +10,14 @@ from torch.testing import assert_close
 
 from benchmarks.anchor_cost import anchor_cost
 from storyloom.attention.maps import attention_to
+from storyloom.attention.regions import region_mask
 from storyloom.attention.wrap import Layer, attention_layers, nearest_to, wrapped
 from storyloom.backbones.probe import Clock
 from storyloom.builtin import MODEL_FOLDER
 from storyloom.methods.injection import Matches, good_matches
 from storyloom.methods.steps import Consistory, StoryDiffusion
 from storyloom.sharing import consistory, storydiffusion
-from storyloom.sharing.anchor import own_words, region_mask, to_portraits
+from storyloom.sharing.anchor import own_words, to_portraits
 from storyloom.sharing.consistory import Pass, Sources
 from storyloom.story.regions import WHOLE, columns
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 
-from storyloom.conditioning.plan import ModelCard
+from storyloom.conditioning.card import ModelCard
 from storyloom.conditioning.shot import Shot
 from storyloom.errors import StoryloomError, excerpt, suggest, warn
 
@@ -32,10 +32,12 @@ def choose_device(wanted: str | torch.device | None) -> torch.device:
     return torch.device(name)
 
 
-def choose_dtype(wanted: str | torch.dtype | None, device: torch.device) -> torch.dtype:
+def choose_dtype(
+    wanted: str | torch.dtype | None, device: torch.device, half: torch.dtype = torch.float16
+) -> torch.dtype:
     """The type asked for; by default half precision, except on the CPU."""
     if wanted is None:
-        return torch.float32 if device.type == "cpu" else torch.float16
+        return torch.float32 if device.type == "cpu" else half
     name = str(wanted).lower().removeprefix("torch.")
     if name not in _DTYPES:
         raise StoryloomError(f"There is no --dtype {excerpt(name)}. {suggest(name, _DTYPES)}")

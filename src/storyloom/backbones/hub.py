@@ -1,46 +1,22 @@
 """Models on the Hugging Face hub, and why one cannot be had."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from huggingface_hub import constants, errors, list_repo_files, snapshot_download
+from huggingface_hub import constants, errors, list_repo_files
 from huggingface_hub.utils.tqdm import (
     are_progress_bars_disabled,
     disable_progress_bars,
     enable_progress_bars,
 )
 
-from storyloom.errors import first_line
-
-_SMALL_FILES = [
-    "model_index.json",
-    "tokenizer*/*",
-    "scheduler/*",
-    "unet/config.json",
-    "vae/config.json",
-]
-
-
-def looks_like_hub_id(name: str) -> bool:
-    """Whether `name` is `owner/model`, and not a mistyped path."""
-    if re.search(r"\.(safetensors|ckpt|bin|pt|json)$", name):
-        return False
-    return (
-        bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+", name, re.ASCII)) and not Path(name).parent.is_dir()
-    )
-
-
-def fetch_configs(repo: str) -> Path:
-    """The folder that holds a model's configs and tokenizers, downloaded if need be."""
-    return Path(snapshot_download(repo, allow_patterns=_SMALL_FILES))
+from storyloom.errors import StoryloomError, first_line
 
 
 @contextmanager
-def download_bars() -> Iterator[None]:
+def download_bars(long: bool = True) -> Iterator[None]:
     """Show the progress of a long download, unless the user's environment says not to."""
-    hidden = are_progress_bars_disabled() and not constants.HF_HUB_DISABLE_PROGRESS_BARS
+    hidden = long and are_progress_bars_disabled() and not constants.HF_HUB_DISABLE_PROGRESS_BARS
     if hidden:
         enable_progress_bars()
     try:
@@ -50,12 +26,29 @@ def download_bars() -> Iterator[None]:
             disable_progress_bars()
 
 
-def remote_files(repo: str) -> list[str]:
+def remote_files(repo: str, revision: str | None) -> list[str]:
     """The model's files on the hub: none when offline, where only what is cached can load."""
     try:
-        return list_repo_files(repo)
+        return list_repo_files(repo, revision=revision)
     except Exception:  # each transport has errors of its own
         return []
+
+
+@contextmanager
+def explaining(what: str, advice: str = "") -> Iterator[None]:
+    """Say in one message that `what` cannot be loaded, and why. An inner one has the last word."""
+    try:
+        yield
+    except _Explained:
+        raise
+    except Exception as error:  # a damaged or foreign file can fail in any way
+        if "out of memory" in str(error):
+            advice = "Close other programs, or use --memory offload."
+        raise _Explained(f"Cannot load {what}: {reason(error)}. {advice}".strip()) from error
+
+
+class _Explained(StoryloomError):
+    pass
 
 
 def reason(error: BaseException) -> str:
@@ -67,6 +60,8 @@ def reason(error: BaseException) -> str:
             return "it is gated. Accept its licence on huggingface.co and run `hf auth login`"
         if isinstance(cause, errors.RepositoryNotFoundError):
             return "the hub has no such model. If it is private, run `hf auth login`"
+        if isinstance(cause, errors.RevisionNotFoundError):
+            return "the hub has no such revision of it. Check --revision"
         if isinstance(cause, errors.HfHubHTTPError):
             return f"the hub refused it with HTTP {cause.response.status_code}"
         offline |= isinstance(cause, errors.LocalEntryNotFoundError | ConnectionError)

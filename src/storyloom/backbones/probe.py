@@ -76,13 +76,15 @@ def denoiser(
         raise StopDrawing
 
     unguided = shot.sampling.model_copy(update={"guidance": 1})
+    bare = Shot(prompt=shot.prompt, method=shot.method, sampling=unguided)
     with unet.register_forward_pre_hook(catch, with_kwargs=True), suppress(StopDrawing):
-        backbone.generate(text, shot.model_copy(update={"sampling": unguided}), None)
+        backbone.generate(text, bare, None)
 
     @torch.no_grad()
     def denoise(sample: Tensor, level: Level) -> Tensor:
         timestep = torch.tensor(level.timestep, device=seen["sample"].device)
-        output: Tensor = unet(sample[None].to(seen["sample"]), timestep, **seen["options"])[0]
+        with backbone.equipped(bare):
+            output: Tensor = unet(sample[None].to(seen["sample"]), timestep, **seen["options"])[0]
         return output[0].float().cpu()
 
     return denoise

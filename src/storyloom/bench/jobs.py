@@ -11,7 +11,7 @@ from storyloom.story import Settings, Story
 class Setup:
     """What every worker is given once."""
 
-    model: str
+    settings: Settings
     device: str | None
     dtype: str | None
     scoring: Scoring

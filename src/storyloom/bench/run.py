@@ -17,7 +17,6 @@ from storyloom.errors import StoryloomError, listed, warn
 from storyloom.evaluate.choices import EXACT, Scoring
 from storyloom.project.guard import exclusive
 from storyloom.story import Settings
-from storyloom.story.settings import DEFAULT_MODEL
 
 _MARK = ".storyloom-bench-"
 
@@ -30,8 +29,9 @@ class Benchmark:
     scoring: Scoring
 
     @property
-    def model(self) -> str:
-        return self.flags.model or self.suite.stories[0].settings.model or DEFAULT_MODEL
+    def settings(self) -> Settings:
+        """Those that choose the model. Only a suite of one story can have any of its own."""
+        return self.suite.stories[0].settings.model_copy(update={"set": {}}).under(self.flags)
 
     def jobs(self, out: Path) -> list[Job]:
         """Story by story, so that a machine's slow spells fall on all methods alike."""
@@ -42,7 +42,7 @@ class Benchmark:
                 row.name,
                 number,
                 story.with_settings(story.settings.model_copy(update={"set": {}})),
-                row.settings.under(self.flags).overridden(model=self.model),
+                row.settings.under(self.flags),
                 out / row.folder / f"{number:03}",
                 row.best_of,
             )
@@ -65,7 +65,7 @@ def run(
     """How the workers describe themselves, and every job's outcome."""
     jobs, outcomes = benchmark.jobs(out.resolve()), []
     with _claimed(out, benchmark.suite.name) as mark:
-        setup = Setup(benchmark.model, machines.device, machines.dtype, benchmark.scoring, mark)
+        setup = Setup(benchmark.settings, machines.device, machines.dtype, benchmark.scoring, mark)
         with _staffed(setup, machines, jobs) as (description, results):
             _check_size(benchmark, description["defaults"].size)
             for why in dict.fromkeys(description["scoring"]["missing"].values()):

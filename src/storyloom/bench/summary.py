@@ -12,8 +12,11 @@ from storyloom.bench.rows import BASELINE, Row
 from storyloom.bench.run import Benchmark
 from storyloom.conditioning.casting import own_shots
 from storyloom.conditioning.shot import Defaults, Sampling
+from storyloom.contents import Contents
+from storyloom.errors import listed
 from storyloom.methods import Method
 from storyloom.project.model import public_name
+from storyloom.story import Settings
 from storyloom.story.settings import DEFAULT_MODEL
 
 _RESAMPLES = 10_000
@@ -54,7 +57,8 @@ def summarise(
     return {
         "suite": benchmark.suite.name,
         "size": {"stories": len(stories), "pictures": sum(len(s.scenes) for s in stories)},
-        "model": public_name(benchmark.model),
+        "model": public_name(benchmark.settings.model_name),
+        "addons": _addons(benchmark.settings),
         "sampling": {
             name: values.pop()
             if len(values := {getattr(s, name) for s in samplings}) == 1
@@ -109,15 +113,32 @@ def _by_story(outcomes: Sequence[Outcome], metric: str) -> dict[int, float]:
     return {o.number: value for o in outcomes if (value := o.scores.get(metric)) is not None}
 
 
+def _addons(settings: Settings) -> dict[str, str]:
+    found = {
+        "lora": listed(f"{public_name(own.source)}:{own.weight:g}" for own in settings.lora or ()),
+        "embedding": listed(public_name(own.source) for own in settings.embedding or ()),
+        **{
+            n: public_name(getattr(settings, n) or "")
+            for n in ("vae", "preset", "prediction", "revision")
+        },
+    }
+    return {name: value for name, value in found.items() if value}
+
+
 def _samplings(benchmark: Benchmark, defaults: Defaults) -> set[Sampling]:
     stories = (s.with_settings(s.settings.under(benchmark.flags)) for s in benchmark.suite.stories)
-    return {shot.sampling for story in stories for shot in own_shots(story, defaults, Method())}
+    return {
+        shot.sampling
+        for story in stories
+        for shot in own_shots(story, defaults, Method(), Contents())
+    }
 
 
 def _unlike_the_papers(benchmark: Benchmark, samplings: set[Sampling]) -> list[str]:
     """Why the published figures are not comparable with these."""
     conditions = {
-        "the model is not SDXL base from the hub": benchmark.model == DEFAULT_MODEL,
+        "the model is not SDXL base from the hub": benchmark.settings.model_name == DEFAULT_MODEL,
+        "the model has add-ons": not _addons(benchmark.settings),
         "the suite is not the whole of ConsiStory+": benchmark.suite.is_consistory,
         "the sampling is not the published run's": samplings == {papers.SAMPLING},
         "no --protocol was given": benchmark.scoring.protocol is not None,

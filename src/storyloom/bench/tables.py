@@ -51,8 +51,12 @@ def markdown(summary: Summary) -> str:
 
 def _notes(summary: Summary) -> Iterable[str]:
     scoring = summary["scoring"]
-    for pairs in (summary["size"], summary["sampling"], scoring["models"]):
-        if given := [f"{name}: {value}" for name, value in pairs.items() if value is not None]:
+    for pairs in (summary["size"], summary["addons"], summary["sampling"], scoring["models"]):
+        if given := [
+            f"{name}: {value}"
+            for name, value in pairs.items()
+            if value is not None and value is not False
+        ]:
             yield "; ".join(given)
     yield f"drawn on: {'; '.join(summary['drawn_on']) or 'nothing'}"
     if scoring["masks"]:

@@ -32,7 +32,7 @@ class Worker:
                 f"A worker cannot see {setup.mark.parent}. "
                 "--out must be on storage that every machine mounts at the same path."
             )
-        self._artist = Artist(setup.model, setup.device, setup.dtype, lambda _: None, _unseen)
+        self._artist = Artist(setup.settings, setup.device, setup.dtype, lambda _: None, _unseen)
         device = self._artist.device
         before = memory_in_use(device)
         self._scorer = Scorer(setup.scoring, device)
@@ -62,7 +62,7 @@ class Worker:
         shots = artist.plan(job.story.with_settings(job.story.settings.under(job.flags)))
         check_usable(job.folder, None)
         # Named by what was drawn, so that a later run finds the cost of the pictures it keeps.
-        drawn = hashlib.sha256(artist.model.fingerprint.encode())
+        drawn = hashlib.sha256(repr(artist.fingerprint).encode())
         for shot in shots:
             drawn.update(shot.model_dump_json(exclude_defaults=True).encode())
         file = job.folder / f"cost-{drawn.hexdigest()[:8]}.json"

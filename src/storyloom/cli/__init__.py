@@ -7,7 +7,7 @@ from functools import cache
 
 import typer
 
-from storyloom.cli import bench, draw, preview, project, screen, study, write
+from storyloom.cli import bench, doctor, draw, preview, project, screen, study, write
 from storyloom.errors import StoryloomError, StoryloomWarning
 
 app = typer.Typer(
@@ -35,6 +35,7 @@ for command in (
     study.compare,
     study.explain,
     preview.methods,
+    doctor.doctor,
     write.schema,
 ):
     app.command()(command)

@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from storyloom.cli import options, screen
+from storyloom.cli.flags import takes_settings
 from storyloom.errors import StoryloomError, listed, warn
 
 if TYPE_CHECKING:
     from storyloom.bench.jobs import Outcome
+    from storyloom.story import Settings
 
 
+@takes_settings(without=("method", "set"))
 def bench(
     suite: Annotated[str, Argument(metavar="SUITE", help="builtin, consistory+, or a file.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder to draw into.")],
@@ -30,14 +33,10 @@ def bench(
     workers: Annotated[
         int | None, Option(metavar="N", min=1, help="With --ray. Default: one a GPU, else a CPU.")
     ] = None,
-    model: options.Model = None,
-    seed: options.Seed = None,
-    steps: options.Steps = None,
-    guidance: options.Guidance = None,
-    size: options.Size = None,
-    negative: options.Negative = None,
     device: options.Device = None,
     dtype: options.Dtype = None,
+    *,
+    flags: "Settings",
 ) -> None:
     """Draw a suite of stories with several methods, and tabulate their scores."""
     from storyloom.bench.rows import chosen_rows
@@ -50,9 +49,11 @@ def bench(
 
     if workers and ray is None:
         raise StoryloomError("--workers needs --ray. To use this machine: --ray local.")
-    sampling = {"seed": seed, "steps": steps, "guidance": guidance, "size": size}
-    flags = options.flags_from(None, model=model, negative=negative, **sampling)
     rows, stories = chosen_rows(options.names(methods)), load_suite(suite).first(limit)
+    if stories.stories[0].settings.under(flags).seed == -1:
+        raise StoryloomError(
+            "A benchmark must be repeatable, and the story's seed is -1. Give --seed."
+        )
     own = options.flagged(stories.stories[0], flags).settings
     exact = own.model == "builtin" and own.size in (None, (SIZE, SIZE))
     asked = None if metrics is None else options.names(metrics)

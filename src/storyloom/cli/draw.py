@@ -1,13 +1,17 @@
 """The commands that draw."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from storyloom.builtin import EXAMPLE_STORY
 from storyloom.cli import options, screen
+from storyloom.cli.flags import takes_settings
 from storyloom.errors import StoryloomError, listed, warn
+
+if TYPE_CHECKING:
+    from storyloom.story import Settings
 
 
 def demo(out: options.Out = None) -> None:
@@ -15,20 +19,13 @@ def demo(out: options.Out = None) -> None:
     draw(EXAMPLE_STORY, out or Path("storyloom-demo"), model="builtin")
 
 
+@takes_settings()
 def draw(
     file: options.StoryOrProject = None,
     out: options.Out = None,
     choice: options.Choice = None,
     character: options.Character = None,
     scene: options.Scenes = None,
-    model: options.Model = None,
-    method: options.Method = None,
-    changes: options.Changes = None,
-    seed: options.Seed = None,
-    steps: options.Steps = None,
-    guidance: options.Guidance = None,
-    size: options.Size = None,
-    negative: options.Negative = None,
     device: options.Device = None,
     dtype: options.Dtype = None,
     metadata: options.Metadata = None,
@@ -36,15 +33,15 @@ def draw(
         int,
         Option(metavar="N", min=1, max=16, help="Draw N takes a scene, and pick the most alike."),
     ] = 1,
+    *,
+    flags: "Settings",
 ) -> None:
     """Draw the scenes that have no picture yet, or have changed."""
+    from storyloom.project import manifest
     from storyloom.project.guard import check_usable
-    from storyloom.project.manifest import Manifest
     from storyloom.project.origin import latest_manifest, origin_of
     from storyloom.project.project import Project
 
-    sampling = {"seed": seed, "steps": steps, "guidance": guidance, "size": size}
-    flags = options.flags_from(changes, model=model, method=method, negative=negative, **sampling)
     if file and file.is_dir():
         if out or choice or character or scene:
             raise StoryloomError(
@@ -58,15 +55,19 @@ def draw(
         folder = out or Path(f"{file.stem if file else 'story'}-pictures")
         check_usable(folder, file)
         origin = origin_of(file, choice, folder)
-    settled = options.flagged(story, flags)
-    artist = options.artist_for(settled, device, dtype)
+    earlier = manifest.load(folder) if (folder / manifest.NAME).exists() else None
+    chance = earlier.chance if earlier else options.CHANCE
+    settled = options.flagged(story, flags, chance)
+    artist = options.artist_for(settled, device, dtype, earlier.model.digests if earlier else None)
     shots, chooser = artist.plan(settled), None
     if best_of > 1:
         from storyloom.best_of import Chooser
 
         chooser = Chooser(artist.device)
 
-    wanted = Manifest(story=story, origin=origin, flags=flags, model=artist.model)
+    wanted = manifest.Manifest(
+        story=story, origin=origin, flags=flags, model=artist.model, chance=chance
+    )
     with Project.drawing(folder, wanted, metadata) as project:
         with screen.resumable(folder):
             drawn = artist.draw(project, shots, best_of)
@@ -105,7 +106,8 @@ def retake(
         label = project.label(which)
         if project.state(which).locked:
             raise StoryloomError(f"{label} is locked. Run `storyloom unlock` on it first.")
-        options.artist_for(project.story, device, dtype).retake(project, which, takes, vary)
+        artist = options.artist_for(project.story, device, dtype, project.manifest.model.digests)
+        artist.retake(project, which, takes, vary)
         project.save_sheet()
         state, sheet = project.state(which), folder / "takes.png"
         save_sheet(sheet, label, [(take.file, f"take {take.number}") for take in state.takes])
@@ -115,6 +117,7 @@ def retake(
         screen.say(f"Then redraw its scenes: storyloom draw {folder}")
 
 
+@takes_settings(without=("seed",))
 def audition(
     file: options.StoryFile,
     character: Annotated[
@@ -124,22 +127,15 @@ def audition(
     seed: Annotated[int, Option(metavar="N", min=0, max=2**62, help="The first seed.")] = 1,
     out: options.Sheet = None,
     choice: options.Choice = None,
-    model: options.Model = None,
-    method: options.Method = None,
-    changes: options.Changes = None,
-    steps: options.Steps = None,
-    guidance: options.Guidance = None,
-    size: options.Size = None,
-    negative: options.Negative = None,
     device: options.Device = None,
     dtype: options.Dtype = None,
+    *,
+    flags: "Settings",
 ) -> None:
     """Draw a character at several seeds on one sheet, to choose a look."""
     from storyloom.export.sheet import save_sheet
     from storyloom.story.audition import audition_story
 
-    sampling = {"steps": steps, "guidance": guidance, "size": size, "negative": negative}
-    flags = options.flags_from(changes, model=model, method=method, **sampling)
     story = options.flagged(options.story_from(file, choice, None, None), flags)
     out = options.sheet_path(out, file, "audition")
     names = [story.cast().find(name) for name in character or story.characters]

@@ -8,11 +8,13 @@ from typer import Argument, Option
 
 from storyloom import atomic
 from storyloom.cli import screen
-from storyloom.errors import StoryloomError, excerpt, listed, warn
+from storyloom.errors import StoryloomError, listed, warn
 
 if TYPE_CHECKING:
     from storyloom.artist import Artist
     from storyloom.story import Settings, Story
+
+CHANCE = secrets.randbits(32)
 
 
 def _option(flag: str, metavar: str, help: str) -> Any:
@@ -37,24 +39,6 @@ Character = Annotated[
 Scenes = Annotated[list[str] | None, _option("--scene", "TEXT", "A scene. Repeat it for each.")]
 Out = Annotated[Path | None, _option("--out", "DIR", "The folder to draw into.")]
 Sheet = Annotated[Path | None, _option("--out", "FILE", "The .png to write.")]
-Model = Annotated[
-    str | None, _option("--model", "M", "A hub id, a diffusers folder, or builtin. Default: SDXL.")
-]
-Method = Annotated[
-    str | None, _option("--method", "NAME", "See `storyloom methods`. Default: decorstory.")
-]
-Changes = Annotated[
-    list[str] | None, _option("--set", "FIELD=VALUE", "Switch or tune a step, such as svr=off.")
-]
-Seed = Annotated[
-    int | None, _option("--seed", "N", "The starting noise; -1 for a random one. Default: 42.")
-]
-Steps = Annotated[int | None, _option("--steps", "N", "Denoising steps. Default: the model's.")]
-Guidance = Annotated[
-    float | None, _option("--guidance", "G", "Guidance scale. Default: the model's.")
-]
-Size = Annotated[str | None, _option("--size", "WxH", "In pixels. Default: the model's.")]
-Negative = Annotated[str | None, _option("--negative", "TEXT", "What not to draw.")]
 Device = Annotated[str | None, _option("--device", "D", "cuda, mps or cpu. Default: the best.")]
 Dtype = Annotated[
     str | None, _option("--dtype", "T", "float16, bfloat16 or float32. Default: by device.")
@@ -94,18 +78,12 @@ def story_from(
     return Story.of(characters[0], scenes)
 
 
-def flags_from(changes: list[str] | None, **values: object) -> "Settings":
-    from storyloom.story import Settings
-
-    if values.get("seed") == -1:
-        values["seed"] = seed = secrets.randbits(32)
-        screen.note(f"Seed: {seed}")
-    return Settings.parse({"set": dict(map(_change, changes or ())), **values}).anchored(Path())
-
-
-def flagged(story: "Story", flags: "Settings") -> "Story":
-    """The story with the flags' settings over its own."""
-    settings = story.settings.under(flags)
+def flagged(story: "Story", flags: "Settings", chance: int | None = None) -> "Story":
+    """The story with the flags' settings over its own. `chance` is the seed, if that is random."""
+    chance = CHANCE if chance is None else chance
+    asked = story.settings.under(flags)
+    if (settings := asked.with_chance(chance)) is not asked:
+        screen.note(f"Seed: {chance}")
     settings.chosen_method()
     indices = range(len(story.scenes))
     if flags.seed is not None and all(story.own_seed(k) is not None for k in indices):
@@ -115,10 +93,12 @@ def flagged(story: "Story", flags: "Settings") -> "Story":
     return story.with_settings(settings)
 
 
-def artist_for(story: "Story", device: str | None, dtype: str | None) -> "Artist":
+def artist_for(
+    story: "Story", device: str | None, dtype: str | None, pins: dict[str, str] | None = None
+) -> "Artist":
     from storyloom.artist import Artist
 
-    return Artist(story.settings.model, device, dtype, screen.note, screen.progress)
+    return Artist(story.settings, device, dtype, screen.note, screen.progress, pins)
 
 
 def sheet_path(out: Path | None, story: Path | None, kind: str) -> Path:
@@ -140,10 +120,3 @@ def check_output(file: Path) -> None:
         kept = target.relative_to(folder).parts[0] in ("takes", "frames", "edited", "story.png")
         if kept and (folder / manifest.NAME).exists():
             raise StoryloomError(f"{file} is part of the project. Choose another name.")
-
-
-def _change(text: str) -> tuple[str, str]:
-    field, equals, value = text.partition("=")
-    if not equals:
-        raise StoryloomError(f"--set takes FIELD=VALUE, such as svr=off, not {excerpt(text)}.")
-    return field.strip(), value.strip()

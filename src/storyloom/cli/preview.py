@@ -1,34 +1,36 @@
 """The commands that say what would be drawn, and how."""
 
+from typing import TYPE_CHECKING
+
 from storyloom.cli import options, screen
+from storyloom.cli.flags import takes_settings
 from storyloom.errors import listed
 
+if TYPE_CHECKING:
+    from storyloom.story import Settings
 
+
+@takes_settings()
 def check(
     file: options.StoryFile = None,
     choice: options.Choice = None,
     character: options.Character = None,
     scene: options.Scenes = None,
-    model: options.Model = None,
-    method: options.Method = None,
-    changes: options.Changes = None,
-    negative: options.Negative = None,
+    *,
+    flags: "Settings",
 ) -> None:
     """Show each scene's exact prompt, tokens and window. Loads no weights."""
-    flags = options.flags_from(changes, model=model, method=method, negative=negative)
     story = options.flagged(options.story_from(file, choice, character, scene), flags)
 
-    from storyloom.backbones.source import locate
-    from storyloom.conditioning.plan import plan, window_numbers
+    from storyloom.conditioning.plan import window_numbers
     from storyloom.methods import DEFAULT_METHOD
-    from storyloom.story.settings import DEFAULT_MODEL
 
-    source = locate(story.settings.model or DEFAULT_MODEL)
-    shots = plan(story, source.card, story.settings.chosen_method())
+    artist = options.artist_for(story, None, None)
+    source, shots = artist.source, artist.plan(story)
     sampling = shots[0].sampling
     screen.say(
-        f"{source.name}, {story.settings.method or DEFAULT_METHOD}, {sampling.steps} steps, "
-        f"guidance {sampling.guidance:g}, {sampling.width}x{sampling.height}"
+        f"{story.settings.model_name}, {story.settings.method or DEFAULT_METHOD}, "
+        f"{sampling.steps} steps, guidance {sampling.guidance:g}, {sampling.width}x{sampling.height}"
     )
     windows = window_numbers(story, shots)
     for index, shot in enumerate(shots):

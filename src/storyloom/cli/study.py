@@ -3,12 +3,16 @@
 import json
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from storyloom.cli import options, screen
+from storyloom.cli.flags import takes_settings
 from storyloom.errors import StoryloomError, listed, warn
+
+if TYPE_CHECKING:
+    from storyloom.story import Settings
 
 _MOST_COMPARED = 100
 _EXPLAINED = ("gram_schmidt", "svr", "sdec")
@@ -54,25 +58,20 @@ def score(
     options.refuse_missing(scorer.missing)
 
 
+@takes_settings(without=("method", "set"))
 def compare(
     file: options.StoryFile,
     methods: Annotated[str, Option(metavar="A,B", help="A row each.")] = "plain,decorstory,sdec",
     out: options.Sheet = None,
     choice: options.Choice = None,
-    model: options.Model = None,
-    seed: options.Seed = None,
-    steps: options.Steps = None,
-    guidance: options.Guidance = None,
-    size: options.Size = None,
-    negative: options.Negative = None,
     device: options.Device = None,
     dtype: options.Dtype = None,
+    *,
+    flags: "Settings",
 ) -> None:
     """Draw a story with several methods on one sheet, from the same seed."""
     from storyloom.export.sheet import save_sheet
 
-    sampling = {"seed": seed, "steps": steps, "guidance": guidance, "size": size}
-    flags = options.flags_from(None, model=model, negative=negative, **sampling)
     story = options.story_from(file, choice, None, None)
     if story.settings.set:
         warn("The story's `set` is not used here: each row is its method as named.")
@@ -91,15 +90,29 @@ def compare(
     screen.say(f"Sheet: {out}")
 
 
+@takes_settings(
+    without=(
+        "method",
+        "seed",
+        "steps",
+        "guidance",
+        "size",
+        "negative",
+        "sampler",
+        "freeu",
+        "ip_adapter",
+        "controlnet",
+    )
+)
 def explain(
     file: options.StoryFile,
     scene: Annotated[str, Option(metavar="N", help="The scene, by number or id.")] = "1",
     out: options.Sheet = None,
     choice: options.Choice = None,
-    model: options.Model = None,
-    changes: options.Changes = None,
     device: options.Device = None,
     dtype: options.Dtype = None,
+    *,
+    flags: "Settings",
 ) -> None:
     """Plot what Gram-Schmidt, SVR and SDeC do to a scene's prompt."""
     if not find_spec("matplotlib"):
@@ -108,7 +121,6 @@ def explain(
     # The story's own method, with all three steps on and a window for them to work in.
     window = story.settings.chosen_method().window
     needed = dict.fromkeys(_EXPLAINED, "on") | ({"window": "10"} if window == 1 else {})
-    flags = options.flags_from(changes, model=model)
     if switched := [step for step in _EXPLAINED if step in flags.set]:
         raise StoryloomError(f"explain always shows {listed(switched)}; --set can only tune it.")
     story = options.flagged(story, flags.model_copy(update={"set": needed | flags.set}))

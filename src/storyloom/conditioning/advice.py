@@ -11,9 +11,7 @@ _WEB_UI_SYNTAX = {
         "To stress a word, put it first or say it twice."
     ),
     r"\bBREAK\b": "Use a comma, or make two scenes.",
-    r"<(?:lora|lyco|hypernet):[^<>]{0,200}>": (
-        "To use a LoRA, load it into a diffusers pipeline and pass that to StoryPipeline."
-    ),
+    r"<(?:lora|lyco|hypernet):[^<>]{0,200}>": "To use a LoRA, give --lora FILE:WEIGHT.",
 }
 
 

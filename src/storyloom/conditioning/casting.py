@@ -5,18 +5,20 @@ from collections.abc import Mapping, Sequence
 
 from PIL.Image import Image
 
+from storyloom.conditioning.guiding import control, references
 from storyloom.conditioning.prompt import Prompt
 from storyloom.conditioning.shot import Defaults, Role, Sampling, Shot
+from storyloom.contents import Contents
 from storyloom.methods import Method
 from storyloom.pictures import pixel_digest
 from storyloom.story import Story
 from storyloom.story.cast import noun_span
-from storyloom.story.regions import WHOLE, columns
+from storyloom.story.regions import WHOLE, Box, columns
 
 DEFAULT_SEED = 42
 
 
-def own_shots(story: Story, defaults: Defaults, method: Method) -> list[Shot]:
+def own_shots(story: Story, defaults: Defaults, method: Method, contents: Contents) -> list[Shot]:
     """Each scene's own inputs, but for its portraits."""
     common, shots = _sampling(story, defaults), []
     for index, scene in enumerate(story.scenes):
@@ -26,6 +28,10 @@ def own_shots(story: Story, defaults: Defaults, method: Method) -> list[Shot]:
             method=method,
             sampling=common.model_copy(update=own),
             cast=_roles(story, index, method),
+            references=references(
+                story, story.stagings[index].cast, _regions(story, index), defaults, contents
+            ),
+            control=control(story, index, defaults, contents),
         )
         if scene.seed is None:
             shot = shot.seeded(common.seed if (seed := story.own_seed(index)) is None else seed)
@@ -75,7 +81,7 @@ def sitters(story: Story, method: Method) -> list[str]:
     return [name for name in story.characters if name in seen and method.anchor]
 
 
-def portrait_shot(story: Story, name: str, defaults: Defaults) -> Shot:
+def portrait_shot(story: Story, name: str, defaults: Defaults, contents: Contents) -> Shot:
     """A plain picture of the identity alone, so that tuning `anchor` leaves it as it is."""
     character, common, twins = story.characters[name], _sampling(story, defaults), Counter[str]()
     for earlier, other in story.characters.items():
@@ -84,7 +90,8 @@ def portrait_shot(story: Story, name: str, defaults: Defaults) -> Shot:
         twins[other.description] += 1
     seed = common.seed + twins[character.description] if character.seed is None else character.seed
     prompt = Prompt(identity=f"{story.style} {character.description}".strip(), scenes=("",))
-    return Shot(prompt=prompt, method=Method(), sampling=common).seeded(seed)
+    guides = references(story, [name], [WHOLE], defaults, contents)
+    return Shot(prompt=prompt, method=Method(), sampling=common, references=guides).seeded(seed)
 
 
 def with_portraits(story: Story, shots: Sequence[Shot], digests: Mapping[str, str]) -> list[Shot]:
@@ -116,7 +123,13 @@ def _sampling(story: Story, defaults: Defaults) -> Sampling:
         width=width,
         height=height,
         negative=settings.negative,
+        sampler=settings.sampler,
+        freeu=bool(settings.freeu),
     )
+
+
+def _regions(story: Story, index: int) -> Sequence[Box]:
+    return story.stagings[index].regions or columns(len(story.stagings[index].cast))
 
 
 def _roles(story: Story, index: int, method: Method) -> tuple[Role, ...]:
@@ -124,7 +137,7 @@ def _roles(story: Story, index: int, method: Method) -> tuple[Role, ...]:
         return ()
     staging, roles = story.stagings[index], []
     start = len(story.style) + bool(story.style)
-    regions = staging.regions or columns(len(staging.cast))
+    regions = _regions(story, index)
     for name, words, region in zip(staging.cast, staging.descriptions, regions, strict=True):
         own, (first, last) = story.characters[name].description, noun_span(words)
         roles.append(

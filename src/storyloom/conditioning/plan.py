@@ -1,37 +1,26 @@
 """All that is decided before any weights load: each scene's window, and what cannot be drawn."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from storyloom.conditioning.advice import advise
+from storyloom.conditioning.card import ModelCard, check_supported
 from storyloom.conditioning.casting import own_shots, same_cast, sitters, with_leads
 from storyloom.conditioning.prompt import Prompt, window
-from storyloom.conditioning.shot import Defaults, Shot
+from storyloom.conditioning.shot import Shot
 from storyloom.conditioning.tokens import Tokenizer
+from storyloom.contents import Contents
 from storyloom.errors import StoryloomError, excerpt, listed, warn
 from storyloom.methods import Method
 from storyloom.story import Story
 
 
-@dataclass(frozen=True)
-class ModelCard:
-    """What planning needs to know of a model. None of it needs weights."""
-
-    tokenizers: tuple[Tokenizer, ...]
-    defaults: Defaults
-    has_pooled: bool
-    check_steps: Callable[[int], None]
-    """Raises if the scheduler cannot take that many steps."""
-    flops_per_pixel: float
-    """A rough cost of one pass of the denoiser."""
-
-
-def plan(story: Story, card: ModelCard, method: Method) -> list[Shot]:
+def plan(
+    story: Story, card: ModelCard, method: Method, contents: Contents | None = None
+) -> list[Shot]:
     """One shot for each scene. Raises what cannot be drawn, and warns of what is doubtful."""
-    if method.pooled != "joint" and not card.has_pooled:
-        raise StoryloomError("pooled has no effect on this model, which has no pooled vector.")
-    shots = own_shots(story, card.defaults, method)
-    card.check_steps(shots[0].sampling.steps)
+    check_supported(story, card, method)
+    shots = own_shots(story, card.defaults, method, contents or Contents())
+    card.check_sampling(shots[0].sampling)
     negatives = _negatives(story)
     texts = _texts(story) | negatives
     _check_words(texts, negatives, card.tokenizers)
@@ -44,9 +33,13 @@ def plan(story: Story, card: ModelCard, method: Method) -> list[Shot]:
             scenes = tuple(story.stagings[indices[k]].words for k in near)
             prompt, target = Prompt(identity=identity, scenes=scenes), place - near.start
             shots[index] = shots[index].model_copy(update={"prompt": prompt, "target": target})
-    _warn_of_settings(story, shots, card.defaults)
+    _warn_of_settings(shots, card)
+    _warn_of_brevity(story, shots, negatives, card)
     _warn_of_casts(story)
     _check_sharing(story, method, card.tokenizers)
+    for word in card.tokenizers[0].added_words:
+        if not any(word in text for text in texts.values()):
+            warn(f"No prompt has {excerpt(word)}, spelt just so, and its embedding goes unused.")
     advise(texts, card.tokenizers[0].known_words)
     return with_leads(story, shots)
 
@@ -62,16 +55,28 @@ def window_numbers(story: Story, shots: Sequence[Shot]) -> dict[int, list[int]]:
     }
 
 
-def _warn_of_settings(story: Story, shots: Sequence[Shot], defaults: Defaults) -> None:
+def _warn_of_settings(shots: Sequence[Shot], card: ModelCard) -> None:
     method, sampling = shots[0].method, shots[0].sampling
     if method.window > 1 and not (method.npr or method.svr):
         warn("Nothing singles a scene out of its window, so pictures will repeat. Set svr=on.")
-    if sampling.guidance <= 1 and any(shot.sampling.negative for shot in shots):
+    negative = any(shot.sampling.negative for shot in shots)
+    if negative and card.guidance_kind != "negative":
+        warn("A negative prompt has no effect on this model, which takes none.")
+    elif negative and sampling.guidance <= 1:
         warn(f"A negative prompt has no effect at guidance {sampling.guidance:g}; it needs over 1.")
-    width, height = defaults.size
+    width, height = card.defaults.size
     if not 0.5 <= sampling.width * sampling.height / (width * height) <= 2:
         asked = f"{sampling.width}x{sampling.height}"
         warn(f"This model draws best near {width}x{height}; pictures at {asked} may be garbled.")
+
+
+def _warn_of_brevity(
+    story: Story, shots: Sequence[Shot], negatives: dict[str, str], card: ModelCard
+) -> None:
+    texts = {story.label(k): shot.own_prompt.text for k, shot in enumerate(shots)} | negatives
+    for clip in card.brief_tokenizers[:1]:
+        if long := [name for name, text in texts.items() if clip.count(text) > clip.limit]:
+            warn(f"T5 reads all of {listed(long, 3)}, but CLIP only the first {clip.limit} tokens.")
 
 
 def _warn_of_casts(story: Story) -> None:
@@ -102,7 +107,8 @@ def _check_sharing(story: Story, method: Method, tokenizers: Sequence[Tokenizer]
         )
     if not method.anchor and any(character.portrait for character in story.characters.values()):
         warn("A character's `portrait` has no effect without --method anchor.")
-    if not method.anchor and any(scene.regions for scene in story.scenes):
+    referred = any(character.reference for character in story.characters.values())
+    if not (method.anchor or referred) and any(scene.regions for scene in story.scenes):
         warn("Without --method anchor, `regions` only sets the order of the cast.")
 
 

@@ -16,6 +16,8 @@ class Defaults(Record):
     size: tuple[int, int]
     steps: int
     guidance: float
+    guides: dict[str, str] = Field(default_factory=dict)
+    """The usual IP-Adapter, and the usual ControlNet for each kind of control."""
 
 
 class Sampling(Record):
@@ -25,6 +27,17 @@ class Sampling(Record):
     width: int
     height: int
     negative: str | None = None
+    sampler: str | None = None
+    freeu: bool = False
+
+
+class Guide(Record):
+    """A reference or control picture, and the model that reads it, each by its digest."""
+
+    picture: str
+    model: str
+    weight: float
+    region: Box = WHOLE
 
 
 class Variation(Record):
@@ -59,6 +72,8 @@ class Shot(Record):
     cast: tuple[Role, ...] = ()
     leads: tuple["Shot", ...] = ()
     """The earlier scenes that it attends to."""
+    references: tuple[Guide, ...] = ()
+    control: Guide | None = None
 
     @property
     def own_prompt(self) -> Prompt:

@@ -1,17 +1,18 @@
 """Which of an encoder's rows belong to which part of a prompt."""
 
+import re
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any
 
-from storyloom.conditioning.prompt import Prompt
+from storyloom.conditioning.prompt import Prompt, window
 
 
 @dataclass(frozen=True)
 class Spans:
-    """Row 0 is the start token. `end` is the end token and all padding."""
+    """CLIP has a start token first, and T5 none. `end` is the end token and all padding."""
 
     identity: slice
     scenes: tuple[slice, ...]
@@ -23,22 +24,31 @@ class Tokenizer:
     """One encoder's tokenizer, with the rewriting that its pipeline does first."""
 
     backend: Any
+    length: int
+    """How many rows the encoder gives."""
     rewrite: Callable[[str], str] = str
 
     @property
     def limit(self) -> int:
         """How many tokens of text fit between the start and end tokens."""
-        return int(self.backend.model_max_length - self.backend.num_special_tokens_to_add())
+        return int(self.length - self.backend.num_special_tokens_to_add())
 
     @property
     def known_words(self) -> frozenset[str] | None:
         """Every word the model was trained on, if it says."""
         words = self.backend.init_kwargs.get("known_words")
-        return None if words is None else frozenset(words)
+        added = (part for word in self.added_words for part in re.findall(r"[^\W_]+", word.lower()))
+        return None if words is None else frozenset({*words, *added})
+
+    @property
+    def added_words(self) -> list[str]:
+        """Those of textual inversions, without the tokens that carry their further vectors."""
+        added = {t.content for t in self.backend.added_tokens_decoder.values() if not t.special}
+        return sorted(word for word in added if re.sub(r"_\d+$", "", word) not in added - {word})
 
     @property
     def control_tokens(self) -> tuple[str, ...]:
-        return (self.backend.bos_token, self.backend.eos_token)
+        return tuple(filter(None, (self.backend.bos_token, self.backend.eos_token)))
 
     def count(self, text: str) -> int:
         return len(self._starts(self.rewrite(text)))
@@ -46,11 +56,12 @@ class Tokenizer:
     def spans(self, prompt: Prompt) -> Spans:
         """Spans from character offsets, so that repeated words cannot mislead them."""
         segments = [self.rewrite(segment) for segment in prompt.segments]
-        starts = self._starts(" ".join(segments))
-        edges = accumulate((len(segment) + 1 for segment in segments), initial=0)
-        rows = [1 + bisect_left(starts, edge) for edge in edges]
+        starts = self._starts(" ".join(filter(None, segments)))
+        edges = accumulate((len(segment) + bool(segment) for segment in segments), initial=0)
+        first = self.backend.num_special_tokens_to_add() - 1
+        rows = [first + min(bisect_left(starts, edge), self.limit) for edge in edges]
         identity, *scenes = (slice(a, b) for a, b in pairwise(rows))
-        return Spans(identity, tuple(scenes), slice(rows[-1], self.backend.model_max_length))
+        return Spans(identity, tuple(scenes), slice(rows[-1], self.length))
 
     def rows(self, text: str, start: int, stop: int) -> range:
         """The rows of the tokens that begin within those characters."""
@@ -64,4 +75,17 @@ class Tokenizer:
         encoded = self.backend(
             text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
         )
-        return [start for start, _ in encoded["offset_mapping"]]
+        # T5's tokens take in the space before them.
+        return [start + text.startswith(" ", start) for start, _ in encoded["offset_mapping"]]
+
+
+def abridged(prompt: Prompt, target: int, tokenizers: Sequence[Tokenizer]) -> tuple[Prompt, int]:
+    """The scenes round `target` that these tokenizers have room for, and its place among them."""
+    if not (tokenizers and prompt.scenes):
+        return prompt, target
+    room = [tokenizer.limit - tokenizer.count(prompt.identity) for tokenizer in tokenizers]
+    costs = [[tokenizer.count(scene) for tokenizer in tokenizers] for scene in prompt.scenes]
+    near = window(target, costs, room, len(costs))
+    return Prompt(
+        identity=prompt.identity, scenes=prompt.scenes[near.start : near.stop]
+    ), target - near.start

@@ -1,12 +1,11 @@
 """What Gram-Schmidt, SVR and SDeC do to one scene's prompt, in numbers."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from torch import Tensor, stack
 from torch.nn.functional import normalize
 
-from storyloom.conditioning.edit import Conditioning, Stream, sdec_inputs
+from storyloom.conditioning.edit import Encode, Stream, sdec_inputs
 from storyloom.conditioning.prompt import Prompt
 from storyloom.conditioning.shot import Shot
 from storyloom.methods.gram_schmidt import GramSchmidt, decorrelate
@@ -30,13 +29,17 @@ class Analysis:
     weights: Tensor
 
 
-def analyse(shot: Shot, encode: Callable[[Prompt], Conditioning]) -> Analysis:
+def analyse(shot: Shot, encode: Encode) -> Analysis:
     """Each step runs as the shot's method sets it or, if that has it off, at its defaults."""
     sdec = shot.method.sdec or Sdec()
-    alone = encode(Prompt(identity="", scenes=shot.own_prompt.scenes))
-    rows, identity, scene = sdec_inputs(encode(shot.own_prompt).streams, alone.streams)[0]
+    alone = encode(Prompt(identity="", scenes=shot.own_prompt.scenes), 0)
+    rows, identity, scene = sdec_inputs(encode(shot.own_prompt, 0).streams, alone)[0]
     moved = excursions(rows, identity, scene, sdec)
-    encoders = [_encoder(stream, shot) for stream in encode(shot.prompt).streams]
+    encoders = [
+        _encoder(stream, shot)
+        for stream in encode(shot.prompt, shot.target).streams
+        if len(stream.spans.scenes) == len(shot.prompt.scenes) and not stream.cut
+    ]
     return Analysis(encoders, moved, weights(moved, sdec))
 
 

@@ -15,15 +15,17 @@ _EPS = 1e-6
 def decontextualise(rows: Tensor, identity: slice, scene: Tensor, step: Sdec = Sdec()) -> Tensor:
     """Amplify the identity's singular directions that a pull towards the scene moves least.
 
-    `rows` encodes the identity and a scene. `scene` encodes that scene alone: its start row and
-    its words, without the end row.
+    `rows` encodes the identity and a scene. `scene` encodes that scene alone: its start row, if
+    the encoder has one, and its words, without the end row.
     """
     c, n = exact(rows), identity.stop
     if step.estimate == "project":
-        c[identity] = _without_shared(c[identity], exact(scene)[1:], step.shared_cosine)
+        c[identity] = _without_shared(
+            c[identity], exact(scene)[identity.start :], step.shared_cosine
+        )
         return like(c, rows)
     u, s0, vt = torch.linalg.svd(c[:n], full_matrices=False)
-    w = weights(_descend(u, s0, vt, exact(scene), step) - s0, step)
+    w = weights(_descend(u, s0, vt, exact(scene), identity.start, step) - s0, step)
     c[:n] = u * (w * s0) @ vt
     return like(c, rows)
 
@@ -31,7 +33,7 @@ def decontextualise(rows: Tensor, identity: slice, scene: Tensor, step: Sdec = S
 def excursions(rows: Tensor, identity: slice, scene: Tensor, step: Sdec = Sdec()) -> Tensor:
     """How far each of the identity's singular values moves, the largest value first."""
     u, s0, vt = torch.linalg.svd(exact(rows)[: identity.stop], full_matrices=False)
-    moved: Tensor = _descend(u, s0, vt, exact(scene), step) - s0
+    moved: Tensor = _descend(u, s0, vt, exact(scene), identity.start, step) - s0
     return moved
 
 
@@ -43,7 +45,7 @@ def weights(s_diff: Tensor, step: Sdec = Sdec()) -> Tensor:
     return w
 
 
-def _descend(u: Tensor, s0: Tensor, vt: Tensor, scene: Tensor, step: Sdec) -> Tensor:
+def _descend(u: Tensor, s0: Tensor, vt: Tensor, scene: Tensor, first: int, step: Sdec) -> Tensor:
     """Adam on the singular values, stopped short of the minimum as the published code stops it.
 
     The rows of `vt` are orthonormal, so both losses are sums of independent quadratics in the
@@ -51,11 +53,11 @@ def _descend(u: Tensor, s0: Tensor, vt: Tensor, scene: Tensor, step: Sdec) -> Te
     """
     n, width = len(u), vt.shape[1]
     m = min(n, len(scene))
-    curvature = u[1:m].square().sum(0)
-    pull = (u[1:m] * (scene[1:m] @ vt.T)).sum(0)
+    curvature = u[first:m].square().sum(0)
+    pull = (u[first:m] * (scene[first:m] @ vt.T)).sum(0)
     s, mean, square = s0, torch.zeros_like(s0), torch.zeros_like(s0)
     for t in range(1, step.steps + 1):
-        align = 2 * (curvature * s - pull) / ((m - 1) * width)
+        align = 2 * (curvature * s - pull) / ((m - first) * width)
         if t <= step.phase_one_steps:
             gradient = step.phase_one_weight * align
         else:

@@ -47,6 +47,8 @@ class Manifest(Record):
     """The settings given on the command line, over the story's own."""
     model: ModelInfo
     metadata: bool = True
+    chance: int = 0
+    """The seed, if the story asks for a random one."""
     slots: tuple[Slot, ...] = ()
     """One for each scene, in story order."""
     shelf: tuple[Slot, ...] = ()

@@ -57,7 +57,9 @@ def _describe(story: Story, index: int) -> Slot:
         prompt=scene.prompt,
         cast=staging.cast,
         caption=scene.caption,
-        extras=scene.model_dump_json(include={"seed", "negative", "characters", "regions"}),
+        extras=scene.model_dump_json(
+            include={"seed", "negative", "characters", "regions", "control"}
+        ),
         encoded=f"{' and '.join(staging.descriptions)} {staging.words}",
     )
 

@@ -1,21 +1,26 @@
-"""Which model drew a picture, told by its contents rather than by where it lies."""
+"""Which model, with which add-ons, drew a picture."""
 
 import hashlib
-import json
 from pathlib import Path
+
+from pydantic import Field
 
 from storyloom.builtin import MODEL_FOLDER
 from storyloom.conditioning.shot import Defaults
+from storyloom.contents import Contents
 from storyloom.record import Record
+from storyloom.story import Settings
 
-_SAMPLES, _SAMPLE_BYTES = 32, 2**16
+Fingerprint = dict[str, str]
+"""A digest for the model, and for each kind of add-on in use."""
 
 
 class ModelInfo(Record):
     name: str
     """As `--model` takes it."""
-    fingerprint: str
     defaults: Defaults
+    digests: dict[str, str] = Field(default_factory=dict)
+    """By location: what each file last held, and the commit that each hub id is pinned to."""
 
 
 def public_name(model: str) -> str:
@@ -23,19 +28,21 @@ def public_name(model: str) -> str:
     return Path(model).name if Path(model).is_absolute() else model
 
 
-def fingerprint(model: str) -> str:
-    """A hub id itself, or a hash of a folder's configs and of samples spread over its weights."""
-    folder = MODEL_FOLDER if model == "builtin" else Path(model)
-    if not (folder / "model_index.json").is_file():
-        return model
-    digest = hashlib.sha256()
-    for part in sorted(json.loads((folder / "model_index.json").read_bytes())):
-        for file in sorted((folder / Path(part).name).glob("[!.]*")):
-            if file.suffix in (".json", ".txt", ".safetensors", ".bin") and file.is_file():
-                size = file.stat().st_size
-                digest.update(f"{part}/{file.name}:{size}".encode())
-                with file.open("rb") as stream:
-                    for offset in range(0, size, max(_SAMPLE_BYTES, size // _SAMPLES)):
-                        stream.seek(offset)
-                        digest.update(stream.read(_SAMPLE_BYTES))
-    return digest.hexdigest()[:16]
+def fingerprint(settings: Settings, contents: Contents) -> Fingerprint:
+    def joined(parts: list[tuple[str, object]]) -> str | None:
+        digests = [(contents.digest(source), detail) for source, detail in parts]
+        return hashlib.sha256(repr(digests).encode()).hexdigest()[:16] if parts else None
+
+    model = str(MODEL_FOLDER) if settings.model == "builtin" else settings.model_at_revision
+    found = {
+        "model": (Contents() if settings.model == "builtin" else contents).digest(model),
+        "config": settings.config and contents.digest(settings.config),
+        "VAE": settings.vae and contents.digest(settings.vae),
+        "LoRAs": joined(
+            [(lora.source, lora.weight) for lora in settings.lora or () if lora.weight]
+        ),
+        "embeddings": joined([(own.source, own.word) for own in settings.embedding or ()]),
+        "preset": settings.preset,
+        "prediction": settings.prediction,
+    }
+    return {part: digest for part, digest in found.items() if digest}

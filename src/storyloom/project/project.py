@@ -10,6 +10,7 @@ from typing import Self
 from storyloom import atomic
 from storyloom.conditioning.casting import own_shots, portrait_shot, sitters, with_portraits
 from storyloom.conditioning.shot import Shot
+from storyloom.contents import Contents
 from storyloom.errors import StoryloomError, excerpt, listed, warn
 from storyloom.export.book import Book, Page
 from storyloom.export.png import without_text
@@ -25,7 +26,6 @@ from storyloom.project.origin import latest_manifest
 from storyloom.project.portraits import match_portraits
 from storyloom.project.state import SceneState, changes, state_of
 from storyloom.project.take import Recipe, Take, next_number, takes_in
-from storyloom.story.settings import DEFAULT_MODEL
 
 Which = int | str
 """A scene by its index, or a portrait by its character's name."""
@@ -42,7 +42,7 @@ class Project:
         shelf = tuple(slot for slot in shelf if (folder / "takes" / slot.key).exists())
         self.folder, self.story_file, self.frames = folder, story_file, Frames(folder)
         self.story = story = manifest.story.with_settings(
-            manifest.story.settings.under(manifest.flags)
+            manifest.story.settings.under(manifest.flags).with_chance(manifest.chance)
         )
         self._method = story.settings.chosen_method()
         names = [n for n in sitters(story, self._method) if not story.characters[n].portrait]
@@ -211,12 +211,11 @@ class Project:
 
     def _take_stock(self, takes: Mapping[Which, Sequence[Take]]) -> None:
         story, model = self.story, self.manifest.model
-        name = story.settings.model or DEFAULT_MODEL
         # On a machine that lacks the model, what it drew is still done.
-        found = fingerprint(name)
-        self._fingerprint = model.fingerprint if found == name == model.name else found
+        contents = Contents(model.digests)
+        self._fingerprint = fingerprint(story.settings, contents)
         self.portraits: dict[str, SceneState] = {
-            name: self._state(name, own, portrait_shot(story, name, model.defaults))
+            name: self._state(name, own, portrait_shot(story, name, model.defaults, contents))
             for name, own in takes.items()
             if isinstance(name, str)
         }
@@ -227,7 +226,7 @@ class Project:
             except StoryloomError as error:
                 warn(f"{error} So scenes with {excerpt(name)} may be out of date.")
         self._wanted = with_portraits(
-            story, own_shots(story, model.defaults, self._method), digests
+            story, own_shots(story, model.defaults, self._method, contents), digests
         )
         self.scenes = [self._state(k, takes[k], wanted) for k, wanted in enumerate(self._wanted)]
 

@@ -7,6 +7,7 @@ from typing import Literal
 from storyloom.conditioning.shot import Shot
 from storyloom.errors import excerpt
 from storyloom.project.manifest import Slot
+from storyloom.project.model import Fingerprint
 from storyloom.project.take import Recipe, Take
 
 
@@ -27,7 +28,9 @@ class SceneState:
         return self.status != "done" and not self.locked
 
 
-def state_of(slot: Slot, takes: Sequence[Take], wanted: Shot, fingerprint: str) -> SceneState:
+def state_of(
+    slot: Slot, takes: Sequence[Take], wanted: Shot, fingerprint: Fingerprint
+) -> SceneState:
     """A locked take; else a picked one that is fresh; else the newest fresh; else a stale one."""
     picked = [take for take in takes if take.number == slot.picked]
     locked = slot.locked and bool(picked)
@@ -38,12 +41,18 @@ def state_of(slot: Slot, takes: Sequence[Take], wanted: Shot, fingerprint: str) 
     return SceneState(takes, shown, differences, locked)
 
 
-def changes(recipe: Recipe, wanted: Shot, fingerprint: str) -> list[str]:
+def changes(recipe: Recipe, wanted: Shot, fingerprint: Fingerprint) -> list[str]:
     """Only a scene's own inputs count: the others in its prompt may change freely."""
     drawn = recipe.shot.own_inputs
-    found = []
-    if recipe.fingerprint != fingerprint:
-        found.append(f"the model changed (was {recipe.model})")
+    found = [
+        f"the {part} changed{f' (was {recipe.model})' * (part == 'model')}"
+        for part in recipe.fingerprint | fingerprint
+        if recipe.fingerprint.get(part) != fingerprint.get(part)
+    ]
+    if drawn.references != wanted.references:
+        found.append("a reference picture, or how it is used, changed")
+    if drawn.control != wanted.control:
+        found.append("the control picture, or how it is used, changed")
     if drawn.prompt.scenes != wanted.prompt.scenes:
         found.append(f"the prompt changed (was {excerpt(drawn.prompt.scenes[0])})")
     if drawn.prompt.identity != wanted.prompt.identity:

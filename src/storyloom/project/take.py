@@ -26,7 +26,7 @@ class Recipe(Record):
     format: int = 1
     shot: Shot
     model: str
-    fingerprint: str
+    fingerprint: dict[str, str]
     scheduler: str
     device: str
     dtype: str
@@ -74,12 +74,14 @@ def parameters(recipe: Recipe) -> str:
     scheduler = recipe.scheduler.removesuffix("Scheduler")
     fields: dict[str, object] = {
         "Steps": sampling.steps,
-        "Sampler": _SAMPLERS.get(scheduler, scheduler.removesuffix("Discrete")),
+        "Sampler": sampling.sampler or _SAMPLERS.get(scheduler, scheduler.removesuffix("Discrete")),
         "CFG scale": f"{sampling.guidance:g}",
         "Seed": sampling.seed,
         "Size": f"{sampling.width}x{sampling.height}",
         "Model": recipe.model,
     }
+    if recipe.model.endswith(".safetensors") and "@" not in recipe.fingerprint["model"]:
+        fields["Model hash"] = recipe.fingerprint["model"][:10]
     if shot.variation:
         fields["Variation seed"] = shot.variation.seed
         fields["Variation seed strength"] = shot.variation.strength

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from storyloom.attention.key_bias import biased_keys
 from storyloom.attention.maps import on_grid
+from storyloom.attention.regions import region_mask
 from storyloom.attention.shared import attend_also
 from storyloom.attention.wrap import Attend, Interpose, Layer, attention_layers, wrapped
 from storyloom.backbones.backbone import Backbone, OnStep
@@ -20,7 +21,7 @@ from storyloom.conditioning.edit import Conditioning
 from storyloom.conditioning.shot import Shot
 from storyloom.methods.trace import placed, traced
 from storyloom.sharing.portrait import Portrait, study
-from storyloom.story.regions import WHOLE, Box
+from storyloom.story.regions import WHOLE
 
 _WEIGHT = 4.0
 # Depths of noise. Above the first, the scene lays itself out: a portrait would say "one figure".
@@ -84,23 +85,18 @@ class Anchoring:
     def _portraits(self, shot: Shot, pictures: Mapping[str, Image]) -> list[Portrait]:
         found = []
         for role in shot.cast:
-            key = (role.portrait, role.description, shot.style, self._backbone.grid(shot))
+            key = (
+                role.portrait,
+                role.description,
+                shot.style,
+                self._backbone.grid(shot),
+                shot.sampling.freeu,
+            )
             known = self._studies.pop(key, None)
             self._studies[key] = known or study(self._backbone, pictures[role.portrait], role, shot)
             found.append(self._studies[key])
         self._studies = dict(list(self._studies.items())[-max(_KEPT, len(found)) :])
         return found
-
-
-def region_mask(box: Box, grid: tuple[int, int]) -> Tensor:
-    mask, (left, top, right, bottom) = torch.zeros(1, *grid), box
-
-    def cells(start: float, stop: float, count: int) -> slice:
-        first = min(round(start * count), count - 1)
-        return slice(first, max(round(stop * count), first + 1))
-
-    mask[0, cells(top, bottom, grid[0]), cells(left, right, grid[1])] = 1
-    return mask
 
 
 def owners(regions: Sequence[Tensor], grid: tuple[int, int]) -> Tensor:

@@ -1,22 +1,36 @@
 """How a story is to be drawn. Whatever is left out is the model's own default."""
 
 import re
-from os.path import abspath, expanduser, isdir
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from storyloom.errors import listed, warn
 from storyloom.methods import DEFAULT_METHOD, PRESETS, Method
 from storyloom.methods.method import STEPS, check_value, checked_changes
 from storyloom.record import Record
+from storyloom.story.addons import Embedding, Lora
+from storyloom.story.locations import Location, anchored
+from storyloom.story.samplers import SAMPLERS, sampler_named
 from storyloom.story.text import Line
 
 DEFAULT_MODEL = "stabilityai/stable-diffusion-xl-base-1.0"
 MAX_SIDE = 4096
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
+RANDOM_SEED = -1
+# These describe one model, and leave with it.
+_OF_THE_MODEL = ("config", "revision", "preset", "prediction")
+
+_Lower = BeforeValidator(lambda name: name.strip().lower() if isinstance(name, str) else name)
+
+
+def _one_or_more(record: type[Record]) -> BeforeValidator:
+    return BeforeValidator(
+        lambda given: [given] if isinstance(given, str | dict) else given,
+        json_schema_input_type=str | record | list[str | record],  # type: ignore[valid-type]
+    )
 
 
 def _parse_size(size: Any) -> Any:
@@ -27,21 +41,17 @@ def _parse_size(size: Any) -> Any:
     return match.groups()
 
 
-def rooted(file: str, base: Path) -> str:
-    # os.path takes a name that is too long, or an unknown ~user, without raising.
-    return abspath(base / expanduser(file))  # noqa: PTH100, PTH111
-
-
 class Settings(Record):
     """The `settings` of a story file, which flags and arguments override."""
 
-    model: str | None = Field(None, min_length=1)
-    """A hub id, a diffusers folder, or `builtin`."""
+    model: Location | None = None
+    """A hub id, a diffusers folder, a .safetensors file, or `builtin`."""
     method: str | None = Field(None, examples=list(PRESETS))
     """One of the names that `storyloom methods` lists."""
     set: dict[str, Any] = Field(default_factory=dict)
     """Changes to the method, such as `svr: off` or `ipca.weight: 3`."""
-    seed: Seed | None = None
+    seed: int | None = Field(None, ge=RANDOM_SEED, lt=2**63)
+    """-1 is a random one, which a project then keeps."""
     steps: int | None = Field(None, ge=1, le=999)
     guidance: float | None = Field(None, ge=0, le=100)
     size: (
@@ -53,6 +63,34 @@ class Settings(Record):
     ) = None
     """WIDTHxHEIGHT in pixels."""
     negative: Line | None = None
+    sampler: Annotated[str, AfterValidator(sampler_named)] | None = Field(
+        None, examples=list(SAMPLERS)
+    )
+    freeu: bool | None = None
+    lora: Annotated[tuple[Lora, ...], _one_or_more(Lora)] | None = None
+    embedding: Annotated[tuple[Embedding, ...], _one_or_more(Embedding)] | None = None
+    vae: Location | None = None
+    preset: Annotated[str, _Lower] | None = Field(
+        None, examples=["turbo", "lightning", "lcm", "none"]
+    )
+    """How to sample a distilled model, where its name and config do not say."""
+    prediction: Annotated[Literal["epsilon", "v", "v-zsnr"], _Lower] | None = None
+    config: Location | None = None
+    """For a single file: a diffusers folder of its family, which needs no weights."""
+    revision: Line | None = None
+    ip_adapter: Location | None = None
+    controlnet: Location | None = None
+    memory: Annotated[Literal["auto", "full", "tiled", "offload", "sequential"], _Lower] | None = (
+        None
+    )
+
+    @property
+    def model_name(self) -> str:
+        return self.model or DEFAULT_MODEL
+
+    @property
+    def model_at_revision(self) -> str:
+        return f"{self.model_name}@{self.revision}" if self.revision else self.model_name
 
     @field_validator("method")
     @classmethod
@@ -85,6 +123,8 @@ class Settings(Record):
         """These settings, with each value that is not None in place of its own."""
         given = {name: value for name, value in values.items() if value is not None}
         changes = checked_changes(given.pop("set", {}))
+        if given.get("model", self.model) != self.model:
+            given = dict.fromkeys(_OF_THE_MODEL if self.model else ()) | given
         settings = self.parse(dict(self) | given | {"set": self.set | changes})
         if "method" not in given and not changes:
             return settings
@@ -101,12 +141,20 @@ class Settings(Record):
         return self.overridden(**dict(flags))
 
     def anchored(self, base: Path) -> Self:
-        """These settings with a model folder, if it is found from `base`, named from the root."""
-        # os.path takes a name that is too long, or an unknown ~user, without raising.
-        folder = base / expanduser(self.model or "")  # noqa: PTH111
-        if self.model in (None, "builtin") or not isdir(folder):  # noqa: PTH112
-            return self
-        return self.model_copy(update={"model": str(folder.resolve())})
+        """These settings with all that is on disk named from the root."""
+        single = {
+            n: getattr(self, n) for n in ("model", "vae", "config", "ip_adapter", "controlnet")
+        }
+        lists = {n: getattr(self, n) for n in ("lora", "embedding")}
+        found: dict[str, Any] = {
+            n: anchored(own, base) for n, own in single.items() if own not in (None, "builtin")
+        }
+        found |= {n: tuple(each.anchored(base) for each in own) for n, own in lists.items() if own}
+        return self.model_copy(update=found)
+
+    def with_chance(self, seed: int) -> Self:
+        """These settings with `seed`, if they ask for a random one."""
+        return self.model_copy(update={"seed": seed}) if self.seed == RANDOM_SEED else self
 
     def chosen_method(self) -> Method:
         return Method.named(self.method or DEFAULT_METHOD).set(self.set)

@@ -11,15 +11,25 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from storyloom.errors import StoryloomError, excerpt, listed, suggest
 from storyloom.record import Record, fault_at
+from storyloom.story.addons import Control, Reference
 from storyloom.story.cast import Cast, Staging
 from storyloom.story.collections import all_stories, choose_story
 from storyloom.story.document import Document
 from storyloom.story.files import MAX_SCENES, read_document
+from storyloom.story.locations import Location, rooted
 from storyloom.story.regions import Region
-from storyloom.story.settings import Seed, Settings, rooted
+from storyloom.story.settings import Seed, Settings
 from storyloom.story.text import Line, Paragraphs, Phrase
 
 MAX_CHARACTERS = 50
+
+
+def _short_for(key: str, record: type[Record]) -> BeforeValidator:
+    """Bare text stands for a record that has only `key`."""
+    return BeforeValidator(
+        lambda value: {key: value} if isinstance(value, str) else value,
+        json_schema_input_type=str | record,
+    )
 
 
 class Character(Record):
@@ -28,11 +38,15 @@ class Character(Record):
     description: Phrase
     seed: Seed | None = None
     """The seed of this character's scenes. `storyloom audition` helps to choose one."""
-    portrait: str | None = Field(None, min_length=1)
+    portrait: Location | None = None
     """A picture file that `anchor` uses instead of drawing a portrait."""
+    reference: Annotated[Reference, _short_for("picture", Reference)] | None = None
+    """A photo or drawing of it, which IP-Adapter shows to the model."""
 
     def anchored(self, base: Path) -> Self:
-        return self.model_copy(update={"portrait": self.portrait and rooted(self.portrait, base)})
+        portrait = self.portrait and rooted(self.portrait, base)
+        reference = self.reference and self.reference.anchored(base)
+        return self.model_copy(update={"portrait": portrait, "reference": reference})
 
 
 def _names(cast: Any) -> Any:
@@ -61,14 +75,10 @@ class Scene(Record):
     """Where each of the cast stands: left, right, centre, top, bottom, or a box."""
     seed: Seed | None = None
     negative: Line | None = None
+    control: Annotated[Control, _short_for("picture", Control)] | None = None
 
-
-def _short_for(key: str, record: type[Record]) -> BeforeValidator:
-    """Bare text stands for a record that has only `key`."""
-    return BeforeValidator(
-        lambda value: {key: value} if isinstance(value, str) else value,
-        json_schema_input_type=str | record,
-    )
+    def anchored(self, base: Path) -> Self:
+        return self.model_copy(update={"control": self.control and self.control.anchored(base)})
 
 
 class Story(Record):
@@ -103,7 +113,8 @@ class Story(Record):
         # What a file names is found from that file, wherever the command is run.
         base = document.path.parent
         characters = {name: own.anchored(base) for name, own in found.characters.items()}
-        found = found.model_copy(update={"characters": characters})
+        scenes = tuple(scene.anchored(base) for scene in found.scenes)
+        found = found.model_copy(update={"characters": characters, "scenes": scenes})
         return found.with_settings(found.settings.anchored(base))
 
     def with_settings(self, settings: Settings) -> Self:

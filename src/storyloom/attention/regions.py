@@ -1,0 +1,16 @@
+"""A region of a picture as cells of a grid."""
+
+import torch
+from torch import Tensor
+
+
+def region_mask(box: tuple[float, float, float, float], grid: tuple[int, int]) -> Tensor:
+    """Of shape (1, height, width), and never empty."""
+    mask, (left, top, right, bottom) = torch.zeros(1, *grid), box
+
+    def cells(start: float, stop: float, count: int) -> slice:
+        first = min(round(start * count), count - 1)
+        return slice(first, max(round(stop * count), first + 1))
+
+    mask[0, cells(top, bottom, grid[0]), cells(left, right, grid[1])] = 1
+    return mask

@@ -1,0 +1,94 @@
+"""Put LoRAs, textual inversions and another VAE into a pipeline."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+
+from storyloom.backbones.single_file import read_header
+from storyloom.backbones.weights import check_whole
+from storyloom.errors import StoryloomError, excerpt, warn
+
+
+def check_lora(file: Path) -> None:
+    if file.suffix != ".safetensors":
+        return
+    header = read_header(file)
+    if not header.is_lora or any(".hada_" in key or ".lokr_" in key for key in header.tensors):
+        raise StoryloomError(
+            "it is not a plain LoRA. It may be a checkpoint, an embedding or a LyCORIS"
+        )
+    if any("dora_scale" in key for key in header.tensors):
+        warn(f"{file.name} is a DoRA. diffusers reads it as a plain LoRA, so its look will differ.")
+
+
+def merge_lora(pipe: Any, file: Path, weight: float) -> None:
+    """Into the weights, so that drawing costs no more and every later edit sees it."""
+    pipe.load_lora_weights(file.parent, weight_name=file.name, adapter_name="own")
+    parts = [name for name, loaded in pipe.get_list_adapters().items() if "own" in loaded]
+    if not parts:  # diffusers only logs this
+        raise StoryloomError("none of its weights fit this model. It is for another family")
+    pipe.fuse_lora(components=parts, lora_scale=weight, safe_fusing=True)
+    pipe.unload_lora_weights()
+
+
+@dataclass(frozen=True)
+class Inversion:
+    word: str
+    vectors: tuple[Tensor, ...]
+    """For each CLIP, a row for each of the word's tokens."""
+
+    @property
+    def tokens(self) -> list[str]:
+        """As diffusers names them."""
+        return [self.word, *(f"{self.word}_{k}" for k in range(1, len(self.vectors[0])))]
+
+
+def read_inversion(file: Path, word: str | None, widths: list[int]) -> Inversion:
+    """In the layout of diffusers, A1111 or kohya."""
+    data = (
+        load_file(file)
+        if file.suffix == ".safetensors"
+        else torch.load(file, "cpu", weights_only=True)
+    )
+    data = data.get("string_to_param", data)
+    found = [data[key] for key in ("clip_l", "clip_g") if key in data] or list(data.values())
+    vectors = tuple(torch.atleast_2d(own.detach()) for own in found if isinstance(own, Tensor))
+    if [own.shape[1:] for own in vectors] != [(width,) for width in widths]:
+        raise StoryloomError("it is not a textual inversion for this family of model")
+    trained = next((key for key in data if key.startswith("<")), file.stem.replace(" ", "_"))
+    return Inversion(word or trained, vectors)
+
+
+def add_word(tokenizer: Any, inversion: Inversion) -> None:
+    if {inversion.word, f"{inversion.word.lower()}</w>"} & tokenizer.get_vocab().keys():
+        raise StoryloomError(
+            f"{excerpt(inversion.word)} is already a word. Give it another, as in FILE:<my-word>"
+        )
+    tokenizer.add_tokens(inversion.tokens)
+
+
+def add_inversion(pipe: Any, inversion: Inversion, clips: tuple[str, ...]) -> None:
+    for suffix, vectors in zip(clips, inversion.vectors, strict=True):
+        parts = {part: getattr(pipe, part + suffix) for part in ("tokenizer", "text_encoder")}
+        pipe.load_textual_inversion({inversion.word: vectors}, **parts)
+
+
+def load_vae(found: Path, configs: Path, dtype: torch.dtype) -> Any:
+    """A file is read with the config of the model's own VAE."""
+    from diffusers import AutoencoderKL
+
+    if found.is_file():
+        vae = AutoencoderKL.from_single_file(
+            str(found), config=str(configs), subfolder="vae", dtype=dtype
+        )
+    else:
+        vae = AutoencoderKL.from_pretrained(
+            found / "vae" if (found / "vae").is_dir() else found, dtype=dtype
+        )
+    if vae.config.latent_channels != AutoencoderKL.load_config(configs / "vae")["latent_channels"]:
+        raise StoryloomError("it is for another family of model")
+    return check_whole(vae, "it")

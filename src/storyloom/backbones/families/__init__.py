@@ -1,0 +1,20 @@
+"""The model families. To add one, write its file and put it in the table."""
+
+from storyloom.backbones.families.family import Family
+from storyloom.backbones.families.flux import Flux
+from storyloom.backbones.families.sd3 import Sd3
+from storyloom.backbones.families.unet import Sd15, Sdxl
+from storyloom.errors import StoryloomError, listed
+
+__all__ = ["FAMILIES", "Family", "family_of"]
+
+FAMILIES: tuple[Family, ...] = (Sdxl(), Sd15(), Sd3(), Flux())
+
+
+def family_of(*class_names: str) -> Family:
+    """The family of a pipeline class, given its name and then those of its bases."""
+    for family in FAMILIES:
+        if family.pipeline in class_names:
+            return family
+    known = listed(f"{family.name} ({family.pipeline})" for family in FAMILIES)
+    raise StoryloomError(f"storyloom draws with {known}; not with {class_names[0]}.")

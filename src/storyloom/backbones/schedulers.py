@@ -1,0 +1,65 @@
+"""A model's scheduler, as a preset, a prediction type or a named sampler changes it."""
+
+from collections.abc import Mapping
+from inspect import signature
+from typing import Any
+
+from storyloom.backbones.quiet import quiet
+from storyloom.conditioning.shot import Sampling
+from storyloom.errors import StoryloomError, first_line, listed
+from storyloom.story.samplers import SAMPLERS
+
+_PLAIN_SIGMAS = dict.fromkeys(
+    ("use_karras_sigmas", "use_exponential_sigmas", "use_beta_sigmas"), False
+)
+# Models with a schedule of their own kind, by how their scheduler's name begins.
+_OWN_KINDS: dict[str, dict[str, tuple[str, dict[str, object]]]] = {
+    "FlowMatch": {"Euler": ("FlowMatchEulerDiscrete", {})},
+    "EDM": {
+        **dict.fromkeys(("Euler", "Euler Karras"), ("EDMEuler", {})),
+        **dict.fromkeys(("DPM++ 2M", "DPM++ 2M Karras"), ("EDMDPMSolverMultistep", {})),
+    },
+}
+
+
+def changed(scheduler: Any, kind: str | None, options: Mapping[str, object]) -> Any:
+    import diffusers
+
+    with quiet():
+        made = getattr(diffusers, kind) if kind else type(scheduler)
+        return made.from_config(scheduler.config, **options)
+
+
+def with_sampler(scheduler: Any, sampler: str | None) -> Any:
+    """A new scheduler, over the same schedule of noise."""
+    if sampler is None:
+        return changed(scheduler, None, {})
+    own = type(scheduler).__name__
+    choices = next(
+        (table for start, table in _OWN_KINDS.items() if own.startswith(start)), SAMPLERS
+    )
+    if sampler not in choices:
+        raise StoryloomError(
+            f"This model cannot use {sampler}. --sampler can be: {listed(choices)}."
+        )
+    kind, options = choices[sampler]
+    return changed(scheduler, f"{kind}Scheduler", _PLAIN_SIGMAS | options)
+
+
+def check_sampling(scheduler: Any, sampling: Sampling) -> None:
+    own = with_sampler(scheduler, sampling.sampler)
+    if own.config.get("use_dynamic_shifting"):  # its steps depend on the picture, and never fail
+        return
+    rescales = "rescale_betas_zero_snr"
+    if scheduler.config.get(rescales) and rescales not in signature(type(own)).parameters:
+        raise StoryloomError(
+            f"{sampling.sampler} cannot start from this model's pure noise. Try --sampler Euler."
+        )
+    try:
+        with quiet():
+            own.set_timesteps(sampling.steps)
+    except ValueError as error:
+        raise StoryloomError(
+            f"This model's {type(own).__name__} cannot take {sampling.steps} steps: "
+            f"{first_line(error)}. Change --steps."
+        ) from error

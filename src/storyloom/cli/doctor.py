@@ -1,0 +1,72 @@
+"""The command that says what is installed, and what storyloom would choose on this machine."""
+
+import platform
+from importlib.metadata import PackageNotFoundError, version
+from typing import TYPE_CHECKING
+
+from storyloom.cli import options, screen
+from storyloom.cli.flags import takes_settings
+from storyloom.errors import StoryloomError
+
+if TYPE_CHECKING:
+    from storyloom.story import Settings
+
+_PACKAGES = ("storyloom", "torch", "diffusers", "transformers", "accelerate", "peft")
+_EXTRAS = ("matplotlib", "ray", "dreamsim")
+_SDXL_PARAMETERS = {"unet": 2567e6, "text_encoder": 123e6, "text_encoder_2": 695e6, "vae": 84e6}
+
+
+@takes_settings(without=("method", "set", "seed", "negative", "freeu", "ip_adapter", "controlnet"))
+def doctor(
+    device: options.Device = None, dtype: options.Dtype = None, *, flags: "Settings"
+) -> None:
+    """Show versions, the device and its memory, and how a model would be run. Loads no weights."""
+    screen.say(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
+    screen.say(", ".join(map(_installed, _PACKAGES)))
+    screen.say(f"Extras: {', '.join(map(_installed, _EXTRAS))}")
+
+    import torch
+
+    from storyloom.backbones.hardware import choose_device, choose_dtype
+    from storyloom.backbones.loading import Needs, memory_for, planned_weights
+    from storyloom.backbones.memory import choose_memory, free_bytes
+    from storyloom.backbones.schedulers import with_sampler
+    from storyloom.backbones.source import locate
+
+    chosen = choose_device(device)
+    name = f" ({torch.cuda.get_device_name(chosen)})" if chosen.type == "cuda" else ""
+    screen.say(f"Device: {chosen}{name}, with {(free := free_bytes(chosen)) / 1e9:.1f} GB free")
+    try:
+        source = locate(flags)
+    except StoryloomError as error:
+        if flags.model_dump(exclude_defaults=True):
+            raise
+        screen.say(str(error))
+        precision = choose_dtype(dtype, chosen)
+        sizes = {part: int(n * precision.itemsize) for part, n in _SDXL_PARAMETERS.items()}
+        memory = choose_memory(sizes, 1024**2, precision, chosen, free)
+    else:
+        precision, defaults = choose_dtype(dtype, chosen, source.family.half), source.card.defaults
+        sizes = planned_weights(source, precision)
+        memory = memory_for(source, sizes, chosen, precision, free, Needs())
+        width, height = flags.size or defaults.size
+        guidance = defaults.guidance if flags.guidance is None else flags.guidance
+        scheduler = with_sampler(source.scheduler, flags.sampler)
+        screen.say(
+            f"Model: {flags.model_name} ({source.family.name}, preset {source.preset or 'none'})"
+        )
+        screen.say(
+            f"Sampling: {type(scheduler).__name__}, {flags.steps or defaults.steps} steps, "
+            f"guidance {guidance:g}, {width}x{height}"
+        )
+    screen.say(
+        f"It would use --dtype {str(precision).removeprefix('torch.')} and --memory {memory}, "
+        f"for {sum(sizes.values()) / 1e9:.1f} GB of weights."
+    )
+
+
+def _installed(package: str) -> str:
+    try:
+        return f"{package} {version(package)}"
+    except PackageNotFoundError:
+        return f"no {package}"

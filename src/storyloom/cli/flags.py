@@ -1,0 +1,88 @@
+"""The flags that set how a story is drawn, shared by every command that takes them."""
+
+import inspect
+import secrets
+from collections.abc import Callable, Collection
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from storyloom.cli import screen
+from storyloom.errors import StoryloomError, excerpt
+
+if TYPE_CHECKING:
+    from storyloom.story import Settings
+
+Command = Callable[..., None]
+
+_FLAGS: dict[str, tuple[Any, str, str]] = {
+    "model": (str, "M", "A hub id, a folder, a .safetensors file, or builtin. Default: SDXL."),
+    "method": (str, "NAME", "See `storyloom methods`. Default: decorstory."),
+    "set": (list[str], "FIELD=VALUE", "Switch or tune a step, such as svr=off."),
+    "seed": (int, "N", "The starting noise; -1 for a random one. Default: 42."),
+    "steps": (int, "N", "Denoising steps. Default: the model's."),
+    "guidance": (float, "G", "Guidance scale. Default: the model's."),
+    "size": (str, "WxH", "In pixels. Default: the model's."),
+    "negative": (str, "TEXT", "What not to draw."),
+    "sampler": (str, "NAME", "Such as 'Euler a' or 'DPM++ 2M Karras'. Default: the model's."),
+    "freeu": (bool, "", "Use FreeU."),
+    "lora": (list[str], "PATH_OR_ID[:WEIGHT]", "A LoRA. Repeat it for several."),
+    "embedding": (list[str], "PATH_OR_ID[:WORD]", "A textual inversion. Repeat it for several."),
+    "vae": (str, "PATH_OR_ID", "Another VAE."),
+    "preset": (str, "NAME", "turbo, lightning, lcm, playground, schnell or none. Default: found."),
+    "prediction": (str, "KIND", "epsilon, v or v-zsnr. Default: what the model says."),
+    "config": (str, "DIR", "For a single file: a diffusers folder of its family."),
+    "revision": (str, "REV", "For a model on the hub: a branch, tag or commit."),
+    "ip_adapter": (str, "FILE", "The IP-Adapter for reference pictures."),
+    "controlnet": (str, "PATH_OR_ID", "The ControlNet for control pictures."),
+    "memory": (str, "HOW", "auto (the default), full, tiled, offload or sequential."),
+}
+
+
+def takes_settings(without: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Give a command these flags, and call it with them as its `flags`."""
+    names = [name for name in _FLAGS if name not in without]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(*positional: Any, **given: Any) -> None:
+            values = {name: given.pop(name, None) for name in names}
+            command(*positional, **given, flags=_settings(values))
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != "flags"]
+        parameters = [*own, *map(_parameter, names)]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+def _parameter(name: str) -> inspect.Parameter:
+    kind, metavar, help = _FLAGS[name]
+    flag = f"--{name}/--no-{name}" if kind is bool else f"--{name.replace('_', '-')}"
+    option = Option(flag, metavar=metavar or None, help=help, show_default=False)
+    annotation: Any = Annotated[kind | None, option]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+def _settings(values: dict[str, Any]) -> "Settings":
+    from storyloom.story import Settings
+
+    if values.get("seed") == -1:
+        values["seed"] = seed = secrets.randbits(32)
+        screen.note(f"Seed: {seed}")
+    lists = {name: value or None for name, value in values.items() if isinstance(value, list)}
+    changes = {"set": dict(map(_change, values.get("set") or ()))}
+    return Settings.parse(values | lists | changes).anchored(Path())
+
+
+def _change(text: str) -> tuple[str, str]:
+    field, equals, value = text.partition("=")
+    if not equals:
+        raise StoryloomError(f"--set takes FIELD=VALUE, such as svr=off, not {excerpt(text)}.")
+    return field.strip(), value.strip()

@@ -1,0 +1,71 @@
+"""What users bring besides a model: LoRAs, embeddings, and pictures to guide it."""
+
+import re
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from storyloom.record import Record
+from storyloom.story.locations import Location, anchored, rooted
+
+
+class Lora(Record):
+    """Also written `PATH_OR_ID[:WEIGHT]`."""
+
+    source: Location
+    weight: float = Field(1.0, ge=-10, le=10)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        match = re.fullmatch(r"(.+):\s*([-+\d.,%]+)", given.strip())
+        return {"source": match[1].strip(), "weight": match[2]} if match else {"source": given}
+
+    def anchored(self, base: Path) -> Self:
+        return self.model_copy(update={"source": anchored(self.source, base)})
+
+
+class Embedding(Record):
+    """A textual inversion. Also written `PATH_OR_ID[:WORD]`."""
+
+    source: Location
+    word: str | None = Field(None, pattern=r"^\S{1,100}$")
+    """What calls it up in a prompt. By default the word it was trained with, or the file's name."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        match = re.fullmatch(r"(.{2,}):\s*([^\s/\\]+)", given.strip())
+        return {"source": match[1], "word": match[2]} if match else {"source": given}
+
+    def anchored(self, base: Path) -> Self:
+        return self.model_copy(update={"source": anchored(self.source, base)})
+
+
+class Reference(Record):
+    """A picture of a character, for IP-Adapter. Also written as just the file."""
+
+    picture: Location
+    weight: float = Field(0.6, ge=0, le=2)
+
+    def anchored(self, base: Path) -> Self:
+        return self.model_copy(update={"picture": rooted(self.picture, base)})
+
+
+class Control(Record):
+    """A pose, depth or edge map, for ControlNet."""
+
+    picture: Location
+    kind: Literal["pose", "depth", "edges"] | None = None
+    """Chooses the usual ControlNet, unless `model` or the story's `controlnet` names one."""
+    model: Location | None = None
+    weight: float = Field(1.0, ge=0, le=2)
+
+    def anchored(self, base: Path) -> Self:
+        model = self.model and anchored(self.model, base)
+        return self.model_copy(update={"picture": rooted(self.picture, base), "model": model})

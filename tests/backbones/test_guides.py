@@ -1,0 +1,153 @@
+"""References and controls, against the stock IP-Adapter and ControlNet pipelines."""
+
+from pathlib import Path
+
+import pytest
+import torch
+from diffusers import StableDiffusionControlNetPipeline, StableDiffusionXLControlNetPipeline
+from PIL import Image
+
+from storyloom import Story, StoryloomError, StoryPipeline
+from storyloom.builtin.scenery import backdrop
+from storyloom.methods import PRESETS
+from tests.tiny import save_ip_adapter, tiny_controlnet, tiny_sd15, tiny_sdxl
+
+PHOTO, MAP = (backdrop(place).convert("RGB").resize((16, 16)) for place in ("city", "sea"))
+SETTINGS = {"model": "base", "steps": 2, "method": "plain", "ip_adapter": "ip/ip.safetensors"}
+PIP = {"description": "a fox", "reference": {"picture": "photo.png", "weight": 0.7}}
+CONTROL = {"picture": "map.png", "model": "control", "weight": 0.8}
+
+
+@pytest.fixture(params=[tiny_sdxl, tiny_sd15])
+def stock(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (pipe := request.param()).save_pretrained("base")
+    save_ip_adapter(pipe, Path("ip"))
+    tiny_controlnet(pipe).save_pretrained("control")
+    PHOTO.save("photo.png")
+    MAP.save("map.png")
+    return pipe
+
+
+def story(scenes, characters=None, **settings):
+    cast = characters or {"pip": PIP}
+    return Story.parse({"characters": cast, "scenes": scenes, "settings": SETTINGS | settings})
+
+
+def drawn(story, pipe=None, **options):
+    images = (pipe or StoryPipeline.for_story(story, device="cpu"))(story, **options).images
+    return [image.tobytes() for image in images]
+
+
+def by(stock, prompt, **options):
+    generator = torch.Generator().manual_seed(42)
+    return stock(prompt, num_inference_steps=2, generator=generator, **options).images[0].tobytes()
+
+
+def test_a_reference_and_a_control_give_the_stock_pixels(stock):
+    nobody = by(stock, "at sea")
+    stock.load_ip_adapter("ip", subfolder="", weight_name="ip.safetensors")
+    stock.set_ip_adapter_scale(0.7)
+    xl = hasattr(stock, "text_encoder_2")
+    kind = StableDiffusionXLControlNetPipeline if xl else StableDiffusionControlNetPipeline
+    controlled = kind.from_pipe(stock, controlnet=tiny_controlnet(stock))
+    expected = [
+        by(stock, "a fox at home", ip_adapter_image=PHOTO),
+        by(
+            controlled,
+            "a fox at home",
+            ip_adapter_image=PHOTO,
+            image=MAP,
+            controlnet_conditioning_scale=0.8,
+        ),
+        nobody,
+    ]
+    scenes = [
+        "at home",
+        {"prompt": "at home", "control": CONTROL},
+        {"prompt": "at sea", "cast": []},
+    ]
+    assert drawn(story(scenes)) == expected
+    assert len({*expected, by(stock, "a fox at home", ip_adapter_image=MAP)}) == 4
+
+
+@pytest.mark.parametrize("stock", [tiny_sdxl], indirect=True)
+@pytest.mark.parametrize("method", PRESETS)
+def test_both_work_with_every_method(stock, method):
+    both = story(["at home", {"prompt": "in town", "control": CONTROL}], method=method)
+    pipe = StoryPipeline.for_story(both, device="cpu")
+    first = drawn(both, pipe)[1]
+    PHOTO.save("map.png")
+    second = drawn(both, pipe)[1]
+    MAP.save("photo.png")
+    assert len({first, second, drawn(both, pipe)[1]}) == 3
+
+
+def test_each_of_two_references_keeps_to_its_region(stock):
+    cast = {
+        "pip": PIP,
+        "bo": {"description": "an owl", "reference": {"picture": "map.png", "weight": 0.2}},
+    }
+    ours = drawn(story(["pip and bo at home"], cast))
+    stock.load_ip_adapter("ip", subfolder="", weight_name="ip.safetensors")
+    stock.set_ip_adapter_scale([[0.7, 0.2]])
+    masks = torch.zeros(1, 2, 8, 8)
+    masks[0, 0, :, :4] = masks[0, 1, :, 4:] = 1
+    options = {
+        "ip_adapter_image": [[PHOTO, MAP]],
+        "cross_attention_kwargs": {"ip_adapter_masks": [masks]},
+    }
+    assert ours == [by(stock, "a fox and an owl at home", **options)]
+
+
+@pytest.mark.parametrize("stock", [tiny_sd15], indirect=True)
+def test_photos_as_phones_save_them(stock):
+    own = story([{"prompt": "at home", "control": CONTROL | {"picture": "photo.png"}}])
+    pipe = StoryPipeline.for_story(own, device="cpu")
+    expected, exif = drawn(own, pipe), Image.Exif()
+    exif[0x0112] = 6
+    PHOTO.transpose(Image.Transpose.ROTATE_90).convert("RGBA").save("photo.png", exif=exif)
+    assert drawn(own, pipe) == expected
+    PHOTO.convert("CMYK").save("photo.png", "TIFF")
+    assert drawn(own, pipe) == expected
+
+
+def test_the_caller_s_ip_adapter_is_used_and_restored_when_drawing_raises(stock):
+    own = story(["at home"], ip_adapter=None, method="decorstory")
+    with pytest.raises(StoryloomError, match="needs IP-Adapter"):
+        drawn(own, StoryPipeline(stock))
+    stock.load_ip_adapter("ip", subfolder="", weight_name="ip.safetensors")
+    stock.set_ip_adapter_scale(0.3)
+    processors = stock.unet.attn_processors
+    assert drawn(own, StoryPipeline(stock)) == drawn(story(["at home"], method="decorstory"))
+    stock.vae.decode = lambda *_, **__: 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        drawn(own, StoryPipeline(stock))
+    assert stock.unet.attn_processors == processors
+    assert {p.scale[0] for p in processors.values() if hasattr(p, "scale")} == {0.3}
+
+
+@pytest.mark.parametrize("memory", ["offload", "sequential"])
+def test_offloading_changes_no_pixel(stock, memory):
+    scenes = [{"prompt": "at home", "control": CONTROL}]
+    settings = {"method": "anchor", "steps": 3}
+    assert drawn(story(scenes, memory=memory, **settings)) == drawn(
+        story(scenes, memory="tiled", **settings)
+    )
+
+
+@pytest.mark.parametrize("stock", [tiny_sd15], indirect=True)
+def test_pictures_count_by_their_content(stock, author, storyloom):
+    scenes = ["pip at home", {"prompt": "bo in town", "control": CONTROL}]
+    more = {"characters": {"pip": PIP, "bo": "an owl"}, "settings": SETTINGS}
+    assert author.draw(scenes, **more) == 2
+    PHOTO.save("map.png")
+    assert "1 done, 1 stale" in (status := author("status", "book"))
+    assert "control picture" in status
+    MAP.save("photo.png")
+    assert author.draw(scenes, **more) == 2
+    Path("photo.png").write_text("not a picture")
+    run = storyloom("draw", "book")
+    assert ("Cannot read" in run.err, "Loading" in run.err) == (True, False)
+    author.write([{"prompt": "at home", "control": "map.png"}])
+    assert "needs a kind" in storyloom("check", "story.yaml").err

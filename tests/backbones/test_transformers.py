@@ -1,0 +1,198 @@
+"""SD3 and FLUX: small random pipelines of the real classes, with the real tokenizers."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+from storyloom import Method, Story, StoryloomWarning, StoryPipeline
+from storyloom.backbones.backbone import Backbone
+from storyloom.conditioning.edit import condition
+from storyloom.conditioning.plan import plan
+from storyloom.conditioning.prompt import Prompt
+from storyloom.easel import Easel
+from storyloom.methods.sdec import decontextualise
+from tests.tiny import tiny_flux, tiny_sd3
+
+STORY = Story.of("a red fox", ["in the snow", "by the sea"])
+OPTIONS = {"num_inference_steps": 2, "width": 16, "height": 16}
+
+pytestmark = pytest.mark.filterwarnings("ignore:This model draws best near")
+
+
+@pytest.fixture(scope="module")
+def pipes(shared):
+    folder = shared / "architectures"
+    return {"sd3": tiny_sd3(folder / "sd3"), "flux": tiny_flux(folder / "flux-schnell")}
+
+
+@pytest.fixture(params=["sd3", "flux"])
+def stock(request, pipes):
+    return pipes[request.param]
+
+
+def planned(backbone, method, story=STORY):
+    story = story.with_settings(story.settings.overridden(steps=2, size=(16, 16)))
+    return plan(story, backbone.card, Method.named(method) if isinstance(method, str) else method)
+
+
+def noise():
+    return torch.Generator().manual_seed(42)
+
+
+@pytest.mark.parametrize("options", [{}, {"guidance_scale": 1.0}, {"width": 32}])
+def test_plain_gives_the_stock_pixels(stock, options):
+    expected = stock("a red fox by the sea", generator=noise(), **OPTIONS | options).images[0]
+    ours = StoryPipeline(stock)(STORY, method="plain", **OPTIONS | options).images[1]
+    assert ours.tobytes() == expected.tobytes()
+
+
+def test_sd3_takes_a_negative_and_works_without_t5(pipes):
+    stock = type(pipes["sd3"])(
+        **pipes["sd3"].components | {"text_encoder_3": None, "tokenizer_3": None}
+    )
+    options = OPTIONS | {"negative_prompt": "blurry"}
+    expected = stock("a red fox by the sea", generator=noise(), **options).images[0]
+    plain, edited = (
+        StoryPipeline(stock)(STORY, method=m, **options).images[1] for m in ("plain", "1p1s")
+    )
+    assert plain.tobytes() == expected.tobytes() != edited.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("method", "parts"),
+    [
+        ("npr", ["scenes"]),
+        ("1p1s", ["scenes", "end"]),
+        ("decorstory", ["scenes", "end"]),
+        ("sdec", ["identity"]),
+    ],
+)
+def test_each_method_changes_its_rows_and_no_others(stock, method, parts):
+    backbone = Backbone(stock)
+    shot = planned(backbone, method)[1]
+    before, after = (
+        backbone.encode(shot.prompt, 1 if method != "sdec" else 0),
+        condition(shot, backbone.encode),
+    )
+    assert len(after.streams) == (3 if hasattr(stock, "tokenizer_3") else 1)
+    for old, new in zip(before.streams, after.streams, strict=True):
+        spans = old.spans
+        edges = {
+            "identity": (0, spans.identity.stop),
+            "scenes": (spans.identity.stop, spans.end.start),
+        }
+        edges["end"] = (spans.end.start, spans.end.stop)
+        expected = [row for part in parts for row in range(*edges[part])]
+        assert (old.rows != new.rows).any(1).nonzero()[:, 0].tolist() == expected
+    assert_close(after.pooled, before.pooled)
+
+
+@pytest.mark.parametrize("identity", ["a red fox", "Zoë's café!!!", ""])
+def test_t5_s_spans_hold_each_part_s_own_tokens(pipes, identity):
+    [t5] = Backbone(pipes["flux"]).card.tokenizers
+    prompt = Prompt(
+        identity=identity, scenes=("a fox, hopping", "über (the) 7 seas", "a fox, hopping")
+    )
+    ids, spans = t5.backend(prompt.text).input_ids, t5.spans(prompt)
+    assert [t5.backend.decode(ids[span]) for span in (spans.identity, *spans.scenes)] == [
+        *prompt.segments
+    ]
+    assert (ids[spans.end.start], spans.end.stop) == (t5.backend.eos_token_id, 512)
+
+
+def test_sdec_on_t5_has_no_start_row_to_pass_over():
+    rows, scene = torch.randn(2, 6, 16, generator=noise())
+    moved = torch.cat([-scene[:1], scene[1:]])
+    for identity, differs in ((slice(0, 4), True), (slice(1, 4), False)):
+        one, other = (decontextualise(rows, identity, own) for own in (scene, moved))
+        assert torch.equal(one, other) != differs
+
+
+def test_ipca_is_a_bias_of_ln_2_on_the_positive_branch(stock, monkeypatch):
+    backbone = Backbone(stock)
+    [plain, _], [ipca, _] = (planned(backbone, Method().set({"ipca": on})) for on in ("off", "on"))
+    # In SD3 the picture's 16 tokens come first, then CLIP's start and identity, then T5's.
+    rows = [16, 17, 18, 19, *range(93, 98)] if hasattr(stock, "tokenizer_3") else range(5)
+    assert stock.components.get("tokenizer_3", stock.tokenizer_2).tokenize("a red fox") == [
+        "▁",
+        "a",
+        "▁red",
+        "▁",
+        "fox",
+    ]
+    ours, unedited = (
+        np.asarray(Easel(backbone).draw(s, {}, None), dtype=int) for s in (ipca, plain)
+    )
+
+    def literal(query, key, value, *_, **__):
+        logits = query @ key.mT / math.sqrt(query.shape[-1])
+        if key.shape[-2] > 300:
+            logits[-1, ..., list(rows)] += math.log(2)
+        return logits.softmax(-1) @ value
+
+    text = backbone.encode(plain.prompt)
+    with backbone.family.inputs(stock, text, plain.sampling) as inputs:
+        monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", literal)
+        expected = np.asarray(stock(**inputs, generator=noise(), **OPTIONS).images[0], dtype=int)
+    assert abs(ours - expected).max() <= 1 < abs(ours - unedited).max()
+
+
+def test_t5_gets_the_long_window_and_clip_what_fits(stock):
+    backbone = Backbone(stock)
+    scenes = [f"walking past house number {k} on a very long and winding road" for k in range(10)]
+    shot = planned(backbone, "decorstory", Story.of("a red fox", scenes))[9]
+    *clips, t5 = condition(shot, backbone.encode).streams
+    assert (len(t5.spans.scenes), t5.target) == (10, 9)
+    assert all((len(clip.spans.scenes), clip.target) == (6, 5) for clip in clips)
+    assert_close(
+        backbone.encode(shot.prompt, 9).pooled,
+        backbone.encode(Prompt(identity="a red fox", scenes=scenes[4:])).pooled,
+    )
+
+
+@pytest.mark.parametrize("method", ["decorstory", "sdec"])
+def test_a_scene_too_long_for_clip_is_drawn_and_told(stock, method):
+    with pytest.warns(StoryloomWarning, match="T5 reads all of scene 1.*first 75"):
+        output = StoryPipeline(stock)(
+            Story.of("a fox", ["far away " * 50]), method=method, **OPTIONS
+        )
+    assert np.asarray(output.images[0]).std() > 0
+
+
+def test_a_retake_that_hardly_varies_is_the_same_picture(stock):
+    backbone = Backbone(stock)
+    shot, easel = planned(backbone, "plain")[0], Easel(backbone)
+    first, near, far = (
+        np.asarray(easel.draw(s, {}, None), dtype=int)
+        for s in (shot, shot.retaken(2, 1e-6), shot.retaken(2, 1))
+    )
+    assert abs(first - near).max() <= 1 < abs(first - far).max()
+
+
+@pytest.mark.parametrize("name", ["sd3", "flux"])
+def test_a_saved_model_draws_from_the_command_line(pipes, name, author):
+    pipes[name].save_pretrained("m")
+    assert author.draw(["at home", "in town"], "--model=m", "--size=16x16") == 2
+
+
+@pytest.mark.parametrize(
+    ("model", "flags", "message"),
+    [
+        ("sd3", ["--method=anchor"], "anchor cannot run on SD3"),
+        ("flux-schnell", ["--method=sdec+consistory"], "sdec+consistory cannot run on FLUX.1"),
+        ("flux-schnell", ["--method=decorstory-literal"], "decorstory-literal cannot run"),
+        ("flux-schnell", ["--set=ipca.weight=1.5"], "not a whole number"),
+        ("flux-schnell", ["--size=1000x1000"], "multiples of 16"),
+        ("flux-schnell", ["--sampler=ddim"], "--sampler can be: Euler."),
+        ("sd3", ["--freeu"], "not on SD3"),
+    ],
+)
+def test_what_a_family_cannot_do_is_refused_with_no_weights(
+    storyloom, shared, model, flags, message
+):
+    story = ("--character=a fox", "--scene=at home")
+    run = storyloom("draw", *story, "--model", shared / "architectures" / model, *flags)
+    assert (run.code, message in run.err, "Loading" in run.err) == (1, True, False), run.err
