@@ -1,4 +1,4 @@
-"""Write a diffusers pipeline's weights as the original checkpoints and kohya's trainer name them."""
+"""Write a pipeline's weights as the original checkpoints and kohya's trainer name them."""
 
 import re
 
@@ -64,7 +64,8 @@ def unet_name(name, unet):
     if kind == "downsamplers":
         return f"{blocks}.{first + count}.0.{rest.replace('conv', 'op')}"
     if kind == "upsamplers":
-        return f"{blocks}.{first + count}.{1 + hasattr(unet.up_blocks[int(block)], 'attentions')}.{rest}"
+        place = 1 + hasattr(unet.up_blocks[int(block)], "attentions")
+        return f"{blocks}.{first + count}.{place}.{rest}"
     return f"{blocks}.{first + number}.{int(kind == 'attentions')}.{rest}"
 
 
@@ -103,19 +104,25 @@ def save_checkpoint(pipe, file, **marks):
 def save_lora(pipe, file, parts, *, kohya, seed=0):
     """Returns each adapted layer with its change at weight 1."""
     generator, weights, changes = torch.Generator().manual_seed(seed), {}, {}
+    xl = hasattr(pipe, "text_encoder_2")
     for part in parts:
         for name, layer in getattr(pipe, part).named_modules():
             if not name.endswith(("to_v", "to_q", "v_proj", "fc1")):
                 continue
-            down = torch.randn(2, layer.in_features, generator=generator) * 0.3
-            up = torch.randn(layer.out_features, 2, generator=generator) * 0.3
-            alpha = (1.0 if name.endswith(("to_v", "v_proj")) else 4.0) if kohya else 2
-            changes[layer] = alpha / 2 * up @ down
+            rank = 3 if "attn2" in name or name.endswith("fc1") else 2
+            down = torch.randn(rank, layer.in_features, generator=generator) * 0.3
+            up = torch.randn(layer.out_features, rank, generator=generator) * 0.3
+            alpha = (1.0 if name.endswith(("to_v", "v_proj")) else 4.0) if kohya else rank
+            changes[layer] = alpha / rank * up @ down
             if part.startswith("text"):
                 name = f"text_model.{name.removeprefix('text_model.')}"
             if kohya:
-                prefix = {"unet": "unet", "text_encoder": "te1", "text_encoder_2": "te2"}[part]
-                name = unet_name(name, pipe.unet) if part == "unet" else name
+                prefix = {
+                    "unet": "unet",
+                    "text_encoder": "te1" if xl else "te",
+                    "text_encoder_2": "te2",
+                }[part]
+                name = unet_name(name, pipe.unet) if part == "unet" and xl else name
                 key = f"lora_{prefix}_{name.replace('.', '_')}"
                 weights |= {f"{key}.lora_down.weight": down, f"{key}.lora_up.weight": up}
                 weights[f"{key}.alpha"] = torch.tensor(alpha)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from accelerate import cpu_offload
 from diffusers import StableDiffusionControlNetPipeline, StableDiffusionXLControlNetPipeline
 from PIL import Image
 
@@ -45,12 +46,12 @@ def by(stock, prompt, **options):
 
 
 def test_a_reference_and_a_control_give_the_stock_pixels(stock):
-    nobody = by(stock, "at sea")
+    nobody, controlnet = by(stock, "at sea"), tiny_controlnet(stock)
     stock.load_ip_adapter("ip", subfolder="", weight_name="ip.safetensors")
     stock.set_ip_adapter_scale(0.7)
     xl = hasattr(stock, "text_encoder_2")
     kind = StableDiffusionXLControlNetPipeline if xl else StableDiffusionControlNetPipeline
-    controlled = kind.from_pipe(stock, controlnet=tiny_controlnet(stock))
+    controlled = kind.from_pipe(stock, controlnet=controlnet)
     expected = [
         by(stock, "a fox at home", ip_adapter_image=PHOTO),
         by(
@@ -128,12 +129,28 @@ def test_the_caller_s_ip_adapter_is_used_and_restored_when_drawing_raises(stock)
 
 
 @pytest.mark.parametrize("memory", ["offload", "sequential"])
-def test_offloading_changes_no_pixel(stock, memory):
+def test_offloading_s_hooks_change_no_pixel(stock, memory):
+    own = story([{"prompt": "at home", "control": CONTROL}], method="anchor", steps=3)
+    pipe = StoryPipeline.for_story(own, device="cpu")
+    expected, pipe = drawn(own, pipe), StoryPipeline.for_story(own, device="cpu")
+    if memory == "offload":
+        pipe.pipeline.enable_model_cpu_offload(device="cpu")
+    else:
+        for part in pipe.pipeline.components.values():
+            if isinstance(part, torch.nn.Module):
+                cpu_offload(part, torch.device("cpu"))
+    assert drawn(own, pipe) == expected
+    with pytest.raises(StoryloomError, match="needs a GPU"):
+        drawn(story(["at home"], memory=memory))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.parametrize("memory", ["offload", "sequential"])
+def test_offloading_from_a_gpu_changes_no_pixel(stock, memory):
     scenes = [{"prompt": "at home", "control": CONTROL}]
-    settings = {"method": "anchor", "steps": 3}
-    assert drawn(story(scenes, memory=memory, **settings)) == drawn(
-        story(scenes, memory="tiled", **settings)
-    )
+    stories = (story(scenes, method="anchor", steps=3, memory=how) for how in (memory, "tiled"))
+    offloaded, resident = (drawn(own, StoryPipeline.for_story(own)) for own in stories)
+    assert offloaded == resident
 
 
 @pytest.mark.parametrize("stock", [tiny_sd15], indirect=True)

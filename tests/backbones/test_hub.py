@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -13,6 +14,7 @@ import pytest
 import torch
 
 from storyloom.story.settings import DEFAULT_MODEL
+from tests.original import save_lora
 from tests.tiny import tiny_sdxl
 
 COMMIT = "1" * 40
@@ -26,6 +28,8 @@ REFUSALS = {
 class Hub(BaseHTTPRequestHandler):
     def do_GET(self):
         path, files = unquote(urlsplit(self.path).path), self.server.files
+        pinned = re.search(r"\b\d{40}\b", path)
+        self.commit = pinned[0] if pinned else "2" * 40 if "/v2" in path else self.server.main
         for repo, (status, code) in REFUSALS.items():
             if repo in path:
                 return self.answer(status, b"{}", {"X-Error-Code": code})
@@ -43,7 +47,7 @@ class Hub(BaseHTTPRequestHandler):
             ]
         else:
             siblings = [{"rfilename": name} for name in files]
-            listing = {"id": DEFAULT_MODEL, "sha": COMMIT, "siblings": siblings}
+            listing = {"id": DEFAULT_MODEL, "sha": self.commit, "siblings": siblings}
         return self.answer(200, json.dumps(listing).encode(), {})
 
     do_HEAD = do_GET
@@ -52,7 +56,7 @@ class Hub(BaseHTTPRequestHandler):
         self.send_response(status)
         for name, value in {
             "Content-Length": len(body),
-            "X-Repo-Commit": COMMIT,
+            "X-Repo-Commit": self.commit,
             **headers,
         }.items():
             self.send_header(name, value)
@@ -72,13 +76,15 @@ def digest(data):
 def hub(tmp_path):
     """Serves a model with both kinds of weights, as SDXL's repository does."""
     folder = tmp_path / "served"
+    (folder / "styles").mkdir(parents=True)
+    save_lora(tiny_sdxl(), folder / "styles/ink.safetensors", ["unet"], kohya=True)
     tiny_sdxl().save_pretrained(folder)
     tiny_sdxl().to(dtype=torch.float16).save_pretrained(folder, variant="fp16")
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.files = {
             f.relative_to(folder).as_posix(): f.read_bytes() for f in folder.rglob("*.*")
         }
-        server.sent = []
+        server.sent, server.main = [], COMMIT
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
@@ -117,6 +123,16 @@ def test_the_default_model_downloads_only_what_it_needs_then_works_offline(hub, 
     [first], [second] = ((tmp_path / out / "frames").iterdir() for out in ("online", "offline"))
     assert first.read_bytes() == second.read_bytes()
     assert "cannot be reached" in run("check", "--model", "some/other").stderr
+
+
+def test_a_project_stays_at_its_commits_until_told_otherwise(hub, run):
+    draw = ["draw", "--steps=1", "--lora=hf://some/loras/styles/ink.safetensors:0.5"]
+    first = run(*draw)
+    assert "Drew 1," in first.stdout, first.stderr
+    assert "styles/ink.safetensors" in hub.sent
+    hub.main = "3" * 40
+    assert "Drew 0," in run(*draw).stdout
+    assert "Drew 1," in run(*draw, "--revision=v2").stdout
 
 
 @pytest.mark.parametrize(

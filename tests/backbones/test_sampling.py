@@ -10,7 +10,7 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from storyloom import Story, StoryloomError, StoryPipeline
+from storyloom import Story, StoryloomError, StoryloomWarning, StoryPipeline
 from storyloom.backbones.loading import planned_weights
 from storyloom.backbones.memory import choose_memory, place
 from storyloom.backbones.source import locate
@@ -108,6 +108,9 @@ def test_every_sampler_draws_the_scene_or_is_refused(builtin, sampler):
     )
     if re.match("Heun|PLMS|DPM2", sampler):
         with pytest.raises(StoryloomError, match="pure noise"):
+            builtin(story)
+    elif "Karras" in sampler:
+        with pytest.warns(StoryloomWarning, match="Karras samplers waste"):
             builtin(story)
     else:
         assert read(builtin(story).images[0]).picture.place == "sea"

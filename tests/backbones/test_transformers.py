@@ -90,7 +90,7 @@ def test_each_method_changes_its_rows_and_no_others(stock, method, parts):
     assert_close(after.pooled, before.pooled)
 
 
-@pytest.mark.parametrize("identity", ["a red fox", "Zoë's café!!!", ""])
+@pytest.mark.parametrize("identity", ["a red fox", "Léa's café!!!", ""])
 def test_t5_s_spans_hold_each_part_s_own_tokens(pipes, identity):
     [t5] = Backbone(pipes["flux"]).card.tokenizers
     prompt = Prompt(

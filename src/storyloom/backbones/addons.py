@@ -1,5 +1,6 @@
 """Put LoRAs, textual inversions and another VAE into a pipeline."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,17 +28,42 @@ def check_lora(file: Path) -> None:
 
 def merge_lora(pipe: Any, file: Path, weight: float) -> None:
     """Into the weights, so that drawing costs no more and every later edit sees it."""
-    pipe.load_lora_weights(file.parent, weight_name=file.name, adapter_name="own")
+    # diffusers loses an alpha that differs from layer to layer, so alphas are applied here.
+    stated = file.suffix == ".safetensors" and "lora_adapter_metadata" in read_header(file).metadata
+    if stated:
+        pipe.load_lora_weights(file.parent, weight_name=file.name, adapter_name="own")
+    else:
+        pipe.load_lora_weights(_with_alphas_applied(_read(file)), adapter_name="own")
     parts = [name for name, loaded in pipe.get_list_adapters().items() if "own" in loaded]
     if not parts:  # diffusers only logs this
         raise StoryloomError("none of its weights fit this model. It is for another family")
+    for layer in () if stated else (m for part in parts for m in getattr(pipe, part).modules()):
+        if hasattr(layer, "lora_A"):
+            layer.scaling["own"] = 1.0
     pipe.fuse_lora(components=parts, lora_scale=weight, safe_fusing=True)
     pipe.unload_lora_weights()
+
+
+def _with_alphas_applied(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    applied = dict(weights)
+    for key, up in weights.items():
+        match = re.fullmatch(r"(.+)\.(?:lora[._]up|lora_B)\.weight", key)
+        if match and (alpha := f"{match[1]}.alpha") in weights:
+            applied[key] = up.float() * float(weights[alpha]) / up.shape[1]
+            applied[alpha] = torch.tensor(float(up.shape[1]))
+    return applied
+
+
+def _read(file: Path) -> Any:
+    if file.suffix == ".safetensors":
+        return load_file(file)
+    return torch.load(file, "cpu", weights_only=True)
 
 
 @dataclass(frozen=True)
 class Inversion:
     word: str
+    """In lower case, or diffusers would use only its first vector."""
     vectors: tuple[Tensor, ...]
     """For each CLIP, a row for each of the word's tokens."""
 
@@ -49,22 +75,18 @@ class Inversion:
 
 def read_inversion(file: Path, word: str | None, widths: list[int]) -> Inversion:
     """In the layout of diffusers, A1111 or kohya."""
-    data = (
-        load_file(file)
-        if file.suffix == ".safetensors"
-        else torch.load(file, "cpu", weights_only=True)
-    )
+    data = _read(file)
     data = data.get("string_to_param", data)
     found = [data[key] for key in ("clip_l", "clip_g") if key in data] or list(data.values())
     vectors = tuple(torch.atleast_2d(own.detach()) for own in found if isinstance(own, Tensor))
     if [own.shape[1:] for own in vectors] != [(width,) for width in widths]:
         raise StoryloomError("it is not a textual inversion for this family of model")
     trained = next((key for key in data if key.startswith("<")), file.stem.replace(" ", "_"))
-    return Inversion(word or trained, vectors)
+    return Inversion((word or trained).lower(), vectors)
 
 
 def add_word(tokenizer: Any, inversion: Inversion) -> None:
-    if {inversion.word, f"{inversion.word.lower()}</w>"} & tokenizer.get_vocab().keys():
+    if {inversion.word, f"{inversion.word}</w>"} & tokenizer.get_vocab().keys():
         raise StoryloomError(
             f"{excerpt(inversion.word)} is already a word. Give it another, as in FILE:<my-word>"
         )

@@ -50,7 +50,9 @@ class Backbone:
         """Beside T5, CLIP gets as much of the window round scene `target` as it has room for."""
         long, brief = self.card.tokenizers, self.card.brief_tokenizers
         short, short_target = abridged(prompt, target, brief)
-        rows, pooled = self.family.encode(self.pipe, short.text, prompt.text)
+        rows, pooled = self.family.encode(
+            self.pipe, (brief or long)[0].spelt(short.text), prompt.text
+        )
         sources = [(t, short, short_target) for t in brief if self.family.reads_clip_rows]
         sources += [(t, prompt, target) for t in long]
         streams = tuple(
@@ -69,6 +71,9 @@ class Backbone:
             return tensors
 
         sampling, generator = shot.sampling, torch.Generator("cpu").manual_seed(shot.sampling.seed)
+        if sampling.negative:
+            negative = self.card.tokenizers[0].spelt(sampling.negative)
+            sampling = sampling.model_copy(update={"negative": negative})
         with self.family.inputs(self.pipe, text, sampling) as inputs, self.equipped(shot) as extras:
             output = self.pipe(
                 **inputs,

@@ -57,6 +57,7 @@ def read_card(family: Family, parts: Parts, preset: Preset | None) -> ModelCard:
         has_pooled=family.has_pooled,
         has_unet=family.denoiser == "unet",
         guidance_kind=kind,
+        starts_from_pure_noise=bool(parts.scheduler.config.get("rescale_betas_zero_snr")),
         multiple=factor * family.patch,
         check_sampling=partial(check_sampling, parts.scheduler),
         flops_per_pixel=_flops_per_pixel(denoiser, factor),

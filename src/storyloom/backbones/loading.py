@@ -14,6 +14,7 @@ from storyloom.backbones.memory import choose_memory, free_bytes, place, weights
 from storyloom.backbones.quiet import quiet
 from storyloom.backbones.source import CHOOSE_ANOTHER, Checkpoint, ModelSource, read_json
 from storyloom.backbones.weights import check_whole, load_whole
+from storyloom.errors import StoryloomError
 from storyloom.story.locations import on_hub
 
 _CONTROLNET_SHARE = 0.5
@@ -31,6 +32,10 @@ def load(
     source: ModelSource, device: torch.device, dtype: torch.dtype, needs: Needs
 ) -> tuple[Any, str]:
     """The stock diffusers pipeline, and how it was fitted into memory."""
+    if source.settings.memory in ("offload", "sequential") and device.type == "cpu":
+        raise StoryloomError(
+            f"--memory {source.settings.memory} needs a GPU. On the CPU, try tiled."
+        )
     settings, finder, free = source.settings, source.finder, free_bytes(device)
     with quiet():
         given = {"scheduler": source.scheduler}

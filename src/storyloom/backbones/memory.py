@@ -54,6 +54,7 @@ def place_beside(pipe: Any, model: Any) -> Any:
     from accelerate import cpu_offload
 
     device = pipe._execution_device
+    device = torch.device("cpu") if device.type == "cpu" else device  # accelerate trips on cpu:0
     return cpu_offload(model, device) if hasattr(pipe.unet, "_hf_hook") else model.to(device)
 
 

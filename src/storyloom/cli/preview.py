@@ -30,7 +30,8 @@ def check(
     sampling = shots[0].sampling
     screen.say(
         f"{story.settings.model_name}, {story.settings.method or DEFAULT_METHOD}, "
-        f"{sampling.steps} steps, guidance {sampling.guidance:g}, {sampling.width}x{sampling.height}"
+        f"{sampling.steps} steps, guidance {sampling.guidance:g}, "
+        f"{sampling.width}x{sampling.height}"
     )
     windows = window_numbers(story, shots)
     for index, shot in enumerate(shots):

@@ -29,8 +29,8 @@ def advise(texts: Mapping[str, str], known_words: frozenset[str] | None) -> None
         )
     elif accented := [name for name, text in texts.items() if _has_accents(text)]:
         warn(
-            f"There are accented letters in {listed(accented, 3)}. They reach the text encoder "
-            "whole, but it knows only English."
+            f"There are accented letters in {listed(accented, 3)}. The text encoder knows "
+            "only English, and may misread them."
         )
     if known_words is not None:
         words = (word for text in texts.values() for word in re.findall(r"[^\W_]+", text.lower()))

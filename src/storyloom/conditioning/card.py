@@ -21,6 +21,7 @@ class ModelCard:
     has_pooled: bool
     has_unet: bool
     guidance_kind: str
+    starts_from_pure_noise: bool
     multiple: int
     """Of the picture's sides."""
     check_sampling: Callable[[Sampling], None]

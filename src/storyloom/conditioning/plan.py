@@ -38,8 +38,8 @@ def plan(
     _warn_of_casts(story)
     _check_sharing(story, method, card.tokenizers)
     for word in card.tokenizers[0].added_words:
-        if not any(word in text for text in texts.values()):
-            warn(f"No prompt has {excerpt(word)}, spelt just so, and its embedding goes unused.")
+        if not any(word.lower() in text.lower() for text in texts.values()):
+            warn(f"No prompt has {excerpt(word)}, so its embedding goes unused.")
     advise(texts, card.tokenizers[0].known_words)
     return with_leads(story, shots)
 
@@ -64,6 +64,8 @@ def _warn_of_settings(shots: Sequence[Shot], card: ModelCard) -> None:
         warn("A negative prompt has no effect on this model, which takes none.")
     elif negative and sampling.guidance <= 1:
         warn(f"A negative prompt has no effect at guidance {sampling.guidance:g}; it needs over 1.")
+    if "Karras" in (sampling.sampler or "") and card.starts_from_pure_noise:
+        warn("Karras samplers waste most of their steps on this model, and may lose the scene.")
     width, height = card.defaults.size
     if not 0.5 <= sampling.width * sampling.height / (width * height) <= 2:
         asked = f"{sampling.width}x{sampling.height}"

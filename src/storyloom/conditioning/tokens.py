@@ -51,11 +51,11 @@ class Tokenizer:
         return tuple(filter(None, (self.backend.bos_token, self.backend.eos_token)))
 
     def count(self, text: str) -> int:
-        return len(self._starts(self.rewrite(text)))
+        return len(self._starts(self._rewritten(text)))
 
     def spans(self, prompt: Prompt) -> Spans:
         """Spans from character offsets, so that repeated words cannot mislead them."""
-        segments = [self.rewrite(segment) for segment in prompt.segments]
+        segments = [self._rewritten(segment) for segment in prompt.segments]
         starts = self._starts(" ".join(filter(None, segments)))
         edges = accumulate((len(segment) + bool(segment) for segment in segments), initial=0)
         first = self.backend.num_special_tokens_to_add() - 1
@@ -65,11 +65,22 @@ class Tokenizer:
 
     def rows(self, text: str, start: int, stop: int) -> range:
         """The rows of the tokens that begin within those characters."""
-        starts = self._starts(self.rewrite(text))
+        starts = self._starts(self._rewritten(text))
         first, last = (
-            bisect_left(starts, len(self.rewrite(text[:edge]))) for edge in (start, stop)
+            bisect_left(starts, len(self._rewritten(text[:edge]))) for edge in (start, stop)
         )
         return range(1 + first, 1 + last)
+
+    def spelt(self, text: str) -> str:
+        """With the words of textual inversions as they are registered, in whatever case typed."""
+        words = {word.lower(): word for word in self.added_words}
+        pattern = "|".join(map(re.escape, words)) or "(?!)"
+        return re.sub(
+            pattern, lambda match: words.get(match[0].lower(), match[0]), text, flags=re.I
+        )
+
+    def _rewritten(self, text: str) -> str:
+        return self.rewrite(self.spelt(text))
 
     def _starts(self, text: str) -> list[int]:
         encoded = self.backend(
