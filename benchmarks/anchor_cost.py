@@ -59,7 +59,7 @@ def anchor_cost(configs: Path) -> dict[str, float]:
 def _flops(work: Callable[[], object]) -> int:
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
         work()
-    return counter.get_total_flops()
+    return int(counter.get_total_flops())
 
 
 def main() -> None:

@@ -171,9 +171,9 @@ def tiny_flux(tokenizers):
     return pipe
 
 
-def tiny_controlnet(pipe):
+def tiny_controlnet(pipe, widths=(4, 8)):
     torch.manual_seed(1)
-    model = ControlNetModel.from_unet(pipe.unet, conditioning_embedding_out_channels=(4, 8)).eval()
+    model = ControlNetModel.from_unet(pipe.unet, conditioning_embedding_out_channels=widths).eval()
     for weight in model.parameters():
         if not weight.any():  # as initialised, it adds nothing
             weight.data.normal_(std=0.3)

@@ -146,9 +146,9 @@ class Artist:
     @cached_property
     def backbone(self) -> Backbone:
         self._say(f"Loading {self.model.name} on {self.device} in {self.dtype_name}")
-        pipe, memory = load(self.source, self.device, self._dtype, self._needs)
-        if memory != "full":
-            self._say(f"Saving memory with --memory {memory}")
+        pipe, self._memory = load(self.source, self.device, self._dtype, self._needs)
+        if self._memory != "full":
+            self._say(f"Saving memory with --memory {self._memory}")
         return Backbone(pipe, self.source.card, self.source.finder)
 
     @cached_property
@@ -178,6 +178,7 @@ class Artist:
             scheduler=type(self.backbone.pipe.scheduler).__name__,
             device=self.device.type,
             dtype=self.dtype_name,
+            memory=self._memory,
             versions=_VERSIONS,
         )
 

@@ -56,8 +56,8 @@ class Easel:
         def drawn(own: Shot, record: bool, on_step: OnStep | None) -> Image:
             anchors = [self._records[lead] for lead in own.leads]
             text = condition(own, self._backbone.encode)
-            image: Image
-            image, left = draw(self._backbone, text, own, anchors, record, on_step)
+            result: tuple[Image, object] = draw(self._backbone, text, own, anchors, record, on_step)
+            image, left = result
             if record:
                 self._records[own] = left
             return image

@@ -1,6 +1,7 @@
 """Single files, LoRAs, embeddings and VAEs that the tests write in the layouts people have."""
 
 import hashlib
+import json
 import shutil
 from pathlib import Path
 
@@ -43,6 +44,10 @@ def pixels(pipe=None, **settings):
 def as_file(stock, **marks):
     stock.save_pretrained("base")
     shutil.copytree("base", "configs", ignore=shutil.ignore_patterns("*.safetensors"))
+    if not hasattr(stock, "text_encoder_2"):  # as the real index has, though no file holds it
+        index = json.loads(Path("configs/model_index.json").read_text())
+        index["feature_extractor"] = ["transformers", "CLIPImageProcessor"]
+        Path("configs/model_index.json").write_text(json.dumps(index))
     save_checkpoint(stock, FILE, **marks)
     return {"model": FILE, "config": "configs"}
 
@@ -85,6 +90,46 @@ def test_what_a_file_lacks_comes_from_the_config_folder_or_is_named():
     save_file({k: v for k, v in whole.items() if "middle_block.1.norm" not in k}, FILE)
     with pytest.raises(StoryloomError, match="Cannot load the model"):
         loaded(**settings)
+
+
+def test_t5_from_a_single_file_is_whole_and_has_no_dropout(shared, monkeypatch):
+    (stock := tiny_sd3(shared / "architectures/sd3")).save_pretrained("base")
+    t5 = {k: v for k, v in stock.text_encoder_3.state_dict().items() if "embed_tokens" not in k}
+    weights = {f"text_encoders.t5xxl.transformer.{name}": value for name, value in t5.items()}
+    save_file(weights | {"model.diffusion_model.x": torch.zeros(1)}, FILE)
+    monkeypatch.setattr(type(stock.transformer), "from_single_file", lambda **_: stock.transformer)
+    ours = loaded(model=FILE, config="base").pipeline.text_encoder_3
+    ids = torch.arange(9)[None]
+    assert_close(ours(ids)[0], stock.text_encoder_3(ids)[0])
+
+
+def test_what_a_file_s_name_says_counts_among_the_inputs(author):
+    as_file(tiny_sd15())
+    assert author.draw(["at home"], "--model", FILE, "--config=configs") == 1
+    assert author.draw(["at home"], "--model", FILE, "--config=configs", "--preset=none") == 0
+    shutil.move(FILE, "ink-vpred.safetensors")
+    assert author.draw(["at home"], "--model=ink-vpred.safetensors", "--config=configs") == 1
+
+
+def test_an_embedding_leaves_the_pooled_vector_at_the_end_token():
+    stock = tiny_sdxl()
+    stock.text_encoder_2.config.eos_token_id = 2  # as in SDXL's real config
+    stock.save_pretrained("base")
+    save_file({"clip_l": torch.randn(1, 16), "clip_g": torch.randn(1, 24)}, "ink.safetensors")
+    pipe = loaded(embedding="ink.safetensors:<ink>").pipeline
+    assert not torch.equal(*(pipe.encode_prompt(f"<ink> a {who}")[2] for who in ("fox", "cat")))
+
+
+def test_another_vae_keeps_the_model_s_scaling_or_is_refused():
+    stock = tiny_sdxl()
+    stock.vae.save_pretrained("vae")
+    stock.vae.register_to_config(scaling_factor=0.5)
+    stock.save_pretrained("base")
+    with pytest.raises(StoryloomError, match="another family"):
+        loaded(vae="vae")
+    stock.vae.register_to_config(latents_mean=[1.0] * 4, latents_std=[2.0] * 4)
+    stock.save_pretrained("base")
+    assert pixels(vae="vae") == pixels()
 
 
 def test_v_prediction_is_read_from_the_file_and_can_be_overridden():

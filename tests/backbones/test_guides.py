@@ -1,5 +1,6 @@
 """References and controls, against the stock IP-Adapter and ControlNet pipelines."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import torch
 from accelerate import cpu_offload
 from diffusers import StableDiffusionControlNetPipeline, StableDiffusionXLControlNetPipeline
 from PIL import Image
+from transformers import CLIPVisionConfig, CLIPVisionModelWithProjection
 
 from storyloom import Story, StoryloomError, StoryPipeline
 from storyloom.builtin.scenery import backdrop
@@ -82,6 +84,23 @@ def test_both_work_with_every_method(stock, method):
     second = drawn(both, pipe)[1]
     MAP.save("photo.png")
     assert len({first, second, drawn(both, pipe)[1]}) == 3
+
+
+def test_a_controlnet_as_one_file_needs_no_hub(stock):
+    tiny_controlnet(stock, widths=(16, 32)).save_pretrained("control")
+    shutil.copy("control/diffusion_pytorch_model.safetensors", "c.safetensors")
+    folder, file = (
+        story([{"prompt": "at home", "control": CONTROL | {"model": m}}])
+        for m in ("control", "c.safetensors")
+    )
+    assert drawn(file) == drawn(folder)
+
+
+def test_an_ip_adapter_with_the_wrong_encoder_is_refused(stock):
+    config = CLIPVisionConfig.from_pretrained("ip/image_encoder", projection_dim=6)
+    CLIPVisionModelWithProjection(config).save_pretrained("ip/image_encoder")
+    with pytest.raises(StoryloomError, match="another image encoder"):
+        drawn(story(["at home"]))
 
 
 def test_each_of_two_references_keeps_to_its_region(stock):

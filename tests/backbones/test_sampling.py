@@ -17,7 +17,7 @@ from storyloom.backbones.source import locate
 from storyloom.builtin.reader import read
 from storyloom.story import Settings
 from storyloom.story.samplers import SAMPLERS
-from tests.tiny import tiny_sdxl
+from tests.tiny import tiny_sd15, tiny_sdxl
 
 EULER = "EulerDiscreteScheduler"
 
@@ -32,6 +32,7 @@ EULER = "EulerDiscreteScheduler"
             {},
             ("EulerAncestralDiscreteScheduler", "trailing", 4, 0, 512),
         ),
+        ("inkXL_turbo", "sdxl", {}, ("EulerAncestralDiscreteScheduler", "trailing", 4, 0, 1024)),
         ("sdxl_lightning_8step", "sdxl", {}, (EULER, "trailing", 8, 0, 1024)),
         ("sdxl_lightning_8step", "sdxl", {"preset": "none"}, (EULER, "leading", 50, 5, 1024)),
         ("ink", "sdxl", {"preset": "Lightning"}, (EULER, "trailing", 4, 0, 1024)),
@@ -114,6 +115,22 @@ def test_every_sampler_draws_the_scene_or_is_refused(builtin, sampler):
             builtin(story)
     else:
         assert read(builtin(story).images[0]).picture.place == "sea"
+
+
+def test_lcm_s_own_pipeline_loads_as_sd_15(tmp_path):
+    parts = tiny_sd15().components
+    parts["unet"] = diffusers.UNet2DConditionModel.from_config(
+        parts["unet"].config, time_cond_proj_dim=8
+    )
+    parts["scheduler"] = diffusers.LCMScheduler()
+    (
+        stock := diffusers.LatentConsistencyModelPipeline(**parts, requires_safety_checker=False)
+    ).save_pretrained(tmp_path)
+    ours = StoryPipeline.from_pretrained(tmp_path, device="cpu")(
+        Story.of("a fox", ["at home"]), method="plain"
+    )
+    generator = torch.Generator().manual_seed(42)
+    assert ours.images == stock("a fox at home", guidance_scale=8, generator=generator).images
 
 
 def test_anchor_draws_with_playground_s_schedule():

@@ -36,7 +36,9 @@ def merge_lora(pipe: Any, file: Path, weight: float) -> None:
         pipe.load_lora_weights(_with_alphas_applied(_read(file)), adapter_name="own")
     parts = [name for name, loaded in pipe.get_list_adapters().items() if "own" in loaded]
     if not parts:  # diffusers only logs this
-        raise StoryloomError("none of its weights fit this model. It is for another family")
+        raise StoryloomError(
+            "none of its weights fit. It is for another family, or in a form that diffusers cannot read"
+        )
     for layer in () if stated else (m for part in parts for m in getattr(pipe, part).modules()):
         if hasattr(layer, "lora_A"):
             layer.scaling["own"] = 1.0
@@ -78,7 +80,11 @@ def read_inversion(file: Path, word: str | None, widths: list[int]) -> Inversion
     data = _read(file)
     data = data.get("string_to_param", data)
     found = [data[key] for key in ("clip_l", "clip_g") if key in data] or list(data.values())
-    vectors = tuple(torch.atleast_2d(own.detach()) for own in found if isinstance(own, Tensor))
+    vectors = tuple(
+        own.detach().reshape(-1, own.shape[-1])
+        for own in found
+        if isinstance(own, Tensor) and own.ndim
+    )
     if [own.shape[1:] for own in vectors] != [(width,) for width in widths]:
         raise StoryloomError("it is not a textual inversion for this family of model")
     trained = next((key for key in data if key.startswith("<")), file.stem.replace(" ", "_"))
@@ -97,6 +103,9 @@ def add_inversion(pipe: Any, inversion: Inversion, clips: tuple[str, ...]) -> No
     for suffix, vectors in zip(clips, inversion.vectors, strict=True):
         parts = {part: getattr(pipe, part + suffix) for part in ("tokenizer", "text_encoder")}
         pipe.load_textual_inversion({inversion.word: vectors}, **parts)
+        # With SDXL's config, CLIP takes the highest id for the end token, and that is now ours.
+        encoder = getattr(parts["text_encoder"], "text_model", parts["text_encoder"])
+        encoder.eos_token_id = parts["tokenizer"].eos_token_id
 
 
 def load_vae(found: Path, configs: Path, dtype: torch.dtype) -> Any:
@@ -111,6 +120,12 @@ def load_vae(found: Path, configs: Path, dtype: torch.dtype) -> Any:
         vae = AutoencoderKL.from_pretrained(
             found / "vae" if (found / "vae").is_dir() else found, dtype=dtype
         )
-    if vae.config.latent_channels != AutoencoderKL.load_config(configs / "vae")["latent_channels"]:
+    own = AutoencoderKL.load_config(configs / "vae")
+    scales = (vae.config.scaling_factor, own.get("scaling_factor", vae.config.scaling_factor))
+    # Playground has SDXL's VAE, and scales its latents in a way of its own.
+    foreign = abs(scales[0] - scales[1]) > 1e-3 and not own.get("latents_std")
+    if foreign or vae.config.latent_channels != own["latent_channels"]:
         raise StoryloomError("it is for another family of model")
+    scaling = ("scaling_factor", "shift_factor", "latents_mean", "latents_std")
+    vae.register_to_config(**{name: own[name] for name in scaling if name in own})
     return check_whole(vae, "it")

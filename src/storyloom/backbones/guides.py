@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor
 from storyloom.attention.regions import region_mask
 from storyloom.backbones.hub_files import Finder
 from storyloom.backbones.weights import check_whole, load_whole
+from storyloom.conditioning.guiding import image_encoder_of
 from storyloom.conditioning.shot import Guide
 from storyloom.errors import StoryloomError
 from storyloom.story.locations import on_hub
@@ -19,15 +21,13 @@ from storyloom.story.regions import WHOLE
 
 
 def load_ip_adapter(pipe: Any, location: str, finder: Finder) -> None:
+    from diffusers.models import ImageProjection
     from transformers import CLIPImageProcessorPil, CLIPVisionModelWithProjection
 
     file = finder.file(location)
-    encoder = file.parent / "image_encoder"
+    encoder = image_encoder_of(file)
     if (remote := on_hub(location)) is not None:
-        # In the published repository, those named vit-h use the encoder of the SD 1.5 ones.
-        beside = PurePosixPath("models/x" if "vit-h" in file.name else remote[1] or "x").with_name(
-            encoder.name
-        )
+        beside = image_encoder_of(PurePosixPath(remote[1] or file.name))
         encoder = finder.folder(location, [f"{beside}/*.json", f"{beside}/*.safetensors"]) / beside
     if not encoder.is_dir():
         raise StoryloomError("it needs its image_encoder folder beside it")
@@ -42,6 +42,13 @@ def load_ip_adapter(pipe: Any, location: str, finder: Finder) -> None:
     pipe.load_ip_adapter(
         file.parent, subfolder="", weight_name=file.name, image_encoder_folder=None
     )
+    [projection] = pipe.unet.encoder_hid_proj.image_projection_layers
+    first = next(part for part in projection.modules() if isinstance(part, torch.nn.Linear))
+    pooled = isinstance(projection, ImageProjection)
+    if first.weight.shape[1] != (
+        model.config.projection_dim if pooled else model.config.hidden_size
+    ):
+        raise StoryloomError(f"it was made for another image encoder than {encoder}")
     for layer in _ip_adapters(pipe):
         if layer.to_k_ip[0].weight.shape != (layer.hidden_size, layer.cross_attention_dim):
             raise StoryloomError("it is for another family of model")
@@ -91,7 +98,12 @@ def load_controlnet(pipe: Any, location: str, finder: Finder) -> Any:
 
     dtype = pipe.unet.dtype
     if (on_hub(location) or (None, None))[1] or Path(location).is_file():
-        model = ControlNetModel.from_single_file(str(finder.file(location)), dtype=dtype)
+        with TemporaryDirectory() as made:
+            file = finder.file(location)
+            config = (
+                file.parent if (file.parent / "config.json").is_file() else _config_like(pipe, made)
+            )
+            model = ControlNetModel.from_single_file(str(file), config=str(config), dtype=dtype)
     else:
         folder = finder.folder(location, ["config.json", "diffusion_pytorch_model.safetensors"])
         if not any(folder.glob("diffusion_pytorch_model.*")):
@@ -126,6 +138,19 @@ def controlled(pipe: Any, controlnet: Any, picture: Image.Image, weight: float) 
 
     with pipe.unet.register_forward_pre_hook(before, with_kwargs=True):
         yield
+
+
+def _config_like(pipe: Any, folder: str) -> Path:
+    """A ControlNet is the first half of its UNet. diffusers would guess, and ask the hub."""
+    from diffusers import ControlNetModel
+
+    widths = (16, 32, 96, 256)[: len(pipe.vae.config.block_out_channels)]
+    with torch.device("meta"):
+        like = ControlNetModel.from_unet(
+            pipe.unet, conditioning_embedding_out_channels=widths, load_weights_from_unet=False
+        )
+    like.save_config(folder)
+    return Path(folder)
 
 
 def _ip_adapters(pipe: Any) -> list[Any]:

@@ -58,7 +58,8 @@ def load(
             ):
                 load_ip_adapter(pipe, needs.ip_adapter, finder)
         memory = memory_for(source, weights_of(pipe.components, dtype), device, dtype, free, needs)
-        place(pipe, device, memory)
+        with explaining(f"the model {settings.model_name} on {device}"):
+            place(pipe, device, memory)
     return pipe, memory
 
 
@@ -115,7 +116,8 @@ def _from_file(
     import diffusers
 
     folder, family = source.folder, source.family
-    wanted = [*_encoders(read_json(folder / "model_index.json")), "vae"]
+    index = read_json(folder / "model_index.json")
+    wanted = [*_encoders(index), "vae"]
     for name in wanted:
         if name not in given and not checkpoint.header.has(family.prefixes[name]):
             with explaining(
@@ -131,9 +133,14 @@ def _from_file(
                     source.finder.folder(checkpoint.configs, patterns), name, dtype, "fp16"
                 )
     kind = getattr(diffusers, family.pipeline)
+    if "feature_extractor" in index:  # it serves the safety checker, which no single file has
+        given["feature_extractor"] = None
     pipe = kind.from_single_file(str(checkpoint.file), config=str(folder), dtype=dtype, **given)
     for name in (*wanted, family.denoiser):
-        check_whole(getattr(pipe, name), f"its {name}")
+        part = getattr(pipe, name).eval()  # diffusers leaves T5 with its dropout on
+        if name == f"text_encoder{family.t5}":
+            part.encoder.embed_tokens.weight = part.shared.weight  # files hold it only once
+        check_whole(part, f"its {name}")
     return pipe
 
 
@@ -146,7 +153,8 @@ def _part(folder: Path, name: str, dtype: torch.dtype, variant: str | None) -> A
     import transformers
 
     library, kind = read_json(folder / "model_index.json")[name]
-    own_variant = variant if any((folder / name).glob(f"*.{variant}*")) else None
+    files = (folder / name).glob(f"*.{variant}*")
+    own_variant = variant if any(file.suffix != ".json" for file in files) else None
     if library == "diffusers":
         return getattr(diffusers, kind).from_pretrained(
             folder / name, dtype=dtype, variant=own_variant

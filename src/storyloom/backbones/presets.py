@@ -16,6 +16,7 @@ class Preset:
     """What gives it away in a name. Their weights and configs look like their base's."""
 
 
+_FIRST_TURBOS = r"(?:^|/)sd(?:_?xl)?[-_]turbo"
 _TRAILING = {"timestep_spacing": "trailing"}
 TURBO = Preset(4, 0, 512, "EulerAncestralDiscreteScheduler", _TRAILING, named="turbo")
 LIGHTNING = Preset(4, 0, None, "EulerDiscreteScheduler", _TRAILING, named="lightning")
@@ -40,6 +41,12 @@ def recognised(
 
 def tuned(preset: Preset, names: Sequence[str]) -> Preset:
     """Lightning comes in one file for each number of steps, and the first predicts the picture."""
+    if (
+        preset is TURBO
+        and re.search("turbo", names[0], re.I)
+        and not re.search(_FIRST_TURBOS, names[0], re.I)
+    ):
+        return replace(preset, side=None)  # merges of it draw at their family's size
     counts = re.findall(r"(?<!\d)([1248])[-_ ]?step", " ".join(names), re.I)
     if preset is not LIGHTNING or not counts:
         return preset

@@ -1,5 +1,6 @@
 """A model's scheduler, as a preset, a prediction type or a named sampler changes it."""
 
+import re
 from collections.abc import Mapping
 from inspect import signature
 from typing import Any
@@ -55,6 +56,10 @@ def check_sampling(scheduler: Any, sampling: Sampling) -> None:
         raise StoryloomError(
             f"{sampling.sampler} cannot start from this model's pure noise. Try --sampler Euler."
         )
+    if own.config.get("prediction_type") == "sample" and re.match(
+        "Euler a|PLMS|DPM2", sampling.sampler or ""
+    ):
+        raise StoryloomError(f"{sampling.sampler} cannot sample this model. Try --sampler Euler.")
     try:
         with quiet():
             own.set_timesteps(sampling.steps)

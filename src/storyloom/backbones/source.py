@@ -22,7 +22,12 @@ from storyloom.story import Settings
 from storyloom.story.locations import on_hub
 
 CHOOSE_ANOTHER = "Choose another with --model: a hub id, a folder, a .safetensors file, or builtin."
-_SMALL_FILES = ("model_index.json", "tokenizer*/*.*", "scheduler/*.json", "*/config.json")
+_SMALL_FILES = (
+    "model_index.json",
+    "tokenizer*/*.*",
+    "scheduler/*.json",
+    *(f"{part}/config.json" for part in ("unet", "transformer", "vae", "text_encoder*")),
+)
 # diffusers imports whatever module a model's index names, so allow only its own.
 _LIBRARIES = (None, "diffusers", "transformers", "stable_diffusion")
 
@@ -69,6 +74,15 @@ def locate(settings: Settings, contents: Contents | None = None) -> ModelSource:
             card = read_card(
                 family, Parts(parts.tokenizers, parts.denoiser, parts.vae, scheduler), preset
             )
+    words = [inversion.word for inversion in inversions]
+    found = (
+        preset_name,
+        scheduler.config.get("prediction_type"),
+        scheduler.config.get("rescale_betas_zero_snr"),
+    )
+    finder.contents.pin(
+        settings.reading, " ".join(str(own) for own in (*found, *words) if own) or "plain"
+    )
     return ModelSource(
         settings,
         finder,
@@ -116,7 +130,9 @@ def _parts(folder: Path) -> tuple[Family, Parts]:
     for part, kind in index.items():
         if isinstance(kind, list) and (part == "_class_name" or kind[0] not in _LIBRARIES):
             raise StoryloomError(f"its {part} needs code of its own, which storyloom never runs")
-    family = family_of(index.get("_class_name", "a model that names no pipeline"))
+    named = index.get("_class_name", "a model that names no pipeline")
+    # LCM's own pipeline has SD 1.5's parts, and SD 1.5's can embed guidance too.
+    family = family_of(named.replace("LatentConsistencyModel", "StableDiffusion"))
     kinds = dict.fromkeys(family.clips, CLIPTokenizer)
     if family.t5 and (
         index.get(f"text_encoder{family.t5}", [None])[0] or not family.t5_is_optional
@@ -164,7 +180,7 @@ def _scheduler(
         options["prediction_type"] = "v_prediction"
         if settings.prediction == "v-zsnr" or "ztsnr" in header.tensors:
             options |= {"rescale_betas_zero_snr": True, "timestep_spacing": "trailing"}
-    kind = preset and preset.scheduler
+    kind = preset.scheduler if preset else None
     if kind == presets.PLAYGROUND.scheduler and not parts.vae.get("latents_std"):
         raise StoryloomError(
             "These are not Playground v2.5's configs. Change --config, or use --preset none."

@@ -34,7 +34,7 @@ class Cluster:
     """A worker that dies is replaced, and its job goes on from the pictures already on disk."""
 
     def __init__(self, setup: Setup, workers: int | None, jobs: int) -> None:
-        resources = ray.cluster_resources()  # type: ignore[no-untyped-call]
+        resources = ray.cluster_resources()
         kind = "GPU" if resources.get("GPU") and setup.device != "cpu" else "CPU"
         room = int(resources.get(kind, 0))
         if room < (workers or 1):

@@ -41,8 +41,7 @@ def fingerprint(settings: Settings, contents: Contents) -> Fingerprint:
         "LoRAs": joined(
             [(lora.source, lora.weight) for lora in settings.lora or () if lora.weight]
         ),
-        "embeddings": joined([(own.source, own.word) for own in settings.embedding or ()]),
-        "preset": settings.preset,
-        "prediction": settings.prediction,
+        "embeddings": joined([(own.source, None) for own in settings.embedding or ()]),
+        "preset, prediction or embedding's word": contents.digest(settings.reading),
     }
     return {part: digest for part, digest in found.items() if digest}

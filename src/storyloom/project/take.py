@@ -30,6 +30,7 @@ class Recipe(Record):
     scheduler: str
     device: str
     dtype: str
+    memory: str = "full"
     versions: dict[str, str]
 
 

@@ -142,7 +142,7 @@ def to_portraits(
                 (owner == k).nonzero()[:, 0].to(device),
                 records[k][layer.name].to(device) if k >= 0 else None,
             )
-            for k in owner.unique().tolist()
+            for k in sorted(set(owner.tolist()))
         ]
 
     def attend_to(layer: Layer, attend: Attend, own: Tensor, _: Any, __: Tensor | None) -> Tensor:

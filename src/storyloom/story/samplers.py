@@ -4,7 +4,6 @@ import re
 
 from storyloom.errors import excerpt, suggest
 
-_SDE = {"algorithm_type": "sde-dpmsolver++"}
 _PLAIN: dict[str, tuple[str, dict[str, object]]] = {
     "Euler": ("EulerDiscrete", {}),
     "Euler a": ("EulerAncestralDiscrete", {}),
@@ -14,7 +13,7 @@ _PLAIN: dict[str, tuple[str, dict[str, object]]] = {
     "DPM2": ("KDPM2Discrete", {}),
     "DPM2 a": ("KDPM2AncestralDiscrete", {}),
     "DPM++ 2M": ("DPMSolverMultistep", {"algorithm_type": "dpmsolver++"}),
-    "DPM++ 2M SDE": ("DPMSolverMultistep", _SDE),
+    "DPM++ 2M SDE": ("DPMSolverMultistep", {"algorithm_type": "sde-dpmsolver++"}),
     "UniPC": ("UniPCMultistep", {}),
     "LCM": ("LCM", {"clip_sample": False}),
 }

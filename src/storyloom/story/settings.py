@@ -92,6 +92,12 @@ class Settings(Record):
     def model_at_revision(self) -> str:
         return f"{self.model_name}@{self.revision}" if self.revision else self.model_name
 
+    @property
+    def reading(self) -> str:
+        """A key for the settings that are worked out from the files when they are left out."""
+        words = [own.word for own in self.embedding or ()]
+        return f"preset {self.preset}, prediction {self.prediction}, words {words}"
+
     @field_validator("method")
     @classmethod
     def _known_method(cls, name: str | None) -> str | None:

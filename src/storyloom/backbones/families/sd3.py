@@ -36,7 +36,7 @@ class Sd3(Family):
         rows, pooled = _encoded(pipe, short, long)
         length = pipe.tokenizer_max_length
         widths = [getattr(pipe, f"text_encoder{s}").config.hidden_size for s in self.clips]
-        clips = rows[0, :length, : sum(widths)].split(widths, dim=1)
+        clips = rows[0, :length, : sum(widths)].split_with_sizes(widths, dim=1)
         return (*clips, rows[0, length:]) if pipe.text_encoder_3 else clips, pooled
 
     @contextmanager
