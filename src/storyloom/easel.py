@@ -36,6 +36,8 @@ class Easel:
                 if shot.cast and shot.method.leads:
                     return self._draw_after_leads(shot, on_step)
                 text = condition(shot, self._backbone.encode)
+                if shot.is_portrait:
+                    return self._anchoring.draw_portrait(text, shot, on_step)
                 if shot.cast:
                     return self._anchoring.draw(text, shot, portraits, on_step)
                 return self._backbone.generate(text, shot, on_step)

@@ -37,7 +37,7 @@ def merge_lora(pipe: Any, file: Path, weight: float) -> None:
     parts = [name for name, loaded in pipe.get_list_adapters().items() if "own" in loaded]
     if not parts:  # diffusers only logs this
         raise StoryloomError(
-            "none of its weights fit. It is for another family, or in a form that diffusers cannot read"
+            "none of its weights fit. It is for another family, or diffusers cannot read its form"
         )
     for layer in () if stated else (m for part in parts for m in getattr(pipe, part).modules()):
         if hasattr(layer, "lora_A"):

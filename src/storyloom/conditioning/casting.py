@@ -10,6 +10,7 @@ from storyloom.conditioning.prompt import Prompt
 from storyloom.conditioning.shot import Defaults, Role, Sampling, Shot
 from storyloom.contents import Contents
 from storyloom.methods import Method
+from storyloom.methods.steps import Anchor
 from storyloom.pictures import pixel_digest
 from storyloom.story import Story
 from storyloom.story.cast import noun_span
@@ -82,7 +83,7 @@ def sitters(story: Story, method: Method) -> list[str]:
 
 
 def portrait_shot(story: Story, name: str, defaults: Defaults, contents: Contents) -> Shot:
-    """A plain picture of the identity alone, so that tuning `anchor` leaves it as it is."""
+    """The identity alone, by a method of its own, so that tuning `anchor` leaves it as it is."""
     character, common, twins = story.characters[name], _sampling(story, defaults), Counter[str]()
     for earlier, other in story.characters.items():
         if earlier == name:
@@ -91,7 +92,13 @@ def portrait_shot(story: Story, name: str, defaults: Defaults, contents: Content
     seed = common.seed + twins[character.description] if character.seed is None else character.seed
     prompt = Prompt(identity=f"{story.style} {character.description}".strip(), scenes=("",))
     guides = references(story, [name], [WHOLE], defaults, contents)
-    return Shot(prompt=prompt, method=Method(), sampling=common, references=guides).seeded(seed)
+    role = _role(
+        character.description, character.description, len(story.style) + bool(story.style), WHOLE
+    )
+    method = Method(anchor=Anchor())
+    return Shot(
+        prompt=prompt, method=method, sampling=common, cast=(role,), references=guides
+    ).seeded(seed)
 
 
 def with_portraits(story: Story, shots: Sequence[Shot], digests: Mapping[str, str]) -> list[Shot]:
@@ -139,15 +146,21 @@ def _roles(story: Story, index: int, method: Method) -> tuple[Role, ...]:
     start = len(story.style) + bool(story.style)
     regions = _regions(story, index)
     for name, words, region in zip(staging.cast, staging.descriptions, regions, strict=True):
-        own, (first, last) = story.characters[name].description, noun_span(words)
         roles.append(
-            Role(
-                description=own,
-                span=(start, start + len(words)),
-                noun=(start + first, start + last),
-                region=region if method.anchor else WHOLE,
-                altered=words != own,
+            _role(
+                story.characters[name].description, words, start, region if method.anchor else WHOLE
             )
         )
         start += len(words) + len(" and ")
     return tuple(roles)
+
+
+def _role(description: str, words: str, start: int, region: Box) -> Role:
+    first, last = noun_span(words)
+    return Role(
+        description=description,
+        span=(start, start + len(words)),
+        noun=(start + first, start + last),
+        region=region,
+        altered=words != description,
+    )

@@ -81,6 +81,10 @@ class Shot(Record):
         return Prompt(identity=self.prompt.identity, scenes=(self.prompt.scenes[self.target],))
 
     @property
+    def is_portrait(self) -> bool:
+        return self.prompt.scenes == ("",)
+
+    @property
     def style(self) -> str:
         return self.prompt.identity[: self.cast[0].span[0]].strip()
 

@@ -18,8 +18,9 @@ from storyloom.attention.wrap import Attend, Interpose, Layer, attention_layers,
 from storyloom.backbones.backbone import Backbone, OnStep
 from storyloom.backbones.probe import clocked, steered
 from storyloom.conditioning.edit import Conditioning
-from storyloom.conditioning.shot import Shot
+from storyloom.conditioning.shot import Shot, hashed_seed
 from storyloom.methods.trace import placed, traced
+from storyloom.pictures import pixel_digest
 from storyloom.sharing.portrait import Portrait, study
 from storyloom.story.regions import WHOLE
 
@@ -28,7 +29,7 @@ _WEIGHT = 4.0
 _LAID_OUT = 0.88
 _TRACED_DEPTHS = (0.3, _LAID_OUT)
 _MARGIN = 1 / 8
-_KEPT = 4
+_KEPT = 6
 # Far enough down to hide a key, and finite in half precision.
 _HIDDEN = -1e4
 
@@ -81,6 +82,18 @@ class Anchoring:
             if tracings:
                 patches.enter_context(steered(backbone, trace, _TRACED_DEPTHS))
             return backbone.generate(text, shot, on_step)
+
+    def draw_portrait(self, text: Conditioning, shot: Shot, on_step: OnStep | None) -> Image:
+        """Drawn plainly, and then again after that sketch, from other noise.
+
+        A sketch can be between two looks, such as half a hat. Scenes would each settle that their
+        own way, so the second drawing settles it once.
+        """
+        sketch = self._backbone.generate(text, shot, None)
+        role = shot.cast[0].model_copy(update={"portrait": pixel_digest(sketch)})
+        again = shot.model_copy(update={"cast": (role,), "variation": None})
+        seed = hashed_seed(shot.sampling.seed, "portrait")
+        return self.draw(text, again.seeded(seed), {role.portrait: sketch}, on_step)
 
     def _portraits(self, shot: Shot, pictures: Mapping[str, Image]) -> list[Portrait]:
         found = []
