@@ -107,7 +107,7 @@ def save_lora(pipe, file, parts, *, kohya, seed=0):
     xl = hasattr(pipe, "text_encoder_2")
     for part in parts:
         for name, layer in getattr(pipe, part).named_modules():
-            if not name.endswith(("to_v", "to_q", "v_proj", "fc1")):
+            if not name.endswith(("to_v", "to_q", "v_proj", "out_proj", "fc1")):
                 continue
             rank = 3 if "attn2" in name or name.endswith("fc1") else 2
             down = torch.randn(rank, layer.in_features, generator=generator) * 0.3

@@ -171,6 +171,17 @@ def test_a_text_encoder_lora_at_one_then_zero_then_one():
     assert first == third != second == pixels()
 
 
+def test_layers_that_diffusers_drops_are_told():
+    (stock := tiny_sdxl()).save_pretrained("base")
+    save_lora(stock, "a.safetensors", ["text_encoder"], kohya=True)
+    save_file(
+        {k: v for k, v in load_file("a.safetensors").items() if "out_proj" not in k},
+        "b.safetensors",
+    )
+    with pytest.warns(StoryloomWarning, match="Only 2 of the 4 layers"):
+        loaded(lora="b.safetensors")
+
+
 def test_a_lora_counts_by_its_content(author):
     (stock := tiny_sd15()).save_pretrained("base")
     save_lora(stock, "a.safetensors", ["unet"], kohya=True)

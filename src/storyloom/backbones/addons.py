@@ -13,6 +13,8 @@ from storyloom.backbones.single_file import read_header
 from storyloom.backbones.weights import check_whole
 from storyloom.errors import StoryloomError, excerpt, warn
 
+_UP = r"(.+)\.(?:lora[._]up|lora_B)\.weight"
+
 
 def check_lora(file: Path) -> None:
     if file.suffix != ".safetensors":
@@ -28,20 +30,24 @@ def check_lora(file: Path) -> None:
 
 def merge_lora(pipe: Any, file: Path, weight: float) -> None:
     """Into the weights, so that drawing costs no more and every later edit sees it."""
+    weights = _read(file)
     # diffusers loses an alpha that differs from layer to layer, so alphas are applied here.
     stated = file.suffix == ".safetensors" and "lora_adapter_metadata" in read_header(file).metadata
     if stated:
         pipe.load_lora_weights(file.parent, weight_name=file.name, adapter_name="own")
     else:
-        pipe.load_lora_weights(_with_alphas_applied(_read(file)), adapter_name="own")
+        pipe.load_lora_weights(_with_alphas_applied(weights), adapter_name="own")
     parts = [name for name, loaded in pipe.get_list_adapters().items() if "own" in loaded]
     if not parts:  # diffusers only logs this
         raise StoryloomError(
             "none of its weights fit. It is for another family, or diffusers cannot read its form"
         )
-    for layer in () if stated else (m for part in parts for m in getattr(pipe, part).modules()):
-        if hasattr(layer, "lora_A"):
-            layer.scaling["own"] = 1.0
+    layers = [m for part in parts for m in getattr(pipe, part).modules() if hasattr(m, "lora_A")]
+    for layer in () if stated else layers:
+        layer.scaling["own"] = 1.0
+    offered = sum(bool(re.fullmatch(_UP, key)) for key, up in weights.items() if up.any())
+    if (used := sum(bool(layer.lora_B["own"].weight.any()) for layer in layers)) < offered:
+        warn(f"Only {used} of the {offered} layers of {file.name} change this model.")
     pipe.fuse_lora(components=parts, lora_scale=weight, safe_fusing=True)
     pipe.unload_lora_weights()
 
@@ -49,7 +55,7 @@ def merge_lora(pipe: Any, file: Path, weight: float) -> None:
 def _with_alphas_applied(weights: dict[str, Tensor]) -> dict[str, Tensor]:
     applied = dict(weights)
     for key, up in weights.items():
-        match = re.fullmatch(r"(.+)\.(?:lora[._]up|lora_B)\.weight", key)
+        match = re.fullmatch(_UP, key)
         if match and (alpha := f"{match[1]}.alpha") in weights:
             applied[key] = up.float() * float(weights[alpha]) / up.shape[1]
             applied[alpha] = torch.tensor(float(up.shape[1]))

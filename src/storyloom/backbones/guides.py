@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -143,11 +144,14 @@ def controlled(pipe: Any, controlnet: Any, picture: Image.Image, weight: float) 
 def _config_like(pipe: Any, folder: str) -> Path:
     """A ControlNet is the first half of its UNet. diffusers would guess, and ask the hub."""
     from diffusers import ControlNetModel
+    from diffusers.configuration_utils import FrozenDict
 
     widths = (16, 32, 96, 256)[: len(pipe.vae.config.block_out_channels)]
+    # Without what an IP-Adapter has written into the UNet's config.
+    unet = SimpleNamespace(config=FrozenDict({**pipe.unet.config, "encoder_hid_dim_type": None}))
     with torch.device("meta"):
         like = ControlNetModel.from_unet(
-            pipe.unet, conditioning_embedding_out_channels=widths, load_weights_from_unet=False
+            unet, conditioning_embedding_out_channels=widths, load_weights_from_unet=False
         )
     like.save_config(folder)
     return Path(folder)

@@ -39,7 +39,7 @@ def explaining(what: str, advice: str = "") -> Iterator[None]:
     """Say in one message that `what` cannot be loaded, and why. An inner one has the last word."""
     try:
         yield
-    except _Explained:
+    except (_Explained, Warning):
         raise
     except Exception as error:  # a damaged or foreign file can fail in any way
         if "out of memory" in str(error):
