@@ -108,7 +108,7 @@ def test_spans_are_exact_for_any_text(sdxl_card, texts):
 
 @pytest.mark.parametrize(
     ("pasted", "instead"),
-    [("(red:1.3)", "put it first"), ("BREAK", "comma"), ("<lora:ink:0.8>", "load it")],
+    [("(red:1.3)", "put it first"), ("BREAK", "comma"), ("<lora:ink:0.8>", "--lora")],
 )
 def test_web_ui_syntax_is_kept_with_a_warning(sdxl_card, pasted, instead):
     with pytest.warns(StoryloomWarning, match=f"scene 1.* plain text.*{instead}"):

@@ -262,7 +262,8 @@ def test_the_starter_draws_each_scene_s_cast(author):
 @pytest.mark.parametrize("method", PRESETS)
 def test_a_pair_that_is_never_apart_and_a_scene_of_nobody_draw(author, method):
     scenes = [{"prompt": "at home", "cast": []}, "Pip and Bo in the snow", "Bo and Pip by the sea"]
-    assert author.draw(scenes, "--method", method, characters={"pip": "a fox", "bo": "a cat"}) == 3
+    drawn = author.draw(scenes, "--method", method, characters={"pip": "a fox", "bo": "a cat"})
+    assert drawn == 3 + 2 * (method == "anchor")  # and a portrait of each
 
 
 def test_an_auditioned_seed_gives_that_picture(author):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from huggingface_hub import constants, errors, list_repo_files
+from huggingface_hub import constants, errors, model_info
 from huggingface_hub.utils.tqdm import (
     are_progress_bars_disabled,
     disable_progress_bars,
@@ -29,7 +29,8 @@ def download_bars(long: bool = True) -> Iterator[None]:
 def remote_files(repo: str, revision: str | None) -> list[str]:
     """The model's files on the hub: none when offline, where only what is cached can load."""
     try:
-        return list_repo_files(repo, revision=revision)
+        # Not list_repo_files, which spends half a minute on retries when there is no network.
+        return [file.rfilename for file in model_info(repo, revision=revision).siblings or ()]
     except Exception:  # each transport has errors of its own
         return []
 
