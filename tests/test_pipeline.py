@@ -74,14 +74,17 @@ def test_one_scene_one_step_and_no_guidance_draw(stock, method, guidance):
     assert np.asarray(image).std() > 0
 
 
-def test_ipca_equals_appending_the_identity_encoded_alone():
-    stock = tiny_sd15()
-    rows, alone = (
-        stock.encode_prompt(text, "cpu", 1, False)[0] for text in ("a red fox at home", "a red fox")
+def test_ipca_equals_appending_the_identity_encoded_alone(stock):
+    (rows, _, *pooled), (alone, *_) = (
+        stock.encode_prompt(
+            text, device="cpu", num_images_per_prompt=1, do_classifier_free_guidance=False
+        )
+        for text in ("a red fox at home", "a red fox")
     )
     options = {"guidance_scale": 1, "num_inference_steps": 2}
+    given = options | ({"pooled_prompt_embeds": pooled[0]} if pooled else {})
     appended, unedited = (
-        np.asarray(stock(prompt_embeds=e, generator=noise(42), **options).images[0], dtype=int)
+        np.asarray(stock(prompt_embeds=e, generator=noise(42), **given).images[0], dtype=int)
         for e in (torch.cat([rows, alone[:, :4]], dim=1), rows)
     )
     story, ipca = Story.of("a red fox", ["at home"]), Method().set({"ipca": "on"})

@@ -140,9 +140,10 @@ def test_v_prediction_is_read_from_the_file_and_can_be_overridden():
 
 
 @pytest.mark.parametrize("kohya", [True, False])
-def test_loras_add_to_the_weights_of_the_unet_and_both_encoders(kohya):
-    (stock := tiny_sdxl()).save_pretrained("base")
-    parts = ("unet", "text_encoder", "text_encoder_2")
+@pytest.mark.parametrize("make", [tiny_sdxl, tiny_sd15])
+def test_loras_add_to_the_weights_of_the_unet_and_the_encoders(make, kohya):
+    (stock := make()).save_pretrained("base")
+    parts = [part for part in ("unet", "text_encoder", "text_encoder_2") if hasattr(stock, part)]
     for seed, weight in enumerate((0.5, -1)):
         for layer, change in save_lora(
             stock, f"{seed}.safetensors", parts, kohya=kohya, seed=seed

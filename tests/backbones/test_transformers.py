@@ -61,35 +61,6 @@ def test_sd3_takes_a_negative_and_works_without_t5(pipes):
     assert plain.tobytes() == expected.tobytes() != edited.tobytes()
 
 
-@pytest.mark.parametrize(
-    ("method", "parts"),
-    [
-        ("npr", ["scenes"]),
-        ("1p1s", ["scenes", "end"]),
-        ("decorstory", ["scenes", "end"]),
-        ("sdec", ["identity"]),
-    ],
-)
-def test_each_method_changes_its_rows_and_no_others(stock, method, parts):
-    backbone = Backbone(stock)
-    shot = planned(backbone, method)[1]
-    before, after = (
-        backbone.encode(shot.prompt, 1 if method != "sdec" else 0),
-        condition(shot, backbone.encode),
-    )
-    assert len(after.streams) == (3 if hasattr(stock, "tokenizer_3") else 1)
-    for old, new in zip(before.streams, after.streams, strict=True):
-        spans = old.spans
-        edges = {
-            "identity": (0, spans.identity.stop),
-            "scenes": (spans.identity.stop, spans.end.start),
-        }
-        edges["end"] = (spans.end.start, spans.end.stop)
-        expected = [row for part in parts for row in range(*edges[part])]
-        assert (old.rows != new.rows).any(1).nonzero()[:, 0].tolist() == expected
-    assert_close(after.pooled, before.pooled)
-
-
 @pytest.mark.parametrize("identity", ["a red fox", "Léa's café!!!", ""])
 def test_t5_s_spans_hold_each_part_s_own_tokens(pipes, identity):
     [t5] = Backbone(pipes["flux"]).card.tokenizers

@@ -1,4 +1,4 @@
-"""Which rows each method changes, on small encoders with SDXL's real tokenizers."""
+"""Which rows each method changes, on small encoders with the real tokenizers."""
 
 import pytest
 import torch
@@ -11,7 +11,7 @@ from storyloom.conditioning.prompt import Prompt
 from storyloom.methods.gram_schmidt import decorrelate
 from storyloom.methods.sdec import decontextualise
 from storyloom.methods.svr import reweight
-from tests.tiny import tiny_sdxl
+from tests.tiny import tiny_flux, tiny_sd3, tiny_sd15, tiny_sdxl
 
 
 @pytest.fixture(scope="module")
@@ -69,3 +69,48 @@ def test_sdec_edits_each_encoder_when_their_identities_differ(backbone):
 def test_an_overflow_is_an_error(backbone):
     with pytest.raises(StoryloomError, match="overflowed"):
         edit(backbone, "a fox", ["in snow"], 0, "1p1s", svr={"alpha": 1e6})
+
+
+@pytest.fixture(
+    scope="module",
+    params=[
+        (tiny_sdxl, "sdxl", 2),
+        (tiny_sd15, "sd15", 1),
+        (tiny_sd3, "sd3", 3),
+        (tiny_flux, "flux-schnell", 1),
+    ],
+    ids=lambda family: family[1],
+)
+def any_family(request, shared):
+    make, folder, streams = request.param
+    return Backbone(make(shared / "architectures" / folder)), streams
+
+
+@pytest.mark.parametrize(
+    ("method", "parts"),
+    [
+        ("npr", ["scenes"]),
+        ("1p1s", ["scenes", "end"]),
+        ("decorstory", ["scenes", "end"]),
+        ("sdec", ["identity"]),
+    ],
+)
+def test_each_method_changes_its_rows_and_no_others(any_family, method, parts):
+    backbone, streams = any_family
+    story = Story.of("a red fox", ["in the snow", "by the sea"])
+    shot = plan(story, backbone.card, Method.named(method))[1]
+    before, after = (
+        backbone.encode(shot.prompt, shot.target),
+        condition(shot, backbone.encode),
+    )
+    assert len(after.streams) == streams
+    for old, new in zip(before.streams, after.streams, strict=True):
+        spans = old.spans
+        edges = {
+            "identity": (0, spans.identity.stop),
+            "scenes": (spans.identity.stop, spans.end.start),
+        }
+        edges["end"] = (spans.end.start, spans.end.stop)
+        expected = [row for part in parts for row in range(*edges[part])]
+        assert (old.rows != new.rows).any(1).nonzero()[:, 0].tolist() == expected
+    torch.testing.assert_close(after.pooled, before.pooled)

@@ -1,4 +1,4 @@
-"""`anchor`: a scene attends to the portraits of its cast, and is traced over them early on."""
+"""`anchor`: a scene attends to the portraits of its cast, and is traced over them."""
 
 import re
 from collections.abc import Mapping, Sequence
