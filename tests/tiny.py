@@ -171,6 +171,11 @@ def tiny_flux(tokenizers):
     return pipe
 
 
+def unet_of(layer):
+    """One attention layer, where a UNet would have it."""
+    return torch.nn.ModuleDict({"down_blocks": torch.nn.ModuleList([layer])})
+
+
 def tiny_controlnet(pipe, widths=(4, 8)):
     torch.manual_seed(1)
     model = ControlNetModel.from_unet(pipe.unet, conditioning_embedding_out_channels=widths).eval()

@@ -61,7 +61,7 @@ class Artist:
     @property
     def model(self) -> ModelInfo:
         name, defaults = self.source.settings.model_name, self.source.card.defaults
-        return ModelInfo(name=name, defaults=defaults, digests=self._contents.seen)
+        return ModelInfo(name=name, defaults=defaults, digests=self._contents.known)
 
     def plan(self, story: Story) -> list[Shot]:
         self._needs = gather(story, self.source.card, self.source.finder)

@@ -21,17 +21,22 @@ class Contents:
 
     def __init__(self, known: Mapping[str, str] | None = None) -> None:
         self._known = dict(known or {})
-        self.seen: dict[str, str] = {}
+        self._seen: dict[str, str] = {}
+
+    @property
+    def known(self) -> dict[str, str]:
+        """With those not asked for this time, so that a pin outlasts a trial of another model."""
+        return self._known | self._seen
 
     def digest(self, location: str) -> str:
-        if location not in self.seen:
+        if location not in self._seen:
             on_disk = exists(location)  # noqa: PTH110 - it takes any name without raising
             own = _hashed(Path(location)) if on_disk else self._known.get(location, location)
-            self.seen[location] = own
-        return self.seen[location]
+            self._seen[location] = own
+        return self._seen[location]
 
     def location(self, digest: str) -> str:
-        return next(location for location, own in self.seen.items() if own == digest)
+        return next(location for location, own in self._seen.items() if own == digest)
 
     def commit(self, location: str) -> str | None:
         """The commit that something on the hub has been pinned to."""
@@ -40,10 +45,10 @@ class Contents:
 
     def forget_files(self) -> None:
         """They may have been edited since."""
-        self.seen = {location: own for location, own in self.seen.items() if "@" in own}
+        self._seen = {location: own for location, own in self._seen.items() if "@" in own}
 
     def pin(self, location: str, digest: str) -> None:
-        self.seen[location] = digest
+        self._seen[location] = digest
 
 
 def _hashed(path: Path) -> str:

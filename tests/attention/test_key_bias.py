@@ -5,6 +5,7 @@ from torch.testing import assert_close
 
 from storyloom.attention.key_bias import biased_keys
 from storyloom.methods.ipca import identity_bias
+from tests.tiny import unet_of
 
 BIAS = identity_bias(7, slice(1, 3))
 
@@ -13,10 +14,6 @@ BIAS = identity_bias(7, slice(1, 3))
 def layer():
     torch.manual_seed(0)
     return Attention(8, 8, heads=2, dim_head=4, processor=IPAdapterAttnProcessor2_0(8, 8))
-
-
-def unet_of(layer):
-    return torch.nn.ModuleDict({"down_blocks": torch.nn.ModuleList([layer])})
 
 
 def test_it_works_around_ip_adapter_and_its_masks(layer):

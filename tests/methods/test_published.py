@@ -12,6 +12,7 @@ from storyloom.attention.key_bias import biased_keys
 from storyloom.methods.ipca import attend, identity_bias
 from storyloom.methods.sdec import Sdec, decontextualise, excursions
 from storyloom.methods.svr import Svr, reweight
+from tests.tiny import unet_of
 
 VECTORS = Path(__file__).parents[1] / "vectors"
 
@@ -94,5 +95,5 @@ def through_the_stock_processor(q, k, v, bias):
     layer.to_q.weight.copy_(torch.eye(width))
     layer.to_out[0].weight.copy_(torch.eye(width))
     q, k, v = (x.transpose(1, 2).flatten(2) for x in (q, k, v))
-    with biased_keys(layer, bias):
+    with biased_keys(unet_of(layer), bias):
         return layer(q, torch.cat([k, v], dim=-1)).unflatten(2, (heads, depth)).transpose(1, 2)

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -36,7 +37,9 @@ main()
 def drawing(scenes_done):
     """A `draw` in a process of its own, once it has drawn that many scenes."""
     command = [sys.executable, "-m", "storyloom", "draw", "story.yaml", "--out", "book"]
-    child = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    # A test run in the background ignores Ctrl-C, and would pass that on.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    child = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed)
     assert any(line.startswith(f"scene {scenes_done + 1}/") for line in child.stderr)
     return child
 
