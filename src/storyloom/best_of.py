@@ -9,7 +9,7 @@ from torch.nn.functional import normalize
 from storyloom.backbones.hub import reason
 from storyloom.backbones.quiet import quiet
 from storyloom.conditioning.casting import comparable
-from storyloom.errors import StoryloomError
+from storyloom.errors import StoryloomError, warn
 from storyloom.evaluate.choices import MODELS
 from storyloom.evaluate.metrics import subject_and_background
 from storyloom.pictures import open_picture
@@ -32,7 +32,9 @@ class Chooser:
 
     def pick(self, project: Project) -> None:
         """A locked scene keeps its take, and the others are chosen to agree with it."""
-        for group in comparable(project.story):
+        if not (groups := comparable(project.story)):
+            warn("--best-of has no effect: no two scenes have the same cast to compare.")
+        for group in groups:
             takes = [
                 [state.shown] if state.locked and state.shown else project.fresh_takes(index)
                 for index, state in ((index, project.scenes[index]) for index in group)

@@ -193,12 +193,13 @@ def test_tiles_are_smaller_than_sdxl_s_picture():
     assert (stock.vae.use_tiling, stock.vae.tile_latent_min_size) == (True, 256)
 
 
-def test_doctor(author):
+def test_doctor(author, monkeypatch):
+    monkeypatch.setattr("storyloom.backbones.memory.free_bytes", lambda _: 8e9)
     report = author("doctor", "--model=builtin", "--device=cpu")
     assert f"torch {torch.__version__}" in report
     assert "16 steps, guidance 3, 64x64" in report
     assert "--dtype float32 and --memory full" in report
-    assert "13.9 GB of weights" in author("doctor", "--device=cpu")
+    assert "13.9 GB of weights.\nThat is more than is free" in author("doctor", "--device=cpu")
 
 
 @pytest.mark.skipif(not os.environ.get("STORYLOOM_SDXL"), reason="opt in: see docs/development.md")

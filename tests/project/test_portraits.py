@@ -104,6 +104,12 @@ def test_best_of_keeps_every_take_and_every_lock(author, dinov2, monkeypatch):
     assert [state.shown.number for state in Project.open(Path("book")).scenes] == [1, 2, 1, 1]
 
 
+def test_best_of_with_nothing_to_compare_says_so(author, storyloom, dinov2):
+    author.write(["at home"])
+    run = storyloom("draw", "story.yaml", "--best-of=3")
+    assert ("Drew 1," in run.out, "--best-of has no effect" in run.err) == (True, True)
+
+
 def test_the_most_alike_are_chosen_but_not_for_being_copies():
     torch.manual_seed(0)
     subjects, wholes = torch.randn(2, 3, 4, 64)

@@ -63,6 +63,8 @@ def doctor(
         f"It would use --dtype {str(precision).removeprefix('torch.')} and --memory {memory}, "
         f"for {sum(sizes.values()) / 1e9:.1f} GB of weights."
     )
+    if chosen.type != "cuda" and sum(sizes.values()) > free:
+        screen.say("That is more than is free. Choose a smaller model, or --dtype bfloat16.")
 
 
 def _installed(package: str) -> str:
