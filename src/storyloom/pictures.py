@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageStat
 
 from storyloom.errors import StoryloomError, first_line
 
@@ -22,6 +22,11 @@ def open_picture(file: Path) -> Image.Image:
         raise StoryloomError(f"Cannot read {file}: {why}.") from None
     white = Image.new("RGBA", upright.size, "white")
     return Image.alpha_composite(white, upright).convert("RGB")
+
+
+def padded(image: Image.Image, size: tuple[int, int]) -> Image.Image:
+    """All of it at that size, with its own median colour where the shapes differ."""
+    return ImageOps.pad(image, size, color=tuple(map(int, ImageStat.Stat(image).median)))
 
 
 def pixel_digest(image: Image.Image) -> str:

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
-from PIL import Image, ImageOps, ImageStat
+from PIL import Image
 from torch import Tensor
 
 from storyloom.attention.regions import region_mask
@@ -17,7 +17,8 @@ from storyloom.backbones.weights import check_whole, load_whole
 from storyloom.conditioning.guiding import image_encoder_of
 from storyloom.conditioning.shot import Guide
 from storyloom.errors import StoryloomError
-from storyloom.story.locations import on_hub
+from storyloom.pictures import padded
+from storyloom.story.locations import is_one_file, on_hub
 from storyloom.story.regions import WHOLE
 
 
@@ -76,9 +77,7 @@ def referring(
     scales, blank = [layer.scale for layer in layers], Image.new("RGB", (8, 8))
     others = len(scales[0]) - 1
     # The encoder would crop to the middle, and so cut the head off a standing figure.
-    squares = [
-        ImageOps.pad(own, (min(max(own.size), 1024),) * 2, color=_median(own)) for own in pictures
-    ]
+    squares = [padded(own, (side := min(max(own.size), 1024), side)) for own in pictures]
     given: dict[str, Any] = {"ip_adapter_image": [squares or blank, *[blank] * others]}
     scale: object = guides[0].weight if guides else 0.0
     if any(guide.region != WHOLE for guide in guides):
@@ -98,7 +97,7 @@ def load_controlnet(pipe: Any, location: str, finder: Finder) -> Any:
     from diffusers import ControlNetModel
 
     dtype = pipe.unet.dtype
-    if (on_hub(location) or (None, None))[1] or Path(location).is_file():
+    if is_one_file(location):
         with TemporaryDirectory() as made:
             file = finder.file(location)
             config = (
@@ -160,7 +159,3 @@ def _config_like(pipe: Any, folder: str) -> Path:
 def _ip_adapters(pipe: Any) -> list[Any]:
     modules = pipe.unet.modules() if hasattr(pipe, "unet") else ()
     return [module for module in modules if hasattr(module, "to_k_ip")]
-
-
-def _median(picture: Image.Image) -> tuple[int, ...]:
-    return tuple(map(int, ImageStat.Stat(picture).median))

@@ -15,7 +15,7 @@ from storyloom.backbones.quiet import quiet
 from storyloom.backbones.source import CHOOSE_ANOTHER, Checkpoint, ModelSource, read_json
 from storyloom.backbones.weights import check_whole, load_whole
 from storyloom.errors import StoryloomError
-from storyloom.story.locations import on_hub
+from storyloom.story.locations import is_one_file, on_hub
 
 _CONTROLNET_SHARE = 0.5
 
@@ -174,7 +174,7 @@ def _variant(folder: Path, denoiser: str, listing: list[str], dtype: torch.dtype
 
 
 def _vae(source: ModelSource, location: str) -> Path:
-    if (on_hub(location) or (None, None))[1]:
+    if is_one_file(location):
         return source.finder.file(location)
     weights = "diffusion_pytorch_model.safetensors"
     return source.finder.folder(

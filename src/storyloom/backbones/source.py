@@ -19,7 +19,7 @@ from storyloom.conditioning.card import ModelCard
 from storyloom.contents import Contents
 from storyloom.errors import StoryloomError, listed
 from storyloom.story import Settings
-from storyloom.story.locations import on_hub
+from storyloom.story.locations import is_one_file, on_hub
 
 CHOOSE_ANOTHER = "Choose another with --model: a hub id, a folder, a .safetensors file, or builtin."
 _SMALL_FILES = (
@@ -102,10 +102,10 @@ def read_json(file: Path) -> dict[str, Any]:
 
 
 def _found(settings: Settings, finder: Finder) -> tuple[Path, Checkpoint | None]:
-    name, remote = settings.model_name, on_hub(settings.model_name)
-    if settings.revision and not remote:
+    name = settings.model_name
+    if settings.revision and not on_hub(name):
         raise StoryloomError("--revision is only for a model on the hub")
-    if not ((remote and remote[1]) or Path(name).is_file()):
+    if not is_one_file(name):
         if settings.config:
             raise StoryloomError("--config is only for a model that is a single file")
         found = (

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from storyloom import atomic
+from storyloom.bench.rows import BASELINE
 from storyloom.bench.summary import Estimate
 from storyloom.evaluate.choices import LOWER_IS_BETTER
 
@@ -65,7 +66,7 @@ def _notes(summary: Summary) -> Iterable[str]:
         for name, figure in row["scores"].items():
             if figure and figure["stories"] < row["stories"]:
                 yield f"{name} of {row['method']} can be measured in {figure['stories']} stories."
-    if all(row["method"] != "plain" for row in summary["methods"]):
+    if all(row["method"] != BASELINE for row in summary["methods"]):
         yield "Add plain to --methods for paired differences."
     if scoring["protocol"] and (unlike := summary["unlike_the_papers"]):
         yield f"The published figures are left out: {'; '.join(unlike)}."

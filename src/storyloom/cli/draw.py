@@ -74,9 +74,8 @@ def draw(
         if chooser:
             chooser.pick(project)
         project.save_sheet()
-    everything = (*project.portraits, *range(len(project.scenes)))
-    screen.say(f"Drew {len(drawn)}, kept {len(everything) - len(set(drawn))}.")
-    for which in everything:
+    screen.say(f"Drew {len(drawn)}, kept {len(project.everything) - len(set(drawn))}.")
+    for which in project.everything:
         if changed := project.state(which).changes:
             screen.say(f"{project.label(which)} is locked, though {'; '.join(changed)}.")
     for name, portrait in project.portrait_files().items():

@@ -27,15 +27,14 @@ def status(folder: options.Folder) -> None:
     if flags := project.manifest.flags.model_dump(exclude_defaults=True):
         screen.say(f"Flags: {', '.join(f'{name} {value}' for name, value in flags.items())}")
     project.frames.warn_of_edits()
-    everything = (*project.portraits, *range(len(project.scenes)))
-    for which in everything:
+    for which in project.everything:
         screen.say(_line(project, which))
     counts = Counter(state.status for state in project.scenes)
     screen.say(", ".join(f"{count} {name}" for name, count in counts.items()) + ".")
     if shelf := project.manifest.shelf:
         gone = listed((f"{slot.prompt[:40]!r} in takes/{slot.key}" for slot in shelf), 5)
         screen.say(f"Kept from scenes that have left the story: {gone}.")
-    if any(project.state(which).needs_drawing for which in everything):
+    if any(project.state(which).needs_drawing for which in project.everything):
         screen.say(f"To bring it up to date: storyloom draw {folder}")
 
 

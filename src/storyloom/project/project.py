@@ -85,6 +85,11 @@ class Project:
     def sheet(self) -> Path:
         return self.folder / "story.png"
 
+    @property
+    def everything(self) -> tuple[Which, ...]:
+        """The portraits, then the scenes."""
+        return (*self.portraits, *range(len(self.scenes)))
+
     def find(self, typed: str) -> Which:
         """A scene by its number or id, or else a portrait by its character's name."""
         names = {name.casefold(): name for name in self.story.characters}
@@ -231,7 +236,7 @@ class Project:
         self.scenes = [self._state(k, takes[k], wanted) for k, wanted in enumerate(self._wanted)]
 
     def _all_takes(self) -> dict[Which, Sequence[Take]]:
-        return {w: self.state(w).takes for w in (*self.portraits, *range(len(self.scenes)))}
+        return {w: self.state(w).takes for w in self.everything}
 
     def _restate(self, which: Which, takes: Sequence[Take]) -> None:
         if isinstance(which, int):

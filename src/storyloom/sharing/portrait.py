@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from PIL import Image, ImageOps, ImageStat
+from PIL import Image, ImageOps
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d, avg_pool2d, interpolate, max_pool2d, pad
 
@@ -17,6 +17,7 @@ from storyloom.conditioning.prompt import Prompt
 from storyloom.conditioning.shot import Role, Shot
 from storyloom.methods.otsu import above_otsu
 from storyloom.methods.trace import Cutout
+from storyloom.pictures import padded
 
 _MASK_DEPTHS = (0.3, 0.5, 0.6, 0.7)
 _GROWTH = 0.2
@@ -56,7 +57,7 @@ class Portrait:
 def study(backbone: Backbone, image: Image.Image, role: Role, shot: Shot) -> Portrait:
     """Find the subject of a picture of `role`, and record it, at the shot's size."""
     size = (shot.sampling.width, shot.sampling.height)
-    image = ImageOps.pad(image, size, color=tuple(map(int, ImageStat.Stat(image).median)))
+    image = padded(image, size)
     latent, levels = latent_of(backbone, image), Levels(backbone.pipe.scheduler)
     grid, unet = (latent.shape[1], latent.shape[2]), backbone.pipe.unet
     generator = torch.Generator("cpu").manual_seed(0)

@@ -25,6 +25,12 @@ def on_hub(location: str) -> tuple[str, str | None] | None:
     return None
 
 
+def is_one_file(location: str) -> bool:
+    """Rather than a folder or a whole repository."""
+    remote = on_hub(location)
+    return bool(remote and remote[1]) or Path(location).is_file()
+
+
 def rooted(file: str, base: Path) -> str:
     return abspath(base / expanduser(file))
 
