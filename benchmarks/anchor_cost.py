@@ -1,15 +1,13 @@
 """Count anchor's FLOPs and record on SDXL's real architecture, with no weights at all."""
 
-import argparse
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import torch
-from diffusers import AutoencoderKL, UNet2DConditionModel
 from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
+from benchmarks.random_sdxl import random_sdxl
 from storyloom.attention.regions import region_mask
 from storyloom.attention.wrap import Attend, Layer, attention_layers, wrapped
 from storyloom.sharing.anchor import to_portraits
@@ -19,12 +17,10 @@ from storyloom.story.regions import columns
 _GRID, _STEPS = (128, 128), 50
 
 
-def anchor_cost(configs: Path) -> dict[str, float]:
+def anchor_cost() -> dict[str, float]:
     """At 1024 px and 50 guided steps, in the worst case: a subject that fills its portrait."""
-    with torch.device("meta"):
-        unet = UNet2DConditionModel.from_config(UNet2DConditionModel.load_config(configs / "unet"))
-        vae = AutoencoderKL.from_config(AutoencoderKL.load_config(configs / "vae"))
-        pixels = torch.empty(1, 3, 1024, 1024)
+    pipe, pixels = random_sdxl("meta", torch.float32), torch.empty(1, 3, 1024, 1024, device="meta")
+    unet, vae = pipe.unet, pipe.vae
     layers, record = attention_layers(unet, cross=False), dict[str, Tensor]()
 
     def step(branches: int) -> None:
@@ -62,12 +58,6 @@ def _flops(work: Callable[[], object]) -> int:
     return int(counter.get_total_flops())
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("configs", type=Path, help="SDXL's diffusers folder, without weights")
-    for name, value in anchor_cost(parser.parse_args().configs).items():
-        print(f"{name}: {value:.3f}")
-
-
 if __name__ == "__main__":
-    main()
+    for name, value in anchor_cost().items():
+        print(f"{name}: {value:.3f}")

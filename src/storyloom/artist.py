@@ -1,6 +1,7 @@
 """The work that needs a model: drawing a project's scenes, retakes and auditions."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
 from importlib.metadata import version
@@ -149,7 +150,9 @@ class Artist:
         pipe, self._memory = load(self.source, self.device, self._dtype, self._needs)
         if self._memory != "full":
             self._say(f"Saving memory with --memory {self._memory}")
-        return Backbone(pipe, self.source.card, self.source.finder)
+        return Backbone(
+            pipe, self.source.card, self.source.finder, bool(self.source.settings.compile)
+        )
 
     @cached_property
     def _easel(self) -> Easel:
@@ -163,8 +166,19 @@ class Artist:
             (f"scene {w + 1}/{total}" if isinstance(w, int) else project.label(w), s)
             for w, s in jobs
         ]
-        for (which, _), (image, recipe) in zip(jobs, self.pictures(named, portraits), strict=True):
+
+        def save(which: Which, image: Image, recipe: Recipe) -> None:
             project.add(which, encode(image, recipe), recipe)
+
+        # A PNG takes a fifth as long to compress as a fast GPU takes to draw it.
+        saving: list[Future[None]] = []
+        with ThreadPoolExecutor(1) as saver:
+            for (which, _), drawn in zip(jobs, self.pictures(named, portraits), strict=True):
+                if saving:
+                    saving.pop().result()
+                saving.append(saver.submit(save, which, *drawn))
+        for last in saving:
+            last.result()
 
     @property
     def dtype_name(self) -> str:

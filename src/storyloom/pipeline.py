@@ -32,7 +32,7 @@ from storyloom.project.portraits import given_portraits
 from storyloom.story import Settings, Story
 from storyloom.story.settings import DEFAULT_MODEL
 
-_LOADED = ("lora", "embedding", "vae", "preset", "prediction", "ip_adapter", "memory")
+_LOADED = ("lora", "embedding", "vae", "preset", "prediction", "ip_adapter", "memory", "compile")
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,8 @@ class StoryPipeline:
         needs = gather(story, source.card, source.finder) if story else Needs()
         pipe, _ = load(source, chosen, choose_dtype(dtype, chosen, source.family.half), needs)
         loaded = cls(pipe)
-        loaded._backbone, loaded._loaded = Backbone(pipe, source.card, source.finder), settings
+        loaded._backbone = Backbone(pipe, source.card, source.finder, bool(settings.compile))
+        loaded._loaded = settings
         return loaded
 
     @property
@@ -133,6 +134,7 @@ class StoryPipeline:
         finder = self._backbone.finder
         with DRAWING:
             finder.contents.forget_files()
+            self._backbone.forget_texts()
             gather(story, card, finder, has_ip_adapter=True)
             shots = plan(story, card, chosen, finder.contents)
             bar_options = {"unit": "step", **self._backbone.bar_options}

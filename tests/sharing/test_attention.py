@@ -141,7 +141,7 @@ def test_layers_are_chosen_from_the_config(shared, model, masks, injects):
     assert [{layer.grid(native)[0] for layer in own} for own in chosen] == [{masks}, {injects}]
 
 
-def test_anchor_is_within_its_budget_on_sdxl(shared):
-    record, alone, pair, _ = anchor_cost(shared / "architectures/sdxl").values()
+def test_anchor_is_within_its_budget_on_sdxl():
+    record, alone, pair, _ = anchor_cost().values()
     assert record < 2
     assert 1 < alone < pair < 1.25

@@ -29,4 +29,4 @@ def biased_keys(
         mask[-1] = values  # with guidance, the negative branch comes first
         return attend(own, text, mask if given is None else mask + given)
 
-    return wrapped(attention_layers(unet, cross=True), biased, when)
+    return wrapped(attention_layers(unet, cross=True), biased, when, steady=True)

@@ -51,16 +51,18 @@ def nearest_to(side: int, layers: Iterable[Layer], latent: tuple[int, int]) -> l
 
 @contextmanager
 def wrapped(
-    layers: Iterable[Layer], interpose: Interpose, when: Callable[[], bool] = lambda: True
+    layers: Iterable[Layer],
+    interpose: Interpose,
+    when: Callable[[], bool] = lambda: True,
+    *,
+    steady: bool = False,
 ) -> Iterator[None]:
-    def at_times(layer: Layer, attend: Attend, *given: Any) -> Tensor:
-        return interpose(layer, attend, *given) if when() else attend(*given)
-
+    """`steady` says that every call but a layer's first does the same work, all on its device."""
     with ExitStack() as undo:
         for layer in layers:
             attn = layer.module
             undo.callback(attn.set_processor, attn.processor)
-            attn.set_processor(_Wrapper(layer, attn.processor, at_times))
+            attn.set_processor(Wrapper(layer, attn.processor, interpose, when, steady))
             if attn.fused_projections and not hasattr(attn, "to_kv"):
                 # Fused self-attention has no projection for keys that are not its own queries.
                 attn.to_kv = lambda x, own=attn: torch.cat([own.to_k(x), own.to_v(x)], dim=-1)
@@ -68,12 +70,15 @@ def wrapped(
         yield
 
 
-class _Wrapper(nn.Module):
+class Wrapper(nn.Module):
     """A module, so that a wrapped processor's weights stay in the UNet and move with it."""
 
-    def __init__(self, layer: Layer, inner: Any, interpose: Interpose) -> None:
+    def __init__(
+        self, layer: Layer, inner: Any, interpose: Interpose, when: Callable[[], bool], steady: bool
+    ) -> None:
         super().__init__()
         self.layer, self.inner, self.interpose = layer, inner, interpose
+        self.when, self.steady = when, steady
 
     # diffusers passes on only the arguments that it finds in the signature of `__call__`.
     def __call__(
@@ -91,6 +96,5 @@ class _Wrapper(nn.Module):
                 attn, queries, encoder_hidden_states=context, attention_mask=bias, **extra
             )
 
-        return self.interpose(
-            self.layer, attend, hidden_states, encoder_hidden_states, attention_mask
-        )
+        given = (hidden_states, encoder_hidden_states, attention_mask)
+        return self.interpose(self.layer, attend, *given) if self.when() else attend(*given)

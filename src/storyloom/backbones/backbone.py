@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,10 @@ from storyloom.backbones.hub_files import Finder
 from storyloom.backbones.memory import place_beside
 from storyloom.backbones.presets import recognised
 from storyloom.backbones.schedulers import with_sampler
+from storyloom.backbones.speed.compiling import compiled
+from storyloom.backbones.speed.patch import is_patched
+from storyloom.backbones.speed.replay import Replayer
+from storyloom.backbones.speed.text import projecting_once, skipping_the_negative
 from storyloom.conditioning.card import ModelCard
 from storyloom.conditioning.edit import Conditioning, Stream
 from storyloom.conditioning.prompt import Prompt
@@ -32,27 +37,36 @@ from storyloom.pictures import open_picture
 
 OnStep = Callable[[int, int], None]
 """Called with the steps done and the steps in all."""
+_TEXTS_KEPT = 4  # a window stays while a scene's other texts come and go
 
 
 class Backbone:
     """The pipeline does the encoding and the denoising; this only feeds it."""
 
     def __init__(
-        self, pipe: Any, card: ModelCard | None = None, finder: Finder | None = None
+        self,
+        pipe: Any,
+        card: ModelCard | None = None,
+        finder: Finder | None = None,
+        compile: bool = False,
     ) -> None:
         self.pipe, self.finder = pipe, finder or Finder(Contents())
         self.family = family_of(*(kind.__name__ for kind in type(pipe).__mro__))
         self.card = card or self._read_card()
         self._controlnet: dict[str, Any] = {}
+        self._compile, self._replayer = compile, Replayer()
+        self._encoded = lru_cache(_TEXTS_KEPT)(partial(self.family.encode, pipe))
+
+    def forget_texts(self) -> None:
+        """For when the encoders' weights may have changed."""
+        self._encoded.cache_clear()
 
     @torch.no_grad()
     def encode(self, prompt: Prompt, target: int = 0) -> Conditioning:
         """Beside T5, CLIP gets as much of the window round scene `target` as it has room for."""
         long, brief = self.card.tokenizers, self.card.brief_tokenizers
         short, short_target = abridged(prompt, target, brief)
-        rows, pooled = self.family.encode(
-            self.pipe, (brief or long)[0].spelt(short.text), prompt.text
-        )
+        rows, pooled = self._encoded((brief or long)[0].spelt(short.text), prompt.text)
         sources = [(t, short, short_target) for t in brief if self.family.reads_clip_rows]
         sources += [(t, prompt, target) for t in long]
         streams = tuple(
@@ -74,7 +88,11 @@ class Backbone:
         if sampling.negative:
             negative = self.card.tokenizers[0].spelt(sampling.negative)
             sampling = sampling.model_copy(update={"negative": negative})
-        with self.family.inputs(self.pipe, text, sampling) as inputs, self.equipped(shot) as extras:
+        with (
+            self.family.inputs(self.pipe, text, sampling) as inputs,
+            self.equipped(shot) as extras,
+            self._hastened(inputs.get("negative_prompt_embeds"), sampling.steps),
+        ):
             output = self.pipe(
                 **inputs,
                 **extras,
@@ -142,6 +160,20 @@ class Backbone:
     @property
     def device(self) -> Any:
         return self.pipe._execution_device
+
+    @contextmanager
+    def _hastened(self, negative: Tensor | None, steps: int) -> Iterator[None]:
+        denoiser = getattr(self.pipe, self.family.denoiser)
+        with ExitStack() as patches:
+            if self._compile:
+                patches.enter_context(compiled(denoiser, self.pipe.vae))
+            if self.card.has_unet and not is_patched(denoiser):
+                patches.enter_context(projecting_once(denoiser))
+                # This one moves the rounding, and float32 is kept equal to stock to the bit.
+                if negative is not None and negative.dtype != torch.float32 and not negative.any():
+                    patches.enter_context(skipping_the_negative(denoiser))
+                patches.enter_context(self._replayer.replaying(denoiser, steps))
+            yield
 
     def _read_card(self) -> ModelCard:
         pipe, family, suffixes = self.pipe, self.family, list(self.family.clips)

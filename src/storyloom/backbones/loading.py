@@ -13,6 +13,7 @@ from storyloom.backbones.hub import explaining
 from storyloom.backbones.memory import choose_memory, free_bytes, place, weights_of
 from storyloom.backbones.quiet import quiet
 from storyloom.backbones.source import CHOOSE_ANOTHER, Checkpoint, ModelSource, read_json
+from storyloom.backbones.speed.weights import tune
 from storyloom.backbones.weights import check_whole, load_whole
 from storyloom.errors import StoryloomError
 from storyloom.story.locations import is_one_file, on_hub
@@ -57,6 +58,7 @@ def load(
                 f"the IP-Adapter {needs.ip_adapter}", "Choose another with --ip-adapter."
             ):
                 load_ip_adapter(pipe, needs.ip_adapter, finder)
+        tune(pipe, device, bool(settings.compile))
         memory = memory_for(source, weights_of(pipe.components, dtype), device, dtype, free, needs)
         with explaining(f"the model {settings.model_name} on {device}"):
             place(pipe, device, memory)

@@ -58,8 +58,8 @@ def steered(
         if not depths[0] <= depth <= depths[1]:
             return outputs
         level = levels.at(depth)
-        estimate = level.estimate(given[0], output).cpu()
-        return (output + ((steer(estimate) - estimate) / level.out).to(output),)
+        estimate = level.estimate(given[0], output)
+        return (output + ((steer(estimate).to(estimate) - estimate) / level.out).to(output),)
 
     with backbone.pipe.unet.register_forward_hook(after):
         yield

@@ -120,12 +120,18 @@ def with_pictures(
     return with_portraits(story, shots, digests), {digests[n]: im for n, im in portraits.items()}
 
 
+def draft_steps(steps: int) -> int:
+    """A sixth, but at least 3. A model distilled to 4 steps has none to spare."""
+    return max(3, round(steps / 6)) if steps > 4 else steps
+
+
 def _sampling(story: Story, defaults: Defaults) -> Sampling:
     settings = story.settings
     width, height = settings.size or defaults.size
+    steps = settings.steps or defaults.steps
     return Sampling(
         seed=DEFAULT_SEED if settings.seed is None else settings.seed,
-        steps=settings.steps or defaults.steps,
+        steps=draft_steps(steps) if settings.draft else steps,
         guidance=defaults.guidance if settings.guidance is None else settings.guidance,
         width=width,
         height=height,

@@ -34,6 +34,9 @@ def plan(
             prompt, target = Prompt(identity=identity, scenes=scenes), place - near.start
             shots[index] = shots[index].model_copy(update={"prompt": prompt, "target": target})
     _warn_of_settings(shots, card)
+    steps = story.settings.steps or card.defaults.steps
+    if story.settings.draft and shots[0].sampling.steps == steps:
+        warn(f"--draft has no effect at {steps} steps.")
     _warn_of_brevity(story, shots, negatives, card)
     _warn_of_casts(story)
     _check_sharing(story, method, card.tokenizers)

@@ -18,6 +18,9 @@ class Cutout:
     latent: Tensor
     mask: Tensor
 
+    def to(self, device: torch.device) -> "Cutout":
+        return Cutout(self.latent.to(device), self.mask.to(device))
+
     def shifted(self, down: int, right: int) -> "Cutout":
         def shift(picture: Tensor) -> Tensor:
             height, width = picture.shape[1:]
@@ -42,7 +45,7 @@ def placed(picture: Tensor, cutouts: Sequence[Cutout], region: Tensor) -> Cutout
         inside = _slid(region, cutout.mask)[0]
         scores.append(correlations(picture, cutout).where(inside >= _INSIDE * inside.max(), -2))
     stacked = torch.stack(scores)
-    which, down, right = map(int, torch.unravel_index(stacked.argmax(), stacked.shape))
+    which, down, right = map(int, torch.unravel_index(stacked.argmax().cpu(), stacked.shape))
     found = cutouts[which].shifted(down, right)
     return Cutout(found.latent, found.mask * region)
 

@@ -48,14 +48,17 @@ class Anchoring:
         assert step
         portraits = self._portraits(shot, pictures)
         regions = [region_mask(role.region, grid) for role in shot.cast]
+        # Tracing needs FFTs, which a Mac's GPU may lack.
+        device = backbone.device if backbone.device.type == "cuda" else torch.device("cpu")
         weight, amount = _WEIGHT * step.strength, 2 * step.strength - 1
         tracings = [
-            (portrait.cutouts(backbone, region), region)
+            ([own.to(device) for own in portrait.cutouts(backbone, region)], region.to(device))
             for portrait, region, role in zip(portraits, regions, shot.cast, strict=True)
             if amount > 0 and not role.altered
         ]
 
         def trace(estimates: Tensor) -> Tensor:
+            estimates = estimates.to(device)
             found = [placed(estimates[-1], cutouts, region) for cutouts, region in tracings]
             return traced(estimates, found, max(1, round(_MARGIN * min(grid))), amount)
 
@@ -67,7 +70,8 @@ class Anchoring:
                 return clock.depth <= _LAID_OUT
 
             attend = to_portraits([p.tokens for p in portraits], regions, weight)
-            patches.enter_context(wrapped(attention_layers(unet, cross=False), attend, laid_out))
+            layers = attention_layers(unet, cross=False)
+            patches.enter_context(wrapped(layers, attend, laid_out, steady=True))
             if any(role.region != WHOLE for role in shot.cast):
                 tokenizer, prompt = backbone.card.tokenizers[0], shot.prompt.text
                 words = [
@@ -159,16 +163,19 @@ def to_portraits(
         ]
 
     def attend_to(layer: Layer, attend: Attend, own: Tensor, _: Any, __: Tensor | None) -> Tensor:
-        negative, positive, output = own[:-1], own[-1:], torch.empty_like(own)
-        if len(negative):
-            output[:-1] = attend(negative, None, None)
-        for where, shared in groups(layer, own.device):
-            queries = positive[:, where]
-            output[-1:, where] = (
-                attend(queries, positive, None)
-                if shared is None
-                else attend_also(attend, queries, positive, shared, weight)
-            )
-        return output
+        negative, positive = own[:-1], own[-1:]
+
+        def attended(queries: Tensor, shared: Tensor | None) -> Tensor:
+            if shared is None:
+                return attend(queries, positive, None)
+            return attend_also(attend, queries, positive, shared, weight)
+
+        if len(parts := groups(layer, own.device)) == 1:
+            output = attended(positive, parts[0][1])
+        else:
+            output = torch.empty_like(positive)
+            for where, shared in parts:
+                output.index_copy_(1, where, attended(positive.index_select(1, where), shared))
+        return torch.cat([attend(negative, None, None), output]) if len(negative) else output
 
     return attend_to

@@ -83,6 +83,10 @@ class Settings(Record):
     memory: Annotated[Literal["auto", "full", "tiled", "offload", "sequential"], _Lower] | None = (
         None
     )
+    compile: bool | None = None
+    """Use torch.compile, which takes a minute or so and then draws faster on a GPU."""
+    draft: bool | None = None
+    """Rough pictures, in a sixth of the steps."""
 
     @property
     def model_name(self) -> str:

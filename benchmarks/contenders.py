@@ -1,0 +1,115 @@
+"""The ways of drawing one story that the speed benchmark sets against each other."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
+import torch
+from PIL import Image
+
+from benchmarks.random_sdxl import random_sdxl
+from storyloom.backbones.backbone import Backbone
+from storyloom.backbones.speed.weights import tune
+from storyloom.builtin import EXAMPLE_STORY
+from storyloom.conditioning.casting import with_pictures
+from storyloom.conditioning.plan import plan
+from storyloom.conditioning.shot import Shot
+from storyloom.easel import Easel
+from storyloom.story import Settings, Story
+
+PARTS = {
+    "replaying steps": "storyloom.backbones.speed.replay.Replayer.replaying",
+    "projecting text once": "storyloom.backbones.backbone.projecting_once",
+    "skipping the negative": "storyloom.backbones.backbone.skipping_the_negative",
+}
+
+
+@dataclass(frozen=True)
+class Contender:
+    pipe: Any
+    draw: Callable[[int], Image.Image]
+    """Draws the scene of that index."""
+
+
+@dataclass(frozen=True)
+class Job:
+    device: str
+    dtype: torch.dtype
+    side: int
+    steps: int
+    scenes: int
+
+    def shots(self, backbone: Backbone, **settings: Any) -> tuple[list[Shot], dict[str, Any]]:
+        """The story's, and last a scene to warm up on, which shares no text with them."""
+        example = Story.read(EXAMPLE_STORY)
+        [(name, character)] = example.characters.items()
+        common = {"size": (self.side, self.side), "steps": self.steps, "guidance": 5}
+        portrait, shots = Image.radial_gradient("L").convert("RGB"), []
+        for scenes in (example.scenes[: self.scenes], example.scenes[-1:]):
+            cast = {"characters": {name: character}, "style": example.style, "scenes": scenes}
+            story = Story.parse(cast | {"settings": Settings.parse(common | settings)})
+            planned = plan(story, backbone.card, story.settings.chosen_method())
+            own, portraits = with_pictures(story, planned, {name: portrait})
+            shots += own
+        return shots, portraits
+
+    def pipeline(self) -> Any:
+        return random_sdxl(self.device, self.dtype)
+
+    def tuned_pipeline(self, compile: bool) -> Any:
+        """As storyloom would load it."""
+        pipe = self.pipeline()
+        tune(pipe, torch.device(self.device), compile)
+        return pipe
+
+
+def ours(job: Job, pipe: Any, method: str, compile: bool = False, draft: bool = False) -> Contender:
+    backbone = Backbone(pipe, compile=compile)
+    (shots, portraits), easel = job.shots(backbone, method=method, draft=draft), Easel(backbone)
+    return Contender(pipe, lambda index: easel.draw(shots[index], portraits, None))
+
+
+def without(part: str, contender: Contender) -> Contender:
+    def draw(index: int) -> Image.Image:
+        with patch(PARTS[part], lambda *_: nullcontext()):
+            return contender.draw(index)
+
+    return Contender(contender.pipe, draw)
+
+
+def stock(job: Job, pipe: Any) -> Contender:
+    """The prompts and the noise of our `plain`."""
+    shots, _ = job.shots(Backbone(pipe), method="plain")
+
+    def draw(index: int) -> Image.Image:
+        sampling = shots[index].sampling
+        generator = torch.Generator().manual_seed(sampling.seed)
+        noise = torch.randn(
+            1, 4, job.side // 8, job.side // 8, generator=generator, dtype=job.dtype
+        )
+        image: Image.Image = pipe(
+            shots[index].prompt.text,
+            width=job.side,
+            height=job.side,
+            num_inference_steps=job.steps,
+            guidance_scale=sampling.guidance,
+            latents=noise.to(pipe.unet.dtype),
+        ).images[0]
+        return image
+
+    return Contender(pipe, draw)
+
+
+def stock_compiled(job: Job) -> Contender:
+    """Channels last, fused projections, and the whole UNet as one compiled CUDA graph."""
+    contender, whole = stock(job, job.pipeline()), partial(torch.compile, fullgraph=True)
+    pipe = contender.pipe
+    pipe.unet.fuse_qkv_projections()
+    pipe.unet.to(memory_format=torch.channels_last)
+    pipe.vae.to(memory_format=torch.channels_last)
+    pipe.unet = whole(pipe.unet, mode="reduce-overhead")
+    pipe.vae.decoder = whole(pipe.vae.decoder)
+    return contender

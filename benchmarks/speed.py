@@ -1,0 +1,137 @@
+"""Time storyloom and stock diffusers in turn on full-size SDXL with random weights. For Linux."""
+
+import argparse
+import re
+import statistics
+import time
+import timeit
+import warnings
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from benchmarks.contenders import PARTS, Contender, Job, ours, stock, stock_compiled, without
+from storyloom.errors import StoryloomWarning
+from storyloom.methods.sdec import decontextualise
+
+METHODS = ("plain", "decorstory", "sdec", "anchor")
+GPU = Job("cuda", torch.float16, side=1024, steps=50, scenes=6)
+CPU = Job("cpu", torch.float32, side=256, steps=3, scenes=3)
+
+
+def field(job: Job, peer: bool, parts: bool) -> dict[str, Contender]:
+    if job.device == "cpu":  # where tuning changes no weights, so one copy serves all
+        pipe = job.pipeline()
+        return {"stock": stock(job, pipe)} | {name: ours(job, pipe, name) for name in METHODS}
+    rows = {"stock": stock(job, job.pipeline())}
+    if peer:
+        rows["stock, compiled"] = stock_compiled(job)
+    eager, compiled = job.tuned_pipeline(compile=False), job.tuned_pipeline(compile=True)
+    for flag, pipe in (("", eager), (" --compile", compiled)):
+        row = partial(ours, job, pipe, compile=bool(flag))
+        rows |= {method + flag: row(method) for method in METHODS}
+        rows[f"decorstory{flag} --draft"] = row("decorstory", draft=True)
+    for part in PARTS if parts else ():
+        rows[f"plain --compile, without {part}"] = without(part, ours(job, compiled, "plain", True))
+    return rows
+
+
+def race(job: Job, rows: dict[str, Contender]) -> None:
+    """Every row draws a scene before any draws the next, so that drift falls on all alike."""
+    firsts = {}
+    for name, row in rows.items():
+        firsts[name] = _first_picture(job, row)
+        print(f"{name}: warmed up in {firsts[name][0]:.1f} s", flush=True)
+    times: dict[str, list[float]] = {name: [] for name in rows}
+    for index in range(job.scenes):
+        for name, row in rows.items():
+            times[name].append(_seconds(row, index))
+    print("\n| | Seconds a picture | Against stock | Peak GB | Against stock | First picture, s |")
+    print("|---" * 6 + "|")
+    for name, own in times.items():
+        ratios = [mine / theirs for mine, theirs in zip(own, times["stock"], strict=True)]
+        first, peak = firsts[name]
+        memory = f"{peak / 1e9:.2f} | {peak / firsts['stock'][1]:.3f}"
+        print(f"| {name} | {_spread(own)} | {_spread(ratios)} | {memory} | {first:.1f} |")
+
+
+def against_float32(job: Job, rows: dict[str, Contender]) -> None:
+    """Another scene from the same noise shows what a real difference would look like."""
+    torch.backends.cudnn.allow_tf32 = False
+    latent, picture = _result(stock(job, job.pipeline().to(dtype=torch.float32)), 0)
+    torch.backends.cudnn.allow_tf32 = True
+    trials = {name: (rows[name], 0) for name in ("stock", "plain", "plain --compile")}
+    print("\n| Against stock in float32 | Latent, relative error | Pixels, mean error of 255 |")
+    print("|---" * 3 + "|")
+    for name, trial in (trials | {"stock, another scene": (rows["stock"], 1)}).items():
+        own_latent, own_picture = _result(*trial)
+        error = float((own_latent - latent).norm() / latent.norm())
+        print(f"| {name} | {error:.4f} | {np.abs(own_picture - picture).mean():.2f} |")
+
+
+def sdec_milliseconds() -> list[float]:
+    """For an identity and a scene of 20 tokens each."""
+    rows, scene = torch.randn(77, 2048), torch.randn(21, 2048)
+    edit = partial(decontextualise, rows, slice(1, 21), scene)
+    return [1000 * seconds for seconds in timeit.repeat(edit, number=1, repeat=51)[1:]]
+
+
+def _seconds(row: Contender, index: int) -> float:
+    """A picture is in the CPU's memory when it is returned, so the GPU has finished."""
+    started = time.perf_counter()
+    picture = row.draw(index)
+    seconds = time.perf_counter() - started
+    if np.asarray(picture).std() == 0:
+        raise RuntimeError("The picture is blank, so its activations were not finite.")
+    return seconds
+
+
+def _first_picture(job: Job, row: Contender) -> tuple[float, int]:
+    """Its time and peak bytes: on a GPU, the row's own weights and all that it then reserves."""
+    if job.device == "cpu":
+        Path("/proc/self/clear_refs").write_text("5")
+        seconds = _seconds(row, -1)
+        [peak] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+        return seconds, 1024 * int(peak)
+    torch.cuda.empty_cache()
+    torch.cuda.reset_peak_memory_stats()
+    parts = (own for own in row.pipe.components.values() if isinstance(own, torch.nn.Module))
+    others = torch.cuda.memory_reserved() - sum(w.nbytes for p in parts for w in p.parameters())
+    return _seconds(row, -1), torch.cuda.max_memory_reserved() - others
+
+
+def _result(row: Contender, index: int) -> tuple[Tensor, np.ndarray]:
+    latents: list[Tensor] = []
+    with row.pipe.vae.post_quant_conv.register_forward_pre_hook(
+        lambda _, given: latents.append(given[0].float()), prepend=True
+    ):
+        picture = row.draw(index)
+    return latents[0], np.asarray(picture, dtype=float)
+
+
+def _spread(values: Sequence[float]) -> str:
+    return f"{statistics.median(values):.3f} ({min(values):.3f} to {max(values):.3f})"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--no-peer", action="store_true", help="leave out stock, compiled")
+    parser.add_argument("--parts", action="store_true", help="also time without each speed-up")
+    args = parser.parse_args()
+    warnings.simplefilter("ignore", StoryloomWarning)
+    job = GPU if torch.cuda.is_available() else CPU
+    hardware = torch.cuda.get_device_name() if job is GPU else f"{torch.get_num_threads()} threads"
+    print(f"{job}, {hardware}, torch {torch.__version__}. Medians, and least to most.")
+    print(f"SDeC's edit, ms: {_spread(sdec_milliseconds())}")
+    rows = field(job, peer=not args.no_peer, parts=args.parts)
+    race(job, rows)
+    if job is GPU:
+        against_float32(job, rows)
+
+
+if __name__ == "__main__":
+    main()

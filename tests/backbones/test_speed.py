@@ -1,0 +1,186 @@
+import threading
+from contextlib import nullcontext
+
+import numpy as np
+import pytest
+import torch
+from diffusers import AutoencoderKL, UNet2DConditionModel
+from PIL import Image
+from torch._dynamo.utils import counters
+from transformers import CLIPTextConfig
+
+from benchmarks.random_sdxl import random_sdxl
+from storyloom import Method, Story, StoryloomError, StoryloomWarning, StoryPipeline
+from storyloom.backbones.backbone import Backbone
+from storyloom.backbones.speed.replay import Replayer
+from storyloom.backbones.speed.text import skipping_the_negative
+from storyloom.backbones.speed.weights import tune
+from storyloom.conditioning.casting import draft_steps
+from storyloom.project.project import Project
+from tests.tiny import tiny_sdxl
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+SCENES = ["walking in the snow", "waiting at home", "playing by the sea"]
+FOX = Story.of("a red fox in a hat", SCENES)
+PAIR = Story.parse(
+    {
+        "characters": {"pip": "a red fox in a hat", "bo": "a blue owl"},
+        "scenes": [{"prompt": scene, "cast": ["pip", "bo"]} for scene in SCENES[:2]],
+    }
+)
+
+
+def pixels(output):
+    return np.stack(output.images).astype(int)
+
+
+def calls_of(module):
+    """Counts without a hook, which would keep the UNet from being replayed."""
+    calls = []
+
+    class Counting(type(module)):
+        def forward(self, *given, **options):
+            calls.append(given)
+            return super().forward(*given, **options)
+
+    module.__class__ = Counting
+    return calls
+
+
+def test_a_window_is_encoded_once_and_again_at_the_next_call():
+    pipe = StoryPipeline(tiny_sdxl())
+    calls = calls_of(pipe.pipeline.text_encoder.get_input_embeddings())
+    pipe(FOX, num_inference_steps=1)
+    assert len(calls) == 1
+    pipe(FOX, num_inference_steps=1)
+    assert len(calls) == 2
+
+
+def test_text_is_projected_once_a_picture():
+    pipe = StoryPipeline(tiny_sdxl())
+    calls = calls_of(pipe.pipeline.unet.mid_block.attentions[0].transformer_blocks[0].attn2.to_k)
+    pipe(FOX, num_inference_steps=5)
+    assert len(calls) == len(SCENES)
+    assert not any("forward" in vars(part) for part in pipe.pipeline.unet.modules())
+
+
+@pytest.mark.parametrize("zeros", [True, False])
+def test_skipping_the_negative_is_exact_for_zeros_alone(zeros):
+    unet = tiny_sdxl().unet
+    text = torch.randn(2, 77, 40) * torch.tensor([not zeros, 1]).view(2, 1, 1)
+    extra = {"text_embeds": torch.randn(2, 24), "time_ids": torch.randn(2, 6)}
+    given = (torch.randn(2, 4, 8, 8), 500, text)
+    with skipping_the_negative(unet):
+        skipped = unet(*given, added_cond_kwargs=extra).sample
+    assert torch.allclose(skipped, unet(*given, added_cond_kwargs=extra).sample, atol=1e-5) == zeros
+
+
+@pytest.mark.parametrize(("negative", "branches"), [(None, 1), ("a hat", 2)])
+def test_in_half_precision_only_a_negative_of_zeros_is_skipped(negative, branches):
+    pipe = StoryPipeline(tiny_sdxl().to(dtype=torch.bfloat16))
+    calls = calls_of(pipe.pipeline.unet.mid_block.attentions[0].transformer_blocks[0].attn2.to_q)
+    pipe(FOX, num_inference_steps=1, negative_prompt=negative)
+    assert {len(given[0]) for given in calls} == {branches}
+
+
+def test_compiled_pictures_agree_and_nothing_recompiles_between_scenes_or_methods(tmp_path):
+    eager, compiled = StoryPipeline(tiny_sdxl()), StoryPipeline(tiny_sdxl())
+    compiled._backbone = Backbone(compiled.pipeline, compile=True)
+    before = counters["stats"]["unique_graphs"]
+    compiled(Story.of("a cat", ["at night"]), num_inference_steps=1)
+    graphs = counters["stats"]["unique_graphs"]
+    assert graphs > before
+    Image.radial_gradient("L").save(portrait := tmp_path / "pip.png")
+    pip = {"description": "a red fox", "portrait": str(portrait)}
+    given = Story.parse({"characters": {"pip": pip}, "scenes": SCENES})
+    # Tracing chooses a place, and on random weights any rounding can change its choice.
+    untraced = Method.named("anchor").set({"anchor.strength": 0.5})
+    for story, method in ((FOX, "decorstory"), (FOX, "sdec"), (given, untraced)):
+        ours, theirs = (p(story, method=method, num_inference_steps=2) for p in (compiled, eager))
+        assert np.abs(pixels(ours) - pixels(theirs)).max() <= 1
+    assert counters["stats"]["unique_graphs"] == graphs
+
+
+@needs_cuda
+@pytest.mark.parametrize("story", [FOX, PAIR], ids=["one", "pair"])
+@pytest.mark.parametrize("method", ["plain", "decorstory", "anchor"])
+def test_replayed_steps_give_the_same_pixels(monkeypatch, story, method):
+    pipe = StoryPipeline.from_pretrained("builtin")
+    passes = calls_of(pipe.pipeline.unet.conv_in)
+    replayed, count = pixels(pipe(story, method=method)), len(passes)
+    monkeypatch.setattr(Replayer, "replaying", lambda *_: nullcontext())
+    assert np.array_equal(replayed, pixels(pipe(story, method=method)))
+    assert count < (len(passes) - count) * 0.7
+
+
+@needs_cuda
+def test_a_unet_that_someone_watches_is_not_replayed():
+    pipe, seen = StoryPipeline.from_pretrained("builtin"), []
+    pipe.pipeline.unet.conv_in.register_forward_hook(lambda *_: seen.append(1))
+    pipe(FOX, num_inference_steps=6)
+    assert len(seen) == 6 * len(SCENES)
+
+
+@needs_cuda
+@pytest.mark.parametrize("compile", [False, True])
+def test_half_precision_draws_the_trained_models_picture(builtin, compile):
+    story = FOX.with_settings(FOX.settings.overridden(model="builtin", compile=compile))
+    half = pixels(StoryPipeline.for_story(story)(story, method="plain"))
+    full = pixels(builtin(FOX, method="plain"))
+    assert np.abs(half - full).mean() < np.abs(full[0] - full[1]).mean() / 20
+
+
+@needs_cuda
+def test_a_vae_that_overflows_in_float16_runs_in_bfloat16():
+    stock, tuned = (tiny_sdxl().to("cuda", torch.float16) for _ in range(2))
+    for pipe in (stock, tuned):
+        pipe.vae.decoder.conv_in.weight.data *= 1e5
+    tune(tuned, torch.device("cuda"), compile=False)
+    ours, theirs = (pixels(StoryPipeline(p)(FOX, num_inference_steps=2)) for p in (tuned, stock))
+    assert tuned.vae.dtype == torch.bfloat16
+    assert np.abs(ours - theirs).mean() < 2
+
+
+@pytest.mark.parametrize(("steps", "draft"), [(50, 8), (28, 5), (16, 3), (5, 3), (4, 4), (1, 1)])
+def test_a_draft_takes_a_sixth_of_the_steps(steps, draft):
+    assert draft_steps(steps) == draft
+
+
+def test_a_draft_is_redrawn_when_the_draft_is_over(storyloom, tmp_path):
+    story = ["--character", "a red fox", "--scene", "in the snow", "--model", "builtin"]
+    assert "step 3/3" in storyloom("draw", *story, "--draft").err
+    assert "Drew 0" in storyloom("draw", "story-pictures").out
+    assert "step 16/16" in storyloom("draw", "story-pictures", "--no-draft").err
+
+
+def test_a_draft_with_no_steps_to_spare_says_so(builtin):
+    with pytest.warns(StoryloomWarning, match="--draft has no effect at 4 steps"):
+        builtin(FOX.with_settings(FOX.settings.overridden(draft=True, steps=4)))
+
+
+def test_pictures_are_saved_off_the_drawing_thread_and_a_failure_is_told(storyloom, monkeypatch):
+    threads = []
+
+    def refuse(*_):
+        threads.append(threading.current_thread())
+        raise StoryloomError("The disk is full.")
+
+    monkeypatch.setattr(Project, "add", refuse)
+    run = storyloom("draw", "--character=a fox", "--scene=at home", "--model=builtin", "--steps=1")
+    assert (run.code, "The disk is full." in run.err) == (1, True)
+    assert threads
+    assert threading.main_thread() not in threads
+
+
+def test_the_benchmarks_model_is_sdxl(shared):
+    pipe, folder = random_sdxl("meta", torch.float16), shared / "architectures/sdxl"
+    for name, kind in (("unet", UNet2DConditionModel), ("vae", AutoencoderKL)):
+        own = getattr(pipe, name)
+        with torch.device("meta"):
+            real = kind.from_config(kind.load_config(folder / name))
+        assert repr(own) == repr(real)
+        assert own.config.get("force_upcast") == real.config.get("force_upcast")
+    for name in ("text_encoder", "text_encoder_2"):
+        own, real = getattr(pipe, name).config, CLIPTextConfig.from_pretrained(folder / name)
+        sizes = ("hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads")
+        assert [getattr(own, size) for size in sizes] == [getattr(real, size) for size in sizes]
