@@ -20,7 +20,7 @@ from storyloom.methods.sdec import decontextualise
 
 METHODS = ("plain", "decorstory", "sdec", "anchor")
 GPU = Job("cuda", torch.float16, side=1024, steps=50, scenes=6)
-CPU = Job("cpu", torch.float32, side=256, steps=3, scenes=3)
+CPU = Job("cpu", torch.float32, side=256, steps=3, scenes=6)
 
 
 def field(job: Job, peer: bool, parts: bool) -> dict[str, Contender]:
