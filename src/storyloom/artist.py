@@ -1,11 +1,15 @@
-"""The work that needs a model: drawing a project's scenes, retakes and auditions."""
+"""The work that needs a model: drawing a project's scenes and retakes."""
 
+import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import copy_context
+from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib.metadata import version
 
+import torch
 from PIL.Image import Image
 
 from storyloom.backbones.backbone import Backbone
@@ -16,7 +20,6 @@ from storyloom.backbones.source import locate
 from storyloom.conditioning.casting import (
     drawing_order,
     portrait_shot,
-    sitters,
     takes_wanted,
     with_pictures,
 )
@@ -26,16 +29,36 @@ from storyloom.contents import Contents
 from storyloom.easel import Easel
 from storyloom.errors import StoryloomError, warn
 from storyloom.pictures import open_picture
-from storyloom.project.model import ModelInfo, fingerprint, public_name
+from storyloom.project.model import ModelInfo, Reading, asked_of, fingerprint, public_name
 from storyloom.project.portraits import given_portraits
 from storyloom.project.project import Project, Which
 from storyloom.project.take import Recipe, encode
 from storyloom.story import Settings, Story
+from storyloom.story.settings import LOADED
 
 Jobs = Sequence[tuple[str, Shot]]
 """Shots, each with a name for progress and messages."""
 Progress = Callable[[Sequence[str]], AbstractContextManager[Callable[[int, int, int], None]]]
 """Given the names of the pictures to draw, yields a function of picture, step and steps."""
+
+
+def unseen(_: Sequence[str]) -> AbstractContextManager[Callable[[int, int, int], None]]:
+    return nullcontext(lambda *_: None)
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    backbone: Backbone
+    easel: Easel
+    memory: str
+
+
+@dataclass
+class Rack:
+    """Keeps the model last loaded, for the next artist who would load the same."""
+
+    key: object = None
+    loaded: _Loaded | None = None
 
 
 class Artist:
@@ -49,20 +72,25 @@ class Artist:
         say: Callable[[str], None],
         progress: Progress,
         pins: Mapping[str, str] | None = None,
+        rack: Rack | None = None,
     ) -> None:
         """`pins` are the digests that a project last saw, which keep hub ids at their commits."""
         self.device, self._contents = choose_device(device), Contents(pins)
         self.source = source = locate(settings, self._contents)
         self._dtype = choose_dtype(dtype, self.device, source.family.half)
         self._say, self._progress, self._needs = say, progress, Needs()
-        self.fingerprint = fingerprint(settings, self._contents)
+        self._rack = rack or Rack()
+        self.fingerprint = fingerprint(settings, self._contents, source.reading)
         if source.preset and not settings.preset:
             say(f"Using the {source.preset} preset. To draw without it: --preset none")
 
     @property
     def model(self) -> ModelInfo:
         name, defaults = self.source.settings.model_name, self.source.card.defaults
-        return ModelInfo(name=name, defaults=defaults, digests=self._contents.known)
+        reading = Reading(asked=asked_of(self.source.settings), found=self.source.reading)
+        return ModelInfo(
+            name=name, defaults=defaults, digests=self._contents.known, reading=reading
+        )
 
     def plan(self, story: Story) -> list[Shot]:
         self._needs = gather(story, self.source.card, self.source.finder)
@@ -85,7 +113,9 @@ class Artist:
         self._keep(project, jobs, portraits)
         return [*undrawn, *(which for which, _ in jobs)]
 
-    def retake(self, project: Project, which: Which, takes: int, strength: float) -> None:
+    def retake(self, project: Project, which: Which, takes: int = 1, strength: float = 0.5) -> None:
+        if project.state(which).locked:
+            raise StoryloomError(f"{project.label(which)} is locked. Unlock it first.")
         planned, portraits = self.plan(project.story), dict[str, Image]()
         project.use(self.model)
         project.save()
@@ -109,25 +139,6 @@ class Artist:
     def portrait(self, story: Story, name: str) -> Shot:
         return portrait_shot(story, name, self.source.card.defaults, self._contents)
 
-    def row(self, story: Story, shots: Sequence[Shot], label: str) -> list[tuple[Image, str]]:
-        """A whole story as panels, with no project."""
-        given = given_portraits(story, shots[0].method)
-        names = [name for name in sitters(story, shots[0].method) if name not in given]
-        jobs = [(f"{label}: portrait", self.portrait(story, name)) for name in names]
-        given |= {
-            name: image for name, (image, _) in zip(names, self.pictures(jobs, {}), strict=True)
-        }
-        shots, portraits = with_pictures(story, shots, given)
-        return self.panels([(f"{label}: {s.own_prompt.scenes[0]}", s) for s in shots], portraits)
-
-    def panels(self, jobs: Jobs, portraits: Mapping[str, Image]) -> list[tuple[Image, str]]:
-        """Named shots, drawn and made small for a sheet."""
-        panels = []
-        for (name, _), (image, _) in zip(jobs, self.pictures(jobs, portraits), strict=True):
-            image.thumbnail((320, 320))
-            panels.append((image, name))
-        return panels
-
     def pictures(
         self, jobs: Jobs, portraits: Mapping[str, Image]
     ) -> Iterator[tuple[Image, Recipe]]:
@@ -135,7 +146,7 @@ class Artist:
         if not jobs:
             return
         warn_if_slow([shot for _, shot in jobs], self.source.card, self.device)
-        easel = self._easel
+        easel = self._loaded.easel
         with self._progress([name for name, _ in jobs]) as advance:
             for number, (name, shot) in enumerate(jobs):
                 try:
@@ -144,19 +155,26 @@ class Artist:
                     raise StoryloomError(f"{name}: {error}") from error
                 yield image, self._recipe(shot)
 
-    @cached_property
+    @property
     def backbone(self) -> Backbone:
-        self._say(f"Loading {self.model.name} on {self.device} in {self.dtype_name}")
-        pipe, self._memory = load(self.source, self.device, self._dtype, self._needs)
-        if self._memory != "full":
-            self._say(f"Saving memory with --memory {self._memory}")
-        return Backbone(
-            pipe, self.source.card, self.source.finder, bool(self.source.settings.compile)
-        )
+        return self._loaded.backbone
 
     @cached_property
-    def _easel(self) -> Easel:
-        return Easel(self.backbone)
+    def _loaded(self) -> _Loaded:
+        rack, source, settings = self._rack, self.source, self.source.settings
+        key = (self.fingerprint, self._needs, settings.model_dump(include={*LOADED, "size"}))
+        if rack.loaded is None or rack.key != key:
+            rack.loaded = None  # there may be no room for two
+            gc.collect()
+            torch.cuda.empty_cache()
+            self._say(f"Loading {self.model.name} on {self.device} in {self.dtype_name}")
+            pipe, memory = load(source, self.device, self._dtype, self._needs)
+            if memory != "full":
+                self._say(f"Saving memory with --memory {memory}")
+            backbone = Backbone(pipe, source.card, compile=bool(settings.compile))
+            rack.key, rack.loaded = key, _Loaded(backbone, Easel(backbone), memory)
+        rack.loaded.backbone.finder = source.finder
+        return rack.loaded
 
     def _keep(
         self, project: Project, jobs: Sequence[tuple[Which, Shot]], portraits: Mapping[str, Image]
@@ -176,7 +194,7 @@ class Artist:
             for (which, _), drawn in zip(jobs, self.pictures(named, portraits), strict=True):
                 if saving:
                     saving.pop().result()
-                saving.append(saver.submit(save, which, *drawn))
+                saving.append(saver.submit(copy_context().run, partial(save, which, *drawn)))
         for last in saving:
             last.result()
 
@@ -192,7 +210,7 @@ class Artist:
             scheduler=type(self.backbone.pipe.scheduler).__name__,
             device=self.device.type,
             dtype=self.dtype_name,
-            memory=self._memory,
+            memory=self._loaded.memory,
             versions=_VERSIONS,
         )
 

@@ -1,7 +1,9 @@
 """What storyloom raises and warns with, and the wording that its messages share."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 
 
@@ -13,8 +15,24 @@ class StoryloomWarning(UserWarning):
     """The work goes on, but may not be what the user meant."""
 
 
+_listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
+
+
 def warn(message: str) -> None:
-    warnings.warn(message, StoryloomWarning, stacklevel=2)
+    if listener := _listener.get():
+        listener(message)
+    else:
+        warnings.warn(message, StoryloomWarning, stacklevel=2)
+
+
+@contextmanager
+def warnings_to(listener: Callable[[str], None]) -> Iterator[None]:
+    """Unlike `warnings.catch_warnings`, this leaves other threads' warnings alone."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
 
 
 def suggest(typed: str, choices: Iterable[str]) -> str:

@@ -30,9 +30,7 @@ from storyloom.errors import StoryloomError, listed, warn
 from storyloom.methods import Method
 from storyloom.project.portraits import given_portraits
 from storyloom.story import Settings, Story
-from storyloom.story.settings import DEFAULT_MODEL
-
-_LOADED = ("lora", "embedding", "vae", "preset", "prediction", "ip_adapter", "memory", "compile")
+from storyloom.story.settings import DEFAULT_MODEL, LOADED
 
 
 @dataclass(frozen=True)
@@ -128,7 +126,7 @@ class StoryPipeline:
         chosen = method if isinstance(method, Method) else settings.chosen_method()
         story = story.with_settings(settings := settings.with_chance(secrets.randbits(32)))
         if unused := [
-            n for n in _LOADED if getattr(settings, n) not in (None, getattr(self._loaded, n))
+            n for n in LOADED if getattr(settings, n) not in (None, getattr(self._loaded, n))
         ]:
             warn(f"The story's {listed(unused)} is not used. Load with StoryPipeline.for_story.")
         finder = self._backbone.finder

@@ -151,9 +151,9 @@ def test_freeu_is_stock_s_and_is_taken_off():
 
 
 def test_a_random_seed_in_a_story_is_chosen_once_and_recorded(author, builtin, monkeypatch):
-    monkeypatch.setattr("storyloom.cli.options.CHANCE", 123)
-    assert author.draw(["at home"], settings={"seed": -1}) == 1
-    monkeypatch.setattr("storyloom.cli.options.CHANCE", 456)
+    with monkeypatch.context() as chance:
+        chance.setattr("secrets.randbits", lambda _: 123)
+        assert author.draw(["at home"], settings={"seed": -1}) == 1
     assert author.draw(["at home"], settings={"seed": -1}) == 0
     assert b"Seed: 123," in author.frames()[0]
     first, second = (builtin(Story.read("story.yaml")) for _ in range(2))

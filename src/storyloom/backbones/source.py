@@ -54,6 +54,14 @@ class ModelSource:
     loras: tuple[tuple[Path, float], ...]
     inversions: tuple[addons.Inversion, ...]
 
+    @property
+    def reading(self) -> str:
+        """What was worked out for the settings that may be left out."""
+        config, words = self.scheduler.config, [own.word for own in self.inversions]
+        pure_noise = config.get("rescale_betas_zero_snr") and "zsnr"
+        found = (self.preset, config.get("prediction_type"), pure_noise, *words)
+        return " ".join(own for own in found if own) or "plain"
+
 
 def locate(settings: Settings, contents: Contents | None = None) -> ModelSource:
     """Of the model only small files are read, so that bad input is told before a long download."""
@@ -74,15 +82,6 @@ def locate(settings: Settings, contents: Contents | None = None) -> ModelSource:
             card = read_card(
                 family, Parts(parts.tokenizers, parts.denoiser, parts.vae, scheduler), preset
             )
-    words = [inversion.word for inversion in inversions]
-    found = (
-        preset_name,
-        scheduler.config.get("prediction_type"),
-        scheduler.config.get("rescale_betas_zero_snr"),
-    )
-    finder.contents.pin(
-        settings.reading, " ".join(str(own) for own in (*found, *words) if own) or "plain"
-    )
     return ModelSource(
         settings,
         finder,

@@ -2,8 +2,8 @@
 
 import hashlib
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from operator import lt
@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from storyloom import atomic
-from storyloom.artist import Artist
+from storyloom.artist import Artist, unseen
 from storyloom.bench.cost import Cost, measured, memory_in_use
 from storyloom.bench.jobs import Job, Outcome, Setup
 from storyloom.best_of import Chooser
@@ -32,7 +32,7 @@ class Worker:
                 f"A worker cannot see {setup.mark.parent}. "
                 "--out must be on storage that every machine mounts at the same path."
             )
-        self._artist = Artist(setup.settings, setup.device, setup.dtype, lambda _: None, _unseen)
+        self._artist = Artist(setup.settings, setup.device, setup.dtype, lambda _: None, unseen)
         device = self._artist.device
         before = memory_in_use(device)
         self._scorer = Scorer(setup.scoring, device)
@@ -116,7 +116,3 @@ def _one_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
-
-
-def _unseen(_: Sequence[str]) -> AbstractContextManager[Callable[[int, int, int], None]]:
-    return nullcontext(lambda *_: None)

@@ -7,7 +7,7 @@ from functools import cache
 
 import typer
 
-from storyloom.cli import bench, doctor, draw, preview, project, screen, study, write
+from storyloom.cli import bench, doctor, draw, preview, project, screen, studio, study, write
 from storyloom.errors import StoryloomError, StoryloomWarning
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 for command in (
     draw.demo,
+    studio.studio,
     write.new,
     preview.check,
     draw.audition,

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from storyloom.story import Settings
 
 _PACKAGES = ("storyloom", "torch", "diffusers", "transformers", "accelerate", "peft")
-_EXTRAS = ("matplotlib", "ray", "dreamsim")
+_EXTRAS = ("gradio", "matplotlib", "ray", "dreamsim")
 _SDXL_PARAMETERS = {"unet": 2567e6, "text_encoder": 123e6, "text_encoder_2": 695e6, "vae": 84e6}
 
 

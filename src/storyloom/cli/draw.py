@@ -8,7 +8,7 @@ from typer import Option
 from storyloom.builtin import EXAMPLE_STORY
 from storyloom.cli import options, screen
 from storyloom.cli.flags import takes_settings
-from storyloom.errors import StoryloomError, listed, warn
+from storyloom.errors import StoryloomError
 
 if TYPE_CHECKING:
     from storyloom.story import Settings
@@ -37,39 +37,28 @@ def draw(
     flags: "Settings",
 ) -> None:
     """Draw the scenes that have no picture yet, or have changed."""
-    from storyloom.project import manifest
-    from storyloom.project.guard import check_usable
-    from storyloom.project.origin import latest_manifest, origin_of
-    from storyloom.project.project import Project
+    from storyloom.project.commission import Commission
 
     if file and file.is_dir():
         if out or choice or character or scene:
             raise StoryloomError(
                 "A project folder takes no --out, --story, --character or --scene."
             )
-        folder = file
-        before, _ = latest_manifest(folder)
-        story, origin, flags = before.story, before.origin, before.flags.under(flags)
+        commission = Commission.resumed(file, flags)
     else:
         story = options.story_from(file, choice, character, scene)
-        folder = out or Path(f"{file.stem if file else 'story'}-pictures")
-        check_usable(folder, file)
-        origin = origin_of(file, choice, folder)
-    earlier = manifest.load(folder) if (folder / manifest.NAME).exists() else None
-    chance = earlier.chance if earlier else options.CHANCE
-    settled = options.flagged(story, flags, chance)
-    artist = options.artist_for(settled, device, dtype, earlier.model.digests if earlier else None)
+        out = out or Path(f"{file.stem if file else 'story'}-pictures")
+        commission = Commission.of(story, file, choice, out, flags)
+    settled = options.flagged(commission.story, commission.flags, commission.chance)
+    artist = options.artist_for(settled, device, dtype, commission.pins)
     shots, chooser = artist.plan(settled), None
     if best_of > 1:
         from storyloom.best_of import Chooser
 
         chooser = Chooser(artist.device)
 
-    wanted = manifest.Manifest(
-        story=story, origin=origin, flags=flags, model=artist.model, chance=chance
-    )
-    with Project.drawing(folder, wanted, metadata) as project:
-        with screen.resumable(folder):
+    with commission.project(artist.model, metadata) as project:
+        with screen.resumable(project.folder):
             drawn = artist.draw(project, shots, best_of)
         if chooser:
             chooser.pick(project)
@@ -103,8 +92,6 @@ def retake(
     with Project.editing(folder) as project:
         which = project.find(scene)
         label = project.label(which)
-        if project.state(which).locked:
-            raise StoryloomError(f"{label} is locked. Run `storyloom unlock` on it first.")
         artist = options.artist_for(project.story, device, dtype, project.manifest.model.digests)
         artist.retake(project, which, takes, vary)
         project.save_sheet()
@@ -133,27 +120,15 @@ def audition(
 ) -> None:
     """Draw a character at several seeds on one sheet, to choose a look."""
     from storyloom.export.sheet import save_sheet
-    from storyloom.story.audition import audition_story
 
     story = options.flagged(options.story_from(file, choice, None, None), flags)
     out = options.sheet_path(out, file, "audition")
     names = [story.cast().find(name) for name in character or story.characters]
     artist = options.artist_for(story, device, dtype)
-    if story.settings.chosen_method().anchor:
-        if given := [name for name in names if story.characters[name].portrait]:
-            warn(f"A seed chooses no look for {listed(given)} while the story gives a `portrait`.")
-        artist.plan(story)
-        trials = {name: artist.portrait(story, name) for name in names}
-    else:
-        story, indices = audition_story(story, names)
-        shots = artist.plan(story)
-        trials = {name: shots[index] for name, index in indices.items()}
-    jobs = [
-        (f"{name}, seed {number}", shot.seeded(number))
-        for name, shot in trials.items()
-        for number in range(seed, seed + takes)
-    ]
-    panels = artist.panels(jobs, {})
+
+    from storyloom import trials
+
+    panels = list(trials.audition(artist, story, names, range(seed, seed + takes)))
     save_sheet(out, story.title, panels, columns=4 if takes % 4 == 0 else min(takes, 6))
     screen.say(f"Sheet: {out}")
     screen.say("To keep a look, give the character that seed: {description: ..., seed: N}")

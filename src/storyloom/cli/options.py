@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from storyloom.artist import Artist
     from storyloom.story import Settings, Story
 
-CHANCE = secrets.randbits(32)
-
 
 def _option(flag: str, metavar: str, help: str) -> Any:
     return Option(flag, metavar=metavar, help=help, show_default=False)
@@ -80,7 +78,7 @@ def story_from(
 
 def flagged(story: "Story", flags: "Settings", chance: int | None = None) -> "Story":
     """The story with the flags' settings over its own. `chance` is the seed, if that is random."""
-    chance = CHANCE if chance is None else chance
+    chance = secrets.randbits(32) if chance is None else chance
     asked = story.settings.under(flags)
     if (settings := asked.with_chance(chance)) is not asked:
         screen.note(f"Seed: {chance}")

@@ -9,12 +9,11 @@ from typer import Argument, Option
 
 from storyloom.cli import options, screen
 from storyloom.cli.flags import takes_settings
-from storyloom.errors import StoryloomError, listed, warn
+from storyloom.errors import StoryloomError, listed
 
 if TYPE_CHECKING:
     from storyloom.story import Settings
 
-_MOST_COMPARED = 100
 _EXPLAINED = ("gram_schmidt", "svr", "sdec")
 
 
@@ -73,19 +72,13 @@ def compare(
     from storyloom.export.sheet import save_sheet
 
     story = options.story_from(file, choice, None, None)
-    if story.settings.set:
-        warn("The story's `set` is not used here: each row is its method as named.")
-        story = story.with_settings(story.settings.model_copy(update={"set": {}}))
-    rows = {
-        name: options.flagged(story, flags.overridden(method=name))
-        for name in options.names(methods)
-    }
-    if len(story.scenes) > _MOST_COMPARED:
-        raise StoryloomError(f"A row holds {_MOST_COMPARED} scenes, not {len(story.scenes)}.")
+    story = options.flagged(story, flags)
     out = options.sheet_path(out, file, "compare")
-    artist = options.artist_for(next(iter(rows.values())), device, dtype)
-    plans = {name: artist.plan(row) for name, row in rows.items()}
-    panels = [panel for name, row in rows.items() for panel in artist.row(row, plans[name], name)]
+    artist = options.artist_for(story, device, dtype)
+
+    from storyloom.trials import comparison
+
+    panels = comparison(artist, story, options.names(methods))
     save_sheet(out, story.title, panels, columns=len(story.scenes))
     screen.say(f"Sheet: {out}")
 

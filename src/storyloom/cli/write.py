@@ -1,7 +1,6 @@
 """The commands that help to write a story file."""
 
 import json
-from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
 
@@ -14,11 +13,13 @@ from storyloom.errors import StoryloomError
 
 def new(file: Annotated[Path, Argument(metavar="[FILE]")] = Path("story.yaml")) -> None:
     """Write a commented story file to start from."""
+    from storyloom.story.files import STARTER
+
     if file.suffix.lower() not in (".yaml", ".yml"):
         raise StoryloomError(f"The starter is YAML, so its name should end in .yaml, not {file}.")
     if file.exists():
         raise StoryloomError(f"{file} exists already. Give another name.")
-    atomic.write(file, files("storyloom.story").joinpath("starter.yaml").read_bytes())
+    atomic.write(file, STARTER.read_bytes())
     screen.say(f"Wrote {file}. Try it: storyloom draw {file} --out book --model builtin")
 
 

@@ -1,6 +1,7 @@
 """Which model, with which add-ons, drew a picture."""
 
 import hashlib
+import json
 from pathlib import Path
 
 from pydantic import Field
@@ -15,12 +16,30 @@ Fingerprint = dict[str, str]
 """A digest for the model, and for each kind of add-on in use."""
 
 
+class Reading(Record):
+    """The preset, the prediction and the embeddings' words, which files decide if left out."""
+
+    asked: str
+    found: str
+
+
 class ModelInfo(Record):
     name: str
     """As `--model` takes it."""
     defaults: Defaults
     digests: dict[str, str] = Field(default_factory=dict)
     """By location: what each file last held, and the commit that each hub id is pinned to."""
+    reading: Reading
+
+    def reading_for(self, settings: Settings) -> str:
+        """Without the model, settings that have changed can only be taken as they stand."""
+        asked = asked_of(settings)
+        return self.reading.found if asked == self.reading.asked else asked
+
+
+def asked_of(settings: Settings) -> str:
+    words = [own.word for own in settings.embedding or ()]
+    return json.dumps([settings.preset, settings.prediction, words])
 
 
 def public_name(model: str) -> str:
@@ -28,7 +47,7 @@ def public_name(model: str) -> str:
     return Path(model).name if Path(model).is_absolute() else model
 
 
-def fingerprint(settings: Settings, contents: Contents) -> Fingerprint:
+def fingerprint(settings: Settings, contents: Contents, reading: str) -> Fingerprint:
     def joined(parts: list[tuple[str, object]]) -> str | None:
         digests = [(contents.digest(source), detail) for source, detail in parts]
         return hashlib.sha256(repr(digests).encode()).hexdigest()[:16] if parts else None
@@ -42,6 +61,6 @@ def fingerprint(settings: Settings, contents: Contents) -> Fingerprint:
             [(lora.source, lora.weight) for lora in settings.lora or () if lora.weight]
         ),
         "embeddings": joined([(own.source, None) for own in settings.embedding or ()]),
-        "preset, prediction or embedding's word": contents.digest(settings.reading),
+        "reading": reading,
     }
     return {part: digest for part, digest in found.items() if digest}

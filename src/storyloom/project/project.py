@@ -115,6 +115,10 @@ class Project:
     def state(self, which: Which) -> SceneState:
         return self.scenes[which] if isinstance(which, int) else self.portraits[which]
 
+    def key(self, which: Which) -> str:
+        """Its folder of takes, which stays the same when it moves."""
+        return self._slot(which).key
+
     def portrait_files(self) -> dict[str, Path]:
         """Those that the story gives, and the takes shown of the others."""
         given = ((n, self.story.characters[n].portrait) for n in sitters(self.story, self._method))
@@ -218,7 +222,7 @@ class Project:
         story, model = self.story, self.manifest.model
         # On a machine that lacks the model, what it drew is still done.
         contents = Contents(model.digests)
-        self._fingerprint = fingerprint(story.settings, contents)
+        self._fingerprint = fingerprint(story.settings, contents, model.reading_for(story.settings))
         self.portraits: dict[str, SceneState] = {
             name: self._state(name, own, portrait_shot(story, name, model.defaults, contents))
             for name, own in takes.items()
@@ -253,7 +257,7 @@ class Project:
         return next(slot for slot in self.manifest.portraits if slot.id == which)
 
     def _takes(self, which: Which) -> Path:
-        return self.folder / "takes" / self._slot(which).key
+        return self.folder / "takes" / self.key(which)
 
     def _change(self, which: Which, **fields: object) -> None:
         old, kind = self._slot(which), "slots" if isinstance(which, int) else "portraits"

@@ -10,6 +10,8 @@ from storyloom.project.manifest import Slot
 from storyloom.project.model import Fingerprint
 from storyloom.project.take import Recipe, Take
 
+_PARTS = {"reading": "preset, prediction or embedding's word"}
+
 
 @dataclass(frozen=True)
 class SceneState:
@@ -45,7 +47,7 @@ def changes(recipe: Recipe, wanted: Shot, fingerprint: Fingerprint) -> list[str]
     """Only a scene's own inputs count: the others in its prompt may change freely."""
     drawn = recipe.shot.own_inputs
     found = [
-        f"the {part} changed{f' (was {recipe.model})' * (part == 'model')}"
+        f"the {_PARTS.get(part, part)} changed{f' (was {recipe.model})' * (part == 'model')}"
         for part in recipe.fingerprint | fingerprint
         if recipe.fingerprint.get(part) != fingerprint.get(part)
     ]

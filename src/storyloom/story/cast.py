@@ -68,7 +68,7 @@ class Cast:
             cast = tuple(dict.fromkeys(map(self.find, listed)))
         else:
             only = self._descriptions if len(self._descriptions) == 1 else ()
-            cast = tuple(dict.fromkeys((*self._names_in(prompt), *changed, *boxes, *only)))
+            cast = tuple(dict.fromkeys((*self.names_in(prompt), *changed, *boxes, *only)))
         if boxes:
             if odd := sorted(boxes.keys() ^ set(cast)):
                 raise StoryloomError(
@@ -102,6 +102,11 @@ class Cast:
                     "Say only how things look."
                 )
 
+    def renamed(self, prompt: str, old: str, new: str) -> str:
+        return self._mention.sub(
+            lambda match: new if self._name(match) == old else match[0], prompt
+        )
+
     def misspelt(self, words: str) -> tuple[str, str] | None:
         """A word with a capital that is nearly a name, and that name."""
         names = {name.casefold(): name for name in self._named}
@@ -111,7 +116,7 @@ class Cast:
                 return word, names[near[0]]
         return None
 
-    def _names_in(self, text: str) -> list[str]:
+    def names_in(self, text: str) -> list[str]:
         return [name for match in self._mention.finditer(text) if (name := self._name(match))]
 
     def _name(self, match: re.Match[str]) -> str | None:
@@ -125,7 +130,7 @@ class Cast:
         names = "|".join(_spellings(name) for name in self._named if name in cast) or "(?!)"
         one = f"(?i:the )?(?:{names})"
         opening = re.match(rf"{one}(?:{_JOINER}{one})*[,:]?\s+(?!and\b|&)", prompt)
-        if opening and set(self._names_in(opening[0])) == set(cast):
+        if opening and set(self.names_in(opening[0])) == set(cast):
             prompt = prompt[opening.end() :]
         short, added = _short_names(cast), 0
 

@@ -11,18 +11,20 @@ from storyloom.story.yaml_file import parse_json, parse_yaml
 
 MAX_BYTES = 1_000_000
 MAX_SCENES = 1000
+STARTER = Path(__file__).with_name("starter.yaml")
 _YAML = (".yaml", ".yml")
+STORY_ENDINGS = (*_YAML, ".json", ".txt")
 
 
 def read_document(path: Path) -> Document:
     """The file as plain data, whichever of the formats it is written in."""
-    text, ending = _as_typed(_read_text(path)), path.suffix.lower()
+    text, ending = as_typed(read_text(path)), path.suffix.lower()
     if text.startswith("{\\rtf"):
         raise StoryloomError(f"{path} is rich text. Save it as plain text.")
     # Editors add .txt to story.yaml unasked, so what is inside counts as well as the ending.
     if ending == ".json" or (ending not in _YAML and re.match(r'\s*\{\s*"', text)):
         document = parse_json(text, path)
-    elif ending in _YAML or re.search(r"(?im)^characters *: *(?:$|[{#])", text):
+    elif is_yaml(path, text):
         document = parse_yaml(text, path)
     else:
         document = parse_text(text, path, MAX_SCENES)
@@ -31,13 +33,17 @@ def read_document(path: Path) -> Document:
     return document
 
 
-def _as_typed(text: str) -> str:
+def is_yaml(path: Path, text: str) -> bool:
+    return path.suffix.lower() in _YAML or bool(re.search(r"(?im)^characters *: *(?:$|[{#])", text))
+
+
+def as_typed(text: str) -> str:
     """Undo what copying from a page or a chat adds, keeping every line's number."""
     text = re.sub(r"\r\n?", "\n", text).replace("\u00a0", " ")
     return re.sub(r"(?m)^```\w* *$", "", text)
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)

@@ -22,6 +22,8 @@ Seed = Annotated[int, Field(ge=0, lt=2**63)]
 RANDOM_SEED = -1
 # These describe one model, and leave with it.
 _OF_THE_MODEL = ("config", "revision", "preset", "prediction")
+LOADED = ("lora", "embedding", "vae", "preset", "prediction", "ip_adapter", "memory", "compile")
+"""Those that take effect when a model is loaded, rather than when it draws."""
 
 _Lower = BeforeValidator(lambda name: name.strip().lower() if isinstance(name, str) else name)
 
@@ -95,12 +97,6 @@ class Settings(Record):
     @property
     def model_at_revision(self) -> str:
         return f"{self.model_name}@{self.revision}" if self.revision else self.model_name
-
-    @property
-    def reading(self) -> str:
-        """A key for the settings that are worked out from the files when they are left out."""
-        words = [own.word for own in self.embedding or ()]
-        return f"preset {self.preset}, prediction {self.prediction}, words {words}"
 
     @field_validator("method")
     @classmethod

@@ -109,13 +109,14 @@ class Story(Record):
 
     @classmethod
     def _of_document(cls, document: Document) -> Self:
-        found = cls.parse(document.data, document.where)
-        # What a file names is found from that file, wherever the command is run.
-        base = document.path.parent
-        characters = {name: own.anchored(base) for name, own in found.characters.items()}
-        scenes = tuple(scene.anchored(base) for scene in found.scenes)
-        found = found.model_copy(update={"characters": characters, "scenes": scenes})
-        return found.with_settings(found.settings.anchored(base))
+        return cls.parse(document.data, document.where).anchored(document.path.parent)
+
+    def anchored(self, base: Path) -> Self:
+        """What a file names is found from that file, wherever the command is run."""
+        characters = {name: own.anchored(base) for name, own in self.characters.items()}
+        scenes = tuple(scene.anchored(base) for scene in self.scenes)
+        found = self.model_copy(update={"characters": characters, "scenes": scenes})
+        return found.with_settings(self.settings.anchored(base))
 
     def with_settings(self, settings: Settings) -> Self:
         return self.model_copy(update={"settings": settings})

@@ -1,0 +1,57 @@
+"""The command that opens the web page."""
+
+import time
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from storyloom.cli import options, screen
+from storyloom.cli.flags import takes_settings
+from storyloom.errors import StoryloomError
+
+if TYPE_CHECKING:
+    from storyloom.story import Settings
+
+_THIS_MACHINE = "127.0.0.1"
+
+
+@takes_settings()
+def studio(
+    folder: Annotated[
+        Path, Argument(metavar="[DIR]", help="A project, or a folder for a new one.")
+    ] = Path("my-story"),
+    port: Annotated[
+        int | None, Option(metavar="P", min=1, max=65535, help="Default: 7860, or the next free.")
+    ] = None,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Where to listen. Any other needs --password.")
+    ] = _THIS_MACHINE,
+    password: Annotated[
+        str | None, Option(metavar="TEXT", envvar="STORYLOOM_PASSWORD", help="To open the page.")
+    ] = None,
+    device: options.Device = None,
+    dtype: options.Dtype = None,
+    *,
+    flags: "Settings",
+) -> None:
+    """Write and draw a story in the browser."""
+    if host not in (_THIS_MACHINE, "localhost") and not password:
+        raise StoryloomError(f"Others could reach --host {host}. Give a --password too.")
+    if folder.is_file():
+        raise StoryloomError(
+            f"{folder} is a file. Give the folder that it is in, or is drawn into."
+        )
+    if not find_spec("gradio"):
+        raise StoryloomError('The studio needs Gradio. In a clone, run: pip install ".[studio]"')
+
+    from storyloom.studio.desk import Desk
+    from storyloom.studio.server import serving
+
+    desk = Desk(folder, flags, device, dtype)
+    with serving(desk, host, port, password) as address, suppress(KeyboardInterrupt):
+        screen.say(f"The studio for {folder} is at {address}  Press Ctrl-C to close it.")
+        while True:
+            time.sleep(60)

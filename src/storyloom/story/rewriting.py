@@ -1,0 +1,186 @@
+"""Change what a YAML story says, and leave its comments and all its other lines as typed.
+
+Round-trip libraries tie a comment to the value before it. People write one above the scene that it
+is about, so moving or removing a scene would misplace or drop it.
+"""
+
+import math
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from storyloom.errors import StoryloomError
+from storyloom.story.yaml_file import parse_yaml
+
+
+def rewritten(text: str, data: dict[str, Any], path: Path) -> str:
+    """`text`, changed to hold `data`, in which every value is text. No comment is dropped."""
+    old, source = parse_yaml(text, path).data, _Source(text)
+    root: Any = yaml.compose(text, yaml.CBaseLoader)
+    whole = range(len(source.lines))
+    if _is_block_of(root, old, data):
+        start = source.entry_start(source.line_of(root.start_mark), 0, root.start_mark.column)
+        lines = source.lines[:start] + source.block(root, old, data, whole[start:])
+    else:
+        lines = [*source.comments_in(whole), *_dumped(data, flow=False)]
+    result = "\n".join(lines) + "\n"
+    try:
+        faithful = parse_yaml(result, path).data == data
+    except StoryloomError:
+        faithful = False
+    if not faithful:
+        raise StoryloomError(
+            f"{path.name} cannot be changed there without changing more, as when it uses YAML's "
+            "anchors. Make this change in a text editor."
+        )
+    return result
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """A key and its value, or an item of a list, with the comments above it."""
+
+    node: Any
+    value: Any
+    gap: range
+    """The blank lines before it, which stay where they are if it moves."""
+    lines: range
+
+
+class _Source:
+    def __init__(self, text: str) -> None:
+        self.lines = text.removesuffix("\n").split("\n")
+        self._starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
+        masked = list(text)
+        for token in yaml.scan(text, yaml.CBaseLoader):
+            if isinstance(token, yaml.ScalarToken):
+                start, stop = token.start_mark.index, token.end_mark.index
+                if token.style in ("|", ">"):  # its first line may end in a comment
+                    start, stop = f"{text}\n".index("\n", start), len(text[:stop].rstrip())
+                masked[start:stop] = re.sub(".", "x", text[start:stop])
+        self._masked = "".join(masked).split("\n")
+
+    def line_of(self, mark: Any) -> int:
+        return bisect_right(self._starts, mark.index) - 1
+
+    def comments_in(self, lines: range) -> list[str]:
+        return [self.lines[k][at:] for k in lines if (at := self._masked[k].find("#")) >= 0]
+
+    def entry_start(self, line: int, least: int, column: int) -> int:
+        """A comment that is indented further belongs to the entry before."""
+        while line > least and re.fullmatch(rf"\s*| {{0,{column}}}#.*", self._masked[line - 1]):
+            line -= 1
+        return line
+
+    def block(self, node: Any, old: Any, new: Any, lines: range) -> list[str]:
+        column, is_list = node.start_mark.column, isinstance(old, list)
+        entries = dict(
+            zip(range(len(old)) if is_list else old, self._entries(node, old, lines), strict=True)
+        )
+        keys: list[Any] = _sources(old, new) if is_list else list(new)
+        bodies = [
+            self._entry(entries.get(key), [value] if is_list else {key: value}, column)
+            for key, value in zip(keys, new if is_list else new.values(), strict=True)
+        ]
+        for place, (key, gone) in enumerate(entries.items()):
+            if key not in keys:
+                left = [" " * column + comment for comment in self.comments_in(gone.lines)]
+                if place < len(bodies):
+                    bodies[place] = left + bodies[place]
+                else:
+                    bodies[-1] += left
+        gaps = [[self.lines[k] for k in entry.gap] for entry in entries.values()]
+        return [
+            line for k, body in enumerate(bodies) for line in gaps[min(k, len(gaps) - 1)] + body
+        ]
+
+    def _entries(self, node: Any, old: Any, lines: range) -> list[_Entry]:
+        column = node.start_mark.column
+        if isinstance(old, list):
+            heads = [k for k in lines if re.match(rf"[ -]{{{column}}}-(\s|$)", self._masked[k])]
+            pairs = list(zip(node.value, old, strict=True))
+        else:
+            heads = [self.line_of(key.start_mark) for key, _ in node.value]
+            pairs = [(own, value) for (_, own), value in zip(node.value, old.values(), strict=True)]
+        starts = [self.entry_start(head, before + 1, column) for before, head in pairwise(heads)]
+        entries = []
+        spans = pairwise([lines.start, *starts, lines.stop])
+        for (own, value), (start, stop) in zip(pairs, spans, strict=True):
+            first = next(k for k in range(start, stop) if self.lines[k].strip())
+            entries.append(_Entry(own, value, range(start, first), range(first, stop)))
+        return entries
+
+    def _entry(self, entry: _Entry | None, new: Any, column: int) -> list[str]:
+        """`new` is a list or a mapping of just this entry."""
+        indent, [value] = " " * column, new if isinstance(new, list) else new.values()
+        if entry is None:
+            return [indent + line for line in _dumped(new, flow=False)]
+        own = [self.lines[k] for k in entry.lines]
+        filled = [k for k in entry.lines if self._masked[k].partition("#")[0].strip()]
+        head, tail = filled[0] - entry.lines.start, filled[-1] + 1 - entry.lines.start
+        own[head] = indent + own[head][column:]  # a list's dash is put back by the list
+        if repr(value) == repr(entry.value):
+            return own
+        begins = self.line_of(entry.node.start_mark)
+        if begins in entry.lines and _is_block_of(entry.node, entry.value, value):
+            if begins > filled[0]:
+                rest = entry.lines[head + 1 :]
+                return own[: head + 1] + self.block(entry.node, entry.value, value, rest)
+            inner = self.block(entry.node, entry.value, value, entry.lines[head:])
+            first = next(k for k, line in enumerate(inner) if re.match(r"\s*[^\s#]", line))
+            inner[first] = f"{indent}-{inner[first][column + 1 :]}"
+            return own[:head] + inner
+        was_flow = bool(entry.value and getattr(entry.node, "flow_style", False))
+        lines = _dumped(new, flow=was_flow and len(filled) == 1)
+        comments = self.comments_in(entry.lines[head:tail])
+        if len(comments) == len(lines) == 1:
+            lines[0] += f"  {comments.pop()}"
+        return own[:head] + [indent + line for line in comments + lines] + own[tail:]
+
+
+def _is_block_of(node: Any, old: Any, new: Any) -> bool:
+    """Whether its entries can be changed one by one."""
+    alike = isinstance(new, list | dict) and type(new) is type(old) and bool(new)
+    merges = isinstance(old, dict) and any(key.value == "<<" for key, _ in node.value)
+    return alike and not node.flow_style and not merges
+
+
+def _sources(old: list[Any], new: list[Any]) -> list[int | None]:
+    """For each new item, the old one that is the same, or else the one that it replaces."""
+    found: list[int | None] = [
+        k if old[k : k + 1] == [item] else None for k, item in enumerate(new)
+    ]
+    spare = [k for k in range(len(old)) if k not in found]
+    for place, item in enumerate(new):
+        if found[place] is None and (same := [k for k in spare if old[k] == item]):
+            found[place] = spare.pop(spare.index(same[0]))
+    return [spare.pop(0) if k is None and spare else k for k in found]
+
+
+class _Dumper(yaml.SafeDumper):
+    """Stories are read as text, so only what would be read as nothing needs quotes."""
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        tag = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        is_text = kind is yaml.ScalarNode and not tag.endswith((":null", ":merge"))
+        return self.DEFAULT_SCALAR_TAG if is_text else tag
+
+    def choose_scalar_style(self) -> Any:
+        style = super().choose_scalar_style()
+        return '"' if style == "'" else style  # which keeps a paragraph on one line
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _dumped(entry: Any, flow: bool) -> list[str]:
+    dump = {"Dumper": _Dumper, "allow_unicode": True, "sort_keys": False, "width": math.inf}
+    text: str = yaml.dump(entry, default_flow_style=flow, **dump)  # type: ignore[call-overload]
+    if flow:  # of the value, and not of the entry that holds it
+        text = "- " * isinstance(entry, list) + text.strip()[1:-1]
+    return text.rstrip("\n").split("\n")

@@ -1,0 +1,1 @@
+"""The web page. `desk`, `draft`, `manuscript`, `jobs` and `work` know nothing of Gradio."""

@@ -1,0 +1,123 @@
+"""The project folder and the model that all tabs share."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from storyloom import atomic
+from storyloom.artist import Artist, Rack, unseen
+from storyloom.backbones.hardware import choose_device, choose_dtype
+from storyloom.errors import StoryloomError, listed
+from storyloom.project import manifest
+from storyloom.project.commission import Commission
+from storyloom.project.guard import check_usable
+from storyloom.project.origin import latest_manifest, origin_of
+from storyloom.project.project import Project
+from storyloom.story import Settings, Story
+from storyloom.story.files import STARTER, STORY_ENDINGS
+from storyloom.story.rewriting import rewritten
+from storyloom.story.yaml_file import parse_yaml
+from storyloom.studio.jobs import Job, Queue
+
+
+class Desk:
+    def __init__(
+        self, folder: Path, flags: Settings, device: str | None, dtype: str | None
+    ) -> None:
+        """Opens the folder, with an example if it has no story. It will remember the flags."""
+        self.folder, self.queue = folder.resolve(), Queue()
+        self._device, self._dtype, self._rack = device, dtype, Rack()
+        self.has_gpu = choose_device(device).type != "cpu"
+        choose_dtype(dtype, choose_device(device))
+        self._checking, self._checker = Lock(), lru_cache(1)(self._new_checker)
+        if not self.is_project and not self.story_file():
+            self._write_example(on_builtin=not (self.has_gpu or flags.model))
+        if flags.model_dump(exclude_defaults=True):
+            self._record(self.commission(flags))
+        elif not self.is_project:
+            with suppress(StoryloomError):  # the page will say it, and offer another model
+                self._record(self.commission())
+        self.commission()
+
+    @property
+    def is_project(self) -> bool:
+        return (self.folder / manifest.NAME).exists()
+
+    def story_file(self) -> Path | None:
+        if self.is_project:
+            return latest_manifest(self.folder)[1]
+        files = [f for f in sorted(self.folder.glob("[!.]*")) if f.suffix.lower() in STORY_ENDINGS]
+        if len(files) > 1:
+            raise StoryloomError(
+                f"{self.folder} holds several stories ({listed((f.name for f in files), 3)}). "
+                "Give the studio a project, an empty folder, or one with a single story file."
+            )
+        return files[0] if files else None
+
+    def commission(self, flags: Settings | None = None) -> Commission:
+        if self.is_project or not (file := self.story_file()):
+            return Commission.resumed(self.folder, flags or Settings())
+        return Commission.of(Story.read(file), file, None, self.folder, flags or Settings())
+
+    def project(self) -> Project | None:
+        return Project.open(self.folder) if self.is_project else None
+
+    def artist(self, commission: Commission, job: Job) -> Artist:
+        settings, machine = commission.settled.settings, (self._device, self._dtype)
+        return Artist(settings, *machine, job.say, job.progress, commission.pins, self._rack)
+
+    def follow(self, file: Path) -> None:
+        """Make this the project's story file."""
+        if not self.is_project:
+            with suppress(StoryloomError):
+                self._record(self.commission())
+        elif self.story_file() != file:
+            origin = origin_of(file, None, self.folder)
+            self._amend(replace(self.commission(), story=Story.read(file), origin=origin))
+
+    def drop_flags(self, names: Collection[str]) -> Settings:
+        """A flag that the project remembers would overrule what is chosen on the page."""
+        commission = self.commission()
+        flags = commission.flags.model_copy(update=dict.fromkeys(names))
+        self._amend(replace(commission, flags=flags))
+        return flags
+
+    def check(self, story: Story, index: int) -> str:
+        """Plan the story, which raises and warns as `draw` would, and describe one scene."""
+        with self._checking:
+            checker = self._checker(story.settings.model_dump_json(exclude={"seed", "method"}))
+            text = checker.plan(story)[index].own_prompt.text
+            counts = [(own.count(text), own.limit) for own in checker.source.card.tokenizers]
+        return "The model reads: {} ({} of {} tokens)".format(text, *max(counts))
+
+    def _new_checker(self, settings: str) -> Artist:
+        """It never loads weights, and so can work while another draws."""
+        pins = manifest.load(self.folder).model.digests if self.is_project else None
+        return Artist(Settings.model_validate_json(settings), "cpu", None, _unsaid, unseen, pins)
+
+    def _record(self, commission: Commission) -> None:
+        artist = Artist(
+            commission.settled.settings, self._device, self._dtype, _unsaid, unseen, commission.pins
+        )
+        with commission.project(artist.model):
+            pass
+
+    def _amend(self, commission: Commission) -> None:
+        with commission.project(manifest.load(self.folder).model):
+            pass
+
+    def _write_example(self, on_builtin: bool) -> None:
+        check_usable(self.folder, None)
+        file, text = self.folder / "story.yaml", STARTER.read_text("utf-8")
+        data: Any = parse_yaml(text, file).data
+        if on_builtin:
+            data["settings"]["model"] = "builtin"
+        atomic.write(file, rewritten(text, data, file).encode())
+
+
+def _unsaid(_: str) -> None:
+    pass

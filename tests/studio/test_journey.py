@@ -1,0 +1,199 @@
+import re
+import zipfile
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
+
+import pytest
+from playwright.sync_api import expect
+
+from storyloom import Story
+from storyloom.story.files import STARTER
+from tests.studio.browser import Tab, chromium, studio
+
+MARKUP = "<img src=x onerror=document.title=1> **b** ${7*7} {{value}}"
+
+
+def write(tab, story_file):
+    expect(tab.box("Title")).to_have_value("Pip and Olive")
+    tab.sees("reading", "a picture of a red fox in a scarf at home (11 of 75 tokens)")
+    tab.box("Prompt").fill("Pip " + "in the snow " * 30)
+    tab.sees("reading", "does not fit")
+    tab.box("Prompt").fill(f"Pip {MARKUP}")
+    tab.sees("reading", MARKUP)
+    tab.box("Prompt").fill("Pip at home")
+    tab.box("Title").fill("Pip Goes Out")
+    tab.press("Add a scene")
+    tab.sees("message", "Not saved yet: scene 2 prompt: is empty")
+    tab.box("Prompt").fill("Pip in the snow")
+    tab.box("Caption").fill(MARKUP)
+    tab.press("Move up")
+    tab.sees("scenes", "1. Pip in the snow")
+    tab.tick("4. by the sea")
+    expect(tab.box("Prompt")).to_have_value("by the sea")
+    tab.press("Remove the scene")
+    tab.sees("scenes", "4. Pip and Olive under the stars")
+    story = Story.read(story_file)
+    assert (story.title, story.scenes[0].caption) == ("Pip Goes Out", MARKUP)
+    assert [scene.prompt for scene in story.scenes[:2]] == ["Pip in the snow", "Pip at home"]
+    for comment in re.findall(r"# .*", STARTER.read_text()):
+        assert comment in story_file.read_text()
+
+
+def audition(tab, story_file):
+    tab.open("Audition")
+    tab.choose("Character", "pip")
+    tab.press("Show looks")
+    tab.sees("message", "Choose the look to keep")
+    expect(tab.pictures("looks")).to_have_count(8)
+    tab.tick("seed 3")
+    tab.sees("message", "pip has the look of seed 3")
+    assert Story.read(story_file).characters["pip"].seed == 3
+
+
+def draw_and_choose(tab):
+    tab.open("Pictures")
+    tab.sees("pictures", "missing · 1. Pip in the snow")
+    tab.press("Draw")
+    tab.sees("message", "Drew 4, kept 0.")
+    expect(tab.page.locator("#pictures")).not_to_contain_text("missing")
+    tab.pictures("pictures").nth(1).click()
+    expect(tab.page.get_by_label("Scene", exact=True)).to_have_value("2. Pip at home")
+    tab.press("Retake")
+    expect(tab.pictures("takes")).to_have_count(2)
+    tab.tick("take 1")
+    tab.sees("message", "Picked take 1 of scene 2")
+    tab.tick("Locked")
+    tab.sees("pictures", "locked · 2. Pip at home")
+    tab.press("Retake")
+    tab.sees("message", "is locked")
+    tab.open("Write")
+    tab.box("Style").fill("a drawing of")
+    tab.open("Pictures")
+    tab.sees("pictures", "stale · 1. Pip in the snow")
+    tab.sees("state", "the style or cast changed")
+    tab.press("Draw")
+    tab.sees("message", "Drew 3, kept 1.")
+
+
+def compare_and_download(tab):
+    tab.open("Compare")
+    tab.tick("sdec")
+    tab.press("Draw a row for each")
+    tab.sees("message", "Each row is a method")
+    expect(tab.page.locator("#sheet img")).to_be_visible()
+    tab.open("Download")
+    files = {}
+    for button, ending in (("PDF book", "pdf"), ("CBZ comic", "cbz"), ("Web page", "html")):
+        tab.press(button)
+        with tab.page.expect_download() as download:
+            tab.page.locator(f"#file a[download='Pip-Goes-Out.{ending}']").click()
+        files[ending] = download.value.path()
+    assert files["pdf"].read_bytes().startswith(b"%PDF")
+    assert "&lt;img src=x" in files["html"].read_text()
+    with zipfile.ZipFile(files["cbz"]) as comic:
+        assert sum(name.endswith(".png") for name in comic.namelist()) >= 4
+
+
+def test_a_story_is_made_in_the_browser_and_is_there_tomorrow(author, tmp_path):
+    folder = tmp_path / "book"
+    with chromium() as browser:
+        with studio(folder, "--steps=2") as address:
+            tab = Tab(browser, address)
+            write(tab, folder / "story.yaml")
+            audition(tab, folder / "story.yaml")
+            draw_and_choose(tab)
+            compare_and_download(tab)
+            assert (tab.page.title(), tab.elsewhere) == ("storyloom", [])
+        assert "take 1 of 2; locked" in author("status", "book")
+        assert "Drew 0, kept 4" in author("draw", "book")
+        author("retake", "book", 1)
+        with studio(folder) as address:
+            tab = Tab(browser, address, width=390)
+            expect(tab.box("Caption")).to_have_value(MARKUP)
+            assert tab.page.evaluate("document.documentElement.scrollWidth") <= 390
+            tab.open("Pictures")
+            tab.sees("pictures", "locked · 2. Pip at home")
+            expect(tab.pictures("takes")).to_have_count(3)
+
+
+def test_two_tabs_queue_and_cancel_keeps_what_is_drawn(author, tmp_path):
+    places = [f"in the snow {'at night ' * k}" for k in range(12)]
+    author.write(places, settings={"steps": 16, "method": "plain"})
+    (folder := tmp_path / "book").mkdir()
+    (tmp_path / "story.yaml").rename(folder / "story.yaml")
+    with chromium() as browser, studio(folder) as address:
+        first, second = Tab(browser, address), Tab(browser, address)
+        for tab in (first, second):
+            tab.sees("reading", "tokens")
+            tab.open("Pictures")
+            tab.sees("pictures", "missing · 1.")
+        first.press("Draw")
+        first.sees("message", "Drawing")
+        second.press("Draw")
+        second.sees("message", "Waiting for other work")
+        second.press("Cancel")
+        second.sees("message", "Cancelled.")
+        expect(first.page.locator("#pictures")).not_to_contain_text("missing · 1.")
+        first.sees("pictures", "missing · 12.")
+        first.press("Cancel")
+        first.sees("message", "Cancelled. Finished pictures are kept.")
+        assert 0 < (kept := len(author.frames())) < 12
+        second.press("Draw")
+        second.sees("message", f"Drew {12 - kept}, kept {kept}.")
+
+
+def status(address, **headers):
+    try:
+        with urlopen(Request(address, headers=headers)) as response:
+            return response.status
+    except HTTPError as error:
+        return error.code
+
+
+def test_it_serves_the_projects_pictures_and_no_other_file(author, tmp_path):
+    author.draw(["at home"])
+    [take], secret = author.takes(), tmp_path / "secret.png"
+    secret.write_text("private")
+    (link := take.with_name("link.png")).symlink_to(secret)
+    with studio(tmp_path / "book") as address:
+        files = f"{address}gradio_api/file="
+        assert status(f"{files}{tmp_path / take}") == 200
+        for path in (
+            secret,
+            "secret.png",
+            tmp_path / link,
+            f"{tmp_path}/book/takes/../../secret.png",
+        ):
+            assert status(f"{files}{path}") == 403
+        assert status(address, Host="stories.invalid") == 400
+
+
+def test_a_password_guards_the_page_and_its_pictures(author, tmp_path):
+    author.draw(["at home"])
+    [take] = author.takes()
+    with chromium() as browser, studio(tmp_path / "book", "--password=sésame") as address:
+        assert status(f"{address}gradio_api/file={tmp_path / take}") == 401
+        tab = Tab(browser, address)
+        tab.page.get_by_label("username").fill("me")
+        tab.page.get_by_label("password").fill("wrong")
+        tab.press("Login")
+        expect(tab.page.get_by_text("Incorrect Credentials")).to_be_visible()
+        tab.page.get_by_label("username").fill("me")
+        tab.page.get_by_label("password").fill("sésame")
+        tab.press("Login")
+        expect(tab.box("Prompt")).to_have_value("at home")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--host", "127.0.0.2"], "Give a --password"),
+        (["notes.md"], "is a file"),
+        (["."], "holds other files"),
+        (["book", "--model", "./gone"], "gone"),
+    ],
+)
+def test_a_bad_start_is_one_sentence(storyloom, tmp_path, arguments, message):
+    (tmp_path / "notes.md").touch()
+    run = storyloom("studio", *arguments)
+    assert (run.code, message in run.err) == (1, True)
