@@ -42,7 +42,7 @@ Progress = Callable[[Sequence[str]], AbstractContextManager[Callable[[int, int, 
 """Given the names of the pictures to draw, yields a function of picture, step and steps."""
 
 
-def unseen(_: Sequence[str]) -> AbstractContextManager[Callable[[int, int, int], None]]:
+def _unseen(_: Sequence[str]) -> AbstractContextManager[Callable[[int, int, int], None]]:
     return nullcontext(lambda *_: None)
 
 
@@ -69,9 +69,9 @@ class Artist:
         settings: Settings,
         device: str | None,
         dtype: str | None,
-        say: Callable[[str], None],
-        progress: Progress,
         pins: Mapping[str, str] | None = None,
+        say: Callable[[str], None] = lambda _: None,
+        progress: Progress = _unseen,
         rack: Rack | None = None,
     ) -> None:
         """`pins` are the digests that a project last saw, which keep hub ids at their commits."""

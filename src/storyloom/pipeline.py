@@ -58,11 +58,11 @@ class StoryPipeline:
         *,
         device: str | torch.device | None = None,
         dtype: str | torch.dtype | None = None,
+        compile: bool = False,
     ) -> Self:
         """Load what `--model` takes; on a GPU in half precision, if there is one."""
-        return cls._load(
-            Settings.parse({"model": fspath(model)}).anchored(Path()), None, device, dtype
-        )
+        settings = Settings.parse({"model": fspath(model), "compile": compile})
+        return cls._load(settings.anchored(Path()), None, device, dtype)
 
     @classmethod
     def for_story(

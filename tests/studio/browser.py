@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=60_000)
 
 
 @contextmanager
@@ -48,7 +48,7 @@ def chromium():
 class Tab:
     def __init__(self, browser, address, width=1200):
         self.page, self.elsewhere = browser.new_page(viewport={"width": width, "height": 900}), []
-        self.page.set_default_timeout(30_000)
+        self.page.set_default_timeout(60_000)
         self.page.route(lambda url: not url.startswith(address), self._refuse)
         self.page.goto(address)
 

@@ -137,7 +137,8 @@ def test_two_tabs_queue_and_cancel_keeps_what_is_drawn(author, tmp_path):
         first.sees("pictures", "missing · 12.")
         first.press("Cancel")
         first.sees("message", "Cancelled. Finished pictures are kept.")
-        assert 0 < (kept := len(author.frames())) < 12
+        kept = len(author.frames())
+        assert 0 < kept < 12
         second.press("Draw")
         second.sees("message", f"Drew {12 - kept}, kept {kept}.")
 

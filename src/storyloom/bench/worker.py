@@ -1,7 +1,6 @@
 """Draw and score jobs, with the model and the metrics' models loaded once."""
 
 import hashlib
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,16 +11,17 @@ from typing import Any
 import torch
 
 from storyloom import atomic
-from storyloom.artist import Artist, unseen
+from storyloom.artist import Artist
 from storyloom.bench.cost import Cost, measured, memory_in_use
 from storyloom.bench.jobs import Job, Outcome, Setup
 from storyloom.best_of import Chooser
 from storyloom.conditioning.casting import takes_wanted
-from storyloom.errors import StoryloomError, StoryloomWarning, first_line, listed, warn
+from storyloom.errors import StoryloomError, first_line, listed, warn, warnings_to
 from storyloom.evaluate.pictures import shown_in
 from storyloom.evaluate.scorer import Scorer
 from storyloom.project.guard import check_usable
 from storyloom.project.manifest import Manifest
+from storyloom.project.pages import refresh_sheet
 from storyloom.project.project import Project
 
 
@@ -32,7 +32,7 @@ class Worker:
                 f"A worker cannot see {setup.mark.parent}. "
                 "--out must be on storage that every machine mounts at the same path."
             )
-        self._artist = Artist(setup.settings, setup.device, setup.dtype, lambda _: None, unseen)
+        self._artist = Artist(setup.settings, setup.device, setup.dtype)
         device = self._artist.device
         before = memory_in_use(device)
         self._scorer = Scorer(setup.scoring, device)
@@ -44,9 +44,8 @@ class Worker:
 
     def run(self, job: Job) -> Outcome:
         """A story that fails is an outcome. A model that cannot load is raised: all would fail."""
-        with _one_thread(), warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("ignore")
-            warnings.simplefilter("always", StoryloomWarning)
+        warnings: list[str] = []
+        with _one_thread(), warnings_to(warnings.append):
             try:
                 outcome = self._draw_and_score(job)
             except Exception as error:
@@ -55,7 +54,7 @@ class Worker:
                 ours = isinstance(error, StoryloomError)
                 why = str(error) if ours else f"{type(error).__name__}: {first_line(error)}."
                 outcome = Outcome(job.row, job.number, error=why)
-        return replace(outcome, warnings=tuple(str(warning.message) for warning in caught))
+        return replace(outcome, warnings=tuple(warnings))
 
     def _draw_and_score(self, job: Job) -> Outcome:
         artist = self._artist
@@ -81,7 +80,7 @@ class Worker:
                 spent = measured(work, len(shots), artist.device, self._scorer_bytes)
                 if not any(have):  # a story that was stopped midway has no fair cost
                     atomic.write(file, spent.model_dump_json().encode())
-                project.save_sheet()
+                refresh_sheet(project)
             scores = self._scorer.score(shown_in(project))
         recipes = [state.shown.recipe for state in project.scenes if state.shown]
         retaken = job.best_of == 1 and any(recipe.shot.variation for recipe in recipes)

@@ -38,6 +38,7 @@ def draw(
 ) -> None:
     """Draw the scenes that have no picture yet, or have changed."""
     from storyloom.project.commission import Commission
+    from storyloom.project.pages import refresh_sheet
 
     if file and file.is_dir():
         if out or choice or character or scene:
@@ -62,7 +63,7 @@ def draw(
             drawn = artist.draw(project, shots, best_of)
         if chooser:
             chooser.pick(project)
-        project.save_sheet()
+        sheet = refresh_sheet(project)
     screen.say(f"Drew {len(drawn)}, kept {len(project.everything) - len(set(drawn))}.")
     for which in project.everything:
         if changed := project.state(which).changes:
@@ -70,7 +71,7 @@ def draw(
     for name, portrait in project.portrait_files().items():
         screen.say(f"Portrait of {name}: {portrait}")
     screen.say(f"Pictures: {project.frames.folder}")
-    screen.say(f"Sheet: {project.sheet}")
+    screen.say(f"Sheet: {sheet}")
 
 
 def retake(
@@ -85,6 +86,7 @@ def retake(
 ) -> None:
     """Draw a scene again, differently. Its earlier takes stay."""
     from storyloom.export.sheet import save_sheet
+    from storyloom.project.pages import refresh_sheet
     from storyloom.project.project import Project
 
     if not 0 < vary <= 1:
@@ -94,7 +96,7 @@ def retake(
         label = project.label(which)
         artist = options.artist_for(project.story, device, dtype, project.manifest.model.digests)
         artist.retake(project, which, takes, vary)
-        project.save_sheet()
+        refresh_sheet(project)
         state, sheet = project.state(which), folder / "takes.png"
         save_sheet(sheet, label, [(take.file, f"take {take.number}") for take in state.takes])
     screen.say(f"{label} now shows take {state.takes[-1].number}.")

@@ -96,7 +96,7 @@ def artist_for(
 ) -> "Artist":
     from storyloom.artist import Artist
 
-    return Artist(story.settings, device, dtype, screen.note, screen.progress, pins)
+    return Artist(story.settings, device, dtype, pins, screen.note, screen.progress)
 
 
 def sheet_path(out: Path | None, story: Path | None, kind: str) -> Path:

@@ -89,10 +89,11 @@ def export(
 ) -> None:
     """Make a book, a comic or a web page of a project."""
     from storyloom.export.formats import export as export_book
+    from storyloom.project.pages import book_of
     from storyloom.project.project import Project
 
     options.check_output(file)
-    book = Project.open(folder).book()
+    book = book_of(Project.open(folder))
     book = replace(
         book, captions=captions, metadata=book.metadata if metadata is None else metadata
     )
@@ -101,8 +102,10 @@ def export(
 
 
 def _save(project: "Project", changed: "list[Which]") -> None:
+    from storyloom.project.pages import refresh_sheet
+
     project.save()
-    project.save_sheet()
+    refresh_sheet(project)
     for which in changed:
         screen.say(_line(project, which))
     if any(isinstance(w, str) for w in changed) and any(s.needs_drawing for s in project.scenes):

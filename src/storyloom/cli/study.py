@@ -95,6 +95,8 @@ def compare(
         "freeu",
         "ip_adapter",
         "controlnet",
+        "compile",
+        "draft",
     )
 )
 def explain(

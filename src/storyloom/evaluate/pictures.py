@@ -9,6 +9,7 @@ from PIL import Image
 from storyloom.errors import StoryloomError
 from storyloom.pictures import open_picture
 from storyloom.project import manifest
+from storyloom.project.pages import book_of
 from storyloom.project.project import Project
 from storyloom.story import Story
 
@@ -62,7 +63,7 @@ def read_folder(folder: Path, story_file: Path | None = None) -> DrawnStory:
 
 
 def shown_in(project: Project) -> DrawnStory:
-    pairs = zip(project.book().pages, project.story.stagings, strict=True)
+    pairs = zip(book_of(project).pages, project.story.stagings, strict=True)
     frames = tuple(Frame(page.picture, page.alt, staging.cast) for page, staging in pairs)
     models = {state.shown.recipe.model for state in project.scenes if state.shown}
     return DrawnStory(project.folder, frames, on_builtin=models == {"builtin"})

@@ -12,9 +12,7 @@ from storyloom.conditioning.casting import own_shots, portrait_shot, sitters, wi
 from storyloom.conditioning.shot import Shot
 from storyloom.contents import Contents
 from storyloom.errors import StoryloomError, excerpt, listed, warn
-from storyloom.export.book import Book, Page
 from storyloom.export.png import without_text
-from storyloom.export.sheet import save_sheet
 from storyloom.pictures import open_picture, pixel_digest
 from storyloom.project import manifest as manifests
 from storyloom.project.frames import Frames
@@ -80,10 +78,6 @@ class Project:
         """Go by the model as it is now."""
         self.manifest = self.manifest.model_copy(update={"model": model})
         self._take_stock(self._all_takes())
-
-    @property
-    def sheet(self) -> Path:
-        return self.folder / "story.png"
 
     @property
     def everything(self) -> tuple[Which, ...]:
@@ -192,31 +186,6 @@ class Project:
         for index in range(len(self.scenes)):
             self._show(index)
         self.frames.trim(len(self.scenes))
-
-    def save_sheet(self) -> None:
-        pairs = enumerate(zip(self.story.scenes, self.scenes, strict=True), 1)
-        panels = [(t.shown.file, f"{n}. {s.caption or s.prompt}") for n, (s, t) in pairs if t.shown]
-        if panels:
-            save_sheet(self.sheet, self.story.title, panels)
-
-    def book(self) -> Book:
-        """Every scene's picture and words. A book with a page missing is refused."""
-        story, pages = self.story, []
-        missing, stale = (
-            [story.label(k) for k, s in enumerate(self.scenes) if s.needs_drawing and s.status == x]
-            for x in ("missing", "stale")
-        )
-        redraw = f"Run `storyloom draw {self.folder}` first."
-        if missing:
-            raise StoryloomError(f"There is no picture yet for {listed(missing, 3)}. {redraw}")
-        if stale:
-            warn(f"The picture is out of date for {listed(stale, 3)}. To mend that: {redraw}")
-        self.frames.warn_of_edits()
-        for scene, state in zip(story.scenes, self.scenes, strict=True):
-            assert state.shown
-            alt = state.shown.recipe.shot.own_prompt.text
-            pages.append(Page(state.shown.file, scene.caption or "", scene.prompt, alt))
-        return Book(story.title, tuple(pages), self.manifest.metadata)
 
     def _take_stock(self, takes: Mapping[Which, Sequence[Take]]) -> None:
         story, model = self.story, self.manifest.model

@@ -9,7 +9,7 @@ from threading import Lock
 from typing import Any
 
 from storyloom import atomic
-from storyloom.artist import Artist, Rack, unseen
+from storyloom.artist import Artist, Rack
 from storyloom.backbones.hardware import choose_device, choose_dtype
 from storyloom.errors import StoryloomError, listed
 from storyloom.project import manifest
@@ -68,7 +68,7 @@ class Desk:
 
     def artist(self, commission: Commission, job: Job) -> Artist:
         settings, machine = commission.settled.settings, (self._device, self._dtype)
-        return Artist(settings, *machine, job.say, job.progress, commission.pins, self._rack)
+        return Artist(settings, *machine, commission.pins, job.say, job.progress, self._rack)
 
     def follow(self, file: Path) -> None:
         """Make this the project's story file."""
@@ -97,12 +97,10 @@ class Desk:
     def _new_checker(self, settings: str) -> Artist:
         """It never loads weights, and so can work while another draws."""
         pins = manifest.load(self.folder).model.digests if self.is_project else None
-        return Artist(Settings.model_validate_json(settings), "cpu", None, _unsaid, unseen, pins)
+        return Artist(Settings.model_validate_json(settings), "cpu", None, pins)
 
     def _record(self, commission: Commission) -> None:
-        artist = Artist(
-            commission.settled.settings, self._device, self._dtype, _unsaid, unseen, commission.pins
-        )
+        artist = Artist(commission.settled.settings, self._device, self._dtype, commission.pins)
         with commission.project(artist.model):
             pass
 
@@ -117,7 +115,3 @@ class Desk:
         if on_builtin:
             data["settings"]["model"] = "builtin"
         atomic.write(file, rewritten(text, data, file).encode())
-
-
-def _unsaid(_: str) -> None:
-    pass

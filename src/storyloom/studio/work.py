@@ -9,6 +9,7 @@ from storyloom import trials
 from storyloom.errors import StoryloomError
 from storyloom.export.formats import export
 from storyloom.export.sheet import save_sheet
+from storyloom.project.pages import book_of, refresh_sheet
 from storyloom.project.project import Project, Which
 from storyloom.studio.desk import Desk
 from storyloom.studio.jobs import Job
@@ -21,7 +22,7 @@ def draw(desk: Desk, job: Job) -> str:
     with commission.project(artist.model) as project:
         job.shown = lambda: project
         drawn = artist.draw(project, shots)
-        project.save_sheet()
+        refresh_sheet(project)
     return f"Drew {len(drawn)}, kept {len(project.everything) - len(set(drawn))}."
 
 
@@ -29,7 +30,7 @@ def retake(desk: Desk, key: str, job: Job) -> str:
     with Project.editing(desk.folder) as project:
         job.shown, which = lambda: project, _found(project, key)
         desk.artist(desk.commission(), job).retake(project, which)
-        project.save_sheet()
+        refresh_sheet(project)
     return f"Drew take {project.state(which).takes[-1].number} of {project.label(which)}."
 
 
@@ -37,7 +38,7 @@ def pick(desk: Desk, key: str, take: int, _: Job) -> str:
     with Project.editing(desk.folder) as project:
         project.pick(which := _found(project, key), take)
         project.save()
-        project.save_sheet()
+        refresh_sheet(project)
     return f"Picked take {take} of {project.label(which)}."
 
 
@@ -45,7 +46,7 @@ def lock(desk: Desk, key: str, locked: bool, _: Job) -> str:
     with Project.editing(desk.folder) as project:
         (project.lock if locked else project.unlock)(which := _found(project, key))
         project.save()
-        project.save_sheet()
+        refresh_sheet(project)
     return f"{'Locked' if locked else 'Unlocked'} {project.label(which)}."
 
 
@@ -73,7 +74,7 @@ def exported(desk: Desk, ending: str, scratch: Path) -> Path:
     if not (project := desk.project()):
         raise StoryloomError("There are no pictures yet. Draw the story first.")
     name = "-".join(re.findall(r"\w+", project.story.title))[:60] or "story"
-    export(project.book(), file := Path(mkdtemp(dir=scratch), name + ending))
+    export(book_of(project), file := Path(mkdtemp(dir=scratch), name + ending))
     return file
 
 

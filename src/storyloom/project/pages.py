@@ -1,0 +1,37 @@
+"""A project's pictures beside their words: the book to export, and the sheet to look over."""
+
+from pathlib import Path
+
+from storyloom.errors import StoryloomError, listed, warn
+from storyloom.export.book import Book, Page
+from storyloom.export.sheet import save_sheet
+from storyloom.project.project import Project
+
+
+def refresh_sheet(project: Project) -> Path:
+    story, file = project.story, project.folder / "story.png"
+    pairs = enumerate(zip(story.scenes, project.scenes, strict=True), 1)
+    panels = [(t.shown.file, f"{n}. {s.caption or s.prompt}") for n, (s, t) in pairs if t.shown]
+    if panels:
+        save_sheet(file, story.title, panels)
+    return file
+
+
+def book_of(project: Project) -> Book:
+    """A book with a page missing is refused."""
+    story, states, pages = project.story, project.scenes, []
+    missing, stale = (
+        [story.label(k) for k, own in enumerate(states) if own.needs_drawing and own.status == kind]
+        for kind in ("missing", "stale")
+    )
+    redraw = f"Run `storyloom draw {project.folder}` first."
+    if missing:
+        raise StoryloomError(f"There is no picture yet for {listed(missing, 3)}. {redraw}")
+    if stale:
+        warn(f"The picture is out of date for {listed(stale, 3)}. To mend that: {redraw}")
+    project.frames.warn_of_edits()
+    for scene, state in zip(story.scenes, states, strict=True):
+        assert state.shown
+        alt = state.shown.recipe.shot.own_prompt.text
+        pages.append(Page(state.shown.file, scene.caption or "", scene.prompt, alt))
+    return Book(story.title, tuple(pages), project.manifest.metadata)
