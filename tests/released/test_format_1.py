@@ -1,0 +1,43 @@
+"""format-1/ is a project as the first release stored it, less its sheets. Never change it."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from pypdf import PdfReader
+
+FIXTURE = Path(__file__).with_name("format-1")
+
+
+@pytest.fixture
+def book(author):
+    return shutil.copytree(FIXTURE, Path("book"))
+
+
+@pytest.mark.parametrize("has_story_file", [True, False])
+def test_it_opens_whole(author, book, has_story_file):
+    if not has_story_file:
+        (book / "story.yaml").unlink()
+    lines = author("status", book)
+    for line in (
+        "done    the portrait of 'pip': take 1 of 1",
+        "done    scene 1 ('home'): take 2 of 3\n",
+        "stale   scene 2 ('Pip in the deep snow'): take 1 of 1; locked; the prompt changed "
+        "(was 'in the snow')\n",
+        "done    scene 3 ('Pip and Olive under the stars'): take 1 of 1\n",
+        "done    scene 4 ('in the desert'): take 1 of 1\n",
+        "Flags: steps 4",
+        "left the story: 'Pip by the sea'",
+    ):
+        assert line in lines
+    author("export", book, "book.pdf")
+    words = " ".join(page.extract_text() for page in PdfReader("book.pdf").pages)
+    assert "Pip était là." in " ".join(words.split())
+
+
+def test_work_on_it_goes_on_and_nothing_is_drawn_again(author, book):
+    takes, frames, story = author.takes(), author.frames(), book / "story.yaml"
+    story.write_text(story.read_text("utf-8").replace("  # - Pip by", "  - Pip by"), "utf-8")
+    assert "Drew 0, kept 7." in author("draw", book)
+    assert (author.takes(), author.frames()[:4]) == (takes, frames)
+    assert "now shows take 4" in author("retake", book, "home")

@@ -1,0 +1,88 @@
+"""What a release offered works in every later one: add to surface.txt, and never take from it."""
+
+import inspect
+import re
+from dataclasses import fields
+from importlib import import_module
+from pathlib import Path
+
+import typer
+
+import storyloom
+from storyloom.bench.rows import GROUPS
+from storyloom.cli import app
+from storyloom.evaluate.choices import METRICS
+from storyloom.methods.method import FIELDS, PRESETS
+from storyloom.pipeline import StoryOutput
+
+DOCS = Path(__file__).parents[2] / "docs"
+PINNED = Path(__file__).with_name("surface.txt").read_text("utf-8").splitlines()
+CALLS = {
+    "storyloom": [
+        "Story.of",
+        "Story.read",
+        "StoryPipeline",
+        "StoryPipeline.from_pretrained",
+        "StoryPipeline.for_story",
+        "StoryPipeline.__call__",
+        "Method.named",
+        "Method.set",
+    ],
+    "storyloom.methods.gram_schmidt": ["decorrelate"],
+    "storyloom.methods.svr": ["reweight"],
+    "storyloom.methods.npr": ["rescale"],
+    "storyloom.methods.sdec": ["decontextualise", "excursions"],
+    "storyloom.methods.ipca": ["identity_bias", "attend", "append_identity"],
+}
+
+
+def signature(module, name):
+    found = import_module(module)
+    for part in name.split("."):
+        found = getattr(found, part)
+    bare = [
+        own.replace(annotation=own.empty, default=own.empty if own.default is own.empty else ...)
+        for own in inspect.signature(found).parameters.values()
+    ]
+    return f"{module}.{name}{inspect.Signature(bare)}".replace("Ellipsis", "...")
+
+
+def commands():
+    return typer.main.get_command(app).commands
+
+
+def spellings(parameter):
+    flags = [*parameter.opts, *parameter.secondary_opts]
+    return flags if flags[0].startswith("-") else [parameter.name.upper()]
+
+
+def surface():
+    yield from (f"storyloom.{name}" for name in storyloom.__all__)
+    yield from (signature(module, name) for module, names in CALLS.items() for name in names)
+    yield from (f"output {field.name}" for field in fields(StoryOutput))
+    for name, command in commands().items():
+        yield " ".join([f"command {name}", *(s for own in command.params for s in spellings(own))])
+    schema = storyloom.Story.model_json_schema()
+    for name, record in ({"Story": schema} | schema["$defs"]).items():
+        yield " ".join([f"keys {name}", *record["properties"]])
+    named = {"methods": PRESETS, "fields": FIELDS, "groups": GROUPS, "metrics": METRICS}
+    yield from (" ".join([kind, *names]) for kind, names in named.items())
+
+
+def test_the_public_names_flags_and_keys_are_those_pinned():
+    assert list(surface()) == PINNED
+
+
+def test_every_public_name_is_in_the_manual():
+    page = (DOCS / "api.md").read_text("utf-8")
+    names = [*storyloom.__all__, *(name for own in CALLS.values() for name in own)]
+    names = {name.removesuffix(".__call__").split(".")[-1] for name in names}
+    assert [name for name in names if not re.search(rf"[`.]{name}\b", page)] == []
+
+
+def test_every_command_and_flag_is_in_the_manual():
+    manual = "".join(page.read_text("utf-8") for page in DOCS.glob("*.md"))
+    for name, command in commands().items():
+        assert re.search(rf"(storyloom |`){name}\b", manual)
+        for flags in map(spellings, command.params):
+            assert not flags[0].startswith("-") or any(flag in manual for flag in flags)
