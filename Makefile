@@ -3,10 +3,13 @@ PYTHON ?= python3
 TORCH ?= torch
 BIN := .venv/bin
 
-.PHONY: demo test test-papers lint
+.PHONY: demo studio test test-papers lint
 
 demo: .venv/.installed
 	@$(BIN)/storyloom demo
+
+studio: .venv/.installed
+	@$(BIN)/storyloom studio
 
 test: .venv/.installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=logical --maxprocesses=4 --dist=worksteal

@@ -20,9 +20,10 @@ from storyloom.conditioning.shot import Shot
 from storyloom.easel import Easel
 from storyloom.story import Settings, Story
 
+PROJECTING = "projecting text once"
 PARTS = {
     "replaying steps": "storyloom.backbones.speed.replay.Replayer.replaying",
-    "projecting text once": "storyloom.backbones.backbone.projecting_once",
+    PROJECTING: "storyloom.backbones.backbone.projecting_once",
     "skipping the negative": "storyloom.backbones.backbone.skipping_the_negative",
 }
 
@@ -59,10 +60,10 @@ class Job:
     def pipeline(self) -> Any:
         return random_sdxl(self.device, self.dtype)
 
-    def tuned_pipeline(self, compile: bool) -> Any:
-        """As storyloom would load it."""
+    def tuned_pipeline(self) -> Any:
+        """As storyloom would load it with `--compile`."""
         pipe = self.pipeline()
-        tune(pipe, torch.device(self.device), compile)
+        tune(pipe, torch.device(self.device))
         return pipe
 
 

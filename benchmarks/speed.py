@@ -7,6 +7,7 @@ import time
 import timeit
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +15,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from benchmarks.contenders import PARTS, Contender, Job, ours, stock, stock_compiled, without
+from benchmarks.contenders import (
+    PARTS,
+    PROJECTING,
+    Contender,
+    Job,
+    ours,
+    stock,
+    stock_compiled,
+    without,
+)
 from storyloom.errors import StoryloomWarning
 from storyloom.methods.sdec import decontextualise
 
@@ -24,20 +34,26 @@ CPU = Job("cpu", torch.float32, side=256, steps=3, scenes=6)
 
 
 def field(job: Job, peer: bool, parts: bool) -> dict[str, Contender]:
-    if job.device == "cpu":  # where tuning changes no weights, so one copy serves all
-        pipe = job.pipeline()
-        return {"stock": stock(job, pipe)} | {name: ours(job, pipe, name) for name in METHODS}
-    rows = {"stock": stock(job, job.pipeline())}
+    pipe = job.pipeline()
+    rows = {"stock": stock(job, pipe)} | {name: ours(job, pipe, name) for name in METHODS}
+    if parts:
+        rows[f"plain, without {PROJECTING}"] = without(PROJECTING, ours(job, pipe, "plain"))
+    if job.device == "cpu":
+        return rows
     if peer:
         rows["stock, compiled"] = stock_compiled(job)
-    eager, compiled = job.tuned_pipeline(compile=False), job.tuned_pipeline(compile=True)
-    for flag, pipe in (("", eager), (" --compile", compiled)):
-        row = partial(ours, job, pipe, compile=bool(flag))
-        rows |= {method + flag: row(method) for method in METHODS}
-        rows[f"decorstory{flag} --draft"] = row("decorstory", draft=True)
+    tuned = partial(ours, job, job.tuned_pipeline(), compile=True)
+    rows |= {f"{method} --compile": tuned(method) for method in METHODS}
     for part in PARTS if parts else ():
-        rows[f"plain --compile, without {part}"] = without(part, ours(job, compiled, "plain", True))
-    return rows
+        rows[f"plain --compile, without {part}"] = without(part, tuned("plain"))
+    rows["decorstory --draft"] = ours(job, pipe, "decorstory", draft=True)
+    return rows | {"decorstory --compile --draft": tuned("decorstory", draft=True)}
+
+
+def drafts(job: Job) -> dict[str, Contender]:
+    pipe = job.pipeline()
+    draft = ours(job, pipe, "decorstory", draft=True)
+    return {"stock": stock(job, pipe), "decorstory --draft": draft}
 
 
 def race(job: Job, rows: dict[str, Contender]) -> None:
@@ -121,13 +137,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--no-peer", action="store_true", help="leave out stock, compiled")
     parser.add_argument("--parts", action="store_true", help="also time without each speed-up")
+    parser.add_argument("--drafts", action="store_true", help="only a draft, against 50 steps")
     args = parser.parse_args()
     warnings.simplefilter("ignore", StoryloomWarning)
     job = GPU if torch.cuda.is_available() else CPU
     hardware = torch.cuda.get_device_name() if job is GPU else f"{torch.get_num_threads()} threads"
+    if args.drafts:
+        job = replace(job, steps=GPU.steps, scenes=2)
     print(f"{job}, {hardware}, torch {torch.__version__}. Medians, and least to most.")
     print(f"SDeC's edit, ms: {_spread(sdec_milliseconds())}")
-    rows = field(job, peer=not args.no_peer, parts=args.parts)
+    rows = drafts(job) if args.drafts else field(job, peer=not args.no_peer, parts=args.parts)
     race(job, rows)
     if job is GPU:
         against_float32(job, rows)

@@ -4,8 +4,10 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-# Tests stay off the real hub, but for the one download that asks with this.
-ONLINE = dict(os.environ)
+# Tests stay off the real hub, but for the one download that asks with this. Parallel workers
+# inherit what is set here, so the user's own choice is kept under another name.
+_chosen = os.environ.setdefault("USERS_HF_HUB_OFFLINE", os.environ.get("HF_HUB_OFFLINE", "0"))
+ONLINE = os.environ | {"HF_HUB_OFFLINE": _chosen}
 os.environ["HF_HUB_OFFLINE"] = "1"
 # And Ray stays on loopback.
 os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import threading
 from contextlib import nullcontext
 
@@ -28,6 +31,12 @@ PAIR = Story.parse(
         "scenes": [{"prompt": scene, "cast": ["pip", "bo"]} for scene in SCENES[:2]],
     }
 )
+
+
+@pytest.fixture
+def uncompiled(monkeypatch):
+    """All that `compile` turns on but torch.compile, which is slow to start."""
+    monkeypatch.setattr("storyloom.backbones.backbone.compiled", lambda *_: nullcontext())
 
 
 def pixels(output):
@@ -76,8 +85,9 @@ def test_skipping_the_negative_is_exact_for_zeros_alone(zeros):
 
 
 @pytest.mark.parametrize(("negative", "branches"), [(None, 1), ("a hat", 2)])
-def test_in_half_precision_only_a_negative_of_zeros_is_skipped(negative, branches):
-    pipe = StoryPipeline(tiny_sdxl().to(dtype=torch.bfloat16))
+def test_only_a_negative_of_zeros_is_skipped(uncompiled, negative, branches):
+    pipe = StoryPipeline(tiny_sdxl())
+    pipe._backbone = Backbone(pipe.pipeline, compile=True)
     calls = calls_of(pipe.pipeline.unet.mid_block.attentions[0].transformer_blocks[0].attn2.to_q)
     pipe(FOX, num_inference_steps=1, negative_prompt=negative)
     assert {len(given[0]) for given in calls} == {branches}
@@ -101,11 +111,25 @@ def test_compiled_pictures_agree_and_nothing_recompiles_between_scenes_or_method
     assert counters["stats"]["unique_graphs"] == graphs
 
 
+def test_compiling_with_no_compiler_is_one_sentence(tmp_path):
+    command = ["draw", "--character=a fox", "--scene=at home", "--model=builtin", "--device=cpu"]
+    run = subprocess.run(
+        [sys.executable, "-m", "storyloom", *command, "--compile"],
+        env=os.environ | {"CXX": "no-such-compiler", "TORCHINDUCTOR_CACHE_DIR": str(tmp_path)},
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (run.returncode, "Traceback" in run.stderr) == (1, False)
+    assert "It needs a C++ compiler" in run.stderr
+
+
 @needs_cuda
 @pytest.mark.parametrize("story", [FOX, PAIR], ids=["one", "pair"])
 @pytest.mark.parametrize("method", ["plain", "decorstory", "anchor"])
-def test_replayed_steps_give_the_same_pixels(monkeypatch, story, method):
-    pipe = StoryPipeline.from_pretrained("builtin")
+def test_replayed_steps_give_the_same_pixels(uncompiled, monkeypatch, story, method):
+    pipe = StoryPipeline.from_pretrained("builtin", compile=True)
     passes = calls_of(pipe.pipeline.unet.conv_in)
     replayed, count = pixels(pipe(story, method=method)), len(passes)
     monkeypatch.setattr(Replayer, "replaying", lambda *_: nullcontext())
@@ -114,8 +138,8 @@ def test_replayed_steps_give_the_same_pixels(monkeypatch, story, method):
 
 
 @needs_cuda
-def test_a_unet_that_someone_watches_is_not_replayed():
-    pipe, seen = StoryPipeline.from_pretrained("builtin"), []
+def test_a_unet_that_someone_watches_is_not_replayed(uncompiled):
+    pipe, seen = StoryPipeline.from_pretrained("builtin", compile=True), []
     pipe.pipeline.unet.conv_in.register_forward_hook(lambda *_: seen.append(1))
     pipe(FOX, num_inference_steps=6)
     assert len(seen) == 6 * len(SCENES)
@@ -135,7 +159,7 @@ def test_a_vae_that_overflows_in_float16_runs_in_bfloat16():
     stock, tuned = (tiny_sdxl().to("cuda", torch.float16) for _ in range(2))
     for pipe in (stock, tuned):
         pipe.vae.decoder.conv_in.weight.data *= 1e5
-    tune(tuned, torch.device("cuda"), compile=False)
+    tune(tuned, torch.device("cuda"))
     ours, theirs = (pixels(StoryPipeline(p)(FOX, num_inference_steps=2)) for p in (tuned, stock))
     assert tuned.vae.dtype == torch.bfloat16
     assert np.abs(ours - theirs).mean() < 2

@@ -41,7 +41,6 @@ def write(tab, story_file):
 
 def audition(tab, story_file):
     tab.open("Audition")
-    tab.choose("Character", "pip")
     tab.press("Show looks")
     tab.sees("message", "Choose the look to keep")
     expect(tab.pictures("looks")).to_have_count(8)
@@ -114,6 +113,8 @@ def test_a_story_is_made_in_the_browser_and_is_there_tomorrow(author, tmp_path):
             tab.open("Pictures")
             tab.sees("pictures", "locked · 2. Pip at home")
             expect(tab.pictures("takes")).to_have_count(3)
+            tab.choose("Scene", "2. Pip at home")
+            expect(tab.pictures("takes")).to_have_count(2)
 
 
 def test_two_tabs_queue_and_cancel_keeps_what_is_drawn(author, tmp_path):

@@ -169,10 +169,10 @@ class Backbone:
                 patches.enter_context(compiled(denoiser, self.pipe.vae))
             if self.card.has_unet and not is_patched(denoiser):
                 patches.enter_context(projecting_once(denoiser))
-                # This one moves the rounding, and float32 is kept equal to stock to the bit.
-                if negative is not None and negative.dtype != torch.float32 and not negative.any():
-                    patches.enter_context(skipping_the_negative(denoiser))
-                patches.enter_context(self._replayer.replaying(denoiser, steps))
+                if self._compile:  # without it, pictures equal stock's to the bit
+                    if negative is not None and not negative.any():
+                        patches.enter_context(skipping_the_negative(denoiser))
+                    patches.enter_context(self._replayer.replaying(denoiser, steps))
             yield
 
     def _read_card(self) -> ModelCard:

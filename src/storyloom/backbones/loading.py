@@ -58,7 +58,8 @@ def load(
                 f"the IP-Adapter {needs.ip_adapter}", "Choose another with --ip-adapter."
             ):
                 load_ip_adapter(pipe, needs.ip_adapter, finder)
-        tune(pipe, device, bool(settings.compile))
+        if settings.compile:
+            tune(pipe, device)
         memory = memory_for(source, weights_of(pipe.components, dtype), device, dtype, free, needs)
         with explaining(f"the model {settings.model_name} on {device}"):
             place(pipe, device, memory)

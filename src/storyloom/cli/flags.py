@@ -38,7 +38,7 @@ _FLAGS: dict[str, tuple[Any, str, str]] = {
     "ip_adapter": (str, "FILE", "The IP-Adapter for reference pictures."),
     "controlnet": (str, "PATH_OR_ID", "The ControlNet for control pictures."),
     "memory": (str, "HOW", "auto (the default), full, tiled, offload or sequential."),
-    "compile": (bool, "", "Compile the model: a slow start, then faster pictures on a GPU."),
+    "compile": (bool, "", "Compile the model: a slow start, meant to speed up a GPU."),
     "draft": (bool, "", "Rough pictures in a sixth of the steps, for trying ideas."),
 }
 

@@ -55,7 +55,7 @@ def changes(recipe: Recipe, wanted: Shot, fingerprint: Fingerprint) -> list[str]
         found.append("a reference picture, or how it is used, changed")
     if drawn.control != wanted.control:
         found.append("the control picture, or how it is used, changed")
-    if drawn.prompt.scenes != wanted.prompt.scenes:
+    if reworded := drawn.prompt.scenes != wanted.prompt.scenes:
         found.append(f"the prompt changed (was {excerpt(drawn.prompt.scenes[0])})")
     if drawn.prompt.identity != wanted.prompt.identity:
         found.append(f"the style or cast changed (was {excerpt(drawn.prompt.identity)})")
@@ -68,7 +68,8 @@ def changes(recipe: Recipe, wanted: Shot, fingerprint: Fingerprint) -> list[str]
         if any(was.region != now.region for was, now in pairs):
             found.append("the regions changed")
     for (name, was), (_, now) in zip(drawn.sampling, wanted.sampling, strict=True):
-        if was != now:
+        follows_the_prompt = name == "seed" and reworded and wanted.method.noise == "scene"
+        if was != now and not follows_the_prompt:
             found.append(f"the {name} changed from {_shown(was)} to {_shown(now)}")
     if not found and drawn.leads != wanted.leads:
         found.append("the first scenes, which it attends to, changed")

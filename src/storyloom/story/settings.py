@@ -86,7 +86,7 @@ class Settings(Record):
         None
     )
     compile: bool | None = None
-    """Use torch.compile, which takes a minute or so and then draws faster on a GPU."""
+    """Use torch.compile and CUDA graphs: a slow start, meant to speed up a GPU."""
     draft: bool | None = None
     """Rough pictures, in a sixth of the steps."""
 

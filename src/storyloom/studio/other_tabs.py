@@ -27,13 +27,17 @@ def audition_tab(tab: gr.Tab, desk: Desk, bar: Bar, writing: WritingTab) -> None
     kept = gr.Radio(label="The look to keep", info="Show looks again for others.")
     last = gr.State(("", range(1)))
 
-    def list_names(given: Updates) -> Any:
+    def cast(given: Updates) -> tuple[list[str], str | None]:
+        """The names, and the chosen one: the first, until the list has reached the page."""
         names = given[writing.manuscript].draft.names if given[writing.manuscript] else []
-        name = given[who] if given[who] in names else next(iter(names), None)
+        return names, given[who] if given[who] in names else next(iter(names), None)
+
+    def list_names(given: Updates) -> Any:
+        names, name = cast(given)
         return gr.update(choices=names, value=name)
 
     def audition(given: Updates) -> Iterator[Updates]:
-        name, (before, seen) = given[who] or "", given[last]
+        name, (before, seen) = cast(given)[1] or "", given[last]
         seeds, sent = range(first := seen.stop if name == before else 1, first + _LOOKS), 0
 
         def show(panels: Any) -> Updates:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from storyloom.backbones.speed.patch import patch
+from storyloom.errors import StoryloomError, first_line
 
 # Each width and size of block is compiled on its own. torch gives up after 8.
 _MOST_SHAPES = 256
@@ -29,7 +30,13 @@ def compiled(denoiser: Any, vae: Any) -> Iterator[None]:
                 patch(part, partial(_compiled(ResnetBlock2D.forward), part), undo)
         for block in (own for name in joint for own in getattr(denoiser, name, ())):
             patch(block, partial(_compiled(type(block).forward), block), undo)
-        yield
+        try:
+            yield
+        except torch._dynamo.exc.TorchDynamoException as error:
+            raise StoryloomError(
+                "--compile failed. It needs a C++ compiler, and Triton on a GPU: install them, or "
+                f"use --no-compile. torch said: {first_line(error)}."
+            ) from error
 
 
 def _transformer_block(

@@ -1,4 +1,4 @@
-"""Lasting changes to the weights of a pipeline that storyloom has loaded."""
+"""`--compile`: lasting changes to the weights of a pipeline that storyloom has loaded."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 
-def tune(pipe: Any, device: torch.device, compile: bool) -> None:
+def tune(pipe: Any, device: torch.device) -> None:
     if device.type != "cuda":
         return
     vae = pipe.vae
@@ -15,10 +15,10 @@ def tune(pipe: Any, device: torch.device, compile: bool) -> None:
         # It overflows in float16, so stock runs it in float32. bfloat16 has the same range.
         vae.to(dtype=torch.bfloat16)
         (getattr(vae, "post_quant_conv", None) or vae.decoder).register_forward_pre_hook(_cast)
-    if compile:  # without it, group normalisation would undo this layout at every layer
-        for part in (getattr(pipe, "unet", None), vae):
-            if part is not None:
-                part.to(memory_format=torch.channels_last)
+    # Only compiled code gains: eager group normalisation would undo this layout at every layer.
+    for part in (getattr(pipe, "unet", None), vae):
+        if part is not None:
+            part.to(memory_format=torch.channels_last)
 
 
 def _cast(module: Any, given: tuple[Tensor]) -> Tensor:
