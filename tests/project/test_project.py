@@ -253,6 +253,8 @@ def test_frames_carry_a1111_s_text_unless_told_not_to(author):
 
 def test_the_starter_draws_each_scene_s_cast(author):
     author("new")
+    story = Path("story.yaml")
+    story.write_text(story.read_text().replace("# characters:", "characters:"))
     author("draw", "story.yaml", "--out", "book", "--model", "builtin")
     pip, olive = Look("fox", "red", "scarf"), Look("owl", "blue", "hat")
     shown = [[f.look for f in read(opened(png)).picture.figures] for png in author.frames()]

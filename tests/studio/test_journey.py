@@ -23,7 +23,7 @@ def write(tab, story_file):
     tab.box("Prompt").fill("Pip at home")
     tab.box("Title").fill("Pip Goes Out")
     tab.press("Add a scene")
-    tab.sees("message", "Not saved yet: scene 2 prompt: is empty")
+    tab.sees("notice", "Not saved yet: scene 2 prompt: is empty")
     tab.box("Prompt").fill("Pip in the snow")
     tab.box("Caption").fill(MARKUP)
     tab.press("Move up")
@@ -142,6 +142,29 @@ def test_two_tabs_queue_and_cancel_keeps_what_is_drawn(author, tmp_path):
         assert 0 < kept < 12
         second.press("Draw")
         second.sees("message", f"Drew {12 - kept}, kept {kept}.")
+
+
+def test_typing_is_neither_disturbed_nor_lost(tmp_path):
+    with chromium() as browser, studio(tmp_path / "book") as address:
+        tab = Tab(browser, address)
+        tab.sees("reading", "a red fox")
+        tab.box("Name").fill("Rex")
+        tab.page.keyboard.press("Tab")
+        tab.page.keyboard.press("Control+a")
+        tab.page.keyboard.type("a brown bear", delay=80)
+        file = tmp_path / "book/story.yaml"
+        for _ in range(300):  # the box is never left
+            tab.page.wait_for_timeout(100)
+            if "Rex: a brown bear\n" in file.read_text():
+                break
+        assert Story.read(file).identity(0) == "a picture of a brown bear"
+        expect(tab.box("Prompt")).to_have_value("Rex at home")
+        tab.press("Add a scene")
+        tab.sees("notice", "Not saved yet")
+        with tab.page.expect_event("dialog") as asked:
+            tab.page.evaluate("setTimeout(() => location.reload())")
+        assert asked.value.type == "beforeunload"
+        asked.value.dismiss()
 
 
 def status(address, **headers):

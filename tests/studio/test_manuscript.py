@@ -1,14 +1,16 @@
 """The page's edits, without the page."""
 
 from pathlib import Path
+from threading import Event
 
 import pytest
 
 from storyloom import Story, StoryloomError, artist
+from storyloom.project.project import Project
 from storyloom.story import Settings
 from storyloom.studio import work
 from storyloom.studio.desk import Desk
-from storyloom.studio.draft import Draft
+from storyloom.studio.draft import NOBODY, Draft
 from storyloom.studio.manuscript import Manuscript
 
 STORY = """\
@@ -110,6 +112,73 @@ def test_a_setting_chosen_on_the_page_replaces_the_flag(folder):
     typed(manuscript, seed="6")
     settings = desk.commission().settled.settings
     assert (settings.seed, settings.guidance) == (6, 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("story.yaml", STORY), ("fox.txt", "a red fox\nat home\n")]
+)
+def test_edits_made_while_a_job_has_the_project_are_kept(folder, name, content):
+    desk, begun, edited = desk_for(folder, content, name, model="builtin", seed=5), Event(), Event()
+
+    def hold(_):
+        with Project.editing(folder):
+            begun.set()
+            edited.wait(60)
+
+    desk.queue.submit(hold)
+    begun.wait(60)
+    try:
+        typed(Manuscript(desk), seed="6", caption="Hello.")
+        typed(Manuscript(desk), title="After a reload")
+    finally:
+        edited.set()
+    done(desk, lambda _: "")
+    story = Project.open(folder).story
+    assert (story.settings.seed, story.scenes[0].caption) == (6, "Hello.")
+    assert story.title == "After a reload"
+
+
+def test_a_refused_edit_leaves_the_flags(folder):
+    manuscript = Manuscript(desk_for(folder, method="plain"))
+    (folder / "story.yaml").write_text(STORY + "# More.\n")
+    with pytest.raises(StoryloomError, match="changed in another tab"):
+        typed(manuscript, method="sdec")
+    assert Project.open(folder).story.settings.method == "plain"
+
+
+def test_words_typed_while_a_new_name_is_on_its_way_are_kept(folder):
+    manuscript = Manuscript(desk_for(folder))
+    boxes = manuscript.form() | {"revision": 0, "name": "Mia"}
+    typed(manuscript, **boxes)
+    assert [key for key, revision in manuscript.refilled.items() if revision] == ["prompt", "cast"]
+    story = typed(manuscript, **boxes | {"description": "a bear"})
+    assert story.characters["Mia"].description == "a bear"
+    assert story.scenes[0].prompt == "Mia waves at Bo"
+
+
+def test_the_cast_box_tells_nobody_from_unsaid(folder):
+    manuscript = Manuscript(desk_for(folder))
+    typed(manuscript, prompt="by the sea")
+    for ticks, cast in (
+        ([NOBODY], ()),
+        ([NOBODY, "bo"], ("bo",)),
+        (["bo", NOBODY], ()),
+        ([], None),
+    ):
+        assert typed(manuscript, cast=ticks).scenes[0].cast == cast
+
+
+@pytest.mark.parametrize(
+    "ending", ["  - prompt: at home\n    caption: |\n      Oui\u00a0!", "...\n", "# The end.\n"]
+)
+def test_how_a_file_ends_is_kept(folder, ending):
+    start = "# Mine.\ncharacters: {pip: a red fox}\nscenes:\n  - by the sea\n  - in the snow\n"
+    manuscript = Manuscript(desk_for(folder, start + ending, model="builtin"))
+    story = typed(manuscript, lambda draft: draft.move_scene(1), title="Pip")
+    assert (story.title, story.scenes[0].prompt) == ("Pip", "in the snow")
+    text = manuscript.file.read_text("utf-8")
+    assert text.startswith("# Mine.\n")
+    assert text.replace("title: Pip\n", "").rstrip().endswith(ending.rstrip())
 
 
 def test_the_model_loads_once(folder, monkeypatch):

@@ -93,7 +93,7 @@ def _warn_of_casts(story: Story) -> None:
     if empty := [story.label(k) for k, (s, staged) in pairs if s.cast is None and not staged.cast]:
         warn(
             f"No character is named in {listed(empty, 3)}, so nobody will be drawn there. "
-            "Name them or list them under cast; `cast: []` says that you meant it."
+            "Name them or list them under cast. If you meant it, cast nobody: `cast: []`."
         )
 
 

@@ -24,11 +24,10 @@ def book_of(project: Project) -> Book:
         [story.label(k) for k, own in enumerate(states) if own.needs_drawing and own.status == kind]
         for kind in ("missing", "stale")
     )
-    redraw = f"Run `storyloom draw {project.folder}` first."
     if missing:
-        raise StoryloomError(f"There is no picture yet for {listed(missing, 3)}. {redraw}")
+        raise StoryloomError(f"There is no picture yet for {listed(missing, 3)}. Draw it first.")
     if stale:
-        warn(f"The picture is out of date for {listed(stale, 3)}. To mend that: {redraw}")
+        warn(f"The picture is out of date for {listed(stale, 3)}. Draw again to mend that.")
     project.frames.warn_of_edits()
     for scene, state in zip(story.scenes, states, strict=True):
         assert state.shown

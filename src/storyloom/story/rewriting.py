@@ -17,6 +17,8 @@ import yaml
 from storyloom.errors import StoryloomError
 from storyloom.story.yaml_file import parse_yaml
 
+_TRAILER = r"\s*|#.*|\.\.\.\s*"  # lines that close a file, and belong to no entry
+
 
 def rewritten(text: str, data: dict[str, Any], path: Path) -> str:
     """`text`, changed to hold `data`, in which every value is text. No comment is dropped."""
@@ -25,7 +27,8 @@ def rewritten(text: str, data: dict[str, Any], path: Path) -> str:
     whole = range(len(source.lines))
     if _is_block_of(root, old, data):
         start = source.entry_start(source.line_of(root.start_mark), 0, root.start_mark.column)
-        lines = source.lines[:start] + source.block(root, old, data, whole[start:])
+        block = source.block(root, old, data, whole[start : source.end])
+        lines = source.lines[:start] + block + source.lines[source.end :]
     else:
         lines = [*source.comments_in(whole), *_dumped(data, flow=False)]
     result = "\n".join(lines) + "\n"
@@ -36,7 +39,7 @@ def rewritten(text: str, data: dict[str, Any], path: Path) -> str:
     if not faithful:
         raise StoryloomError(
             f"{path.name} cannot be changed there without changing more, as when it uses YAML's "
-            "anchors. Make this change in a text editor."
+            "anchors or `|+`. Make this change in a text editor."
         )
     return result
 
@@ -64,6 +67,8 @@ class _Source:
                     start, stop = f"{text}\n".index("\n", start), len(text[:stop].rstrip())
                 masked[start:stop] = re.sub(".", "x", text[start:stop])
         self._masked = "".join(masked).split("\n")
+        ends = (k + 1 for k, line in enumerate(self._masked) if not re.fullmatch(_TRAILER, line))
+        self.end = max(ends, default=0)
 
     def line_of(self, mark: Any) -> int:
         return bisect_right(self._starts, mark.index) - 1

@@ -27,8 +27,8 @@ scenes:
 
   # A scene can change a description, and have its own seed or negative.
   - prompt: Pip and Olive under the stars
-    characters: {pip: a red fox in a crown}
-    caption: That night, Pip was king of the world.
+    # characters: {pip: a red fox in a crown}
+    caption: That night, they counted the stars.
 
 # All optional; flags override them.
 settings:

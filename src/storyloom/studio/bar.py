@@ -29,7 +29,9 @@ class Bar:
     def __init__(self, queue: Queue) -> None:
         self._queue, self._asked = queue, gr.State([])
         with gr.Row(elem_id="bar"):
-            self.message = gr.HTML(elem_id="message", scale=8)
+            with gr.Column(scale=8, min_width=200):
+                self.message = gr.HTML(elem_id="message")
+                self.notice = gr.HTML(elem_id="notice")  # apart, so that progress leaves it be
             self._cancel = gr.Button("Cancel", variant="stop", visible=False, min_width=90)
         self._cancel.click(self._cancel_job, self._asked, **STREAMING)
         self.inputs, self.outputs = {self._asked}, [self.message, self._cancel]
@@ -46,7 +48,7 @@ class Bar:
         try:
             while not job.future.done():
                 running = {
-                    self.message: as_html(job.report, job.share_done),
+                    self.message: as_html(asked[0].report, asked[0].share_done),
                     self._cancel: gr.Button(visible=True),
                 }
                 yield running | show(job.shown())

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
@@ -24,12 +24,22 @@ from storyloom.story.yaml_file import parse_yaml
 from storyloom.studio.jobs import Job, Queue
 
 
+@dataclass(frozen=True)
+class _Amendment:
+    """What the manifest is still to be told, since a job has the project."""
+
+    file: Path
+    dropped_flags: frozenset[str]
+
+
 class Desk:
     def __init__(
         self, folder: Path, flags: Settings, device: str | None, dtype: str | None
     ) -> None:
         """Opens the folder, with an example if it has no story. It will remember the flags."""
-        self.folder, self.queue = folder.resolve(), Queue()
+        self.folder, self.queue = folder.resolve(), Queue(self._catch_up)
+        self._owed: _Amendment | None = None
+        self._amending = Lock()
         self._device, self._dtype, self._rack = device, dtype, Rack()
         self.has_gpu = choose_device(device).type != "cpu"
         choose_dtype(dtype, choose_device(device))
@@ -48,6 +58,8 @@ class Desk:
         return (self.folder / manifest.NAME).exists()
 
     def story_file(self) -> Path | None:
+        if owed := self._owed:
+            return owed.file
         if self.is_project:
             return latest_manifest(self.folder)[1]
         files = [f for f in sorted(self.folder.glob("[!.]*")) if f.suffix.lower() in STORY_ENDINGS]
@@ -59,6 +71,12 @@ class Desk:
         return files[0] if files else None
 
     def commission(self, flags: Settings | None = None) -> Commission:
+        if owed := self._owed:
+            flags = manifest.load(self.folder).flags.model_copy(
+                update=dict.fromkeys(owed.dropped_flags)
+            )
+            origin = origin_of(owed.file, None, self.folder)
+            return Commission(self.folder, Story.read(owed.file), origin, flags)
         if self.is_project or not (file := self.story_file()):
             return Commission.resumed(self.folder, flags or Settings())
         return Commission.of(Story.read(file), file, None, self.folder, flags or Settings())
@@ -70,21 +88,17 @@ class Desk:
         settings, machine = commission.settled.settings, (self._device, self._dtype)
         return Artist(settings, *machine, commission.pins, job.say, job.progress, self._rack)
 
-    def follow(self, file: Path) -> None:
-        """Make this the project's story file."""
+    def follow(self, file: Path, dropped_flags: Collection[str]) -> None:
+        """Make this the project's story file, and forget the flags that would overrule it."""
         if not self.is_project:
             with suppress(StoryloomError):
                 self._record(self.commission())
-        elif self.story_file() != file:
-            origin = origin_of(file, None, self.folder)
-            self._amend(replace(self.commission(), story=Story.read(file), origin=origin))
-
-    def drop_flags(self, names: Collection[str]) -> Settings:
-        """A flag that the project remembers would overrule what is chosen on the page."""
-        commission = self.commission()
-        flags = commission.flags.model_copy(update=dict.fromkeys(names))
-        self._amend(replace(commission, flags=flags))
-        return flags
+        elif dropped_flags or self.story_file() != file:
+            with self._amending:
+                earlier = self._owed.dropped_flags if self._owed else frozenset()
+                self._owed = _Amendment(file, earlier.union(dropped_flags))
+        if not self.queue.unfinished:
+            self._amend()
 
     def check(self, story: Story, index: int) -> str:
         """Plan the story, which raises and warns as `draw` would, and describe one scene."""
@@ -104,9 +118,15 @@ class Desk:
         with commission.project(artist.model):
             pass
 
-    def _amend(self, commission: Commission) -> None:
-        with commission.project(manifest.load(self.folder).model):
-            pass
+    def _amend(self) -> None:
+        with self._amending:
+            if self._owed:
+                with self.commission().project(manifest.load(self.folder).model):
+                    self._owed = None
+
+    def _catch_up(self) -> None:
+        with suppress(StoryloomError):  # it is tried again after the next job or edit
+            self._amend()
 
     def _write_example(self, on_builtin: bool) -> None:
         check_usable(self.folder, None)

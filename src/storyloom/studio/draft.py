@@ -9,6 +9,8 @@ from storyloom.errors import StoryloomError, excerpt
 from storyloom.story.cast import Cast
 
 SETTINGS = ("model", "method", "seed", "draft")
+NOBODY = ""
+"""In the Cast box it stands for `cast: []`, and no tick for no `cast` at all."""
 
 Form = dict[str, Any]
 """What the page's boxes hold, by name."""
@@ -40,6 +42,7 @@ class Draft:
         texts |= {"name": name, "description": character.get("description")}
         spelt = {own.casefold(): own for own in self.names}
         cast = [spelt.get(own.casefold(), own) for own in _listed(scene.get("cast"))]
+        cast = [NOBODY] if scene.get("cast") == [] else cast
         return {key: text or "" for key, text in texts.items()} | {"cast": cast}
 
     def write(self, key: str, value: Any) -> None:
@@ -52,7 +55,11 @@ class Draft:
         elif key == "description":
             self.describe(self.names[self.character], key, value)
         elif key in ("title", "style"):
-            self.data = (self.data if key in self.data else {key: ""} | self.data) | {key: value}
+            self.data[key] = value
+        elif key == "cast":
+            just_nobody = NOBODY in value and (value == [NOBODY] or self.words()[key] != [NOBODY])
+            names = [name for name in value if name != NOBODY]
+            self._set(self.scene, key, [] if just_nobody else names or None)
         else:
             self._set(self.scene, key, value)
 
@@ -138,7 +145,8 @@ def _with(record: Any, short: str, key: str, value: Any) -> Any:
     if isinstance(record, str) and key == short:
         return value
     changed = _fields(record, short) | {key: value}
-    return {k: own for k, own in changed.items() if k != key or value or key == short}
+    blank = value in ("", None) and key != short
+    return {k: own for k, own in changed.items() if k != key or not blank}
 
 
 def _listed(names: Any) -> list[str]:

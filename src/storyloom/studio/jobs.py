@@ -79,8 +79,8 @@ class Job:
 
 
 class Queue:
-    def __init__(self) -> None:
-        self._worker = ThreadPoolExecutor(1)
+    def __init__(self, after_each: Callable[[], None]) -> None:
+        self._worker, self._after_each = ThreadPoolExecutor(1), after_each
         self._jobs: list[Job] = []
 
     @property
@@ -91,6 +91,7 @@ class Queue:
         """`work` returns the sentence to end with."""
         job = Job()
         job.future = self._worker.submit(job.run, work)
+        job.future.add_done_callback(lambda _: self._after_each())
         self._jobs = [*self.unfinished, job]
         return job
 

@@ -27,7 +27,7 @@ class Manuscript:
         commission, file = desk.commission(), desk.story_file()
         self._desk, self._on_disk = desk, read_text(file) if file else None
         if file and self._on_disk and _is_own_yaml(file, as_typed(self._on_disk)):
-            self.file, self._text = file, as_typed(self._on_disk)
+            self.file, self._text = file, as_typed(self._on_disk).removesuffix("\n") + "\n"
         else:  # the first edit makes a copy, and leaves the original as it is
             names = (desk.folder / f"story{f'-{n}' * (n > 1)}.yaml" for n in count(1))
             self.file, self._on_disk = next(own for own in names if not own.exists()), None
@@ -36,8 +36,10 @@ class Manuscript:
         data: Any = parse_yaml(self._text, self.file).data
         self.draft, self._saved = Draft(data), self._text
         self._flags, self._settings = commission.flags, _shown(commission.settled.settings)
+        self._dropped_flags: set[str] = set()
         self.revision = 0
-        """Goes up when the boxes are refilled, so that words sent from before are passed over."""
+        self.refilled = dict.fromkeys(self.form(), 0)
+        """The revision at which each box last was, so that its earlier words are passed over."""
 
     def form(self) -> Form:
         return self.draft.words() | self._settings
@@ -52,25 +54,32 @@ class Manuscript:
     def edit(self, form: Form, change: Callable[[Draft], None] | None = None) -> None:
         """Take in the boxes, then make a change. If either is refused, the boxes stay as typed."""
         draft, changed = self._with(form)
-        if self._flags.model_dump(include=changed.keys() & SETTINGS, exclude_none=True):
-            self._flags = self._desk.drop_flags(changed.keys() & SETTINGS)
+        typed, names = self.form() | changed, self.draft.names
         self._keep(draft)
-        self._settings |= {key: changed[key] for key in SETTINGS if key in changed}
-        if change:
-            change(draft := draft.copy())
-            self._keep(draft)
-        if change or "name" in changed:
-            self.revision += 1
+        chosen = {key: changed[key] for key in SETTINGS if key in changed}
+        self._settings |= chosen
+        self._dropped_flags |= {key for key in chosen if getattr(self._flags, key) is not None}
+        self._flags = self._flags.model_copy(update=dict.fromkeys(chosen))
+        try:
+            if change:
+                change(draft := draft.copy())
+                self._keep(draft)
+        finally:
+            # No other box, since the user may be typing in it.
+            outdated = {key for key, own in self.form().items() if own != typed[key]}
+            if outdated := outdated | ({"cast"} if names != self.draft.names else set()):
+                self.revision += 1
+                self.refilled |= dict.fromkeys(outdated, self.revision)
 
     def save(self) -> None:
         """Raises why it cannot, yet."""
-        if self._text == self._saved:
-            return
-        _story(self.draft)
-        text = self._text.replace("\n", "\r\n") if "\r\n" in (self._on_disk or "") else self._text
-        if len(content := text.encode()) > MAX_BYTES:
-            raise StoryloomError("the story is larger than 1 MB, the limit for a story file.")
         with _SAVING:
+            if self._text == self._saved and not self._dropped_flags:
+                return
+            _story(self.draft)
+            text = _spaced_like(self._on_disk or "", self._text)
+            if len(content := text.encode()) > MAX_BYTES:
+                raise StoryloomError("the story is larger than 1 MB, the limit for a story file.")
             if (read_text(self.file) if self.file.exists() else None) != self._on_disk:
                 raise StoryloomError(
                     f"{self.file.name} was changed in another tab or program. Copy what you have "
@@ -78,13 +87,13 @@ class Manuscript:
                 )
             atomic.write(self.file, content)
             self._on_disk = text
-        self._desk.follow(self.file)
-        self._saved = self._text
+            self._desk.follow(self.file, self._dropped_flags)
+            self._saved, self._dropped_flags = self._text, set()
 
     def _with(self, form: Form) -> tuple[Draft, Form]:
         draft, before = self.draft.copy(), self.form()
-        current = form.get("revision") == self.revision
-        typed = {key: _tidy(key, form[key]) for key in before if current}
+        current = (key for key in before if form["revision"] >= self.refilled[key])
+        typed = {key: _tidy(key, form[key]) for key in current}
         changed = {key: value for key, value in typed.items() if value != _tidy(key, before[key])}
         for key in sorted(changed, key="name".__eq__):  # a new name also changes the prompt
             draft.write(key, changed[key])
@@ -98,6 +107,13 @@ class Manuscript:
 
 def _story(draft: Draft) -> Story:
     return Story.parse({key: value for key, value in draft.data.items() if key != "$schema"})
+
+
+def _spaced_like(original: str, text: str) -> str:
+    """Put back the line endings and non-breaking spaces that reading takes out."""
+    typed = {as_typed(line): line for line in original.splitlines() if "\u00a0" in line}
+    ending = "\r\n" if "\r\n" in original else "\n"
+    return ending.join(typed.get(line, line) for line in text.split("\n"))
 
 
 def _is_own_yaml(file: Path, text: str) -> bool:

@@ -48,9 +48,11 @@ def audition_tab(tab: gr.Tab, desk: Desk, bar: Bar, writing: WritingTab) -> None
             return {
                 gallery: panels,
                 kept: gr.update(choices=[(f"seed {n}", n) for n in seeds[:sent]]),
+                last: (name, seeds[:sent]),
             }
 
-        yield {last: (name, seeds), gallery: [], kept: gr.update(choices=[], value=None)}
+        label = f"The look to keep for {name}"
+        yield {gallery: [], kept: gr.update(choices=[], value=None, label=label)}
         job = writing.once_saved(given, partial(work.audition, desk, name, seeds))
         yield from bar.run(given, job, show)
 
@@ -82,7 +84,7 @@ def comparison_tab(desk: Desk, bar: Bar, writing: WritingTab, scratch: Path) -> 
     start.click(compare, inputs, [sheet, *bar.outputs], **STREAMING)
 
 
-def download_tab(desk: Desk, bar: Bar, writing: WritingTab, scratch: Path) -> None:
+def download_tab(tab: gr.Tab, desk: Desk, bar: Bar, writing: WritingTab, scratch: Path) -> None:
     with gr.Row():
         buttons = {gr.Button(label): ending for label, ending in _EXPORTS.items()}
     file = gr.File(label="Your file", elem_id="file", interactive=False)
@@ -94,6 +96,7 @@ def download_tab(desk: Desk, bar: Bar, writing: WritingTab, scratch: Path) -> No
             made = str(work.exported(desk, ending, scratch))
         return {file: made, bar.message: as_html(report)}
 
+    tab.select(lambda: None, None, file, **QUIETLY)  # the story may have changed since
     for button, ending in buttons.items():
         private = QUIETLY | {"show_progress": "minimal", "concurrency_id": "export"}
         button.click(

@@ -16,7 +16,7 @@ def page(desk: Desk, scratch: Path) -> gr.Blocks:
     with gr.Blocks(title="storyloom", analytics_enabled=False) as blocks:
         gr.HTML("<h1>storyloom</h1>")
         bar = Bar(desk.queue)
-        with gr.Tab("Write"):
+        with gr.Tab("Write", elem_id="write"):
             writing = WritingTab(desk, bar)
         with gr.Tab("Audition") as tab:
             audition_tab(tab, desk, bar, writing)
@@ -25,8 +25,8 @@ def page(desk: Desk, scratch: Path) -> gr.Blocks:
             tab.select(*writing.editing(), **IN_ORDER).then(*pictures.refreshing(), **QUIETLY)
         with gr.Tab("Compare"):
             comparison_tab(desk, bar, writing, scratch)
-        with gr.Tab("Download"):
-            download_tab(desk, bar, writing, scratch)
+        with gr.Tab("Download") as tab:
+            download_tab(tab, desk, bar, writing, scratch)
         loaded = blocks.load(writing.load, None, writing.outputs, **QUIETLY)
         loaded.then(*writing.checking(), **QUIETLY)
         resumed = loaded.then(pictures.resume, pictures.inputs, pictures.outputs, **STREAMING)

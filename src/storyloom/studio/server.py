@@ -15,7 +15,7 @@ from storyloom.errors import StoryloomError
 from storyloom.studio.desk import Desk
 from storyloom.studio.page import page
 
-_STYLE = Path(__file__).with_name("style.css")
+_STYLE, _SCRIPT = map(Path(__file__).with_name, ("style.css", "saving.js"))
 
 
 @contextmanager
@@ -57,6 +57,7 @@ def serving(desk: Desk, host: str, port: int | None, password: str | None) -> It
                     font_mono=["monospace"],
                 ),
                 css=_STYLE.read_text("utf-8"),
+                head=f"<script>{_SCRIPT.read_text('utf-8')}</script>",
             )
         except OSError as error:
             raise StoryloomError(

@@ -1,7 +1,6 @@
 """The tab where the story is written."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +11,7 @@ from storyloom.methods import PRESETS
 from storyloom.story.settings import DEFAULT_MODEL
 from storyloom.studio.bar import QUIETLY, Bar, Updates, as_html
 from storyloom.studio.desk import Desk
-from storyloom.studio.draft import Draft, Form
+from storyloom.studio.draft import NOBODY, Draft, Form
 from storyloom.studio.jobs import Job, Report
 from storyloom.studio.manuscript import Manuscript
 
@@ -28,7 +27,7 @@ class WritingTab:
         self._boxes: dict[str, Any] = {"revision": gr.Number(-1, precision=0, visible=False)}
         changes = self._lay_out()
         self.inputs = {self.manuscript, self._scenes, self._characters, *self._boxes.values()}
-        self.outputs = [*self.inputs, self._saved, bar.message]
+        self.outputs = [*self.inputs, self._saved, bar.message, bar.notice]
         texts = [box for box in self._boxes.values() if isinstance(box, gr.Textbox)]
         choices = [self._boxes[key].input for key in ("cast", "model", "method", "draft")]
         edits = [
@@ -44,7 +43,8 @@ class WritingTab:
         report = Report()
         with report.listening():
             manuscript = Manuscript(self._desk)
-            return {self.manuscript: manuscript} | self._shown(manuscript, report, refill=True)
+            shown = self._shown(manuscript, report, since=-1) | self._lists(manuscript, choose=True)
+            return {self.manuscript: manuscript} | shown
         return {self._bar.message: as_html(report)}
 
     def editing(self, change: Callable[[Draft], None] | None = None) -> tuple[Any, Any, Any]:
@@ -61,10 +61,12 @@ class WritingTab:
         with report.listening():
             manuscript = self._manuscript(given)
             revision = manuscript.revision
-            manuscript.edit(self._form(given), change)
-            report.status = said
-            return self._shown(manuscript, report, refill=manuscript.revision != revision)
-        return {self._bar.message: as_html(report)} | self._lists(given[self.manuscript])
+            with report.listening():
+                manuscript.edit(self._form(given), change)
+            shown = self._shown(manuscript, report, since=revision)
+            shown[self._bar.message] = as_html(Report("" if report.error else said))
+            return shown | self._lists(manuscript, choose=bool(change))
+        return {self._bar.message: as_html(report)}
 
     def save(self, given: Updates) -> None:
         """For work that reads the file, and must not go ahead on an older story."""
@@ -97,7 +99,7 @@ class WritingTab:
                         button("Remove the character"): Draft.remove_character,
                     }
             with gr.Column():
-                boxes["name"] = text(label="Name")
+                boxes["name"] = text(label="Name", elem_id="name")
                 boxes["description"] = text(
                     label="Description", info="All that must stay the same."
                 )
@@ -147,27 +149,31 @@ class WritingTab:
             report.status = self._desk.check(story, index)
         return as_html(report)
 
-    def _shown(self, manuscript: Manuscript, report: Report, refill: bool) -> Updates:
-        """Boxes are refilled only if they must be, since the user may be typing in one."""
-        updates = self._lists(manuscript, refill) | {self._saved: as_html(Report("Not saved."))}
+    def _shown(self, manuscript: Manuscript, report: Report, since: int) -> Updates:
+        """Saves, and refills the boxes that have changed since that revision."""
         with report.listening():
             self.save({self.manuscript: manuscript})
-            saved = f"Saved in {manuscript.file}" if manuscript.file.exists() else ""
-            updates[self._saved] = as_html(Report(saved))
-        updates[self._bar.message] = as_html(replace(report, status="") if report.error else report)
-        if refill:
-            form, boxes = manuscript.form() | {"revision": manuscript.revision}, self._boxes
-            models = [
-                (label, name) for name, label in ({form["model"]: form["model"]} | _MODELS).items()
-            ]
-            updates |= {boxes[key]: value for key, value in form.items()}
-            updates[boxes["cast"]] = gr.update(choices=manuscript.draft.names, value=form["cast"])
-            updates[boxes["model"]] = gr.update(choices=models, value=form["model"])
-        return updates
+        saved = f"Saved in {manuscript.file}" if manuscript.file.exists() else ""
+        updates = {
+            self._saved: as_html(
+                Report("Your last change is not saved." if report.error else saved)
+            ),
+            self._bar.notice: as_html(report),
+            self._boxes["revision"]: manuscript.revision,
+        }
+        form = manuscript.form()
+        models = {form["model"]: form["model"]} | _MODELS
+        choices: dict[str, dict[str, Any]] = {
+            "cast": {"choices": [*manuscript.draft.names, ("nobody", NOBODY)]},
+            "model": {"choices": [(label, name) for name, label in models.items()]},
+        }
+        return updates | {
+            self._boxes[key]: gr.update(value=value, **choices.get(key, {}))
+            for key, value in form.items()
+            if manuscript.refilled[key] > since
+        }
 
-    def _lists(self, manuscript: Manuscript | None, choose: bool = True) -> Updates:
-        if not manuscript:
-            return {}
+    def _lists(self, manuscript: Manuscript, choose: bool) -> Updates:
         draft = manuscript.draft
         scenes = [f"{n}. {prompt[:80]}" for n, prompt in enumerate(draft.prompts, 1)]
         lists = {
