@@ -50,10 +50,11 @@ def test_the_guide_makes_a_storyboard(author):
 
 
 def test_the_guide_reproduces_the_ablations(author):
+    Path("fox.txt").write_text(blocks("docs/reproduce-the-papers.md", "text")[0])
     for command in commands("docs/reproduce-the-papers.md"):
         author(*command, *["--steps=2"] * (command[0] in ("compare", "bench")))
     assert "`decorstory:svr=off`" in Path("small/results.md").read_text("utf-8")
-    assert Path("story-explain.png").exists()
+    assert Path("fox-explain.png").exists()
 
 
 def test_the_first_benchmark_runs(author):

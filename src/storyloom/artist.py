@@ -188,7 +188,7 @@ class Artist:
         def save(which: Which, image: Image, recipe: Recipe) -> None:
             project.add(which, encode(image, recipe), recipe)
 
-        # A PNG takes a fifth as long to compress as a fast GPU takes to draw it.
+        # Each is saved while the next is drawn, so that a GPU does not wait for the disk.
         saving: list[Future[None]] = []
         with ThreadPoolExecutor(1) as saver:
             for (which, _), drawn in zip(jobs, self.pictures(named, portraits), strict=True):
@@ -211,6 +211,7 @@ class Artist:
             device=self.device.type,
             dtype=self.dtype_name,
             memory=self._loaded.memory,
+            compile=bool(self.source.settings.compile),
             versions=_VERSIONS,
         )
 

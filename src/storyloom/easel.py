@@ -47,7 +47,7 @@ class Easel:
                 raise
             raise StoryloomError(
                 "Out of memory. Close other programs, or use --memory offload, "
-                "--memory sequential or a smaller --size."
+                "--memory sequential or a smaller --size. --compile also takes memory."
             ) from error
 
     def _draw_after_leads(self, shot: Shot, on_step: OnStep | None) -> Image:

@@ -21,6 +21,8 @@ def audition(artist: Artist, story: Story, names: list[str], seeds: range) -> It
     if story.settings.chosen_method().anchor:
         if given := [name for name in names if story.characters[name].portrait]:
             warn(f"A seed chooses no look for {listed(given)} while the story gives a `portrait`.")
+        if story.settings.draft:
+            warn("These are not drafts: a portrait is always finished, so that its look lasts.")
         artist.plan(story)
         trials = {name: artist.portrait(story, name) for name in names}
     else:

@@ -177,6 +177,31 @@ def test_a_draft_is_redrawn_when_the_draft_is_over(storyloom, tmp_path):
     assert "step 16/16" in storyloom("draw", "story-pictures", "--no-draft").err
 
 
+@pytest.mark.parametrize("method", ["decorstory", "anchor", "storydiffusion"])
+def test_drafts_leave_finished_pictures_and_portraits_alone(author, storyloom, method):
+    settings = {"method": method, "steps": 5}
+    author.draw(["at home"], settings=settings)
+    [finished] = author.frames()
+    author.write(["at home", "in the snow"], settings=settings)
+    assert "Drew 1," in author("draw", "book", "--draft")
+    assert author.frames()[0] == finished
+    assert "only a draft for scene 2 (" in storyloom("export", "book", "book.cbz").err
+    assert "Drew 1," in author("draw", "book", "--no-draft")
+    assert "draft" not in storyloom("export", "book", "book.cbz").err
+
+
+def test_a_portrait_is_never_a_draft(author):
+    author.write(["at home"], settings={"method": "anchor", "steps": 5})
+    assert "Drew 2," in author("draw", "story.yaml", "--out=book", "--draft")
+    assert "Drew 1, kept 1" in author("draw", "book", "--no-draft")
+
+
+def test_bench_does_not_pass_off_finished_pictures_as_drafts(storyloom):
+    command = ["bench", "builtin:reporting", "--methods=plain", "--limit=1", "--steps=5"]
+    assert storyloom(*command, "--out=bench").code == 0
+    assert "For drafts, use a new --out" in storyloom(*command, "--out=bench", "--draft").err
+
+
 def test_a_draft_with_no_steps_to_spare_says_so(builtin):
     with pytest.warns(StoryloomWarning, match="--draft has no effect at 4 steps"):
         builtin(FOX.with_settings(FOX.settings.overridden(draft=True, steps=4)))

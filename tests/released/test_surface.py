@@ -34,6 +34,7 @@ CALLS = {
     "storyloom.methods.sdec": ["decontextualise", "excursions"],
     "storyloom.methods.ipca": ["identity_bias", "attend", "append_identity"],
 }
+STEPS = {"gram_schmidt": "GramSchmidt", "svr": "Svr", "npr": "Npr", "sdec": "Sdec"}
 
 
 def signature(module, name):
@@ -59,6 +60,9 @@ def spellings(parameter):
 def surface():
     yield from (f"storyloom.{name}" for name in storyloom.__all__)
     yield from (signature(module, name) for module, names in CALLS.items() for name in names)
+    for module, step in STEPS.items():
+        keys = getattr(import_module(f"storyloom.methods.{module}"), step).model_fields
+        yield " ".join([f"storyloom.methods.{module}.{step}", *keys])
     yield from (f"output {field.name}" for field in fields(StoryOutput))
     for name, command in commands().items():
         yield " ".join([f"command {name}", *(s for own in command.params for s in spellings(own))])

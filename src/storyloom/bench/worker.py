@@ -86,8 +86,11 @@ class Worker:
         retaken = job.best_of == 1 and any(recipe.shot.variation for recipe in recipes)
         if retaken or any(s.changes for s in project.scenes):
             warn(f"{job.folder} shows a retake or a stale locked take, which is what is scored.")
-        drawn_on = frozenset(f"{recipe.device} in {recipe.dtype}" for recipe in recipes)
-        if others := drawn_on - {f"{artist.device.type} in {artist.dtype_name}"}:
+        if shots[0].is_draft and not all(recipe.shot.is_draft for recipe in recipes):
+            raise StoryloomError("Its pictures are finished ones. For drafts, use a new --out.")
+        drawn_on = frozenset(_hardware(own.device, own.dtype, own.compile) for own in recipes)
+        here = _hardware(artist.device.type, artist.dtype_name, artist.source.settings.compile)
+        if others := drawn_on - {here}:
             warn(
                 f"Pictures drawn on {listed(sorted(others))} are kept. To redraw, use a new --out."
             )
@@ -104,6 +107,10 @@ class Worker:
         except StoryloomError as error:
             self._load_fault = error
             raise
+
+
+def _hardware(device: str, dtype: str, compile: bool | None) -> str:
+    return f"{device} in {dtype}" + " (compiled)" * bool(compile)
 
 
 @contextmanager

@@ -13,10 +13,21 @@ if TYPE_CHECKING:
 
 _PACKAGES = ("storyloom", "torch", "diffusers", "transformers", "accelerate", "peft")
 _EXTRAS = ("gradio", "matplotlib", "ray", "dreamsim")
+_UNUSED = (
+    "method",
+    "set",
+    "seed",
+    "negative",
+    "freeu",
+    "ip_adapter",
+    "controlnet",
+    "compile",
+    "draft",
+)
 _SDXL_PARAMETERS = {"unet": 2567e6, "text_encoder": 123e6, "text_encoder_2": 695e6, "vae": 84e6}
 
 
-@takes_settings(without=("method", "set", "seed", "negative", "freeu", "ip_adapter", "controlnet"))
+@takes_settings(without=_UNUSED)
 def doctor(
     device: options.Device = None, dtype: options.Dtype = None, *, flags: "Settings"
 ) -> None:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from storyloom.cli import options, screen
 from storyloom.cli.flags import takes_settings
-from storyloom.errors import StoryloomError, listed
+from storyloom.errors import StoryloomError, listed, warn
 
 if TYPE_CHECKING:
     from storyloom.story import Settings
@@ -129,6 +129,11 @@ def explain(
 
     artist = options.artist_for(story, device, dtype)
     shots = artist.plan(story)
+    if len(shots[index].prompt.scenes) == 1:
+        warn(
+            f"{story.label(index)} shares its prompt with no other scene, so Gram-Schmidt has "
+            "nothing to do. Scenes share one when they have the same cast."
+        )
     analysis = analyse(shots[index], artist.backbone.encode)
     save_figure(out, analysis, window_numbers(story, shots)[index], index + 1)
     screen.say(f"Figure: {out}")

@@ -96,9 +96,8 @@ def portrait_shot(story: Story, name: str, defaults: Defaults, contents: Content
         character.description, character.description, len(story.style) + bool(story.style), WHOLE
     )
     method = Method(anchor=Anchor())
-    return Shot(
-        prompt=prompt, method=method, sampling=common, cast=(role,), references=guides
-    ).seeded(seed)
+    shot = Shot(prompt=prompt, method=method, sampling=common, cast=(role,), references=guides)
+    return shot.seeded(seed).finished  # or finishing a draft would change the character
 
 
 def with_portraits(story: Story, shots: Sequence[Shot], digests: Mapping[str, str]) -> list[Shot]:
@@ -129,9 +128,11 @@ def _sampling(story: Story, defaults: Defaults) -> Sampling:
     settings = story.settings
     width, height = settings.size or defaults.size
     steps = settings.steps or defaults.steps
+    taken = draft_steps(steps) if settings.draft else steps
     return Sampling(
         seed=DEFAULT_SEED if settings.seed is None else settings.seed,
-        steps=draft_steps(steps) if settings.draft else steps,
+        steps=taken,
+        draft_of=steps if taken < steps else None,
         guidance=defaults.guidance if settings.guidance is None else settings.guidance,
         width=width,
         height=height,

@@ -29,6 +29,8 @@ class Sampling(Record):
     negative: str | None = None
     sampler: str | None = None
     freeu: bool = False
+    draft_of: int | None = None
+    """For a draft, the steps of the finished picture."""
 
 
 class Guide(Record):
@@ -98,6 +100,21 @@ class Shot(Record):
     def retaken(self, take: int, strength: float) -> "Shot":
         variation = Variation(seed=hashed_seed(self.sampling.seed, take), strength=strength)
         return self.model_copy(update={"variation": variation})
+
+    @property
+    def is_draft(self) -> bool:
+        return self.sampling.draft_of is not None
+
+    @property
+    def finished(self) -> "Shot":
+        """What it is a draft of, or else itself."""
+        if not self.is_draft:
+            return self
+        steps = {"steps": self.sampling.draft_of, "draft_of": None}
+        leads = tuple(lead.finished for lead in self.leads)
+        return self.model_copy(
+            update={"sampling": self.sampling.model_copy(update=steps), "leads": leads}
+        )
 
     @property
     def own_inputs(self) -> "Shot":

@@ -28,6 +28,9 @@ def book_of(project: Project) -> Book:
         raise StoryloomError(f"There is no picture yet for {listed(missing, 3)}. Draw it first.")
     if stale:
         warn(f"The picture is out of date for {listed(stale, 3)}. Draw again to mend that.")
+    shown = ((story.label(k), own.shown) for k, own in enumerate(states))
+    if drafts := [label for label, take in shown if take and take.recipe.shot.is_draft]:
+        warn(f"The picture is only a draft for {listed(drafts, 3)}.")
     project.frames.warn_of_edits()
     for scene, state in zip(story.scenes, states, strict=True):
         assert state.shown

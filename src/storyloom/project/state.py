@@ -45,8 +45,10 @@ def state_of(
 
 def changes(recipe: Recipe, wanted: Shot, fingerprint: Fingerprint) -> list[str]:
     """Only a scene's own inputs count: the others in its prompt may change freely."""
-    drawn = recipe.shot.own_inputs
-    found = [
+    unfinished = recipe.shot.is_draft and not wanted.is_draft  # a finished one does for a draft
+    drawn, wanted = recipe.shot.own_inputs.finished, wanted.finished
+    found = ["it is a draft"] * unfinished
+    found += [
         f"the {_PARTS.get(part, part)} changed{f' (was {recipe.model})' * (part == 'model')}"
         for part in recipe.fingerprint | fingerprint
         if recipe.fingerprint.get(part) != fingerprint.get(part)
@@ -71,7 +73,7 @@ def changes(recipe: Recipe, wanted: Shot, fingerprint: Fingerprint) -> list[str]
         follows_the_prompt = name == "seed" and reworded and wanted.method.noise == "scene"
         if was != now and not follows_the_prompt:
             found.append(f"the {name} changed from {_shown(was)} to {_shown(now)}")
-    if not found and drawn.leads != wanted.leads:
+    if len(found) == unfinished and drawn.leads != wanted.leads:
         found.append("the first scenes, which it attends to, changed")
     return found
 

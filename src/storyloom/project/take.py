@@ -31,6 +31,7 @@ class Recipe(Record):
     device: str
     dtype: str
     memory: str = "full"
+    compile: bool = False
     versions: dict[str, str]
 
 

@@ -1,1 +1,1 @@
-"""Ways to draw a stock pipeline's picture sooner. docs/performance.md says what each is worth."""
+"""Ways to draw a stock pipeline's picture sooner. docs/performance.md lists them."""

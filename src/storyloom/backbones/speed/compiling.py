@@ -35,7 +35,7 @@ def compiled(denoiser: Any, vae: Any) -> Iterator[None]:
         except torch._dynamo.exc.TorchDynamoException as error:
             raise StoryloomError(
                 "--compile failed. It needs a C++ compiler, and Triton on a GPU: install them, or "
-                f"use --no-compile. torch said: {first_line(error)}."
+                f"draw with --no-compile. torch said: {first_line(error)}."
             ) from error
 
 

@@ -1,6 +1,6 @@
 """Record a picture's pass of the UNet as a CUDA graph, and replay it at later steps.
 
-Python launches SDXL's 2,000 kernels more slowly than a fast GPU runs them. A graph serves one
+A replay launches all its kernels without Python. A graph serves one
 picture, so that nothing recorded in it can go stale.
 """
 
@@ -79,7 +79,9 @@ class Replayer:
 
         given, options = call = tree_map(kept, call)
         graph, device = torch.cuda.CUDAGraph(), given[0].device
-        # Not `torch.cuda.graph`, which waits for the GPU and empties its cache.
+        if self._latest is None:  # a graph's memory is its own, and cannot come from the cache
+            torch.cuda.empty_cache()
+        # Not `torch.cuda.graph`, which would wait for the GPU and do that for every picture.
         with torch.cuda.device(device), torch.cuda.stream(_side_stream(device)):
             pool = self._latest.pool() if self._latest else None
             graph.capture_begin(pool, capture_error_mode="thread_local")

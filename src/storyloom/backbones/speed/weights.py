@@ -7,11 +7,14 @@ from torch import Tensor
 
 
 def tune(pipe: Any, device: torch.device) -> None:
+    from diffusers import StableDiffusionXLPipeline
+
     if device.type != "cuda":
         return
     vae = pipe.vae
     has_bfloat16 = torch.cuda.get_device_capability(device) >= (8, 0)
-    if vae.dtype == torch.float16 and vae.config.force_upcast and has_bfloat16:
+    upcast = vae.config.force_upcast and isinstance(pipe, StableDiffusionXLPipeline)
+    if vae.dtype == torch.float16 and upcast and has_bfloat16:
         # It overflows in float16, so stock runs it in float32. bfloat16 has the same range.
         vae.to(dtype=torch.bfloat16)
         (getattr(vae, "post_quant_conv", None) or vae.decoder).register_forward_pre_hook(_cast)
