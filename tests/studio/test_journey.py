@@ -167,6 +167,19 @@ def test_typing_is_neither_disturbed_nor_lost(tmp_path):
         asked.value.dismiss()
 
 
+def test_nothing_can_be_pressed_before_the_story_arrives(tmp_path):
+    with chromium() as browser, studio(tmp_path / "book") as address:
+        tab, held = Tab(browser, address), []
+        tab.page.goto("about:blank")
+        tab.page.route("**/queue/join*", lambda route: held.append(route), times=1)
+        with tab.page.expect_request("**/queue/join*"):
+            tab.page.goto(address)
+        expect(tab.page.get_by_role("heading", name="storyloom")).to_be_visible()
+        assert not tab.page.get_by_role("tab", name="Pictures").is_visible()
+        held[0].continue_()
+        assert tab.box("Title").input_value() == "Pip and Olive"
+
+
 def status(address, **headers):
     try:
         with urlopen(Request(address, headers=headers)) as response:

@@ -39,7 +39,7 @@ class Manuscript:
         self._dropped_flags: set[str] = set()
         self.revision = 0
         self.refilled = dict.fromkeys(self.form(), 0)
-        """The revision at which each box last was, so that its earlier words are passed over."""
+        """When each box was last refilled. What an older form holds for it is passed over."""
 
     def form(self) -> Form:
         return self.draft.words() | self._settings

@@ -16,18 +16,20 @@ def page(desk: Desk, scratch: Path) -> gr.Blocks:
     with gr.Blocks(title="storyloom", analytics_enabled=False) as blocks:
         gr.HTML("<h1>storyloom</h1>")
         bar = Bar(desk.queue)
-        with gr.Tab("Write", elem_id="write"):
-            writing = WritingTab(desk, bar)
-        with gr.Tab("Audition") as tab:
-            audition_tab(tab, desk, bar, writing)
-        with gr.Tab("Pictures") as tab:
-            pictures = PicturesTab(desk, bar, writing, scratch)
-            tab.select(*writing.editing(), **IN_ORDER).then(*pictures.refreshing(), **QUIETLY)
-        with gr.Tab("Compare"):
-            comparison_tab(desk, bar, writing, scratch)
-        with gr.Tab("Download") as tab:
-            download_tab(tab, desk, bar, writing, scratch)
+        with gr.Column(elem_classes="unloaded") as tabs:
+            with gr.Tab("Write", elem_id="write"):
+                writing = WritingTab(desk, bar)
+            with gr.Tab("Audition") as tab:
+                audition_tab(tab, desk, bar, writing)
+            with gr.Tab("Pictures") as tab:
+                pictures = PicturesTab(desk, bar, writing, scratch)
+                tab.select(*writing.editing(), **IN_ORDER).then(*pictures.refreshing(), **QUIETLY)
+            with gr.Tab("Compare"):
+                comparison_tab(desk, bar, writing, scratch)
+            with gr.Tab("Download") as tab:
+                download_tab(tab, desk, bar, writing, scratch)
         loaded = blocks.load(writing.load, None, writing.outputs, **QUIETLY)
+        loaded.then(lambda: gr.update(elem_classes=[]), None, tabs, **QUIETLY)
         loaded.then(*writing.checking(), **QUIETLY)
         resumed = loaded.then(pictures.resume, pictures.inputs, pictures.outputs, **STREAMING)
         resumed.then(*pictures.refreshing(), **QUIETLY)
