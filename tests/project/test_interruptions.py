@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from PIL import Image
 
 from storyloom.backbones.backbone import Backbone
 from tests.author import PLACES
+from tests.ctrl_c import heed_ctrl_c
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -37,9 +37,7 @@ main()
 def drawing(scenes_done):
     """A `draw` in a process of its own, once it has drawn that many scenes."""
     command = [sys.executable, "-m", "storyloom", "draw", "story.yaml", "--out", "book"]
-    # A test run in the background ignores Ctrl-C, and would pass that on.
-    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    child = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed)
+    child = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c)
     assert any(line.startswith(f"scene {scenes_done + 1}/") for line in child.stderr)
     return child
 

@@ -12,6 +12,8 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.ctrl_c import heed_ctrl_c
+
 expect.set_options(timeout=60_000)
 
 
@@ -22,7 +24,11 @@ def studio(folder, *flags):
         port = free.getsockname()[1]
     command = [sys.executable, "-m", "storyloom", "studio", folder.name, f"--port={port}", *flags]
     with subprocess.Popen(
-        [*command, "--device=cpu"], cwd=folder.parent, stdout=subprocess.PIPE, text=True
+        [*command, "--device=cpu"],
+        cwd=folder.parent,
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=heed_ctrl_c,
     ) as process:
         try:
             yield re.search(r"http://\S+", process.stdout.readline())[0]
