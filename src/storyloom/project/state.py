@@ -47,8 +47,7 @@ def changes(recipe: Recipe, wanted: Shot, fingerprint: Fingerprint) -> list[str]
     """Only a scene's own inputs count: the others in its prompt may change freely."""
     unfinished = recipe.shot.is_draft and not wanted.is_draft  # a finished one does for a draft
     drawn, wanted = recipe.shot.own_inputs.finished, wanted.finished
-    found = ["it is a draft"] * unfinished
-    found += [
+    found = [
         f"the {_PARTS.get(part, part)} changed{f' (was {recipe.model})' * (part == 'model')}"
         for part in recipe.fingerprint | fingerprint
         if recipe.fingerprint.get(part) != fingerprint.get(part)
@@ -73,9 +72,9 @@ def changes(recipe: Recipe, wanted: Shot, fingerprint: Fingerprint) -> list[str]
         follows_the_prompt = name == "seed" and reworded and wanted.method.noise == "scene"
         if was != now and not follows_the_prompt:
             found.append(f"the {name} changed from {_shown(was)} to {_shown(now)}")
-    if len(found) == unfinished and drawn.leads != wanted.leads:
+    if not found and drawn.leads != wanted.leads:
         found.append("the first scenes, which it attends to, changed")
-    return found
+    return ["it is a draft", *found] if unfinished else found
 
 
 def _shown(value: object) -> str:
