@@ -18,11 +18,11 @@ expect.set_options(timeout=60_000)
 
 
 @contextmanager
-def studio(folder, *flags):
+def studio(folder, *flags, program=("-m", "storyloom")):
     """Yields its address."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [sys.executable, "-m", "storyloom", "studio", folder.name, f"--port={port}", *flags]
+    command = [sys.executable, *program, "studio", folder.name, f"--port={port}", *flags]
     with subprocess.Popen(
         [*command, "--device=cpu"],
         cwd=folder.parent,

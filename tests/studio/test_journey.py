@@ -180,6 +180,37 @@ def test_nothing_can_be_pressed_before_the_story_arrives(tmp_path):
         assert tab.box("Title").input_value() == "Pip and Olive"
 
 
+WITH_AN_ENDLESS_CHECK = """
+import pathlib, torch
+from storyloom.cli import main
+from storyloom.studio.desk import Desk
+
+def check(*_):
+    pathlib.Path("checking").touch()
+    while True:
+        torch.ones(200, 200) @ torch.ones(200, 200)
+
+Desk.check = check
+main()
+"""
+
+
+def test_ctrl_c_closes_it_cleanly_in_the_middle_of_a_check(tmp_path, monkeypatch, capfd):
+    (temporary := tmp_path / "temporary").mkdir()
+    with chromium() as browser:
+        monkeypatch.setenv("TMPDIR", str(temporary))
+        with studio(tmp_path / "book", program=("-c", WITH_AN_ENDLESS_CHECK)) as address:
+            tab = Tab(browser, address)
+            for _ in range(600):
+                tab.page.wait_for_timeout(100)
+                if (tmp_path / "checking").exists():
+                    break
+            assert (tmp_path / "checking").exists()
+            assert list(temporary.glob("storyloom-*"))
+    assert not list(temporary.glob("storyloom-*"))
+    assert capfd.readouterr().err == ""
+
+
 def status(address, **headers):
     try:
         with urlopen(Request(address, headers=headers)) as response:

@@ -1,5 +1,6 @@
 """The command that opens the web page."""
 
+import os
 import time
 from contextlib import suppress
 from importlib.util import find_spec
@@ -51,7 +52,10 @@ def studio(
     from storyloom.studio.server import serving
 
     desk = Desk(folder, flags, device, dtype)
-    with serving(desk, host, port, password) as address, suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), serving(desk, host, port, password) as address:
         screen.say(f"The studio for {folder} is at {address}  Press Ctrl-C to close it.")
         while True:
             time.sleep(60)
+    # Gradio leaves its threads running, and Python's own exit aborts if one is in native code.
+    # Nor can they be waited for: a check may be downloading a model, or hashing it.
+    os._exit(0)

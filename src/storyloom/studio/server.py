@@ -27,7 +27,7 @@ def serving(desk: Desk, host: str, port: int | None, password: str | None) -> It
 
     # Without a password, a site that points its own name at 127.0.0.1 must not get in.
     named = Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
-    with TemporaryDirectory(prefix="storyloom-") as scratch:
+    with TemporaryDirectory(prefix="storyloom-", ignore_cleanup_errors=True) as scratch:
         # Gradio serves all of its cache, which by default other programs share.
         for name in [name for name in os.environ if name.startswith("GRADIO_")]:
             del os.environ[name]
