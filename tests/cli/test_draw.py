@@ -110,3 +110,11 @@ def test_other_people_s_files_are_not_written_over(storyloom):
     Path("story.png").write_text("mine")
     assert "holds other files" in storyloom("draw", *FOX, "--model=builtin", "--out=.").err
     assert Path("story.png").read_text() == "mine"
+
+
+def test_a_scene_that_does_not_fit_gets_one_message(author):
+    author.write(["in the snow " * 30])
+    command = [sys.executable, "-m", "storyloom", "check", "story.yaml"]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    [message] = result.stderr.splitlines()
+    assert "does not fit" in message

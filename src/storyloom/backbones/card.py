@@ -34,6 +34,8 @@ def read_card(family: Family, parts: Parts, preset: Preset | None) -> ModelCard:
         # transformers fills in what a tokenizer's files lack, rather than refuse them.
         if len(backend) < 256 or (rows or backend.model_max_length) > 100_000:
             raise StoryloomError("its tokenizer lacks a vocabulary or a model_max_length")
+        # Long text is tokenized only to be counted, so transformers' warning of it would mislead.
+        backend.deprecation_warnings["sequence-length-is-longer-than-the-specified-maximum"] = True
         spell_out = partial(TextualInversionLoaderMixin().maybe_convert_prompt, tokenizer=backend)
         return Tokenizer(backend, rows or backend.model_max_length, str if rows else spell_out)
 
