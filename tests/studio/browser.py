@@ -18,7 +18,7 @@ expect.set_options(timeout=60_000)
 
 
 @contextmanager
-def studio(folder, *flags, program=("-m", "storyloom")):
+def studio(folder, *flags, program=("-m", "storyloom"), impatient=False):
     """Yields its address."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -33,6 +33,9 @@ def studio(folder, *flags, program=("-m", "storyloom")):
         try:
             yield re.search(r"http://\S+", process.stdout.readline())[0]
             process.send_signal(signal.SIGINT)
+            assert process.stdout.readline().startswith("Closing")
+            if impatient:
+                process.send_signal(signal.SIGINT)
             assert process.wait(60) == 0
         finally:
             process.kill()
@@ -80,6 +83,13 @@ class Tab:
 
     def sees(self, where, text):
         expect(self.page.locator(f"#{where}")).to_contain_text(text)
+
+    def waits_until(self, condition):
+        for _ in range(600):
+            if condition():
+                return
+            self.page.wait_for_timeout(100)
+        pytest.fail("waited a minute")
 
     def pictures(self, where):
         return self.page.locator(f"#{where} .thumbnail-item img")

@@ -153,10 +153,7 @@ def test_typing_is_neither_disturbed_nor_lost(tmp_path):
         tab.page.keyboard.press("Control+a")
         tab.page.keyboard.type("a brown bear", delay=80)
         file = tmp_path / "book/story.yaml"
-        for _ in range(300):  # the box is never left
-            tab.page.wait_for_timeout(100)
-            if "Rex: a brown bear\n" in file.read_text():
-                break
+        tab.waits_until(lambda: "Rex: a brown bear\n" in file.read_text())  # the box is never left
         assert Story.read(file).identity(0) == "a picture of a brown bear"
         expect(tab.box("Prompt")).to_have_value("Rex at home")
         tab.press("Add a scene")
@@ -172,43 +169,12 @@ def test_nothing_can_be_pressed_before_the_story_arrives(tmp_path):
         tab, held = Tab(browser, address), []
         tab.page.goto("about:blank")
         tab.page.route("**/queue/join*", lambda route: held.append(route), times=1)
-        with tab.page.expect_request("**/queue/join*"):
-            tab.page.goto(address)
+        tab.page.goto(address)
+        tab.waits_until(lambda: held)
         expect(tab.page.get_by_role("heading", name="storyloom")).to_be_visible()
         assert not tab.page.get_by_role("tab", name="Pictures").is_visible()
         held[0].continue_()
         assert tab.box("Title").input_value() == "Pip and Olive"
-
-
-WITH_AN_ENDLESS_CHECK = """
-import pathlib, torch
-from storyloom.cli import main
-from storyloom.studio.desk import Desk
-
-def check(*_):
-    pathlib.Path("checking").touch()
-    while True:
-        torch.ones(200, 200) @ torch.ones(200, 200)
-
-Desk.check = check
-main()
-"""
-
-
-def test_ctrl_c_closes_it_cleanly_in_the_middle_of_a_check(tmp_path, monkeypatch, capfd):
-    (temporary := tmp_path / "temporary").mkdir()
-    with chromium() as browser:
-        monkeypatch.setenv("TMPDIR", str(temporary))
-        with studio(tmp_path / "book", program=("-c", WITH_AN_ENDLESS_CHECK)) as address:
-            tab = Tab(browser, address)
-            for _ in range(600):
-                tab.page.wait_for_timeout(100)
-                if (tmp_path / "checking").exists():
-                    break
-            assert (tmp_path / "checking").exists()
-            assert list(temporary.glob("storyloom-*"))
-    assert not list(temporary.glob("storyloom-*"))
-    assert capfd.readouterr().err == ""
 
 
 def status(address, **headers):

@@ -1,6 +1,7 @@
 """The command that opens the web page."""
 
 import os
+import signal
 import time
 from contextlib import suppress
 from importlib.util import find_spec
@@ -52,10 +53,18 @@ def studio(
     from storyloom.studio.server import serving
 
     desk = Desk(folder, flags, device, dtype)
+
+    def hurry(*_: object) -> None:
+        if not desk.owes_the_manifest:
+            raise KeyboardInterrupt
+
     with suppress(KeyboardInterrupt), serving(desk, host, port, password) as address:
-        screen.say(f"The studio for {folder} is at {address}  Press Ctrl-C to close it.")
-        while True:
-            time.sleep(60)
+        with suppress(KeyboardInterrupt):
+            screen.say(f"The studio for {folder} is at {address}  Press Ctrl-C to close it.")
+            while True:
+                time.sleep(60)
+        signal.signal(signal.SIGINT, hurry)
+        screen.say("Closing, once the step in hand is done. Finished pictures are kept.")
     # Gradio leaves its threads running, and Python's own exit aborts if one is in native code.
     # Nor can they be waited for: a check may be downloading a model, or hashing it.
     os._exit(0)

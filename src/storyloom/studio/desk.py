@@ -57,6 +57,11 @@ class Desk:
     def is_project(self) -> bool:
         return (self.folder / manifest.NAME).exists()
 
+    @property
+    def owes_the_manifest(self) -> bool:
+        """Whether an edit would be lost if the job in hand were not let finish."""
+        return self._owed is not None
+
     def story_file(self) -> Path | None:
         if owed := self._owed:
             return owed.file

@@ -95,7 +95,10 @@ class Queue:
         self._jobs = [*self.unfinished, job]
         return job
 
-    def close(self) -> None:
+    def cancel(self) -> None:
         for job in reversed(self.unfinished):
             job.cancel()
+
+    def close(self) -> None:
+        self.cancel()
         self._worker.shutdown()

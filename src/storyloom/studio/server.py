@@ -66,5 +66,6 @@ def serving(desk: Desk, host: str, port: int | None, password: str | None) -> It
         try:
             yield address
         finally:
+            desk.queue.cancel()
+            blocks.close(verbose=False)  # before the queue, so that the page cannot add to it
             desk.queue.close()
-            blocks.close(verbose=False)
