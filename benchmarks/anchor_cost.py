@@ -8,10 +8,15 @@ from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.random_sdxl import random_sdxl
-from storyloom.attention.regions import region_mask
-from storyloom.attention.wrap import Attend, Layer, attention_layers, wrapped
-from storyloom.sharing.anchor import to_portraits
-from storyloom.sharing.portrait import PASSES
+from storyloom.backbones.attention.hooks import (
+    Attend,
+    AttentionLayer,
+    attention_layers,
+    hooked_attention,
+)
+from storyloom.backbones.attention.regions import region_mask
+from storyloom.drawing.sharing.anchor import to_portraits
+from storyloom.drawing.sharing.portrait import PASSES
 from storyloom.story.regions import columns
 
 _GRID, _STEPS = (128, 128), 50
@@ -36,17 +41,19 @@ def anchor_cost() -> dict[str, float]:
             )
         unet(*given, added_cond_kwargs=extra)
 
-    def keep(layer: Layer, attend: Attend, own: Tensor, _: Any, __: Tensor | None) -> Tensor:
+    def keep(
+        layer: AttentionLayer, attend: Attend, own: Tensor, _: Any, __: Tensor | None
+    ) -> Tensor:
         record[layer.name] = own
         return attend(own, None, None)
 
-    with wrapped(layers, keep):
+    with hooked_attention(layers, keep):
         one_pass = _flops(lambda: step(1))
     plain = 2 * one_pass * _STEPS
     figures = {"record, GB in half precision": sum(2 * t.numel() for t in record.values()) / 1e9}
     for count in (1, 2):
         regions = [region_mask(box, _GRID) for box in columns(count)]
-        with wrapped(layers, to_portraits([record] * count, regions, 4)):
+        with hooked_attention(layers, to_portraits([record] * count, regions, 4)):
             figures[f"a scene of {count}, against plain"] = _flops(lambda: step(2)) * _STEPS / plain
     studying = PASSES * one_pass + 3 * _flops(lambda: vae.encode(pixels))
     return figures | {"studying a portrait, once, against plain": studying / plain}

@@ -12,19 +12,19 @@ from PIL import Image
 
 from benchmarks.random_sdxl import random_sdxl
 from storyloom.backbones.backbone import Backbone
-from storyloom.backbones.speed.weights import tune
+from storyloom.backbones.speed.weights import optimise_weights
 from storyloom.builtin import EXAMPLE_STORY
-from storyloom.conditioning.casting import with_pictures
-from storyloom.conditioning.plan import plan
-from storyloom.conditioning.shot import Shot
-from storyloom.easel import Easel
+from storyloom.drawing.renderer import ShotRenderer
+from storyloom.planning.plan import plan
+from storyloom.planning.portraits import with_portrait_pictures
+from storyloom.planning.shot import Shot
 from storyloom.story import Settings, Story
 
 PROJECTING = "projecting text once"
 PARTS = {
     "replaying steps": "storyloom.backbones.speed.replay.Replayer.replaying",
-    PROJECTING: "storyloom.backbones.backbone.projecting_once",
-    "skipping the negative": "storyloom.backbones.backbone.skipping_the_negative",
+    PROJECTING: "storyloom.backbones.backbone.cached_text_projections",
+    "skipping the negative": "storyloom.backbones.backbone.skipped_zero_negative",
 }
 
 
@@ -52,8 +52,8 @@ class Job:
         for scenes in (example.scenes[: self.scenes], example.scenes[-1:]):
             cast = {"characters": {name: character}, "style": example.style, "scenes": scenes}
             story = Story.parse(cast | {"settings": Settings.parse(common | settings)})
-            planned = plan(story, backbone.card, story.settings.chosen_method())
-            own, portraits = with_pictures(story, planned, {name: portrait})
+            planned = plan(story, backbone.spec, story.settings.chosen_method())
+            own, portraits = with_portrait_pictures(story, planned, {name: portrait})
             shots += own
         return shots, portraits
 
@@ -63,14 +63,17 @@ class Job:
     def tuned_pipeline(self) -> Any:
         """As storyloom would load it with `--compile`."""
         pipe = self.pipeline()
-        tune(pipe, torch.device(self.device))
+        optimise_weights(pipe, torch.device(self.device))
         return pipe
 
 
 def ours(job: Job, pipe: Any, method: str, compile: bool = False, draft: bool = False) -> Contender:
     backbone = Backbone(pipe, compile=compile)
-    (shots, portraits), easel = job.shots(backbone, method=method, draft=draft), Easel(backbone)
-    return Contender(pipe, lambda index: easel.draw(shots[index], portraits, None))
+    (shots, portraits), renderer = (
+        job.shots(backbone, method=method, draft=draft),
+        ShotRenderer(backbone),
+    )
+    return Contender(pipe, lambda index: renderer.render(shots[index], portraits, None))
 
 
 def without(part: str, contender: Contender) -> Contender:

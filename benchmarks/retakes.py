@@ -8,9 +8,9 @@ from storyloom import Story, StoryPipeline
 from storyloom.backbones.backbone import Backbone
 from storyloom.builtin import world
 from storyloom.builtin.reader import read
-from storyloom.conditioning.plan import plan
-from storyloom.conditioning.shot import Variation
-from storyloom.easel import Easel
+from storyloom.drawing.renderer import ShotRenderer
+from storyloom.planning.plan import plan
+from storyloom.planning.shot import Variation
 
 
 def main() -> None:
@@ -22,11 +22,13 @@ def main() -> None:
     for seed in range(args.scenes):
         places = rng.sample(list(world.PLACES), 4)
         story = Story.of(f"a {rng.choice(world.SPECIES)}", [world.PLACES[p][0] for p in places])
-        shot = plan(story, backbone.card, story.settings.chosen_method())[0].seeded(seed)
-        first = read(Easel(backbone).draw(shot, {}, None)).picture.figures
+        shot = plan(story, backbone.spec, story.settings.chosen_method())[0].with_seed(seed)
+        first = read(ShotRenderer(backbone).render(shot, {}, None)).picture.figures
         for strength, results in rows.items():
             variation = Variation(seed=1000 + seed, strength=strength)
-            image = Easel(backbone).draw(shot.model_copy(update={"variation": variation}), {}, None)
+            image = ShotRenderer(backbone).render(
+                shot.model_copy(update={"variation": variation}), {}, None
+            )
             again = read(image).picture
             looks = [[f.look for f in figures] for figures in (first, again.figures)]
             poses = [[(f.x, f.y, f.facing) for f in figures] for figures in (first, again.figures)]

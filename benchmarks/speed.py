@@ -80,10 +80,10 @@ def against_float32(job: Job, rows: dict[str, Contender]) -> None:
     torch.backends.cudnn.allow_tf32 = False
     latent, picture = _result(stock(job, job.pipeline().to(dtype=torch.float32)), 0)
     torch.backends.cudnn.allow_tf32 = True
-    trials = {name: (rows[name], 0) for name in ("stock", "plain", "plain --compile")}
+    previews = {name: (rows[name], 0) for name in ("stock", "plain", "plain --compile")}
     print("\n| Against stock in float32 | Latent, relative error | Pixels, mean error of 255 |")
     print("|---" * 3 + "|")
-    for name, trial in (trials | {"stock, another scene": (rows["stock"], 1)}).items():
+    for name, trial in (previews | {"stock, another scene": (rows["stock"], 1)}).items():
         own_latent, own_picture = _result(*trial)
         error = float((own_latent - latent).norm() / latent.norm())
         print(f"| {name} | {error:.4f} | {np.abs(own_picture - picture).mean():.2f} |")

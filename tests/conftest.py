@@ -16,7 +16,7 @@ import pytest
 from hypothesis import settings
 
 from storyloom import StoryPipeline
-from storyloom.backbones.source import locate
+from storyloom.backbones.loading.source import locate
 from storyloom.cli import main
 from storyloom.story import Settings
 from tests.author import Author
@@ -34,9 +34,9 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def sdxl_card(shared):
+def sdxl_spec(shared):
     """SDXL's real tokenizers and sizes."""
-    return locate(Settings(model=str(shared / "architectures/sdxl"))).card
+    return locate(Settings(model=str(shared / "architectures/sdxl"))).spec
 
 
 @pytest.fixture(scope="session")

@@ -9,8 +9,8 @@ from diffusers import EulerAncestralDiscreteScheduler, StableDiffusionXLImg2ImgP
 
 from storyloom import Method, Story, StoryloomError, StoryPipeline
 from storyloom.backbones.backbone import Backbone
-from storyloom.conditioning.prompt import Prompt
 from storyloom.methods import PRESETS
+from storyloom.planning.prompt import Prompt
 from tests.tiny import tiny_sd15, tiny_sdxl
 
 STORY = Story.of("a red fox", ["in the snow", "by the sea"], style="a picture of")
@@ -124,7 +124,7 @@ def test_half_precision_stays_close_to_float32(stock, dtype):
 def test_spans_follow_a_textual_inversion_of_several_vectors():
     stock = tiny_sd15()
     stock.load_textual_inversion({"<pim>": torch.randn(3, 16)})
-    [stream] = Backbone(stock).encode(Prompt(identity="a <pim>", scenes=["at home"])).streams
+    [stream] = Backbone(stock).encode(Prompt(identity="a <pim>", scenes=["at home"])).encoders
     assert (stream.spans.identity, stream.spans.scenes) == (slice(1, 5), (slice(5, 7),))
 
 

@@ -1,6 +1,8 @@
-"""A story in, pictures out."""
+"""The Python interface: `StoryPipeline` draws a story and returns its pictures."""
 
 import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike, fspath
@@ -12,23 +14,22 @@ from PIL.Image import Image
 from tqdm.auto import tqdm
 
 from storyloom.backbones.backbone import Backbone
-from storyloom.backbones.gathering import gather
-from storyloom.backbones.hardware import choose_device, choose_dtype, warn_if_slow
-from storyloom.backbones.loading import Needs, load
-from storyloom.backbones.source import locate
-from storyloom.conditioning.card import check_supported
-from storyloom.conditioning.casting import (
-    DEFAULT_SEED,
-    drawing_order,
-    portrait_shot,
-    sitters,
-    with_pictures,
-)
-from storyloom.conditioning.plan import plan
-from storyloom.easel import DRAWING, Easel
+from storyloom.backbones.hardware import choose_device, choose_dtype
+from storyloom.backbones.loading.adapters import RequiredAdapters, find_adapters
+from storyloom.backbones.loading.pipeline import load
+from storyloom.backbones.loading.source import locate
+from storyloom.backbones.shot_options import progress_bar_config
+from storyloom.drawing.renderer import PIPELINE_LOCK, ShotRenderer
+from storyloom.drawing.runner import Advance, ModelRunner
+from storyloom.drawing.stories import MemoryStore, draw_story
 from storyloom.errors import StoryloomError, listed, warn
 from storyloom.methods import Method
-from storyloom.project.portraits import given_portraits
+from storyloom.planning.checks import check_supported
+from storyloom.planning.plan import plan
+from storyloom.planning.portraits import (
+    portrait_names,
+)
+from storyloom.planning.scenes import DEFAULT_SEED
 from storyloom.story import Settings, Story
 from storyloom.story.settings import DEFAULT_MODEL, LOADED
 
@@ -38,18 +39,18 @@ class StoryOutput:
     images: list[Image]
     """One picture for each scene, in story order."""
     prompts: list[str]
-    """The text that was encoded for each."""
+    """The text that was encoded for each scene."""
     portraits: dict[str, Image]
-    """With `anchor`, each character's, by name."""
+    """With `anchor`, each character's portrait, by name."""
     seed: int
-    """The story's, which `seed=-1` chooses at random."""
+    """The story's seed, which `seed=-1` chooses at random."""
 
 
 class StoryPipeline:
     """Draws stories with a stock diffusers pipeline, which it leaves as it found it."""
 
     def __init__(self, pipeline: Any) -> None:
-        self._backbone, self._loaded = Backbone(pipeline), Settings()
+        self._backbone, self._settings = Backbone(pipeline), Settings()
 
     @classmethod
     def from_pretrained(
@@ -62,7 +63,7 @@ class StoryPipeline:
     ) -> Self:
         """Load what `--model` takes; on a GPU in half precision, if there is one."""
         settings = Settings.parse({"model": fspath(model), "compile": compile})
-        return cls._load(settings.anchored(Path()), None, device, dtype)
+        return cls._load(settings.with_absolute_paths(Path()), None, device, dtype)
 
     @classmethod
     def for_story(
@@ -85,12 +86,16 @@ class StoryPipeline:
     ) -> Self:
         chosen, source = choose_device(device), locate(settings)
         if story:
-            check_supported(story, source.card, settings.chosen_method())
-        needs = gather(story, source.card, source.finder) if story else Needs()
-        pipe, _ = load(source, chosen, choose_dtype(dtype, chosen, source.family.half), needs)
+            check_supported(story, source.spec, settings.chosen_method())
+        adapters = (
+            find_adapters(story, source.spec, source.resolver) if story else RequiredAdapters()
+        )
+        pipe, _ = load(
+            source, chosen, choose_dtype(dtype, chosen, source.family.half_precision), adapters
+        )
         loaded = cls(pipe)
-        loaded._backbone = Backbone(pipe, source.card, source.finder, bool(settings.compile))
-        loaded._loaded = settings
+        loaded._backbone = Backbone(pipe, source.spec, source.resolver, bool(settings.compile))
+        loaded._settings = settings
         return loaded
 
     @property
@@ -113,52 +118,56 @@ class StoryPipeline:
         """Draw every scene. What is left out comes from the story's settings, then the model."""
         if not isinstance(story, Story):
             raise StoryloomError("Pass a Story: Story.of(character, scenes) or Story.read(path).")
-        card = self._backbone.card
-        own_width, own_height = story.settings.size or card.defaults.size
+        backbone = self._backbone
+        default_width, default_height = story.settings.size or backbone.spec.defaults.size
         settings = story.settings.overridden(
             method=None if isinstance(method, Method) else method,
             seed=seed,
             steps=num_inference_steps,
             guidance=guidance_scale,
-            size=(own_width if width is None else width, own_height if height is None else height),
+            size=(
+                default_width if width is None else width,
+                default_height if height is None else height,
+            ),
             negative=negative_prompt,
-        )
+        ).with_random_seed(secrets.randbits(32))
+        if isinstance(method, str):
+            Method.named(method)  # this names the nearest method, if there is none of that name
         chosen = method if isinstance(method, Method) else settings.chosen_method()
-        story = story.with_settings(settings := settings.with_chance(secrets.randbits(32)))
+        story = story.with_settings(settings)
         if unused := [
-            n for n in LOADED if getattr(settings, n) not in (None, getattr(self._loaded, n))
+            n for n in LOADED if getattr(settings, n) not in (None, getattr(self._settings, n))
         ]:
             warn(f"The story's {listed(unused)} is not used. Load with StoryPipeline.for_story.")
-        finder = self._backbone.finder
-        with DRAWING:
-            finder.contents.forget_files()
-            self._backbone.forget_texts()
-            gather(story, card, finder, has_ip_adapter=True)
-            shots = plan(story, card, chosen, finder.contents)
-            bar_options = {"unit": "step", **self._backbone.bar_options}
-        warn_if_slow(shots, card, self._backbone.device)
-        # New for each call, since the caller may have changed the pipeline's weights.
-        easel, portraits = Easel(self._backbone), given_portraits(story, chosen)
-        undrawn = [name for name in sitters(story, chosen) if name not in portraits]
+        spec, resolver, store = backbone.spec, backbone.resolver, MemoryStore()
+        # The caller may have changed files or weights since the last call, so no cache is kept.
+        with PIPELINE_LOCK:
+            resolver.digests.forget_files()
+            backbone.clear_text_cache()
+            find_adapters(story, spec, resolver, has_ip_adapter=True)
+            shots = plan(story, spec, chosen, resolver.digests)
+            bar_options = {"unit": "step", **progress_bar_config(backbone.pipe)}
+        renderer = ShotRenderer(backbone)
+        drawn = [n for n in portrait_names(story, chosen) if not story.characters[n].portrait]
         with tqdm(**bar_options) as bar:
-
-            def advance(label: str, _: int, steps: int) -> None:
-                bar.total = steps * (len(undrawn) + len(shots))
-                bar.set_description(label, refresh=False)
-                bar.update()
-
-            for name in undrawn:
-                shot = portrait_shot(story, name, card.defaults, finder.contents)
-                portraits[name] = easel.draw(shot, {}, partial(advance, "portrait"))
-            shots, pictures = with_pictures(story, shots, portraits)
-            images = {
-                k: easel.draw(shots[k], pictures, partial(advance, f"scene {k + 1}/{len(shots)}"))
-                for k in drawing_order(story, chosen)
-            }
-        prompts = [shot.prompt.text for shot in shots]
+            progress = partial(_progress, bar, len(drawn) + len(shots))
+            runner = ModelRunner(spec, resolver, backbone.device, lambda: renderer, progress)
+            portraits = draw_story(runner, story, shots, store)
         return StoryOutput(
-            [images[k] for k in range(len(shots))],
-            prompts,
+            [store.images[index] for index in range(len(shots))],
+            [shot.prompt.text for shot in shots],
             portraits,
             DEFAULT_SEED if settings.seed is None else settings.seed,
         )
+
+
+@contextmanager
+def _progress(bar: Any, pictures: int, names: Sequence[str]) -> Iterator[Advance]:
+    """Shows the portraits and the scenes on one bar."""
+
+    def advance(index: int, _: int, steps: int) -> None:
+        bar.total = steps * pictures
+        bar.set_description(names[index], refresh=False)
+        bar.update()
+
+    yield advance

@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
 
 from storyloom import Story, StoryloomError, StoryloomWarning, StoryPipeline
-from storyloom.backbones.single_file import checkpoint_header, config_repo
+from storyloom.backbones.loading.single_file import checkpoint_header, config_repo
 from tests.original import save_checkpoint, save_lora, vae_weights
 from tests.tiny import tiny_flux, tiny_sd3, tiny_sd15, tiny_sdxl
 

@@ -11,9 +11,9 @@ import torch
 from safetensors.torch import save_file
 
 from storyloom import Story, StoryloomError, StoryloomWarning, StoryPipeline
-from storyloom.backbones.loading import planned_weights
-from storyloom.backbones.memory import choose_memory, place
-from storyloom.backbones.source import locate
+from storyloom.backbones.loading.memory import choose_memory, move_to_device
+from storyloom.backbones.loading.pipeline import planned_weights
+from storyloom.backbones.loading.source import locate
 from storyloom.builtin.reader import read
 from storyloom.story import Settings
 from storyloom.story.samplers import SAMPLERS
@@ -59,7 +59,7 @@ def test_a_checkpoint_gets_its_preset(shared, tmp_path, monkeypatch, name, famil
     save_file({"model.diffusion_model.x": torch.zeros(1)}, model := f"{name}.safetensors")
     save_file({"lora_unet_x": torch.zeros(1)}, more.get("lora", "unused"))
     source = locate(Settings(model=model, config=str(shared / "architectures" / family), **more))
-    scheduler, defaults = source.scheduler, source.card.defaults
+    scheduler, defaults = source.scheduler, source.spec.defaults
     found = (type(scheduler).__name__, scheduler.config.get("timestep_spacing"))
     assert (*found, defaults.steps, defaults.guidance, defaults.size[0]) == expected
 
@@ -189,12 +189,12 @@ def test_memory_is_chosen_from_what_is_free(sdxl_weights, device, free, memory):
 def test_tiles_are_smaller_than_sdxl_s_picture():
     stock = tiny_sdxl()
     stock.vae.tile_sample_min_size, stock.vae.tile_latent_min_size = 1024, 512
-    place(stock, torch.device("cpu"), "tiled")
+    move_to_device(stock, torch.device("cpu"), "tiled")
     assert (stock.vae.use_tiling, stock.vae.tile_latent_min_size) == (True, 256)
 
 
 def test_doctor(author, monkeypatch):
-    monkeypatch.setattr("storyloom.backbones.memory.free_bytes", lambda _: 8e9)
+    monkeypatch.setattr("storyloom.backbones.loading.memory.free_bytes", lambda _: 8e9)
     report = author("doctor", "--model=builtin", "--device=cpu")
     assert f"torch {torch.__version__}" in report
     assert "16 steps, guidance 3, 64x64" in report

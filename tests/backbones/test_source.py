@@ -7,10 +7,10 @@ from diffusers import LCMScheduler
 from safetensors.torch import load_file, save_file
 
 from storyloom import Method, Story, StoryloomError, StoryloomWarning, StoryPipeline
-from storyloom.backbones import source
 from storyloom.backbones.hardware import choose_device, choose_dtype, warn_if_slow
+from storyloom.backbones.loading import source
 from storyloom.builtin import MODEL_FOLDER
-from storyloom.conditioning.plan import plan
+from storyloom.planning.plan import plan
 from storyloom.story import Settings
 from tests.tiny import tiny_sd15, tiny_sdxl
 
@@ -21,13 +21,13 @@ def locate(model):
 
 @pytest.mark.parametrize(("name", "side", "guidance"), [("sdxl", 1024, 5), ("sd15", 512, 7.5)])
 def test_sizes_and_limits_come_from_the_configs(shared, name, side, guidance):
-    card = locate(shared / "architectures" / name).card
-    assert card.defaults.model_dump(exclude={"guides"}) == {
+    spec = locate(shared / "architectures" / name).spec
+    assert spec.defaults.model_dump(exclude={"guides"}) == {
         "size": (side, side),
         "steps": 50,
         "guidance": guidance,
     }
-    assert {tokenizer.limit for tokenizer in card.tokenizers} == {75}
+    assert {tokenizer.limit for tokenizer in spec.tokenizers} == {75}
 
 
 @pytest.mark.parametrize("build", [tiny_sdxl, tiny_sd15])
@@ -95,13 +95,13 @@ def test_the_best_device_and_its_type_are_chosen(monkeypatch, cuda, mps, device,
     assert (chosen.type, choose_dtype(None, chosen)) == (device, dtype)
 
 
-def test_hours_of_cpu_work_are_announced(sdxl_card, monkeypatch):
+def test_hours_of_cpu_work_are_announced(sdxl_spec, monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     story = Story.of("a fox", ["in the snow", "by the sea"])
-    shots = plan(story, sdxl_card, Method())
-    warn_if_slow(shots, sdxl_card, torch.device("cuda"))
+    shots = plan(story, sdxl_spec, Method())
+    warn_if_slow(shots, sdxl_spec, torch.device("cuda"))
     with pytest.warns(StoryloomWarning, match="roughly 4 hours"):
-        warn_if_slow(shots, sdxl_card, torch.device("cpu"))
+        warn_if_slow(shots, sdxl_spec, torch.device("cpu"))
 
 
 @pytest.mark.parametrize("part", ["text_encoder_2", "unet"])
@@ -140,6 +140,6 @@ def test_steps_that_the_scheduler_cannot_take_are_refused_in_planning(tmp_path):
     with pytest.raises(StoryloomError, match="LCMScheduler cannot take 51 steps"):
         plan(
             story.with_settings(story.settings.overridden(steps=51)),
-            locate(tmp_path).card,
+            locate(tmp_path).spec,
             Method(),
         )

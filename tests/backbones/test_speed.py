@@ -16,9 +16,9 @@ from benchmarks.random_sdxl import random_sdxl
 from storyloom import Method, Story, StoryloomError, StoryloomWarning, StoryPipeline
 from storyloom.backbones.backbone import Backbone
 from storyloom.backbones.speed.replay import Replayer
-from storyloom.backbones.speed.text import skipping_the_negative
-from storyloom.backbones.speed.weights import tune
-from storyloom.conditioning.casting import draft_steps
+from storyloom.backbones.speed.text import skipped_zero_negative
+from storyloom.backbones.speed.weights import optimise_weights
+from storyloom.planning.scenes import draft_steps
 from storyloom.project.project import Project
 from tests.tiny import tiny_sdxl
 
@@ -79,7 +79,7 @@ def test_skipping_the_negative_is_exact_for_zeros_alone(zeros):
     text = torch.randn(2, 77, 40) * torch.tensor([not zeros, 1]).view(2, 1, 1)
     extra = {"text_embeds": torch.randn(2, 24), "time_ids": torch.randn(2, 6)}
     given = (torch.randn(2, 4, 8, 8), 500, text)
-    with skipping_the_negative(unet):
+    with skipped_zero_negative(unet):
         skipped = unet(*given, added_cond_kwargs=extra).sample
     assert torch.allclose(skipped, unet(*given, added_cond_kwargs=extra).sample, atol=1e-5) == zeros
 
@@ -159,7 +159,7 @@ def test_a_vae_that_overflows_in_float16_runs_in_bfloat16():
     stock, tuned = (tiny_sdxl().to("cuda", torch.float16) for _ in range(2))
     for pipe in (stock, tuned):
         pipe.vae.decoder.conv_in.weight.data *= 1e5
-    tune(tuned, torch.device("cuda"))
+    optimise_weights(tuned, torch.device("cuda"))
     ours, theirs = (pixels(StoryPipeline(p)(FOX, num_inference_steps=2)) for p in (tuned, stock))
     assert tuned.vae.dtype == torch.bfloat16
     assert np.abs(ours - theirs).mean() < 2

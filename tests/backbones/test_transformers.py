@@ -9,11 +9,11 @@ from torch.testing import assert_close
 
 from storyloom import Method, Story, StoryloomWarning, StoryPipeline
 from storyloom.backbones.backbone import Backbone
-from storyloom.conditioning.edit import condition
-from storyloom.conditioning.plan import plan
-from storyloom.conditioning.prompt import Prompt
-from storyloom.easel import Easel
+from storyloom.drawing.renderer import ShotRenderer
+from storyloom.drawing.text_edits import encode_and_edit
 from storyloom.methods.sdec import decontextualise
+from storyloom.planning.plan import plan
+from storyloom.planning.prompt import Prompt
 from tests.tiny import tiny_flux, tiny_sd3
 
 STORY = Story.of("a red fox", ["in the snow", "by the sea"])
@@ -35,7 +35,7 @@ def stock(request, pipes):
 
 def planned(backbone, method, story=STORY):
     story = story.with_settings(story.settings.overridden(steps=2, size=(16, 16)))
-    return plan(story, backbone.card, Method.named(method) if isinstance(method, str) else method)
+    return plan(story, backbone.spec, Method.named(method) if isinstance(method, str) else method)
 
 
 def noise():
@@ -63,7 +63,7 @@ def test_sd3_takes_a_negative_and_works_without_t5(pipes):
 
 @pytest.mark.parametrize("identity", ["a red fox", "Léa's café!!!", ""])
 def test_t5_s_spans_hold_each_part_s_own_tokens(pipes, identity):
-    [t5] = Backbone(pipes["flux"]).card.tokenizers
+    [t5] = Backbone(pipes["flux"]).spec.tokenizers
     prompt = Prompt(
         identity=identity, scenes=("a fox, hopping", "über (the) 7 seas", "a fox, hopping")
     )
@@ -95,7 +95,7 @@ def test_ipca_is_a_bias_of_ln_2_on_the_positive_branch(stock, monkeypatch):
         "fox",
     ]
     ours, unedited = (
-        np.asarray(Easel(backbone).draw(s, {}, None), dtype=int) for s in (ipca, plain)
+        np.asarray(ShotRenderer(backbone).render(s, {}, None), dtype=int) for s in (ipca, plain)
     )
 
     def literal(query, key, value, *_, **__):
@@ -115,7 +115,7 @@ def test_t5_gets_the_long_window_and_clip_what_fits(stock):
     backbone = Backbone(stock)
     scenes = [f"walking past house number {k} on a very long and winding road" for k in range(10)]
     shot = planned(backbone, "decorstory", Story.of("a red fox", scenes))[9]
-    *clips, t5 = condition(shot, backbone.encode).streams
+    *clips, t5 = encode_and_edit(shot, backbone.encode).encoders
     assert (len(t5.spans.scenes), t5.target) == (10, 9)
     assert all((len(clip.spans.scenes), clip.target) == (6, 5) for clip in clips)
     assert_close(
@@ -135,10 +135,10 @@ def test_a_scene_too_long_for_clip_is_drawn_and_told(stock, method):
 
 def test_a_retake_that_hardly_varies_is_the_same_picture(stock):
     backbone = Backbone(stock)
-    shot, easel = planned(backbone, "plain")[0], Easel(backbone)
+    shot, renderer = planned(backbone, "plain")[0], ShotRenderer(backbone)
     first, near, far = (
-        np.asarray(easel.draw(s, {}, None), dtype=int)
-        for s in (shot, shot.retaken(2, 1e-6), shot.retaken(2, 1))
+        np.asarray(renderer.render(s, {}, None), dtype=int)
+        for s in (shot, shot.with_variation(2, 1e-6), shot.with_variation(2, 1))
     )
     assert abs(first - near).max() <= 1 < abs(first - far).max()
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from storyloom.backbones.loading import load
+from storyloom.backbones.loading.pipeline import load
 from storyloom.builtin import MODEL_FOLDER
 from storyloom.evaluate.choices import MODELS
 
@@ -18,7 +18,9 @@ def results():
 
 def test_a_run_leaves_projects_and_tables_and_is_not_repeated(author, monkeypatch):
     loads = []
-    monkeypatch.setattr("storyloom.artist.load", lambda *given: loads.append(1) or load(*given))
+    monkeypatch.setattr(
+        "storyloom.drawing.runner.load", lambda *given: loads.append(1) or load(*given)
+    )
     printed = author(*QUICK, "--methods=plain,decorstory:ipca=off")
     first = results()
     assert Path("out/results.md").read_text("utf-8") in printed

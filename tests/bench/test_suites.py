@@ -10,8 +10,8 @@ from storyloom import Method, StoryloomError, StoryloomWarning
 from storyloom.bench import suites
 from storyloom.bench.rows import GROUPS, chosen_rows
 from storyloom.bench.suites import load_suite
-from storyloom.conditioning.plan import plan
 from storyloom.methods import PRESETS
+from storyloom.planning.plan import plan
 
 ENTRY = "- {subject: a fox, settings: [at home]}\n"
 
@@ -27,12 +27,12 @@ def test_the_built_in_suite_is_its_two_splits_and_never_changes():
     assert hashlib.sha256(json.dumps(words).encode()).hexdigest()[:8] == "cccf2c68"
 
 
-def test_all_of_consistory_is_read_and_fits_sdxl(shared, sdxl_card):
+def test_all_of_consistory_is_read_and_fits_sdxl(shared, sdxl_spec):
     suite = load_suite(str(shared / "benchmarks/consistory+.yaml"))
     assert (len(suite.stories), suite.is_consistory) == (192, True)
     assert suite.stories[0].identity(0).startswith("A fiery and majestic illustration of A phoenix")
     with pytest.warns(StoryloomWarning, match="accented"):
-        assert sum(len(plan(story, sdxl_card, Method())) for story in suite.stories) == 1100
+        assert sum(len(plan(story, sdxl_spec, Method())) for story in suite.stories) == 1100
     assert (suite.first(192).is_consistory, suite.first(191).is_consistory) == (True, False)
 
 

@@ -11,15 +11,15 @@ from storyloom.bench.run import Benchmark
 from storyloom.bench.suites import Suite
 from storyloom.bench.summary import estimate, summarise
 from storyloom.bench.tables import markdown, save_tables
-from storyloom.conditioning.shot import Defaults
 from storyloom.evaluate.choices import Scoring, choose_scoring
+from storyloom.planning.shot import ModelDefaults
 from storyloom.story import Settings
 
 SUITE = Suite("consistory+", [Story.of("=1+1", ["at home"])] * 3, is_consistory=True)
 PAPER = choose_scoring(None, None, "decorstory", 0, False)
 BENCHMARK = Benchmark(SUITE, chosen_rows(["plain", "decorstory"]), Settings(), PAPER)
 WORKERS = {
-    "defaults": Defaults(size=(1024, 1024), steps=50, guidance=5),
+    "defaults": ModelDefaults(size=(1024, 1024), steps=50, guidance=5),
     "scoring": {"protocol": "decorstory", "models": {}, "masks": None, "missing": {}},
 }
 OUTCOMES = [

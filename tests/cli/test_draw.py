@@ -98,7 +98,9 @@ def test_check_shows_prompts_and_windows_without_weights(storyloom, shared):
     ],
 )
 def test_bad_input_is_one_message_before_weights_load(storyloom, monkeypatch, arguments, message):
-    monkeypatch.setattr("storyloom.artist.load", lambda *_: pytest.fail("weights were loaded"))
+    monkeypatch.setattr(
+        "storyloom.drawing.runner.load", lambda *_: pytest.fail("weights were loaded")
+    )
     result = storyloom("draw", "--model", "builtin", *arguments)
     [line] = result.err.splitlines()
     assert result.code == 1

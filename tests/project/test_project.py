@@ -12,7 +12,7 @@ from storyloom.backbones.backbone import Backbone
 from storyloom.builtin import MODEL_FOLDER
 from storyloom.builtin.reader import read
 from storyloom.builtin.world import Look
-from storyloom.easel import Easel
+from storyloom.drawing.renderer import ShotRenderer
 from storyloom.methods import PRESETS
 from storyloom.project.take import Recipe
 from tests.author import PLACES
@@ -46,7 +46,9 @@ def test_draw_eight_retake_one_insert_one_swap_two(author):
 def test_a_caption_edit_draws_nothing_and_loads_no_weights(author, monkeypatch):
     author.draw(TWO)
     sheet = Path("book/story.png").read_bytes()
-    monkeypatch.setattr("storyloom.artist.load", lambda *_: pytest.fail("weights were loaded"))
+    monkeypatch.setattr(
+        "storyloom.drawing.runner.load", lambda *_: pytest.fail("weights were loaded")
+    )
     assert author.draw([{"prompt": TWO[0], "caption": "Brr."}, TWO[1]]) == 0
     assert Path("book/story.png").read_bytes() != sheet
 
@@ -133,7 +135,7 @@ def test_a_take_is_drawn_again_from_its_own_recipe(author, builtin):
     author("retake", "book", 2, "--dtype", "float32")
     for png in author.takes().values():
         assert (
-            Easel(Backbone(builtin.pipeline)).draw(recipe(png).shot, {}, None).tobytes()
+            ShotRenderer(Backbone(builtin.pipeline)).render(recipe(png).shot, {}, None).tobytes()
             == opened(png).tobytes()
         )
     assert {recipe(png).shot.sampling.seed for png in author.takes().values()} != {42}

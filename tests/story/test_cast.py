@@ -1,7 +1,7 @@
 import pytest
 
 from storyloom import Method, Story, StoryloomError, StoryloomWarning
-from storyloom.conditioning.plan import plan
+from storyloom.planning.plan import plan
 
 CAST = {"pim": "a grey otter in a coat", "bo": "a green frog", "unused": "a moth"}
 PIM, BO = CAST["pim"], CAST["bo"]
@@ -29,7 +29,7 @@ def story_of(*scenes, characters=CAST, **more):
 )
 def test_names_become_descriptions(scene, identity, words):
     story = story_of(scene)
-    assert (story.identity(0), story.stagings[0].words) == (identity, words)
+    assert (story.identity(0), story.resolved_scenes[0].words) == (identity, words)
 
 
 @pytest.mark.parametrize(
@@ -52,12 +52,12 @@ def test_names_become_descriptions(scene, identity, words):
     ],
 )
 def test_kinds_of_name(characters, scene, words):
-    assert story_of(scene, characters=characters).stagings[0].words == words
+    assert story_of(scene, characters=characters).resolved_scenes[0].words == words
 
 
 def test_one_character_is_in_every_scene_and_story_of_keeps_its_words():
     assert story_of("at sea", characters={"pim": PIM}).identity(0) == PIM
-    assert Story.of("a cat", ["a cat asleep"]).stagings[0].words == "a cat asleep"
+    assert Story.of("a cat", ["a cat asleep"]).resolved_scenes[0].words == "a cat asleep"
 
 
 @pytest.mark.parametrize(
@@ -75,12 +75,12 @@ def test_faults_name_the_scene(scene, message):
         story_of("Pim at home", scene)
 
 
-def test_an_absent_character_never_enters_a_prompt(sdxl_card):
+def test_an_absent_character_never_enters_a_prompt(sdxl_spec):
     nobody = {"prompt": "a beach", "cast": []}
     story = story_of(
         nobody, "Pim runs", "Bo hops", "Pim and Bo sit", "Pim naps", style="a sketch of"
     )
-    assert [shot.prompt.text for shot in plan(story, sdxl_card, Method.named("decorstory"))] == [
+    assert [shot.prompt.text for shot in plan(story, sdxl_spec, Method.named("decorstory"))] == [
         "a sketch of a beach",
         f"a sketch of {PIM} runs naps",
         f"a sketch of {BO} hops",
@@ -89,14 +89,14 @@ def test_an_absent_character_never_enters_a_prompt(sdxl_card):
     ]
 
 
-def test_a_scene_that_names_nobody_gets_a_warning(sdxl_card):
+def test_a_scene_that_names_nobody_gets_a_warning(sdxl_spec):
     with pytest.warns(StoryloomWarning, match="No character is named in scene 1"):
-        plan(story_of("at sea"), sdxl_card, Method())
+        plan(story_of("at sea"), sdxl_spec, Method())
 
 
-def test_a_misspelt_name_in_a_prompt_gets_a_warning(sdxl_card):
+def test_a_misspelt_name_in_a_prompt_gets_a_warning(sdxl_spec):
     with pytest.warns(StoryloomWarning, match="scene 1 .* has 'Pym'. Did you mean 'pim'"):
-        plan(story_of("Bo and Pym in Paris"), sdxl_card, Method())
+        plan(story_of("Bo and Pym in Paris"), sdxl_spec, Method())
 
 
 def test_a_name_in_the_style_is_refused():
@@ -104,7 +104,7 @@ def test_a_name_in_the_style_is_refused():
         story_of("Bo at sea", style="Pim's drawing of")
 
 
-def test_seeds_and_negatives_come_from_scene_then_character_then_story(sdxl_card):
+def test_seeds_and_negatives_come_from_scene_then_character_then_story(sdxl_spec):
     story = story_of(
         "Pim sits",
         "Pim and Bo sit",
@@ -112,5 +112,5 @@ def test_seeds_and_negatives_come_from_scene_then_character_then_story(sdxl_card
         characters=CAST | {"bo": {"description": BO, "seed": 0}},
         settings={"seed": 9, "negative": "blur"},
     )
-    samplings = [shot.sampling for shot in plan(story, sdxl_card, Method())]
+    samplings = [shot.sampling for shot in plan(story, sdxl_spec, Method())]
     assert [(s.seed, s.negative) for s in samplings] == [(9, "blur"), (0, "blur"), (5, "")]

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from storyloom import StoryloomError
-from storyloom.story.files import STARTER
+from storyloom.story import STARTER
+from storyloom.story.readers.yaml_file import parse_yaml
 from storyloom.story.rewriting import rewritten
-from storyloom.story.yaml_file import parse_yaml
 
 FILE = Path("story.yaml")
 TYPED = """\

@@ -84,9 +84,9 @@ class Tab:
     def sees(self, where, text):
         expect(self.page.locator(f"#{where}")).to_contain_text(text)
 
-    def waits_until(self, condition):
+    def waits_until(self, encode_and_edit):
         for _ in range(600):
-            if condition():
+            if encode_and_edit():
                 return
             self.page.wait_for_timeout(100)
         pytest.fail("waited a minute")

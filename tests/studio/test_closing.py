@@ -1,4 +1,4 @@
-from storyloom.project.commission import Commission
+from storyloom.project.request import DrawRequest
 from storyloom.story import Settings
 from tests.studio.browser import Tab, chromium, studio
 
@@ -40,5 +40,7 @@ def test_two_ctrl_cs_during_a_draw_keep_an_edit_made_meanwhile(author, tmp_path)
         tab.waits_until(lambda: "seed: 77" in (tmp_path / "book/story.yaml").read_text())
         tab.box("Title").fill("Later")  # edits go in order, so the first is done with
         tab.waits_until(lambda: "Later" in (tmp_path / "book/story.yaml").read_text())
-    assert Commission.resumed(tmp_path / "book", Settings()).settled.settings.seed == 77
+    assert (
+        DrawRequest.for_project(tmp_path / "book", Settings()).effective_story.settings.seed == 77
+    )
     assert not author.takes()

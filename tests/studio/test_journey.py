@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from storyloom import Story
-from storyloom.story.files import STARTER
+from storyloom.story import STARTER
 from tests.studio.browser import Tab, chromium, studio
 
 MARKUP = "<img src=x onerror=document.title=1> **b** ${7*7} {{value}}"

@@ -5,7 +5,8 @@ from threading import Event
 
 import pytest
 
-from storyloom import Story, StoryloomError, artist
+from storyloom import Story, StoryloomError
+from storyloom.drawing import runner
 from storyloom.project.project import Project
 from storyloom.story import Settings
 from storyloom.studio import work
@@ -110,7 +111,7 @@ def test_a_setting_chosen_on_the_page_replaces_the_flag(folder):
     manuscript = Manuscript(desk)
     assert manuscript.form()["seed"] == "5"
     typed(manuscript, seed="6")
-    settings = desk.commission().settled.settings
+    settings = desk.commission().effective_story.settings
     assert (settings.seed, settings.guidance) == (6, 2)
 
 
@@ -182,8 +183,8 @@ def test_how_a_file_ends_is_kept(folder, ending):
 
 
 def test_the_model_loads_once(folder, monkeypatch):
-    loads, load = [], artist.load
-    monkeypatch.setattr(artist, "load", lambda *given: loads.append(1) or load(*given))
+    loads, load = [], runner.load
+    monkeypatch.setattr(runner, "load", lambda *given: loads.append(1) or load(*given))
     desk = desk_for(folder)
     manuscript = Manuscript(desk)
     for boxes in ({}, {"seed": "7"}, {"method": "sdec"}):

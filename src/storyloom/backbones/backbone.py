@@ -1,81 +1,78 @@
-"""A stock diffusers pipeline, seen as something that encodes text and draws from embeddings."""
+"""Wraps a stock diffusers pipeline as two calls: encode a prompt, and generate a picture."""
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from PIL import ImageOps
 from PIL.Image import Image
 from torch import Tensor
 
-from storyloom.backbones import guides
-from storyloom.backbones.card import Parts, read_card
+from storyloom.backbones.conditioning import Conditioning, EncoderOutput
 from storyloom.backbones.families import family_of
-from storyloom.backbones.hub import explaining
-from storyloom.backbones.hub_files import Finder
-from storyloom.backbones.memory import place_beside
-from storyloom.backbones.presets import recognised
-from storyloom.backbones.schedulers import with_sampler
+from storyloom.backbones.loading.resolver import FileResolver
+from storyloom.backbones.shot_options import ShotOptions
+from storyloom.backbones.spec import spec_of_pipeline
 from storyloom.backbones.speed.compiling import compiled
 from storyloom.backbones.speed.patch import is_patched
 from storyloom.backbones.speed.replay import Replayer
-from storyloom.backbones.speed.text import projecting_once, skipping_the_negative
-from storyloom.conditioning.card import ModelCard
-from storyloom.conditioning.edit import Conditioning, Stream
-from storyloom.conditioning.prompt import Prompt
-from storyloom.conditioning.shot import Guide, Shot
-from storyloom.conditioning.tokens import abridged
-from storyloom.contents import Contents
+from storyloom.backbones.speed.text import cached_text_projections, skipped_zero_negative
 from storyloom.errors import StoryloomError
-from storyloom.methods.precision import like
-from storyloom.pictures import open_picture
+from storyloom.files.digests import Digests
+from storyloom.methods.precision import cast_like
+from storyloom.planning.prompt import Prompt
+from storyloom.planning.shot import Shot
+from storyloom.planning.spec import Feature, ModelSpec
+from storyloom.planning.tokens import shorten_window
 
 OnStep = Callable[[int, int], None]
 """Called with the steps done and the steps in all."""
-_TEXTS_KEPT = 4  # a window stays while a scene's other texts come and go
+_TEXTS_CACHED = 4  # enough to keep a window while the other texts of each scene are encoded
 
 
 class Backbone:
-    """The pipeline does the encoding and the denoising; this only feeds it."""
+    """The pipeline does the encoding and the denoising. This class only prepares its arguments."""
 
     def __init__(
         self,
         pipe: Any,
-        card: ModelCard | None = None,
-        finder: Finder | None = None,
+        spec: ModelSpec | None = None,
+        resolver: FileResolver | None = None,
         compile: bool = False,
     ) -> None:
-        self.pipe, self.finder = pipe, finder or Finder(Contents())
+        self.pipe, self.resolver = pipe, resolver or FileResolver(Digests())
         self.family = family_of(*(kind.__name__ for kind in type(pipe).__mro__))
-        self.card = card or self._read_card()
-        self._controlnet: dict[str, Any] = {}
+        self.spec = spec or spec_of_pipeline(self.family, pipe)
+        self._options = ShotOptions(pipe, self.family)
         self._compile, self._replayer = compile, Replayer()
-        self._encoded = lru_cache(_TEXTS_KEPT)(partial(self.family.encode, pipe))
+        self._encode_texts = lru_cache(_TEXTS_CACHED)(partial(self.family.encode, pipe))
 
-    def forget_texts(self) -> None:
-        """For when the encoders' weights may have changed."""
-        self._encoded.cache_clear()
+    def clear_text_cache(self) -> None:
+        """Call this when the encoders' weights may have changed."""
+        self._encode_texts.cache_clear()
 
     @torch.no_grad()
     def encode(self, prompt: Prompt, target: int = 0) -> Conditioning:
-        """Beside T5, CLIP gets as much of the window round scene `target` as it has room for."""
-        long, brief = self.card.tokenizers, self.card.brief_tokenizers
-        short, short_target = abridged(prompt, target, brief)
-        rows, pooled = self._encoded((brief or long)[0].spelt(short.text), prompt.text)
-        sources = [(t, short, short_target) for t in brief if self.family.reads_clip_rows]
-        sources += [(t, prompt, target) for t in long]
-        streams = tuple(
-            Stream(
-                own, tokenizer.spans(text), place, cut=tokenizer.count(text.text) > tokenizer.limit
+        """An encoder with fewer rows than the others gets as many scenes round `target` as fit."""
+        short = self.spec.short_tokenizers
+        shortened = shorten_window(prompt, target, short)
+        inputs = [
+            (tokenizer, *(shortened if tokenizer in short else (prompt, target)))
+            for tokenizer in self.spec.all_tokenizers
+        ]
+        texts = tuple(tokenizer.with_added_words_respelt(p.text) for tokenizer, p, _ in inputs)
+        all_rows, pooled = self._encode_texts(texts)
+        encoders = tuple(
+            EncoderOutput(
+                rows, tokenizer.spans(p), place, tokenizer.count(p.text) > tokenizer.limit
             )
-            for own, (tokenizer, text, place) in zip(rows, sources, strict=True)
+            for rows, (tokenizer, p, place) in zip(all_rows, inputs, strict=True)
+            if rows is not None
         )
-        return Conditioning(streams, pooled, joined=self.card.has_unet)
+        return Conditioning(encoders, pooled, joined=Feature.CROSS_ATTENTION in self.spec.features)
 
     @torch.no_grad()
     def generate(self, text: Conditioning, shot: Shot, on_step: OnStep | None) -> Image:
@@ -86,16 +83,18 @@ class Backbone:
 
         sampling, generator = shot.sampling, torch.Generator("cpu").manual_seed(shot.sampling.seed)
         if sampling.negative:
-            negative = self.card.tokenizers[0].spelt(sampling.negative)
+            negative = self.spec.tokenizers[0].with_added_words_respelt(sampling.negative)
             sampling = sampling.model_copy(update={"negative": negative})
+        plugin = shot.method.plugin
         with (
             self.family.inputs(self.pipe, text, sampling) as inputs,
-            self.equipped(shot) as extras,
-            self._hastened(inputs.get("negative_prompt_embeds"), sampling.steps),
+            self.shot_options(shot) as options,
+            plugin.load().patch_denoiser(self.denoiser) if plugin else nullcontext(),
+            self._speedups(inputs.get("negative_prompt_embeds"), sampling.steps),
         ):
             output = self.pipe(
                 **inputs,
-                **extras,
+                **options,
                 width=sampling.width,
                 height=sampling.height,
                 num_inference_steps=sampling.steps,
@@ -103,7 +102,7 @@ class Backbone:
                 generator=generator,
                 latents=self._varied_noise(shot, generator, inputs["prompt_embeds"]),
                 callback_on_step_end=after_step,
-                output_type="np",  # as a picture, NaN would pass for black
+                output_type="np",  # in a PIL image, NaN would look like black
             )
         if any(getattr(output, "nsfw_content_detected", None) or ()):
             raise StoryloomError("The model's safety checker blanked the picture. Try a new seed.")
@@ -114,33 +113,8 @@ class Backbone:
         image: Image = self.pipe.numpy_to_pil(output.images)[0]
         return image
 
-    @contextmanager
-    def equipped(self, shot: Shot) -> Iterator[dict[str, Any]]:
-        """The pipeline with the shot's sampler, FreeU and guides, and the arguments for those."""
-        pipe, sampling = self.pipe, shot.sampling
-        with ExitStack() as undo:
-            undo.callback(pipe.set_progress_bar_config, **self.bar_options)
-            pipe.set_progress_bar_config(disable=True)
-            if sampling.sampler:
-                undo.callback(setattr, pipe, "scheduler", pipe.scheduler)
-                pipe.scheduler = with_sampler(pipe.scheduler, sampling.sampler)
-            for block in pipe.unet.up_blocks if sampling.freeu else ():
-                for name, value in self.family.freeu.items():
-                    undo.callback(setattr, block, name, getattr(block, name, None))
-                    setattr(block, name, value)
-            if control := shot.control:
-                picture = ImageOps.fit(self._picture(control), (sampling.width, sampling.height))
-                undo.enter_context(
-                    guides.controlled(pipe, self._control_model(control), picture, control.weight)
-                )
-            pictures = [self._picture(guide) for guide in shot.references]
-            try:
-                yield undo.enter_context(
-                    guides.referring(pipe, shot.references, pictures, self.grid(shot))
-                )
-            except BaseException:
-                pipe.maybe_free_model_hooks()  # or an offloaded denoiser would stay on the GPU
-                raise
+    def shot_options(self, shot: Shot) -> AbstractContextManager[dict[str, Any]]:
+        return self._options.applied(shot, self.resolver, self.grid(shot))
 
     def grid(self, shot: Shot) -> tuple[int, int]:
         """The height and width of the shot's latent."""
@@ -149,67 +123,39 @@ class Backbone:
 
     @property
     def native_grid(self) -> tuple[int, int]:
-        (width, height), factor = self.card.defaults.size, self.pipe.vae_scale_factor
+        """The height and width of the latent at the model's default size."""
+        (width, height), factor = self.spec.defaults.size, self.pipe.vae_scale_factor
         return height // factor, width // factor
 
     @property
-    def bar_options(self) -> dict[str, Any]:
-        """What the pipeline's owner gave to `set_progress_bar_config`."""
-        return dict(getattr(self.pipe, "_progress_bar_config", {}))
+    def denoiser(self) -> Any:
+        return getattr(self.pipe, self.family.denoiser)
 
     @property
     def device(self) -> Any:
         return self.pipe._execution_device
 
     @contextmanager
-    def _hastened(self, negative: Tensor | None, steps: int) -> Iterator[None]:
-        denoiser = getattr(self.pipe, self.family.denoiser)
+    def _speedups(self, negative: Tensor | None, steps: int) -> Iterator[None]:
+        denoiser = self.denoiser
         with ExitStack() as patches:
             if self._compile:
                 patches.enter_context(compiled(denoiser, self.pipe.vae))
-            if self.card.has_unet and not is_patched(denoiser):
-                patches.enter_context(projecting_once(denoiser))
-                if self._compile:  # without it, pictures equal stock's to the bit
+            if Feature.CROSS_ATTENTION in self.spec.features and not is_patched(denoiser):
+                patches.enter_context(cached_text_projections(denoiser))
+                if self._compile:  # without it, pictures equal the stock pipeline's to the bit
                     if negative is not None and not negative.any():
-                        patches.enter_context(skipping_the_negative(denoiser))
+                        patches.enter_context(skipped_zero_negative(denoiser))
                     patches.enter_context(self._replayer.replaying(denoiser, steps))
             yield
 
-    def _read_card(self) -> ModelCard:
-        pipe, family, suffixes = self.pipe, self.family, list(self.family.clips)
-        if family.t5 and (getattr(pipe, f"text_encoder{family.t5}") or not family.t5_is_optional):
-            suffixes.append(family.t5)
-        for name in (part + s for s in suffixes for part in ("tokenizer", "text_encoder")):
-            if getattr(pipe, name) is None:
-                raise StoryloomError(f"This pipeline has no {name}, which storyloom needs.")
-        tokenizers = {suffix: getattr(pipe, f"tokenizer{suffix}") for suffix in suffixes}
-        parts = Parts(
-            tokenizers, getattr(pipe, family.denoiser).config, pipe.vae.config, pipe.scheduler
-        )
-        name = Path(str(pipe.name_or_path or "")).name
-        preset = recognised(family.presets, name, [], type(pipe.scheduler).__name__)
-        return read_card(family, parts, family.presets.get(preset or ""))
-
-    def _picture(self, guide: Guide) -> Image:
-        return open_picture(Path(self.finder.contents.location(guide.picture)))
-
-    def _control_model(self, guide: Guide) -> Any:
-        """One at a time, since each is half the size of the UNet."""
-        if guide.model not in self._controlnet:
-            self._controlnet.clear()
-            location = self.finder.contents.location(guide.model)
-            with explaining(f"the ControlNet {location}", "Choose another with --controlnet."):
-                model = guides.load_controlnet(self.pipe, location, self.finder)
-            self._controlnet[guide.model] = place_beside(self.pipe, model)
-        return self._controlnet[guide.model]
-
     def _varied_noise(self, shot: Shot, generator: torch.Generator, rows: Tensor) -> Tensor | None:
-        """The noise that the pipeline would draw, turned towards that of the variation's seed."""
+        """The noise that the pipeline would draw, mixed with that of the variation's seed."""
         if shot.variation is None:
             return None
-        shape = (1, self.pipe.vae.config.latent_channels, *self.grid(shot))
+        shape = self.family.noise_shape(self.pipe, self.grid(shot))
         other = torch.Generator("cpu").manual_seed(shot.variation.seed)
-        own, new = (torch.randn(shape, generator=g, dtype=rows.dtype) for g in (generator, other))
-        angle = shot.variation.strength * math.pi / 2
-        noise = math.cos(angle) * own.float() + math.sin(angle) * new.float()
-        return self.family.packed(self.pipe, like(noise, rows))
+        old, new = (torch.randn(shape, generator=g, dtype=rows.dtype) for g in (generator, other))
+        angle = shot.variation.strength * math.pi / 2  # a rotation keeps the variance at 1
+        noise = math.cos(angle) * old.float() + math.sin(angle) * new.float()
+        return self.family.as_latents(self.pipe, cast_like(noise, rows))

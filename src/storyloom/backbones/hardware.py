@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import torch
 
-from storyloom.conditioning.card import ModelCard
-from storyloom.conditioning.shot import Shot
 from storyloom.errors import StoryloomError, excerpt, suggest, warn
+from storyloom.planning.shot import Shot
+from storyloom.planning.spec import ModelSpec
 
 _DTYPES = {
     "float32": torch.float32,
@@ -46,10 +46,10 @@ def choose_dtype(
     return _DTYPES[name]
 
 
-def warn_if_slow(shots: Sequence[Shot], card: ModelCard, device: torch.device) -> None:
+def warn_if_slow(shots: Sequence[Shot], spec: ModelSpec, device: torch.device) -> None:
     samplings = (shot.sampling for shot in shots)
     pixels = sum(s.width * s.height * s.steps * (2 if s.guidance > 1 else 1) for s in samplings)
-    seconds = pixels * card.flops_per_pixel / (_FLOPS_A_CORE * torch.get_num_threads())
+    seconds = pixels * spec.flops_per_pixel / (_FLOPS_A_CORE * torch.get_num_threads())
     if device.type == "cpu" and seconds > _LONG_SECONDS:
         time = f"{seconds / 3600:.0f} hours" if seconds > 5400 else f"{seconds / 60:.0f} minutes"
         warn(

@@ -24,7 +24,7 @@ LCM = Preset(4, 1, None, "LCMScheduler", {"clip_sample": False}, named="(?<![a-z
 PLAYGROUND = Preset(50, 3, None, "EDMDPMSolverMultistepScheduler", named=r"playground.?v2.?5")
 
 
-def recognised(
+def detect_preset(
     presets: Mapping[str, Preset], model: str, loras: Sequence[str], scheduler: str
 ) -> str | None:
     """By a scheduler that only one preset uses, or else by the name of the model or a LoRA."""
@@ -39,7 +39,7 @@ def recognised(
     return None
 
 
-def tuned(preset: Preset, names: Sequence[str]) -> Preset:
+def adjust_preset(preset: Preset, names: Sequence[str]) -> Preset:
     """Lightning comes in one file for each number of steps, and the first predicts the picture."""
     if (
         preset is TURBO

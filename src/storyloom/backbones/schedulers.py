@@ -6,8 +6,8 @@ from inspect import signature
 from typing import Any
 
 from storyloom.backbones.quiet import quiet
-from storyloom.conditioning.shot import Sampling
 from storyloom.errors import StoryloomError, first_line, listed
+from storyloom.planning.shot import Sampling
 from storyloom.story.samplers import SAMPLERS
 
 _PLAIN_SIGMAS = dict.fromkeys(
@@ -23,7 +23,7 @@ _OWN_KINDS: dict[str, dict[str, tuple[str, dict[str, object]]]] = {
 }
 
 
-def changed(scheduler: Any, kind: str | None, options: Mapping[str, object]) -> Any:
+def scheduler_with(scheduler: Any, kind: str | None, options: Mapping[str, object]) -> Any:
     import diffusers
 
     with quiet():
@@ -34,7 +34,7 @@ def changed(scheduler: Any, kind: str | None, options: Mapping[str, object]) -> 
 def with_sampler(scheduler: Any, sampler: str | None) -> Any:
     """A new scheduler, over the same schedule of noise."""
     if sampler is None:
-        return changed(scheduler, None, {})
+        return scheduler_with(scheduler, None, {})
     own = type(scheduler).__name__
     choices = next(
         (table for start, table in _OWN_KINDS.items() if own.startswith(start)), SAMPLERS
@@ -44,7 +44,7 @@ def with_sampler(scheduler: Any, sampler: str | None) -> Any:
             f"This model cannot use {sampler}. --sampler can be: {listed(choices)}."
         )
     kind, options = choices[sampler]
-    return changed(scheduler, f"{kind}Scheduler", _PLAIN_SIGMAS | options)
+    return scheduler_with(scheduler, f"{kind}Scheduler", _PLAIN_SIGMAS | options)
 
 
 def check_sampling(scheduler: Any, sampling: Sampling) -> None:

@@ -1,14 +1,15 @@
 """The time and memory that drawing takes."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from threading import Event
 from time import perf_counter
 
 import psutil
 import torch
 
-from storyloom.record import Record
+from storyloom.files.record import Record
 
 
 class Cost(Record):
@@ -27,9 +28,10 @@ def memory_in_use(device: torch.device) -> int:
     return int(psutil.Process().memory_info().rss)
 
 
-def measured(work: Callable[[], object], pictures: int, device: torch.device, less: int) -> Cost:
-    """Run `work`. `less` is memory that is held for something else."""
-    done = Event()
+@contextmanager
+def measuring(pictures: int, device: torch.device, other_bytes: int) -> Iterator[Future[Cost]]:
+    """Yields the cost of the block, ready once it ends. `other_bytes` is left out of the peak."""
+    done, cost = Event(), Future[Cost]()
 
     def watch() -> int:
         peak = memory_in_use(device)
@@ -42,11 +44,11 @@ def measured(work: Callable[[], object], pictures: int, device: torch.device, le
     with ThreadPoolExecutor(1) as pool:
         watched, started = pool.submit(watch), perf_counter()
         try:
-            work()
+            yield cost
         finally:
             done.set()
         seconds = perf_counter() - started
-    if device.type != "cuda":
-        return Cost(seconds=seconds / pictures, peak_bytes=watched.result() - less)
-    peak, name = torch.cuda.max_memory_allocated(device), torch.cuda.get_device_name(device)
-    return Cost(seconds=seconds / pictures, peak_bytes=peak - less, gpu=name)
+    peak, gpu = watched.result(), None
+    if device.type == "cuda":
+        peak, gpu = torch.cuda.max_memory_allocated(device), torch.cuda.get_device_name(device)
+    cost.set_result(Cost(seconds=seconds / pictures, peak_bytes=peak - other_bytes, gpu=gpu))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from storyloom.conditioning.shot import Sampling
+from storyloom.planning.shot import Sampling
 
 # The published run of ConsiStory+, on SDXL base.
 SAMPLING = Sampling(seed=42, steps=50, guidance=5, width=1024, height=1024)

@@ -6,10 +6,10 @@ from typing import Any
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from storyloom import atomic
 from storyloom.bench.summary import Estimate
 from storyloom.bench.tables import Summary
 from storyloom.evaluate.choices import BESIDE, LOWER_IS_BETTER
+from storyloom.files import atomic
 
 _MARKERS = "osD^vP"
 

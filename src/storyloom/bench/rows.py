@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from storyloom.bench.papers import TABLES
 from storyloom.errors import StoryloomError, excerpt, suggest
 from storyloom.methods import PRESETS, Method
+from storyloom.methods.method import method_names
 from storyloom.story import Settings
 
 BASELINE = "plain"
@@ -25,8 +26,8 @@ class Row:
     @classmethod
     def named(cls, name: str) -> "Row":
         preset, *changes = (part.strip() for part in name.split(":"))
-        if preset not in PRESETS:
-            advice = suggest(preset, [*PRESETS, *GROUPS])
+        if preset not in PRESETS and preset not in method_names():
+            advice = suggest(preset, [*method_names(), *GROUPS])
             raise StoryloomError(f"There is no method or group {excerpt(preset)}. {advice}")
         pairs = [[side.strip() for side in change.split("=")] for change in changes]
         if any(len(pair) != 2 for pair in pairs) or len(dict(pairs)) < len(pairs):
@@ -37,7 +38,8 @@ class Row:
         if (takes := fields.pop("best-of", "1")) not in map(str, range(1, 17)):
             raise StoryloomError(f"best-of should be from 1 to 16, not {excerpt(takes)}.")
         settings = Settings.parse({"method": preset, "set": fields})
-        settings.chosen_method()
+        if plugin := settings.chosen_method().plugin:
+            plugin.load()
         return cls(":".join([preset, *map("=".join, pairs)]), settings, int(takes))
 
     @property

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from storyloom import atomic
 from storyloom.bench.connection import connected
 from storyloom.bench.jobs import Job, Outcome, Setup
 from storyloom.bench.rows import Row
@@ -15,7 +14,8 @@ from storyloom.bench.suites import Suite
 from storyloom.builtin.world import SIZE
 from storyloom.errors import StoryloomError, listed, warn
 from storyloom.evaluate.choices import EXACT, Scoring
-from storyloom.project.guard import exclusive
+from storyloom.files import atomic
+from storyloom.project.folder import exclusive
 from storyloom.story import Settings
 
 _MARK = ".storyloom-bench-"
@@ -31,7 +31,7 @@ class Benchmark:
     @property
     def settings(self) -> Settings:
         """Those that choose the model. Only a suite of one story can have any of its own."""
-        return self.suite.stories[0].settings.model_copy(update={"set": {}}).under(self.flags)
+        return self.suite.stories[0].settings.model_copy(update={"set": {}}).with_flags(self.flags)
 
     def jobs(self, out: Path) -> list[Job]:
         """Story by story, so that a machine's slow spells fall on all methods alike."""
@@ -42,7 +42,7 @@ class Benchmark:
                 row.name,
                 number,
                 story.with_settings(story.settings.model_copy(update={"set": {}})),
-                row.settings.under(self.flags),
+                row.settings.with_flags(self.flags),
                 out / row.folder / f"{number:03}",
                 row.best_of,
             )

@@ -8,11 +8,11 @@ from urllib.request import urlopen
 
 from platformdirs import user_cache_path
 
-from storyloom import atomic
 from storyloom.builtin.stories import pair_story, solo_story
 from storyloom.errors import StoryloomError, first_line, suggest
+from storyloom.files import atomic
 from storyloom.story import Story
-from storyloom.story.files import MAX_BYTES
+from storyloom.story.readers.formats import MAX_BYTES
 from storyloom.story.story import read_stories
 
 CONSISTORY_URL = (

@@ -10,12 +10,12 @@ from storyloom.bench import papers
 from storyloom.bench.jobs import Outcome
 from storyloom.bench.rows import BASELINE, Row
 from storyloom.bench.run import Benchmark
-from storyloom.conditioning.casting import own_shots
-from storyloom.conditioning.shot import Defaults, Sampling
-from storyloom.contents import Contents
 from storyloom.errors import listed
+from storyloom.files.digests import Digests
 from storyloom.methods import Method
-from storyloom.project.model import public_name
+from storyloom.planning.scenes import scene_shots
+from storyloom.planning.shot import ModelDefaults, Sampling
+from storyloom.project.model_info import public_name
 from storyloom.story import Settings
 from storyloom.story.settings import DEFAULT_MODEL
 
@@ -125,12 +125,14 @@ def _addons(settings: Settings) -> dict[str, str]:
     return {name: value for name, value in found.items() if value}
 
 
-def _samplings(benchmark: Benchmark, defaults: Defaults) -> set[Sampling]:
-    stories = (s.with_settings(s.settings.under(benchmark.flags)) for s in benchmark.suite.stories)
+def _samplings(benchmark: Benchmark, defaults: ModelDefaults) -> set[Sampling]:
+    stories = (
+        s.with_settings(s.settings.with_flags(benchmark.flags)) for s in benchmark.suite.stories
+    )
     return {
         shot.sampling
         for story in stories
-        for shot in own_shots(story, defaults, Method(), Contents())
+        for shot in scene_shots(story, defaults, Method(), Digests())
     }
 
 

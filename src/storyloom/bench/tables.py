@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from storyloom import atomic
 from storyloom.bench.rows import BASELINE
 from storyloom.bench.summary import Estimate
 from storyloom.evaluate.choices import LOWER_IS_BETTER
+from storyloom.files import atomic
 
 Summary = Mapping[str, Any]
 

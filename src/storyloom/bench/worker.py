@@ -4,25 +4,23 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
-from operator import lt
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import torch
 
-from storyloom import atomic
-from storyloom.artist import Artist
-from storyloom.bench.cost import Cost, measured, memory_in_use
+from storyloom.bench.cost import Cost, measuring, memory_in_use
 from storyloom.bench.jobs import Job, Outcome, Setup
-from storyloom.best_of import Chooser
-from storyloom.conditioning.casting import takes_wanted
+from storyloom.drawing.projects import ProjectDrawer
+from storyloom.drawing.runner import LazyRunner
 from storyloom.errors import StoryloomError, first_line, listed, warn, warnings_to
+from storyloom.evaluate.best_of import BestOfPicker
 from storyloom.evaluate.pictures import shown_in
 from storyloom.evaluate.scorer import Scorer
-from storyloom.project.guard import check_usable
-from storyloom.project.manifest import Manifest
-from storyloom.project.pages import refresh_sheet
+from storyloom.files import atomic
 from storyloom.project.project import Project
+from storyloom.project.request import DrawRequest
 
 
 class Worker:
@@ -32,15 +30,15 @@ class Worker:
                 f"A worker cannot see {setup.mark.parent}. "
                 "--out must be on storage that every machine mounts at the same path."
             )
-        self._artist = Artist(setup.settings, setup.device, setup.dtype)
-        device = self._artist.device
+        self._runner = LazyRunner(setup.settings, setup.device, setup.dtype)
+        device = self._runner.device
         before = memory_in_use(device)
         self._scorer = Scorer(setup.scoring, device)
         self._scorer_bytes = max(0, memory_in_use(device) - before)
-        self._load_fault: StoryloomError | None = None
+        self._load_error: StoryloomError | None = None
 
     def describe(self) -> dict[str, Any]:
-        return {"defaults": self._artist.model.defaults, "scoring": self._scorer.provenance}
+        return {"defaults": self._runner.spec.defaults, "scoring": self._scorer.provenance}
 
     def run(self, job: Job) -> Outcome:
         """A story that fails is an outcome. A model that cannot load is raised: all would fail."""
@@ -49,7 +47,7 @@ class Worker:
             try:
                 outcome = self._draw_and_score(job)
             except Exception as error:
-                if error is self._load_fault:
+                if error is self._load_error:
                     raise
                 ours = isinstance(error, StoryloomError)
                 why = str(error) if ours else f"{type(error).__name__}: {first_line(error)}."
@@ -57,39 +55,29 @@ class Worker:
         return replace(outcome, warnings=tuple(warnings))
 
     def _draw_and_score(self, job: Job) -> Outcome:
-        artist = self._artist
-        shots = artist.plan(job.story.with_settings(job.story.settings.under(job.flags)))
-        check_usable(job.folder, None)
-        # Named by what was drawn, so that a later run finds the cost of the pictures it keeps.
-        drawn = hashlib.sha256(repr(artist.fingerprint).encode())
-        for shot in shots:
-            drawn.update(shot.model_dump_json(exclude_defaults=True).encode())
-        file = job.folder / f"cost-{drawn.hexdigest()[:8]}.json"
-        wanted = Manifest(story=job.story, flags=job.flags, model=artist.model)
-        with Project.drawing(job.folder, wanted, None) as project:
-            project.recover()
-            have = [len(project.fresh_takes(index)) for index in range(len(shots))]
-
-            def work() -> None:
-                artist.draw(project, shots, job.best_of)
-                if job.best_of > 1:
-                    self._chooser.pick(project)
-
-            if any(map(lt, have, takes_wanted(job.story, job.best_of))) or not file.exists():
-                self._load()
-                spent = measured(work, len(shots), artist.device, self._scorer_bytes)
-                if not any(have):  # a story that was stopped midway has no fair cost
-                    atomic.write(file, spent.model_dump_json().encode())
-                refresh_sheet(project)
-            scores = self._scorer.score(shown_in(project))
+        runner = self._runner
+        drawer = ProjectDrawer(
+            runner, DrawRequest.for_story(job.story, None, None, job.folder, job.flags)
+        )
+        # The file is named by what was drawn, so that a later run finds its pictures' cost.
+        inputs = hashlib.sha256(repr(runner.fingerprint).encode())
+        for shot in drawer.shots:
+            inputs.update(shot.model_dump_json(exclude_defaults=True).encode())
+        file = job.folder / f"cost-{inputs.hexdigest()[:8]}.json"
+        project, _ = drawer.run(
+            best_of=job.best_of,
+            pick=(lambda project: self._picker.pick(project)) if job.best_of > 1 else None,
+            while_drawing=partial(self._recording_cost, file),
+        )
+        scores = self._scorer.score(shown_in(project))
         recipes = [state.shown.recipe for state in project.scenes if state.shown]
         retaken = job.best_of == 1 and any(recipe.shot.variation for recipe in recipes)
         if retaken or any(s.changes for s in project.scenes):
             warn(f"{job.folder} shows a retake or a stale locked take, which is what is scored.")
-        if shots[0].is_draft and not all(recipe.shot.is_draft for recipe in recipes):
+        if drawer.shots[0].is_draft and not all(recipe.shot.is_draft for recipe in recipes):
             raise StoryloomError("Its pictures are finished ones. For drafts, use a new --out.")
         drawn_on = frozenset(_hardware(own.device, own.dtype, own.compile) for own in recipes)
-        here = _hardware(artist.device.type, artist.dtype_name, artist.source.settings.compile)
+        here = _hardware(runner.device.type, runner.dtype_name, runner.source.settings.compile)
         if others := drawn_on - {here}:
             warn(
                 f"Pictures drawn on {listed(sorted(others))} are kept. To redraw, use a new --out."
@@ -98,15 +86,25 @@ class Worker:
         return Outcome(job.row, job.number, scores, drawn_on=drawn_on, **cost)
 
     @cached_property
-    def _chooser(self) -> Chooser:
-        return Chooser(self._artist.device)
+    def _picker(self) -> BestOfPicker:
+        return BestOfPicker(self._runner.device)
 
-    def _load(self) -> None:
-        try:
-            _ = self._artist.backbone
-        except StoryloomError as error:
-            self._load_fault = error
-            raise
+    @contextmanager
+    def _recording_cost(self, file: Path, project: Project) -> Iterator[None]:
+        """Writes what the drawing cost, unless it resumes a story and so has no fair cost."""
+        project.recover_takes()
+        if any(state.needs_drawing for state in project.scenes):
+            try:
+                _ = self._runner.renderer  # loading the weights is not part of the cost
+            except StoryloomError as error:
+                self._load_error = error
+                raise
+        count = len(project.scenes)
+        resumes = any(map(project.fresh_takes, range(count)))
+        with measuring(count, self._runner.device, self._scorer_bytes) as cost:
+            yield
+        if not resumes:
+            atomic.write(file, cost.result().model_dump_json().encode())
 
 
 def _hardware(device: str, dtype: str, compile: bool | None) -> str:

@@ -7,7 +7,7 @@ from functools import cache
 
 import typer
 
-from storyloom.cli import bench, doctor, draw, preview, project, screen, studio, study, write
+from storyloom.cli import bench, console, doctor, draw, preview, project, research, studio, write
 from storyloom.errors import StoryloomError, StoryloomWarning
 
 app = typer.Typer(
@@ -31,10 +31,10 @@ for command in (
     project.lock,
     project.unlock,
     project.export,
-    study.score,
+    research.score,
     bench.bench,
-    study.compare,
-    study.explain,
+    research.compare,
+    research.explain,
     preview.methods,
     doctor.doctor,
     write.schema,
@@ -48,13 +48,13 @@ def main() -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", StoryloomWarning)
-        warn_once = cache(screen.warning)
+        warn_once = cache(console.warning)
         warnings.showwarning = lambda message, *_: warn_once(str(message))
         try:
             app(prog_name="storyloom")
         except StoryloomError as error:
-            screen.error(str(error))
+            console.error(str(error))
             sys.exit(1)
         except OSError as error:
-            screen.error(f"{error.strerror or error}: {error.filename or 'while saving'}.")
+            console.error(f"{error.strerror or error}: {error.filename or 'while saving'}.")
             sys.exit(1)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from storyloom.cli import options, screen
+from storyloom.cli import console, options
 from storyloom.cli.flags import takes_settings
 from storyloom.errors import StoryloomError, listed, warn
 
@@ -50,11 +50,11 @@ def bench(
     if workers and ray is None:
         raise StoryloomError("--workers needs --ray. To use this machine: --ray local.")
     rows, stories = chosen_rows(options.names(methods)), load_suite(suite).first(limit)
-    if stories.stories[0].settings.under(flags).seed == -1:
+    if stories.stories[0].settings.with_flags(flags).seed == -1:
         raise StoryloomError(
             "A benchmark must be repeatable, and the story's seed is -1. Give --seed."
         )
-    own = options.flagged(stories.stories[0], flags).settings
+    own = options.story_with_flags(stories.stories[0], flags).settings
     exact = own.model == "builtin" and own.size in (None, (SIZE, SIZE))
     asked = None if metrics is None else options.names(metrics)
     benchmark = Benchmark(stories, rows, flags, choose_scoring(asked, masks, protocol, 0, exact))
@@ -66,22 +66,22 @@ def bench(
         for message in outcome.warnings:
             warn(message)
         ending = f" failed: {outcome.error}" if outcome.error else ""
-        screen.note(f"{next(numbers)}/{total}  story {outcome.number} of {outcome.row}{ending}")
+        console.note(f"{next(numbers)}/{total}  story {outcome.number} of {outcome.row}{ending}")
 
     try:
         description, outcomes = run(benchmark, out, Machines(device, dtype, ray, workers), tell)
     except KeyboardInterrupt:
-        screen.note("Stopped. Finished pictures are kept: run the same command to go on.")
+        console.note("Stopped. Finished pictures are kept: run the same command to go on.")
         raise
     summary = summarise(benchmark, description, outcomes)
     save_tables(out, summary)
-    screen.say(markdown(summary))
-    screen.say(f"Tables: {out / 'results.md'}, .csv and .json")
+    console.say(markdown(summary))
+    console.say(f"Tables: {out / 'results.md'}, .csv and .json")
     if can_plot:
         from storyloom.bench.plot import save_plot
 
         if save_plot(out / "results.png", summary):
-            screen.say(f"Plot: {out / 'results.png'}")
+            console.say(f"Plot: {out / 'results.png'}")
     if failed := [f"story {o.number} of {o.row}" for o in outcomes if o.error]:
         raise StoryloomError(f"{len(failed)} of {total} failed: {listed(failed, 5)}.")
     options.refuse_missing(summary["scoring"]["missing"])

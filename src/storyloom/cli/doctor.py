@@ -4,7 +4,7 @@ import platform
 from importlib.metadata import PackageNotFoundError, version
 from typing import TYPE_CHECKING
 
-from storyloom.cli import options, screen
+from storyloom.cli import console, options
 from storyloom.cli.flags import takes_settings
 from storyloom.errors import StoryloomError
 
@@ -32,50 +32,54 @@ def doctor(
     device: options.Device = None, dtype: options.Dtype = None, *, flags: "Settings"
 ) -> None:
     """Show versions, the device and its memory, and how a model would be run. Loads no weights."""
-    screen.say(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
-    screen.say(", ".join(map(_installed, _PACKAGES)))
-    screen.say(f"Extras: {', '.join(map(_installed, _EXTRAS))}")
+    console.say(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
+    console.say(", ".join(map(_installed, _PACKAGES)))
+    console.say(f"Extras: {', '.join(map(_installed, _EXTRAS))}")
 
     import torch
 
     from storyloom.backbones.hardware import choose_device, choose_dtype
-    from storyloom.backbones.loading import Needs, memory_for, planned_weights
-    from storyloom.backbones.memory import choose_memory, free_bytes
+    from storyloom.backbones.loading.adapters import RequiredAdapters
+    from storyloom.backbones.loading.memory import choose_memory, free_bytes
+    from storyloom.backbones.loading.pipeline import memory_for, planned_weights
+    from storyloom.backbones.loading.source import locate
     from storyloom.backbones.schedulers import with_sampler
-    from storyloom.backbones.source import locate
 
     chosen = choose_device(device)
     name = f" ({torch.cuda.get_device_name(chosen)})" if chosen.type == "cuda" else ""
-    screen.say(f"Device: {chosen}{name}, with {(free := free_bytes(chosen)) / 1e9:.1f} GB free")
+    console.say(f"Device: {chosen}{name}, with {(free := free_bytes(chosen)) / 1e9:.1f} GB free")
     try:
         source = locate(flags)
     except StoryloomError as error:
         if flags.model_dump(exclude_defaults=True):
             raise
-        screen.say(str(error))
+        console.say(str(error))
         precision = choose_dtype(dtype, chosen)
         sizes = {part: int(n * precision.itemsize) for part, n in _SDXL_PARAMETERS.items()}
         memory = choose_memory(sizes, 1024**2, precision, chosen, free)
     else:
-        precision, defaults = choose_dtype(dtype, chosen, source.family.half), source.card.defaults
+        precision, defaults = (
+            choose_dtype(dtype, chosen, source.family.half_precision),
+            source.spec.defaults,
+        )
         sizes = planned_weights(source, precision)
-        memory = memory_for(source, sizes, chosen, precision, free, Needs())
+        memory = memory_for(source, sizes, chosen, precision, free, RequiredAdapters())
         width, height = flags.size or defaults.size
         guidance = defaults.guidance if flags.guidance is None else flags.guidance
         scheduler = with_sampler(source.scheduler, flags.sampler)
-        screen.say(
+        console.say(
             f"Model: {flags.model_name} ({source.family.name}, preset {source.preset or 'none'})"
         )
-        screen.say(
+        console.say(
             f"Sampling: {type(scheduler).__name__}, {flags.steps or defaults.steps} steps, "
             f"guidance {guidance:g}, {width}x{height}"
         )
-    screen.say(
+    console.say(
         f"It would use --dtype {str(precision).removeprefix('torch.')} and --memory {memory}, "
         f"for {sum(sizes.values()) / 1e9:.1f} GB of weights."
     )
     if chosen.type != "cuda" and sum(sizes.values()) > free:
-        screen.say("That is more than is free. Choose a smaller model, or --dtype bfloat16.")
+        console.say("That is more than is free. Choose a smaller model, or --dtype bfloat16.")
 
 
 def _installed(package: str) -> str:

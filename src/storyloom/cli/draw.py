@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from storyloom.builtin import EXAMPLE_STORY
-from storyloom.cli import options, screen
+from storyloom.cli import console, options
 from storyloom.cli.flags import takes_settings
 from storyloom.errors import StoryloomError
 
@@ -37,41 +37,43 @@ def draw(
     flags: "Settings",
 ) -> None:
     """Draw the scenes that have no picture yet, or have changed."""
-    from storyloom.project.commission import Commission
-    from storyloom.project.pages import refresh_sheet
+    from storyloom.project.book import SHEET
+    from storyloom.project.request import DrawRequest
 
     if file and file.is_dir():
         if out or choice or character or scene:
             raise StoryloomError(
                 "A project folder takes no --out, --story, --character or --scene."
             )
-        commission = Commission.resumed(file, flags)
+        request = DrawRequest.for_project(file, flags)
     else:
         story = options.story_from(file, choice, character, scene)
         out = out or Path(f"{file.stem if file else 'story'}-pictures")
-        commission = Commission.of(story, file, choice, out, flags)
-    settled = options.flagged(commission.story, commission.flags, commission.chance)
-    artist = options.artist_for(settled, device, dtype, commission.pins)
-    shots, chooser = artist.plan(settled), None
+        request = DrawRequest.for_story(story, file, choice, out, flags)
+    story = options.story_with_flags(request.story, request.flags, request.random_seed)
+
+    from storyloom.drawing.projects import ProjectDrawer
+
+    runner = options.runner_for(story, device, dtype, request.pinned_digests)
+    drawer, pick = ProjectDrawer(runner, request), None
     if best_of > 1:
-        from storyloom.best_of import Chooser
+        from storyloom.evaluate.best_of import BestOfPicker
 
-        chooser = Chooser(artist.device)
-
-    with commission.project(artist.model, metadata) as project:
-        with screen.resumable(project.folder):
-            drawn = artist.draw(project, shots, best_of)
-        if chooser:
-            chooser.pick(project)
-        sheet = refresh_sheet(project)
-    screen.say(f"Drew {len(drawn)}, kept {len(project.everything) - len(set(drawn))}.")
-    for which in project.everything:
+        pick = BestOfPicker(runner.device).pick
+    project, summary = drawer.run(
+        best_of=best_of,
+        pick=pick,
+        metadata=metadata,
+        while_drawing=lambda project: console.resumable(project.folder),
+    )
+    console.say(summary)
+    for which in project.picture_ids:
         if changed := project.state(which).changes:
-            screen.say(f"{project.label(which)} is locked, though {'; '.join(changed)}.")
+            console.say(f"{project.story.label(which)} is locked, though {'; '.join(changed)}.")
     for name, portrait in project.portrait_files().items():
-        screen.say(f"Portrait of {name}: {portrait}")
-    screen.say(f"Pictures: {project.frames.folder}")
-    screen.say(f"Sheet: {sheet}")
+        console.say(f"Portrait of {name}: {portrait}")
+    console.say(f"Pictures: {project.frames.folder}")
+    console.say(f"Sheet: {project.folder / SHEET}")
 
 
 def retake(
@@ -86,23 +88,24 @@ def retake(
 ) -> None:
     """Draw a scene again, differently. Its earlier takes stay."""
     from storyloom.export.sheet import save_sheet
-    from storyloom.project.pages import refresh_sheet
     from storyloom.project.project import Project
 
     if not 0 < vary <= 1:
         raise StoryloomError(f"--vary must be over 0 and at most 1, not {vary:g}.")
     with Project.editing(folder) as project:
         which = project.find(scene)
-        label = project.label(which)
-        artist = options.artist_for(project.story, device, dtype, project.manifest.model.digests)
-        artist.retake(project, which, takes, vary)
-        refresh_sheet(project)
+        label = project.story.label(which)
+        runner = options.runner_for(project.story, device, dtype, project.manifest.model.digests)
+
+        from storyloom.drawing.projects import draw_retakes
+
+        draw_retakes(runner, project, which, takes, vary)
         state, sheet = project.state(which), folder / "takes.png"
         save_sheet(sheet, label, [(take.file, f"take {take.number}") for take in state.takes])
-    screen.say(f"{label} now shows take {state.takes[-1].number}.")
-    screen.say(f"Compare its takes in {sheet}, and choose one with `storyloom pick`.")
+    console.say(f"{label} now shows take {state.takes[-1].number}.")
+    console.say(f"Compare its takes in {sheet}, and choose one with `storyloom pick`.")
     if isinstance(which, str):
-        screen.say(f"Then redraw its scenes: storyloom draw {folder}")
+        console.say(f"Then redraw its scenes: storyloom draw {folder}")
 
 
 @takes_settings(without=("seed",))
@@ -123,14 +126,14 @@ def audition(
     """Draw a character at several seeds on one sheet, to choose a look."""
     from storyloom.export.sheet import save_sheet
 
-    story = options.flagged(options.story_from(file, choice, None, None), flags)
+    story = options.story_with_flags(options.story_from(file, choice, None, None), flags)
     out = options.sheet_path(out, file, "audition")
     names = [story.cast().find(name) for name in character or story.characters]
-    artist = options.artist_for(story, device, dtype)
+    runner = options.runner_for(story, device, dtype)
 
-    from storyloom import trials
+    from storyloom.drawing import previews
 
-    panels = list(trials.audition(artist, story, names, range(seed, seed + takes)))
+    panels = list(previews.audition(runner, story, names, range(seed, seed + takes)))
     save_sheet(out, story.title, panels, columns=4 if takes % 4 == 0 else min(takes, 6))
-    screen.say(f"Sheet: {out}")
-    screen.say("To keep a look, give the character that seed: {description: ..., seed: N}")
+    console.say(f"Sheet: {out}")
+    console.say("To keep a look, give the character that seed: {description: ..., seed: N}")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from storyloom.cli import screen
+from storyloom.cli import console
 from storyloom.errors import StoryloomError, excerpt
 
 if TYPE_CHECKING:
@@ -77,10 +77,10 @@ def _settings(values: dict[str, Any]) -> "Settings":
 
     if values.get("seed") == -1:
         values["seed"] = seed = secrets.randbits(32)
-        screen.note(f"Seed: {seed}")
+        console.note(f"Seed: {seed}")
     lists = {name: value or None for name, value in values.items() if isinstance(value, list)}
     changes = {"set": dict(map(_change, values.get("set") or ()))}
-    return Settings.parse(values | lists | changes).anchored(Path())
+    return Settings.parse(values | lists | changes).with_absolute_paths(Path())
 
 
 def _change(text: str) -> tuple[str, str]:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from storyloom import atomic
-from storyloom.cli import screen
+from storyloom.cli import console
 from storyloom.errors import StoryloomError, listed, warn
+from storyloom.files import atomic
 
 if TYPE_CHECKING:
-    from storyloom.artist import Artist
+    from storyloom.drawing.runner import LazyRunner
     from storyloom.story import Settings, Story
 
 
@@ -76,27 +76,30 @@ def story_from(
     return Story.of(characters[0], scenes)
 
 
-def flagged(story: "Story", flags: "Settings", chance: int | None = None) -> "Story":
-    """The story with the flags' settings over its own. `chance` is the seed, if that is random."""
-    chance = secrets.randbits(32) if chance is None else chance
-    asked = story.settings.under(flags)
-    if (settings := asked.with_chance(chance)) is not asked:
-        screen.note(f"Seed: {chance}")
+def story_with_flags(story: "Story", flags: "Settings", random_seed: int | None = None) -> "Story":
+    """The story with the flags' settings over its own. It warns of flags that have no effect."""
+    random_seed = secrets.randbits(32) if random_seed is None else random_seed
+    asked = story.settings.with_flags(flags)
+    if (settings := asked.with_random_seed(random_seed)) is not asked:
+        console.note(f"Seed: {random_seed}")
     settings.chosen_method()
     indices = range(len(story.scenes))
-    if flags.seed is not None and all(story.own_seed(k) is not None for k in indices):
+    if flags.seed is not None and all(story.scene_seed(k) is not None for k in indices):
         warn("--seed has no effect: every scene has a seed of its own, or its character's.")
     if flags.negative is not None and all(scene.negative is not None for scene in story.scenes):
         warn("--negative has no effect: every scene has a negative prompt of its own.")
     return story.with_settings(settings)
 
 
-def artist_for(
-    story: "Story", device: str | None, dtype: str | None, pins: dict[str, str] | None = None
-) -> "Artist":
-    from storyloom.artist import Artist
+def runner_for(
+    story: "Story",
+    device: str | None,
+    dtype: str | None,
+    pinned_digests: dict[str, str] | None = None,
+) -> "LazyRunner":
+    from storyloom.drawing.runner import LazyRunner
 
-    return Artist(story.settings, device, dtype, pins, screen.note, screen.progress)
+    return LazyRunner(story.settings, device, dtype, pinned_digests, console.note, console.progress)
 
 
 def sheet_path(out: Path | None, story: Path | None, kind: str) -> Path:

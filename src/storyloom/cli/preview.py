@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from storyloom.cli import options, screen
+from storyloom.cli import console, options
 from storyloom.cli.flags import takes_settings
-from storyloom.errors import listed
+from storyloom.errors import StoryloomError, listed, warn
 
 if TYPE_CHECKING:
     from storyloom.story import Settings
@@ -20,15 +20,15 @@ def check(
     flags: "Settings",
 ) -> None:
     """Show each scene's exact prompt, tokens and window. Loads no weights."""
-    story = options.flagged(options.story_from(file, choice, character, scene), flags)
+    story = options.story_with_flags(options.story_from(file, choice, character, scene), flags)
 
-    from storyloom.conditioning.plan import window_numbers
     from storyloom.methods import DEFAULT_METHOD
+    from storyloom.planning.plan import window_numbers
 
-    artist = options.artist_for(story, None, None)
-    source, shots = artist.source, artist.plan(story)
+    runner = options.runner_for(story, None, None)
+    source, shots = runner.source, runner.plan(story)
     sampling = shots[0].sampling
-    screen.say(
+    console.say(
         f"{story.settings.model_name}, {story.settings.method or DEFAULT_METHOD}, "
         f"{sampling.steps} steps, guidance {sampling.guidance:g}, "
         f"{sampling.width}x{sampling.height}"
@@ -36,19 +36,19 @@ def check(
     windows = window_numbers(story, shots)
     for index, shot in enumerate(shots):
         window = windows[index]
-        screen.say(f"\n{story.label(index)}", "bold")
-        screen.say(f"  cast: {', '.join(story.stagings[index].cast) or 'nobody'}")
-        screen.say(f"  seed: {shot.sampling.seed}")
+        console.say(f"\n{story.label(index)}", "bold")
+        console.say(f"  cast: {', '.join(story.resolved_scenes[index].cast) or 'nobody'}")
+        console.say(f"  seed: {shot.sampling.seed}")
         if shot.sampling.negative:
-            screen.say(f"  negative: {shot.sampling.negative}")
-        screen.say(f"  prompt: {shot.prompt.text}")
-        screen.say(f"  window: {'scenes' if window[1:] else 'scene'} {listed(window, 100)}")
+            console.say(f"  negative: {shot.sampling.negative}")
+        console.say(f"  prompt: {shot.prompt.text}")
+        console.say(f"  window: {'scenes' if window[1:] else 'scene'} {listed(window, 100)}")
         counts = (
             f"{t.count(shot.prompt.text)} of {t.limit} (character {t.count(shot.prompt.identity)}, "
             f"this scene {t.count(shot.prompt.scenes[shot.target])})"
-            for t in source.card.tokenizers
+            for t in source.spec.tokenizers
         )
-        screen.say(f"  tokens: {'; second encoder '.join(dict.fromkeys(counts))}")
+        console.say(f"  tokens: {'; second encoder '.join(dict.fromkeys(counts))}")
 
 
 def methods() -> None:
@@ -56,20 +56,29 @@ def methods() -> None:
     from typing import get_args
 
     from storyloom.bench.rows import GROUPS
-    from storyloom.methods.method import DEFAULT_METHOD, FIELDS, PRESETS, STEPS
+    from storyloom.methods.method import DEFAULT_METHOD, FIELDS, PRESETS, STEPS, method_names
+    from storyloom.methods.plugin import PluginChoice
 
-    screen.say("Methods, for --method:", "bold")
+    console.say("Methods, for --method:", "bold")
     for name, (method, summary) in PRESETS.items():
-        screen.say(f"  {name:20}{summary}{' The default.' * (name == DEFAULT_METHOD)}")
+        console.say(f"  {name:20}{summary}{' The default.' * (name == DEFAULT_METHOD)}")
         changed = method.model_dump(exclude_defaults=True)
         settings = [f"{k}={'on' if k in STEPS else v}" for k, v in changed.items()]
         settings += [f"{s}.{k}={v}" for s in STEPS for k, v in changed.get(s, {}).items()]
         if settings:
-            screen.say(f"  {'':20}{' '.join(settings)}", "dim")
-    screen.say("\nGroups, for `bench --methods`:", "bold")
+            console.say(f"  {'':20}{' '.join(settings)}", "dim")
+    plugins = {}
+    for name in method_names()[len(PRESETS) :]:
+        try:
+            plugins[name] = type(PluginChoice(name=name).load())
+            console.say(f"  {name:20}{' '.join((plugins[name].__doc__ or '').split())}")
+        except StoryloomError as error:
+            warn(str(error))
+    console.say("\nGroups, for `bench --methods`:", "bold")
     for name, group in GROUPS.items():
-        screen.say(f"  {name:20}{', '.join(dict.fromkeys(group))}")
-    screen.say("\nFields, for --set FIELD=VALUE. The first value is the default:", "bold")
-    for key, field in FIELDS.items():
+        console.say(f"  {name:20}{', '.join(dict.fromkeys(group))}")
+    console.say("\nFields, for --set FIELD=VALUE. The first value is the default:", "bold")
+    added = {f"{n}.{k}": f for n, plugin in plugins.items() for k, f in plugin.model_fields.items()}
+    for key, field in (FIELDS | added).items():
         values = ("off", "on") if key in STEPS else get_args(field.annotation) or (field.default,)
-        screen.say(f"  {key + '=' + '|'.join(map(str, values)):38}{field.description}")
+        console.say(f"  {key + '=' + '|'.join(map(str, values)):38}{field.description or ''}")

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from storyloom.cli import options, screen
+from storyloom.cli import console, options
 from storyloom.errors import listed
 
 if TYPE_CHECKING:
-    from storyloom.project.project import Project, Which
+    from storyloom.planning.shot import PictureId
+    from storyloom.project.project import Project
 
 Scenes = Annotated[
     list[str], Argument(metavar="SCENE...", help="Scenes by number or id, or portraits by name.")
@@ -23,19 +24,19 @@ def status(folder: options.Folder) -> None:
     from storyloom.project.project import Project
 
     project = Project.open(folder)
-    screen.say(f"Story: {project.story_file or 'the copy kept in the project'}")
+    console.say(f"Story: {project.story_file or 'the copy kept in the project'}")
     if flags := project.manifest.flags.model_dump(exclude_defaults=True):
-        screen.say(f"Flags: {', '.join(f'{name} {value}' for name, value in flags.items())}")
+        console.say(f"Flags: {', '.join(f'{name} {value}' for name, value in flags.items())}")
     project.frames.warn_of_edits()
-    for which in project.everything:
-        screen.say(_line(project, which))
+    for which in project.picture_ids:
+        console.say(_line(project, which))
     counts = Counter(state.status for state in project.scenes)
-    screen.say(", ".join(f"{count} {name}" for name, count in counts.items()) + ".")
+    console.say(", ".join(f"{count} {name}" for name, count in counts.items()) + ".")
     if shelf := project.manifest.shelf:
         gone = listed((f"{slot.prompt[:40]!r} in takes/{slot.key}" for slot in shelf), 5)
-        screen.say(f"Kept from scenes that have left the story: {gone}.")
-    if any(project.state(which).needs_drawing for which in project.everything):
-        screen.say(f"To bring it up to date: storyloom draw {folder}")
+        console.say(f"Kept from scenes that have left the story: {gone}.")
+    if any(project.state(which).needs_drawing for which in project.picture_ids):
+        console.say(f"To bring it up to date: storyloom draw {folder}")
 
 
 def pick(
@@ -89,33 +90,33 @@ def export(
 ) -> None:
     """Make a book, a comic or a web page of a project."""
     from storyloom.export.formats import export as export_book
-    from storyloom.project.pages import book_of
+    from storyloom.project.book import project_book
     from storyloom.project.project import Project
 
     options.check_output(file)
-    book = book_of(Project.open(folder))
+    book = project_book(Project.open(folder))
     book = replace(
         book, captions=captions, metadata=book.metadata if metadata is None else metadata
     )
-    export_book(book, file, font, page, bleed, columns)
-    screen.say(f"Wrote {file}")
+    export_book(book, file, font=font, page=page, bleed=bleed, columns=columns)
+    console.say(f"Wrote {file}")
 
 
-def _save(project: "Project", changed: "list[Which]") -> None:
-    from storyloom.project.pages import refresh_sheet
+def _save(project: "Project", changed: "list[PictureId]") -> None:
+    from storyloom.project.book import refresh_sheet
 
     project.save()
     refresh_sheet(project)
     for which in changed:
-        screen.say(_line(project, which))
+        console.say(_line(project, which))
     if any(isinstance(w, str) for w in changed) and any(s.needs_drawing for s in project.scenes):
-        screen.say(f"To bring the scenes up to date: storyloom draw {project.folder}")
+        console.say(f"To bring the scenes up to date: storyloom draw {project.folder}")
 
 
-def _line(project: "Project", which: "Which") -> str:
+def _line(project: "Project", which: "PictureId") -> str:
     state, notes = project.state(which), ["it has no picture yet"]
     if state.shown:
         shown = f"take {state.shown.number} of {state.takes[-1].number}"
         shown += f", {state.shown.file}" * isinstance(which, str)
         notes = [shown, *["locked"] * state.locked, *state.changes]
-    return f"{state.status:8}{project.label(which)}: {'; '.join(notes)}"
+    return f"{state.status:8}{project.story.label(which)}: {'; '.join(notes)}"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from storyloom.cli import options, screen
+from storyloom.cli import console, options
 from storyloom.cli.flags import takes_settings
 from storyloom.errors import StoryloomError
 
@@ -60,11 +60,11 @@ def studio(
 
     with suppress(KeyboardInterrupt), serving(desk, host, port, password) as address:
         with suppress(KeyboardInterrupt):
-            screen.say(f"The studio for {folder} is at {address}  Press Ctrl-C to close it.")
+            console.say(f"The studio for {folder} is at {address}  Press Ctrl-C to close it.")
             while True:
                 time.sleep(60)
         signal.signal(signal.SIGINT, hurry)
-        screen.say("Closing, once the step in hand is done. Finished pictures are kept.")
+        console.say("Closing, once the step in hand is done. Finished pictures are kept.")
     # Gradio leaves its threads running, and Python's own exit aborts if one is in native code.
     # Nor can they be waited for: a check may be downloading a model, or hashing it.
     os._exit(0)

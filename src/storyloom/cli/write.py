@@ -6,21 +6,21 @@ from typing import Annotated
 
 from typer import Argument
 
-from storyloom import atomic
-from storyloom.cli import screen
+from storyloom.cli import console
 from storyloom.errors import StoryloomError
+from storyloom.files import atomic
 
 
 def new(file: Annotated[Path, Argument(metavar="[FILE]")] = Path("story.yaml")) -> None:
     """Write a commented story file to start from."""
-    from storyloom.story.files import STARTER
+    from storyloom.story import STARTER
 
     if file.suffix.lower() not in (".yaml", ".yml"):
         raise StoryloomError(f"The starter is YAML, so its name should end in .yaml, not {file}.")
     if file.exists():
         raise StoryloomError(f"{file} exists already. Give another name.")
     atomic.write(file, STARTER.read_bytes())
-    screen.say(f"Wrote {file}. Try it: storyloom draw {file} --out book --model builtin")
+    console.say(f"Wrote {file}. Try it: storyloom draw {file} --out book --model builtin")
 
 
 def schema() -> None:
@@ -30,4 +30,4 @@ def schema() -> None:
     described = Story.model_json_schema()
     described["properties"]["$schema"] = {"type": "string"}
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    screen.say(json.dumps(dialect | described, indent=1))
+    console.say(json.dumps(dialect | described, indent=1))

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from torch import Tensor, stack
 from torch.nn.functional import normalize
 
-from storyloom.conditioning.edit import Encode, Stream, sdec_inputs
-from storyloom.conditioning.prompt import Prompt
-from storyloom.conditioning.shot import Shot
+from storyloom.backbones.conditioning import EncoderOutput
+from storyloom.drawing.text_edits import Encode, sdec_inputs
 from storyloom.methods.gram_schmidt import GramSchmidt, decorrelate
-from storyloom.methods.precision import exact
+from storyloom.methods.precision import to_float64
 from storyloom.methods.sdec import Sdec, excursions, weights
 from storyloom.methods.svr import Svr, reweight
+from storyloom.planning.prompt import Prompt
+from storyloom.planning.shot import Shot
 
 
 @dataclass(frozen=True)
@@ -32,19 +33,19 @@ class Analysis:
 def analyse(shot: Shot, encode: Encode) -> Analysis:
     """Each step runs as the shot's method sets it or, if that has it off, at its defaults."""
     sdec = shot.method.sdec or Sdec()
-    alone = encode(Prompt(identity="", scenes=shot.own_prompt.scenes), 0)
-    rows, identity, scene = sdec_inputs(encode(shot.own_prompt, 0).streams, alone)[0]
+    alone = encode(Prompt(identity="", scenes=shot.scene_prompt.scenes), 0)
+    rows, identity, scene = sdec_inputs(encode(shot.scene_prompt, 0).encoders, alone)[0]
     moved = excursions(rows, identity, scene, sdec)
     encoders = [
         _encoder(stream, shot)
-        for stream in encode(shot.prompt, shot.target).streams
+        for stream in encode(shot.prompt, shot.target).encoders
         if len(stream.spans.scenes) == len(shot.prompt.scenes) and not stream.cut
     ]
     return Analysis(encoders, moved, weights(moved, sdec))
 
 
-def _encoder(stream: Stream, shot: Shot) -> EncoderAnalysis:
-    rows, scenes = exact(stream.rows), stream.spans.scenes
+def _encoder(stream: EncoderOutput, shot: Shot) -> EncoderAnalysis:
+    rows, scenes = to_float64(stream.rows), stream.spans.scenes
     apart = decorrelate(rows, scenes, shot.method.gram_schmidt or GramSchmidt())
     weighted = reweight(apart, scenes, stream.spans.end, shot.target, shot.method.svr or Svr())
     before, after = (normalize(stack([c[s].mean(0) for s in scenes])) for c in (rows, apart))

@@ -14,7 +14,7 @@ from transformers import (
     Dinov2Model,
 )
 
-from storyloom.backbones.weights import load_whole
+from storyloom.backbones.loading.weights import load_complete
 from storyloom.errors import excerpt, warn
 from storyloom.evaluate.masks import subject_mask
 
@@ -25,7 +25,7 @@ class Dino:
     def __init__(self, name: str, device: torch.device) -> None:
         self._processor = BitImageProcessorPil.from_pretrained(name)
         # Only eager attention gives its weights, which the masks need.
-        self._model = load_whole(
+        self._model = load_complete(
             Dinov2Model, name, "it", dtype=torch.float32, attn_implementation="eager"
         ).to(device)
 
@@ -53,7 +53,7 @@ class Clip:
     def __init__(self, name: str, device: torch.device) -> None:
         self._processor = CLIPImageProcessorPil.from_pretrained(name)
         self._tokenizer = CLIPTokenizer.from_pretrained(name)
-        self._model = load_whole(CLIPModel, name, "it", dtype=torch.float32).to(device)
+        self._model = load_complete(CLIPModel, name, "it", dtype=torch.float32).to(device)
 
     @torch.no_grad()
     def embed(self, images: Sequence[Image]) -> Tensor:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from storyloom import atomic
 from storyloom.evaluate.analysis import Analysis
+from storyloom.files import atomic
 
 
 def save_figure(file: Path, analysis: Analysis, scenes: Sequence[int], drawn: int) -> None:

@@ -7,9 +7,9 @@ from pathlib import Path
 from PIL import Image
 
 from storyloom.errors import StoryloomError
-from storyloom.pictures import open_picture
+from storyloom.files.pictures import open_picture
 from storyloom.project import manifest
-from storyloom.project.pages import book_of
+from storyloom.project.book import project_book
 from storyloom.project.project import Project
 from storyloom.story import Story
 
@@ -56,15 +56,15 @@ def read_folder(folder: Path, story_file: Path | None = None) -> DrawnStory:
             f"{folder} has {len(files)} pictures, but {story_file} has {len(story.scenes)} scenes."
         )
     frames = (
-        Frame(file, f"{story.identity(index)} {staging.words}".strip(), staging.cast)
-        for index, (file, staging) in enumerate(zip(files, story.stagings, strict=True))
+        Frame(file, f"{story.identity(index)} {resolved.words}".strip(), resolved.cast)
+        for index, (file, resolved) in enumerate(zip(files, story.resolved_scenes, strict=True))
     )
     return DrawnStory(folder, tuple(frames))
 
 
 def shown_in(project: Project) -> DrawnStory:
-    pairs = zip(book_of(project).pages, project.story.stagings, strict=True)
-    frames = tuple(Frame(page.picture, page.alt, staging.cast) for page, staging in pairs)
+    pairs = zip(project_book(project).pages, project.story.resolved_scenes, strict=True)
+    frames = tuple(Frame(page.picture, page.alt, resolved.cast) for page, resolved in pairs)
     models = {state.shown.recipe.model for state in project.scenes if state.shown}
     return DrawnStory(project.folder, frames, on_builtin=models == {"builtin"})
 

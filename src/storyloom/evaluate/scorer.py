@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from storyloom.backbones.hub import reason
+from storyloom.backbones.loading.hub import reason
 from storyloom.backbones.quiet import quiet
 from storyloom.errors import listed, warn
 from storyloom.evaluate import metrics

@@ -8,29 +8,29 @@ from zipfile import ZipFile
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from storyloom import atomic
 from storyloom.export.book import Book, Page
-from storyloom.export.lettering import Lettering
+from storyloom.export.fonts import FontSet
 from storyloom.export.sheet import grid
+from storyloom.files import atomic
 
 
-def export_cbz(book: Book, file: Path, font: Path | None) -> None:
+def export_cbz(book: Book, file: Path, font: Path | None = None) -> None:
     """Comic readers show only pictures, so captions are lettered into the pages."""
     captions = [page.caption if book.captions else "" for page in book.pages]
-    lettering = Lettering(captions, font)
+    fonts = FontSet(captions, font)
     with atomic.writing(file) as stream, ZipFile(stream, "w") as archive:
         for number, (page, caption) in enumerate(zip(book.pages, captions, strict=True), 1):
-            data = _lettered(book, page, caption, lettering) if any(captions) else book.png(page)
+            data = _lettered(book, page, caption, fonts) if any(captions) else book.png(page)
             archive.writestr(f"{number:04}.png", data)
         archive.writestr("ComicInfo.xml", _comic_info(book, captions))
 
 
-def _lettered(book: Book, page: Page, caption: str, lettering: Lettering) -> bytes:
+def _lettered(book: Book, page: Page, caption: str, fonts: FontSet) -> bytes:
     chunks, stream = PngInfo(), io.BytesIO()
     with Image.open(io.BytesIO(book.png(page))) as frame:
         for key, text in frame.info.items():
             chunks.add_text(str(key), text)
-        panel = grid("", [(frame, caption)], lettering, max(frame.width, 768), 1)
+        panel = grid("", [(frame, caption)], fonts, max(frame.width, 768), 1)
     panel.save(stream, "PNG", pnginfo=chunks)
     return stream.getvalue()
 

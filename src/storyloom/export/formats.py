@@ -1,46 +1,31 @@
-"""Which export a file's ending asks for, and which options that takes."""
+"""Chooses an export by the file's ending. To add a format, write its file and list it here."""
 
+from collections.abc import Callable
+from inspect import signature
 from pathlib import Path
+from pkgutil import resolve_name
 
-from storyloom.errors import StoryloomError
+from storyloom.errors import StoryloomError, listed
 from storyloom.export.book import Book
-from storyloom.export.cbz import export_cbz
-from storyloom.export.html import export_html
-from storyloom.export.paper import Paper
-from storyloom.export.sheet import export_grid
 
-_OPTIONS = {
-    ".pdf": ("font", "page", "bleed"),
-    ".png": ("font", "columns"),
-    ".jpg": ("font", "columns"),
-    ".jpeg": ("font", "columns"),
-    ".cbz": ("font",),
-    ".html": (),
-    ".htm": (),
+# Each function takes the book, the file and its own options. Its module is imported only when it
+# is used, since some are slow to import.
+FORMATS = {
+    ".pdf": "pdf:export_pdf",
+    **dict.fromkeys((".png", ".jpg", ".jpeg"), "sheet:export_grid"),
+    ".cbz": "cbz:export_cbz",
+    **dict.fromkeys((".html", ".htm"), "html:export_html"),
 }
 
 
-def export(
-    book: Book,
-    file: Path,
-    font: Path | None = None,
-    page: str | None = None,
-    bleed: str | None = None,
-    columns: int | None = None,
-) -> None:
+def export(book: Book, file: Path, **options: object) -> None:
+    """Writes `file`. Options that are None are left out, and those its format lacks are refused."""
     ending = file.suffix.lower()
-    if ending not in _OPTIONS:
-        raise StoryloomError(f"Cannot export {file}: end it in .pdf, .png, .jpg, .cbz or .html.")
-    for name, value in {"font": font, "page": page, "bleed": bleed, "columns": columns}.items():
-        if value is not None and name not in _OPTIONS[ending]:
+    if ending not in FORMATS:
+        raise StoryloomError(f"Cannot export {file}: end it in one of {listed(FORMATS)}.")
+    write: Callable[..., None] = resolve_name(f"{__package__}.{FORMATS[ending]}")
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given:
+        if name not in signature(write).parameters:
             raise StoryloomError(f"--{name} has no effect on {ending} files.")
-    if ending == ".pdf":
-        from storyloom.export.pdf import export_pdf  # slow to import
-
-        export_pdf(book, file, font, Paper.parse(page or "a4", bleed or "0"))
-    elif ending == ".cbz":
-        export_cbz(book, file, font)
-    elif ending in (".html", ".htm"):
-        export_html(book, file)
-    else:
-        export_grid(book, file, font, columns)
+    write(book, file, **given)

@@ -4,8 +4,8 @@ from base64 import b64encode
 from html import escape
 from pathlib import Path
 
-from storyloom import atomic
 from storyloom.export.book import INK, PAPER, Book
+from storyloom.files import atomic
 
 _STYLE = f"""
 body {{ margin: 0 auto; padding: 1rem; max-width: 40rem; background: {PAPER}; color: {INK};

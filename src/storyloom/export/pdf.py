@@ -7,11 +7,11 @@ from fpdf import FPDF
 from pypdf import PdfWriter
 from pypdf.generic import RectangleObject
 
-from storyloom import atomic
 from storyloom.errors import warn
 from storyloom.export.book import INK, Book, Page
-from storyloom.export.lettering import Lettering, marked, wrap
-from storyloom.export.paper import Paper
+from storyloom.export.fonts import FontSet, marked, wrap
+from storyloom.export.page_size import PageSize
+from storyloom.files import atomic
 
 _POINT = 25.4 / 72
 _LEADING = 1.35
@@ -19,11 +19,14 @@ _SMALLEST_TYPE = 11
 _LOW_DPI = 200
 
 
-def export_pdf(book: Book, file: Path, font: Path | None, paper: Paper) -> None:
-    press = _Press(paper, Lettering([book.title, *book.words], font))
+def export_pdf(
+    book: Book, file: Path, font: Path | None = None, page: str = "a4", bleed: str = "0"
+) -> None:
+    paper = PageSize.parse(page or "a4", bleed or "0")
+    press = _Press(paper, FontSet([book.title, *book.words], font))
     press.title_page(book.title, book.pages[0])
-    for number, (page, words) in enumerate(zip(book.pages, book.words, strict=True), 1):
-        press.scene_page(page, words, number)
+    for number, (scene, words) in enumerate(zip(book.pages, book.words, strict=True), 1):
+        press.scene_page(scene, words, number)
     if press.lowest_dpi < _LOW_DPI:
         warn(
             f"The pictures will print at {press.lowest_dpi:.0f} dpi, and look soft: printers ask "
@@ -42,8 +45,8 @@ def export_pdf(book: Book, file: Path, font: Path | None, paper: Paper) -> None:
 class _Press:
     """Sets pages, measuring from the corner of the trimmed page."""
 
-    def __init__(self, paper: Paper, lettering: Lettering) -> None:
-        self._paper, self._lettering = paper, lettering
+    def __init__(self, paper: PageSize, fonts: FontSet) -> None:
+        self._paper, self._lettering = paper, fonts
         self._margin = 0.08 * min(paper.width, paper.height)
         self._column = paper.width - 2 * self._margin
         self._type = max(_SMALLEST_TYPE, round(min(paper.width, paper.height) / 9.5))

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageOps
 
-from storyloom import atomic
 from storyloom.errors import StoryloomError
 from storyloom.export.book import INK, PAPER, Book
-from storyloom.export.lettering import Lettering, wrap
+from storyloom.export.fonts import FontSet, wrap
+from storyloom.files import atomic
 
 Panel = tuple[Path | Image.Image, str]
 
@@ -20,34 +20,36 @@ def save_sheet(file: Path, title: str, panels: Sequence[Panel], columns: int | N
     """A sheet to look work over on. Past 24 pictures they shrink, so that it does not grow."""
     tile = max(96, round(320 * min(1, math.sqrt(24 / len(panels)))))
     columns = columns or max(4, math.isqrt(len(panels)))
-    lettering = Lettering([title, *(label for _, label in panels)])
+    fonts = FontSet([title, *(label for _, label in panels)])
     with atomic.writing(file) as stream:
-        grid(title, panels, lettering, tile, columns).save(stream, "PNG")
+        grid(title, panels, fonts, tile, columns).save(stream, "PNG")
 
 
-def export_grid(book: Book, file: Path, font: Path | None, columns: int | None = None) -> None:
+def export_grid(
+    book: Book, file: Path, font: Path | None = None, columns: int | None = None
+) -> None:
     """A strip of up to four pictures, or else a comic grid, as large as the pictures are."""
     count = len(book.pages)
     columns = columns or (count if count <= 4 else max(3, math.isqrt(count)))
     roomy = math.isqrt(_MAX_PIXELS // 3 // count)
     tile = min(max(book.pages[0].size()[0], 480), roomy)
     panels = [(page.picture, words) for page, words in zip(book.pages, book.words, strict=True)]
-    image = grid(book.title, panels, Lettering([book.title, *book.words], font), tile, columns)
+    image = grid(book.title, panels, FontSet([book.title, *book.words], font), tile, columns)
     with atomic.writing(file) as stream:
         image.save(stream, "PNG" if file.suffix.lower() == ".png" else "JPEG", quality=92)
 
 
 def grid(
-    title: str, panels: Sequence[Panel], lettering: Lettering, tile: int, columns: int
+    title: str, panels: Sequence[Panel], fonts: FontSet, tile: int, columns: int
 ) -> Image.Image:
     """Rows grow to hold their longest words. Picture files are opened one at a time."""
     size = max(10, tile // 17)
     gap, line, title_line = round(1.2 * size), round(1.3 * size), round(2.5 * size)
     columns = min(columns, len(panels))
     width = columns * (tile + gap) + gap
-    title_font = lettering.pillow(title, 2 * size, bold=True)
+    title_font = fonts.pillow(title, 2 * size, bold=True)
     heading = wrap(title, width - 2 * gap, title_font.getlength)
-    labels = [wrap(words, tile, lettering.pillow(words, size).getlength) for _, words in panels]
+    labels = [wrap(words, tile, fonts.pillow(words, size).getlength) for _, words in panels]
     height = max(round(tile * h / w) for w, h in (_size(picture) for picture, _ in panels))
     tops = [gap + len(heading) * title_line + (gap // 2 if heading else 0)]
     for start in range(0, len(panels), columns):
@@ -66,7 +68,7 @@ def grid(
     for index, ((picture, words), label) in enumerate(zip(panels, labels, strict=True)):
         x, y = gap + index % columns * (tile + gap), tops[index // columns]
         page.paste(_fitted(picture, (tile, height)), (x, y))
-        font = lettering.pillow(words, size)
+        font = fonts.pillow(words, size)
         for number, text in enumerate(label):
             draw.text((x, y + height + gap // 3 + number * line), text, INK, font)
     return page

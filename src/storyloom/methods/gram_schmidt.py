@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from storyloom.methods.precision import exact, like
+from storyloom.methods.precision import cast_like, to_float64
 from storyloom.methods.steps import GramSchmidt
 
 __all__ = ["GramSchmidt", "decorrelate"]
@@ -19,7 +19,7 @@ def decorrelate(rows: Tensor, scenes: Sequence[slice], step: GramSchmidt = GramS
 
     `rows` is one encoder's output, tokens by channels, and `scenes` are spans of it.
     """
-    c = exact(rows)
+    c = to_float64(rows)
     basis: list[Tensor] = []
     for span in scenes:
         m = c[span].mean(0)
@@ -35,4 +35,4 @@ def decorrelate(rows: Tensor, scenes: Sequence[slice], step: GramSchmidt = GramS
         if step.unit_length and length > 0:
             moved = moved / length
         c[span] = c[span].lerp(moved, step.strength)
-    return like(c, rows)
+    return cast_like(c, rows)

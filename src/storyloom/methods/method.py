@@ -1,11 +1,13 @@
 """A method is a choice of steps. Every named method, and every ablation, is a preset."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field, create_model, model_validator
 
 from storyloom.errors import StoryloomError, excerpt, suggest
+from storyloom.files.record import Record
+from storyloom.methods.plugin import PluginChoice, installed_plugins
 from storyloom.methods.steps import (
     Anchor,
     Consistory,
@@ -17,7 +19,6 @@ from storyloom.methods.steps import (
     StoryDiffusion,
     Svr,
 )
-from storyloom.record import Record
 
 DEFAULT_METHOD = "decorstory"
 STEPS: dict[str, type[Step]] = {
@@ -30,6 +31,7 @@ STEPS: dict[str, type[Step]] = {
     "storydiffusion": StoryDiffusion,
     "anchor": Anchor,
 }
+SHARING_STEPS = ("consistory", "storydiffusion", "anchor")
 _SWITCH = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
 
 
@@ -60,6 +62,9 @@ class Method(Step):
     anchor: Anchor | None = None
     """Attend to each character's portrait, and trace it."""
 
+    plugin: PluginChoice | None = None
+    """A method that another package adds. It is chosen by name, and not with `set`."""
+
     @property
     def leads(self) -> int:
         """How many of a story's first scenes the others attend to."""
@@ -68,31 +73,38 @@ class Method(Step):
 
     @model_validator(mode="after")
     def _shares_in_one_way(self) -> Self:
-        if (
-            len(on := [n for n in ("consistory", "storydiffusion", "anchor") if getattr(self, n)])
-            > 1
-        ):
+        if len(on := list(filter(self.uses, SHARING_STEPS))) > 1:
             raise ValueError(f"{on[0]} and {on[1]} both share attention. Set one of them off.")
         return self
 
     @staticmethod
     def named(name: str) -> "Method":
-        """The preset called `name`."""
-        if name.lower() not in PRESETS:
-            raise StoryloomError(f"there is no method {excerpt(name)}. {suggest(name, PRESETS)}")
-        return PRESETS[name.lower()][0]
+        """The preset or installed plugin called `name`."""
+        if name.lower() not in PRESETS and name.lower() not in (names := method_names()):
+            raise StoryloomError(f"there is no method {excerpt(name)}. {suggest(name, names)}")
+        return preset_or_plugin(name.lower())
+
+    def uses(self, name: str) -> bool:
+        """Whether the step or plugin of that name is on."""
+        if name in STEPS:
+            return getattr(self, name) is not None
+        return self.plugin is not None and _as_key(self.plugin.name) == name
 
     def set(self, changes: Mapping[str, object]) -> Self:
         """This method with changes such as `{"svr": "off", "ipca.weight": 3}`."""
         data = self.model_dump()
+        checked = checked_changes(changes, lambda name: self.uses(name) or is_installed(name))
         # Switches first, so that a step can be turned on and tuned in either order.
-        for key, value in sorted(
-            checked_changes(changes).items(), key=lambda change: "." in change[0]
-        ):
+        for key, value in sorted(checked.items(), key=lambda change: "." in change[0]):
             name, _, field = key.partition(".")
-            if field and data[name] is None:
+            if key not in FIELDS:
+                if not self.uses(name):
+                    raise StoryloomError(f"{key} has no effect unless the method is {name}.")
+                merged = dict(data["plugin"]["changes"]) | {field: str(value)}
+                data["plugin"]["changes"] = sorted(merged.items())
+            elif field and data[name] is None:
                 raise StoryloomError(f"{key} has no effect while {name} is off. Set {name}=on too.")
-            if field:
+            elif field:
                 data[name][field] = value
             elif name not in STEPS:
                 data[name] = value
@@ -103,23 +115,36 @@ class Method(Step):
         return self.parse(data)
 
     def _idle(self) -> Iterable[tuple[str, str]]:
-        neighbourly = (
-            "gram_schmidt",
-            "pooled",
-            "npr.others",
-            "svr.alpha_weaken",
-            "svr.beta_weaken",
-        )
-        names = neighbourly if self.window == 1 else ()
-        return [(name, "a window of 2 or more") for name in names]
+        names = ("gram_schmidt", "pooled", "npr.others", "svr.alpha_weaken", "svr.beta_weaken")
+        return [(name, "a window of 2 or more") for name in names if self.window == 1]
 
 
-def checked_changes(changes: Mapping[str, Any]) -> dict[str, object]:
-    """Changes under the exact names of their fields, however they were nested or spelt."""
+def method_names() -> list[str]:
+    """All that `--method` takes here: the presets, then the installed plugins."""
+    return list(dict.fromkeys([*PRESETS, *installed_plugins()]))
+
+
+def preset_or_plugin(name: str) -> Method:
+    """Any name that is not a preset's is taken for a plugin's, whether or not it is installed."""
+    return PRESETS[name][0] if name in PRESETS else Method(plugin=PluginChoice(name=name))
+
+
+def is_installed(plugin: str) -> bool:
+    return plugin in map(_as_key, installed_plugins())
+
+
+def checked_changes(
+    changes: Mapping[str, Any], is_plugin: Callable[[str], bool]
+) -> dict[str, object]:
+    """Changes under the exact names of their fields, however they were nested or spelt.
+
+    The fields of a plugin are checked later, when it is loaded.
+    """
     checked: dict[str, object] = {}
     for typed, value in _flattened(changes):
-        key = typed.strip().lower().replace("-", "_")
-        if key not in FIELDS:
+        key = _as_key(typed)
+        name, _, field = key.partition(".")
+        if key not in FIELDS and not (field and name not in FIELDS and is_plugin(name)):
             raise StoryloomError(f"there is no field {excerpt(key)}. {suggest(key, FIELDS)}")
         if key in checked:
             raise StoryloomError(f"{key} is set twice. Keep one.")
@@ -136,6 +161,10 @@ def check_value(key: str, value: object) -> None:
     create_model("Change", __base__=Record, **alone).parse({key: value})
 
 
+def _as_key(typed: str) -> str:
+    return typed.strip().lower().replace("-", "_")
+
+
 def _flattened(changes: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
     for key, value in changes.items():
         if isinstance(value, Mapping):
@@ -146,9 +175,10 @@ def _flattened(changes: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
 
 FIELDS = {
     key: field
-    for name, own in Method.model_fields.items()
+    for name, method_field in Method.model_fields.items()
+    if name != "plugin"
     for key, field in [
-        (name, own),
+        (name, method_field),
         *((f"{name}.{k}", f) for k, f in STEPS.get(name, Step).model_fields.items()),
     ]
 }

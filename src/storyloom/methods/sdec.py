@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from storyloom.methods.precision import exact, like
+from storyloom.methods.precision import cast_like, to_float64
 from storyloom.methods.steps import Sdec
 
 __all__ = ["Sdec", "decontextualise", "excursions"]
@@ -18,22 +18,22 @@ def decontextualise(rows: Tensor, identity: slice, scene: Tensor, step: Sdec = S
     `rows` encodes the identity and a scene. `scene` encodes that scene alone: its start row, if
     the encoder has one, and its words, without the end row.
     """
-    c, n = exact(rows), identity.stop
+    c, n = to_float64(rows), identity.stop
     if step.estimate == "project":
         c[identity] = _without_shared(
-            c[identity], exact(scene)[identity.start :], step.shared_cosine
+            c[identity], to_float64(scene)[identity.start :], step.shared_cosine
         )
-        return like(c, rows)
+        return cast_like(c, rows)
     u, s0, vt = torch.linalg.svd(c[:n], full_matrices=False)
-    w = weights(_descend(u, s0, vt, exact(scene), identity.start, step) - s0, step)
+    w = weights(_descend(u, s0, vt, to_float64(scene), identity.start, step) - s0, step)
     c[:n] = u * (w * s0) @ vt
-    return like(c, rows)
+    return cast_like(c, rows)
 
 
 def excursions(rows: Tensor, identity: slice, scene: Tensor, step: Sdec = Sdec()) -> Tensor:
     """How far each of the identity's singular values moves, the largest value first."""
-    u, s0, vt = torch.linalg.svd(exact(rows)[: identity.stop], full_matrices=False)
-    moved: Tensor = _descend(u, s0, vt, exact(scene), identity.start, step) - s0
+    u, s0, vt = torch.linalg.svd(to_float64(rows)[: identity.stop], full_matrices=False)
+    moved: Tensor = _descend(u, s0, vt, to_float64(scene), identity.start, step) - s0
     return moved
 
 

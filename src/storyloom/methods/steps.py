@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from storyloom.record import Record
+from storyloom.files.record import Record
 
 
 class Step(Record):

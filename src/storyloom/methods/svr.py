@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from storyloom.methods.precision import exact, like
+from storyloom.methods.precision import cast_like, to_float64
 from storyloom.methods.steps import Svr
 
 __all__ = ["Svr", "reweight"]
@@ -18,7 +18,7 @@ def reweight(
 
     `rows` is one encoder's output, and `end` spans its end-of-text row and all padding.
     """
-    c = exact(rows)
+    c = to_float64(rows)
     enhance = [(scenes[target], step.alpha, step.beta)]
     others = [span for k, span in enumerate(scenes) if k != target]
     weaken = [(span, -step.alpha_weaken, step.beta_weaken) for span in others]
@@ -30,7 +30,7 @@ def reweight(
         else:
             c[span] = _rescale_spectrum(c[span], alpha, beta)
             c[end] *= step.end_scale
-    return like(c, rows)
+    return cast_like(c, rows)
 
 
 def _rescale_spectrum(x: Tensor, alpha: float, beta: float) -> Tensor:

@@ -4,9 +4,9 @@ import hashlib
 from functools import cached_property
 from pathlib import Path
 
-from storyloom import atomic
 from storyloom.errors import listed, warn
 from storyloom.export.png import without_text
+from storyloom.files import atomic
 
 
 class Frames:

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from storyloom import atomic
 from storyloom.errors import StoryloomError, first_line
-from storyloom.project.model import ModelInfo
-from storyloom.record import Record
+from storyloom.files import atomic
+from storyloom.files.record import Record
+from storyloom.project.model_info import ModelInfo
 from storyloom.story import Settings, Story
 
 FORMAT = 1
@@ -72,7 +72,7 @@ def load(folder: Path) -> Manifest:
             f"{folder} has project format {version}, and this storyloom reads up to {FORMAT}. "
             "Upgrade storyloom to open it."
         )
-    return Manifest.parse(data, lambda _: damaged)
+    return Manifest.parse(data, lambda _: damaged, stored=True)
 
 
 def save(folder: Path, manifest: Manifest) -> None:

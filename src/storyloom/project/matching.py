@@ -50,17 +50,17 @@ def match(
 
 
 def _describe(story: Story, index: int) -> Slot:
-    scene, staging = story.scenes[index], story.stagings[index]
+    scene, resolved = story.scenes[index], story.resolved_scenes[index]
     return Slot(
         key="0" * 8,
         id=scene.id,
         prompt=scene.prompt,
-        cast=staging.cast,
+        cast=resolved.cast,
         caption=scene.caption,
         extras=scene.model_dump_json(
             include={"seed", "negative", "characters", "regions", "control"}
         ),
-        encoded=f"{' and '.join(staging.descriptions)} {staging.words}",
+        encoded=f"{' and '.join(resolved.descriptions)} {resolved.words}",
     )
 
 

@@ -5,8 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from storyloom.errors import warn
+from storyloom.methods import PRESETS
 from storyloom.project.manifest import Manifest, Origin, load
 from storyloom.story import Story
+from storyloom.story.readers.collections import choose_story
+from storyloom.story.readers.formats import read_document
 
 
 def origin_of(file: Path | None, choice: str | None, folder: Path) -> Origin:
@@ -29,9 +32,12 @@ def latest_manifest(folder: Path) -> tuple[Manifest, Path | None]:
 def _latest_story(folder: Path, manifest: Manifest) -> tuple[Story, Path | None]:
     """The story file as it is now, or the project's own copy if that file is gone."""
     files = [(folder.resolve() / path).resolve() for path in manifest.origin.paths]
+    methods = (manifest.story.settings.method, manifest.flags.method)
+    uses_plugin = any(name not in PRESETS for name in methods if name)
     for file in dict.fromkeys(files):
         if file.is_file():
-            story = Story.read(file, story=manifest.origin.choice)
+            document = choose_story(read_document(file), manifest.origin.choice)
+            story = Story.of_document(document, stored=uses_plugin)
             # Once the project has moved, either path may lead to some other story.yaml.
             if len(set(files)) == 1 or _related(story, manifest.story):
                 _warn_of_masking(story, manifest, file)

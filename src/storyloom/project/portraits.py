@@ -1,29 +1,11 @@
-"""Portraits that a story brings with it, and the slots of those that a project draws."""
+"""Finds each character's portrait takes again after the story has been edited."""
 
 import hashlib
 from collections.abc import Sequence
 from itertools import count
-from pathlib import Path
 
-from PIL.Image import Image
-
-from storyloom.conditioning.casting import sitters
-from storyloom.errors import StoryloomError, excerpt
-from storyloom.methods import Method
-from storyloom.pictures import open_picture
 from storyloom.project.manifest import Slot
 from storyloom.story import Story
-
-
-def given_portraits(story: Story, method: Method) -> dict[str, Image]:
-    pictures = {}
-    for name in sitters(story, method):
-        if file := story.characters[name].portrait:
-            try:
-                pictures[name] = open_picture(Path(file))
-            except StoryloomError as error:
-                raise StoryloomError(f"The portrait of {excerpt(name)}: {error}") from None
-    return pictures
 
 
 def match_portraits(story: Story, names: Sequence[str], slots: Sequence[Slot]) -> tuple[Slot, ...]:

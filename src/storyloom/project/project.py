@@ -7,26 +7,24 @@ from itertools import chain
 from pathlib import Path
 from typing import Self
 
-from storyloom import atomic
-from storyloom.conditioning.casting import own_shots, portrait_shot, sitters, with_portraits
-from storyloom.conditioning.shot import Shot
-from storyloom.contents import Contents
 from storyloom.errors import StoryloomError, excerpt, listed, warn
 from storyloom.export.png import without_text
-from storyloom.pictures import open_picture, pixel_digest
+from storyloom.files import atomic
+from storyloom.files.digests import Digests
+from storyloom.files.pictures import open_picture, pixel_digest
+from storyloom.planning.portraits import portrait_names, portrait_shot, with_portrait_digests
+from storyloom.planning.scenes import scene_shots
+from storyloom.planning.shot import PictureId, Shot
 from storyloom.project import manifest as manifests
+from storyloom.project.folder import exclusive
 from storyloom.project.frames import Frames
-from storyloom.project.guard import exclusive
 from storyloom.project.manifest import Manifest, Slot
 from storyloom.project.matching import match
-from storyloom.project.model import ModelInfo, fingerprint
+from storyloom.project.model_info import ModelInfo, fingerprint
 from storyloom.project.origin import latest_manifest
 from storyloom.project.portraits import match_portraits
 from storyloom.project.state import SceneState, changes, state_of
 from storyloom.project.take import Recipe, Take, next_number, takes_in
-
-Which = int | str
-"""A scene by its index, or a portrait by its character's name."""
 
 
 class Project:
@@ -39,16 +37,14 @@ class Project:
         slots, shelf = match(manifest.story, manifest.slots, manifest.shelf)
         shelf = tuple(slot for slot in shelf if (folder / "takes" / slot.key).exists())
         self.folder, self.story_file, self.frames = folder, story_file, Frames(folder)
-        self.story = story = manifest.story.with_settings(
-            manifest.story.settings.under(manifest.flags).with_chance(manifest.chance)
-        )
+        self.story = story = manifest.story.with_flags(manifest.flags, manifest.chance)
         self._method = story.settings.chosen_method()
-        names = [n for n in sitters(story, self._method) if not story.characters[n].portrait]
+        names = [n for n in portrait_names(story, self._method) if not story.characters[n].portrait]
         portraits = match_portraits(story, names, manifest.portraits)
         self.manifest = manifest.model_copy(
             update={"slots": slots, "shelf": shelf, "portraits": portraits}
         )
-        self._take_stock({w: takes_in(self._takes(w)) for w in (*names, *range(len(slots)))})
+        self._update_states({w: takes_in(self._takes(w)) for w in (*names, *range(len(slots)))})
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -74,17 +70,17 @@ class Project:
             project.save()
             yield project
 
-    def use(self, model: ModelInfo) -> None:
-        """Go by the model as it is now."""
+    def record_model(self, model: ModelInfo) -> None:
+        """Records this model, and works out again which takes are stale."""
         self.manifest = self.manifest.model_copy(update={"model": model})
-        self._take_stock(self._all_takes())
+        self._update_states(self._all_takes())
 
     @property
-    def everything(self) -> tuple[Which, ...]:
+    def picture_ids(self) -> tuple[PictureId, ...]:
         """The portraits, then the scenes."""
         return (*self.portraits, *range(len(self.scenes)))
 
-    def find(self, typed: str) -> Which:
+    def find(self, typed: str) -> PictureId:
         """A scene by its number or id, or else a portrait by its character's name."""
         names = {name.casefold(): name for name in self.story.characters}
         try:
@@ -99,23 +95,18 @@ class Project:
             )
         return name
 
-    def label(self, which: Which) -> str:
-        return (
-            self.story.label(which)
-            if isinstance(which, int)
-            else f"the portrait of {excerpt(which)}"
-        )
-
-    def state(self, which: Which) -> SceneState:
+    def state(self, which: PictureId) -> SceneState:
         return self.scenes[which] if isinstance(which, int) else self.portraits[which]
 
-    def key(self, which: Which) -> str:
+    def key(self, which: PictureId) -> str:
         """Its folder of takes, which stays the same when it moves."""
         return self._slot(which).key
 
     def portrait_files(self) -> dict[str, Path]:
         """Those that the story gives, and the takes shown of the others."""
-        given = ((n, self.story.characters[n].portrait) for n in sitters(self.story, self._method))
+        given = (
+            (n, self.story.characters[n].portrait) for n in portrait_names(self.story, self._method)
+        )
         drawn = {name: state.shown.file for name, state in self.portraits.items() if state.shown}
         return {name: Path(file) for name, file in given if file} | drawn
 
@@ -123,10 +114,10 @@ class Project:
         takes, wanted = self.scenes[index].takes, self._wanted[index]
         return [take for take in takes if not changes(take.recipe, wanted, self._fingerprint)]
 
-    def next_take(self, which: Which) -> int:
+    def next_take(self, which: PictureId) -> int:
         return next_number(self._takes(which))
 
-    def add(self, which: Which, png: bytes, recipe: Recipe) -> None:
+    def add(self, which: PictureId, png: bytes, recipe: Recipe) -> None:
         """Keep a new take. A retake replaces the pick; a redraw leaves it for an edit's undoing."""
         number, picked = self.next_take(which), self._slot(which).picked
         take = Take(number, self._takes(which) / f"{number}.png", recipe)
@@ -139,7 +130,7 @@ class Project:
         for index in [which] if isinstance(which, int) else range(len(self.scenes)):
             self._show(index)
 
-    def recover(self) -> None:
+    def recover_takes(self) -> None:
         """Copy to each undrawn scene the takes of it that lie under a scene since reworded."""
         if not (undrawn := [k for k, state in enumerate(self.scenes) if state.needs_drawing]):
             return
@@ -147,7 +138,7 @@ class Project:
         spare = defaultdict(list)
         for take in chain(*(state.takes for state in self.scenes), *shelved):
             if take.recipe.fingerprint == self._fingerprint:
-                spare[take.recipe.shot.own_inputs].append(take)
+                spare[take.recipe.shot.scene_inputs].append(take)
         shown = {self._wanted[k] for k, state in enumerate(self.scenes) if state.status == "done"}
         picks = {(s.key, s.picked) for s in self.manifest.slots + self.manifest.shelf if s.picked}
         for index in undrawn:
@@ -162,22 +153,22 @@ class Project:
                 manifests.save(self.folder, self.manifest)
                 self._show(index)
 
-    def pick(self, which: Which, number: int) -> None:
+    def pick(self, which: PictureId, number: int) -> None:
         """Show this take. One that is stale is locked, or the next draw would pass it over."""
         state = self.state(which)
         if number not in (numbers := [take.number for take in state.takes]):
             has = f"Its takes are: {listed(numbers)}." if numbers else "It is not drawn yet."
-            raise StoryloomError(f"{self.label(which)} has no take {number}. {has}")
+            raise StoryloomError(f"{self.story.label(which)} has no take {number}. {has}")
         self._change(which, picked=number, locked=True)
         if not state.locked and self.state(which).status == "done":
             self._change(which, locked=False)
 
-    def lock(self, which: Which) -> None:
+    def lock(self, which: PictureId) -> None:
         if (shown := self.state(which).shown) is None:
-            raise StoryloomError(f"{self.label(which)} has no picture to lock yet.")
+            raise StoryloomError(f"{self.story.label(which)} has no picture to lock yet.")
         self._change(which, picked=shown.number, locked=True)
 
-    def unlock(self, which: Which) -> None:
+    def unlock(self, which: PictureId) -> None:
         self._change(which, locked=False)
 
     def save(self) -> None:
@@ -187,13 +178,15 @@ class Project:
             self._show(index)
         self.frames.trim(len(self.scenes))
 
-    def _take_stock(self, takes: Mapping[Which, Sequence[Take]]) -> None:
+    def _update_states(self, takes: Mapping[PictureId, Sequence[Take]]) -> None:
         story, model = self.story, self.manifest.model
         # On a machine that lacks the model, what it drew is still done.
-        contents = Contents(model.digests)
-        self._fingerprint = fingerprint(story.settings, contents, model.reading_for(story.settings))
+        file_digests = Digests(model.digests)
+        self._fingerprint = fingerprint(
+            story.settings, file_digests, model.reading_for(story.settings)
+        )
         self.portraits: dict[str, SceneState] = {
-            name: self._state(name, own, portrait_shot(story, name, model.defaults, contents))
+            name: self._state(name, own, portrait_shot(story, name, model.defaults, file_digests))
             for name, own in takes.items()
             if isinstance(name, str)
         }
@@ -203,32 +196,32 @@ class Project:
                 digests[name] = pixel_digest(open_picture(file))
             except StoryloomError as error:
                 warn(f"{error} So scenes with {excerpt(name)} may be out of date.")
-        self._wanted = with_portraits(
-            story, own_shots(story, model.defaults, self._method, contents), digests
+        self._wanted = with_portrait_digests(
+            story, scene_shots(story, model.defaults, self._method, file_digests), digests
         )
         self.scenes = [self._state(k, takes[k], wanted) for k, wanted in enumerate(self._wanted)]
 
-    def _all_takes(self) -> dict[Which, Sequence[Take]]:
-        return {w: self.state(w).takes for w in self.everything}
+    def _all_takes(self) -> dict[PictureId, Sequence[Take]]:
+        return {w: self.state(w).takes for w in self.picture_ids}
 
-    def _restate(self, which: Which, takes: Sequence[Take]) -> None:
+    def _restate(self, which: PictureId, takes: Sequence[Take]) -> None:
         if isinstance(which, int):
             self.scenes[which] = self._state(which, takes, self._wanted[which])
         else:  # its scenes depend on the take that it shows
-            self._take_stock(self._all_takes() | {which: takes})
+            self._update_states(self._all_takes() | {which: takes})
 
-    def _state(self, which: Which, takes: Sequence[Take], wanted: Shot) -> SceneState:
+    def _state(self, which: PictureId, takes: Sequence[Take], wanted: Shot) -> SceneState:
         return state_of(self._slot(which), takes, wanted, self._fingerprint)
 
-    def _slot(self, which: Which) -> Slot:
+    def _slot(self, which: PictureId) -> Slot:
         if isinstance(which, int):
             return self.manifest.slots[which]
         return next(slot for slot in self.manifest.portraits if slot.id == which)
 
-    def _takes(self, which: Which) -> Path:
+    def _takes(self, which: PictureId) -> Path:
         return self.folder / "takes" / self.key(which)
 
-    def _change(self, which: Which, **fields: object) -> None:
+    def _change(self, which: PictureId, **fields: object) -> None:
         old, kind = self._slot(which), "slots" if isinstance(which, int) else "portraits"
         slots = (
             s.model_copy(update=fields) if s is old else s for s in getattr(self.manifest, kind)

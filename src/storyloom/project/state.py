@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from storyloom.conditioning.shot import Shot
 from storyloom.errors import excerpt
+from storyloom.planning.shot import Shot
 from storyloom.project.manifest import Slot
-from storyloom.project.model import Fingerprint
+from storyloom.project.model_info import Fingerprint
 from storyloom.project.take import Recipe, Take
 
 _PARTS = {"reading": "preset, prediction or embedding's word"}
@@ -46,7 +46,7 @@ def state_of(
 def changes(recipe: Recipe, wanted: Shot, fingerprint: Fingerprint) -> list[str]:
     """Only a scene's own inputs count: the others in its prompt may change freely."""
     unfinished = recipe.shot.is_draft and not wanted.is_draft  # a finished one does for a draft
-    drawn, wanted = recipe.shot.own_inputs.finished, wanted.finished
+    drawn, wanted = recipe.shot.scene_inputs.at_full_steps, wanted.at_full_steps
     found = [
         f"the {_PARTS.get(part, part)} changed{f' (was {recipe.model})' * (part == 'model')}"
         for part in recipe.fingerprint | fingerprint

@@ -9,9 +9,10 @@ from pathlib import Path
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from storyloom.conditioning.shot import Shot
 from storyloom.errors import first_line, warn
-from storyloom.record import Record
+from storyloom.files.record import Record
+from storyloom.methods.plugin import PluginInfo
+from storyloom.planning.shot import Shot
 
 # The names that A1111 gives to diffusers' schedulers.
 _SAMPLERS = {
@@ -33,6 +34,7 @@ class Recipe(Record):
     memory: str = "full"
     compile: bool = False
     versions: dict[str, str]
+    plugin: PluginInfo | None = None
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ def parameters(recipe: Recipe) -> str:
         fields["Variation seed"] = shot.variation.seed
         fields["Variation seed strength"] = shot.variation.strength
     last = ", ".join(f"{key}: {_quoted(str(value))}" for key, value in fields.items())
-    return f"{shot.own_prompt.text}\nNegative prompt: {sampling.negative or ''}\n{last}, RNG: CPU"
+    return f"{shot.scene_prompt.text}\nNegative prompt: {sampling.negative or ''}\n{last}, RNG: CPU"
 
 
 def _quoted(value: str) -> str:

@@ -1,6 +1,10 @@
 """What the user wrote: a story, its settings, and the files they come in."""
 
+from pathlib import Path
+
 from storyloom.story.settings import Settings
 from storyloom.story.story import Character, Scene, Story
 
-__all__ = ["Character", "Scene", "Settings", "Story"]
+__all__ = ["STARTER", "Character", "Scene", "Settings", "Story"]
+
+STARTER = Path(__file__).with_name("starter.yaml")

@@ -6,8 +6,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from storyloom.record import Record
-from storyloom.story.locations import Location, anchored, rooted
+from storyloom.files.record import Record
+from storyloom.story.locations import Location, absolute_location, absolute_path
 
 
 class Lora(Record):
@@ -24,8 +24,8 @@ class Lora(Record):
         match = re.fullmatch(r"(.+):\s*([-+\d.,%]+)", given.strip())
         return {"source": match[1].strip(), "weight": match[2]} if match else {"source": given}
 
-    def anchored(self, base: Path) -> Self:
-        return self.model_copy(update={"source": anchored(self.source, base)})
+    def with_absolute_paths(self, base: Path) -> Self:
+        return self.model_copy(update={"source": absolute_location(self.source, base)})
 
 
 class Embedding(Record):
@@ -43,8 +43,8 @@ class Embedding(Record):
         match = re.fullmatch(r"(.{2,}):\s*([^\s/\\]+)", given.strip())
         return {"source": match[1], "word": match[2]} if match else {"source": given}
 
-    def anchored(self, base: Path) -> Self:
-        return self.model_copy(update={"source": anchored(self.source, base)})
+    def with_absolute_paths(self, base: Path) -> Self:
+        return self.model_copy(update={"source": absolute_location(self.source, base)})
 
 
 class Reference(Record):
@@ -53,8 +53,8 @@ class Reference(Record):
     picture: Location
     weight: float = Field(0.6, ge=0, le=2)
 
-    def anchored(self, base: Path) -> Self:
-        return self.model_copy(update={"picture": rooted(self.picture, base)})
+    def with_absolute_paths(self, base: Path) -> Self:
+        return self.model_copy(update={"picture": absolute_path(self.picture, base)})
 
 
 class Control(Record):
@@ -66,6 +66,8 @@ class Control(Record):
     model: Location | None = None
     weight: float = Field(1.0, ge=0, le=2)
 
-    def anchored(self, base: Path) -> Self:
-        model = self.model and anchored(self.model, base)
-        return self.model_copy(update={"picture": rooted(self.picture, base), "model": model})
+    def with_absolute_paths(self, base: Path) -> Self:
+        model = self.model and absolute_location(self.model, base)
+        return self.model_copy(
+            update={"picture": absolute_path(self.picture, base), "model": model}
+        )

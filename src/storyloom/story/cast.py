@@ -24,7 +24,7 @@ _DETAIL = re.compile(
 
 
 @dataclass(frozen=True)
-class Staging:
+class ResolvedScene:
     cast: tuple[str, ...]
     descriptions: tuple[str, ...]
     words: str
@@ -54,13 +54,13 @@ class Cast:
         for name, description in descriptions.items():
             self.refuse_names(f"the description of {excerpt(name)}", description, own=name)
 
-    def stage(
+    def resolve_scene(
         self,
         prompt: str,
         listed: Sequence[str] | None,
         overrides: Mapping[str, str],
         regions: Mapping[str, Box],
-    ) -> Staging:
+    ) -> ResolvedScene:
         """The cast as `listed`; or the only character; or those that the scene names."""
         changed = {self.find(name): description for name, description in overrides.items()}
         boxes = {self.find(name): box for name, box in regions.items()}
@@ -83,7 +83,7 @@ class Cast:
             self.refuse_names(f"the description of {excerpt(name)}", description, own=name)
         descriptions = {name: changed.get(name, self._descriptions[name]) for name in cast}
         words, placed = self._unnamed(prompt, descriptions), tuple(sorted(boxes.values()))
-        return Staging(cast, tuple(descriptions.values()), words, placed)
+        return ResolvedScene(cast, tuple(descriptions.values()), words, placed)
 
     def find(self, typed: str) -> str:
         """A character's name as the story spells it."""

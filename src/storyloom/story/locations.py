@@ -31,13 +31,17 @@ def is_one_file(location: str) -> bool:
     return bool(remote and remote[1]) or Path(location).is_file()
 
 
-def rooted(file: str, base: Path) -> str:
+def absolute_path(file: str, base: Path) -> str:
     return abspath(base / expanduser(file))
 
 
-def anchored(location: str, base: Path) -> str:
+def absolute_location(location: str, base: Path) -> str:
     """What is on disk, named from the root: as found from `base`, or else from here."""
-    found = [path for path in (rooted(location, base), rooted(location, Path())) if exists(path)]
+    found = [
+        path
+        for path in (absolute_path(location, base), absolute_path(location, Path()))
+        if exists(path)
+    ]
     if found:
         return found[0]
-    return location if on_hub(location) else rooted(location, base)
+    return location if on_hub(location) else absolute_path(location, base)

@@ -15,7 +15,7 @@ from typing import Any
 import yaml
 
 from storyloom.errors import StoryloomError
-from storyloom.story.yaml_file import parse_yaml
+from storyloom.story.readers.yaml_file import parse_yaml
 
 _TRAILER = r"\s*|#.*|\.\.\.\s*"  # lines that close a file, and belong to no entry
 

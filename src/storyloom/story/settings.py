@@ -4,14 +4,21 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
 from storyloom.errors import listed, warn
+from storyloom.files.record import Record, is_stored
 from storyloom.methods import DEFAULT_METHOD, PRESETS, Method
-from storyloom.methods.method import STEPS, check_value, checked_changes
-from storyloom.record import Record
+from storyloom.methods.method import (
+    FIELDS,
+    STEPS,
+    check_value,
+    checked_changes,
+    is_installed,
+    preset_or_plugin,
+)
 from storyloom.story.addons import Embedding, Lora
-from storyloom.story.locations import Location, anchored
+from storyloom.story.locations import Location, absolute_location
 from storyloom.story.samplers import SAMPLERS, sampler_named
 from storyloom.story.text import Line
 
@@ -100,18 +107,17 @@ class Settings(Record):
 
     @field_validator("method")
     @classmethod
-    def _known_method(cls, name: str | None) -> str | None:
-        if name is None:
-            return None
-        Method.named(name)
-        return name.lower()
+    def _known_method(cls, name: str | None, info: ValidationInfo) -> str | None:
+        if name is not None and not is_stored(info):
+            Method.named(name)
+        return name and name.lower()
 
     @field_validator("set")
     @classmethod
-    def _known_fields(cls, changes: dict[str, Any]) -> dict[str, Any]:
-        checked = checked_changes(changes)
+    def _known_fields(cls, changes: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        checked = checked_changes(changes, lambda name: is_stored(info) or is_installed(name))
         for key, value in checked.items():
-            if key not in STEPS:
+            if key in FIELDS and key not in STEPS:
                 check_value(key, value)
         return checked
 
@@ -128,39 +134,45 @@ class Settings(Record):
     def overridden(self, **values: Any) -> Self:
         """These settings, with each value that is not None in place of its own."""
         given = {name: value for name, value in values.items() if value is not None}
-        changes = checked_changes(given.pop("set", {}))
+        changes = checked_changes(given.pop("set", {}), lambda _: True)
         if given.get("model", self.model) != self.model:
             given = dict.fromkeys(_OF_THE_MODEL if self.model else ()) | given
-        settings = self.parse(dict(self) | given | {"set": self.set | changes})
+        settings = self.parse(dict(self) | given | {"set": self.set | changes}, stored=True)
         if "method" not in given and not changes:
             return settings
         switches = {key: value for key, value in settings.set.items() if "." not in key}
-        method = Method.named(settings.method or DEFAULT_METHOD).set(switches)
+        method = preset_or_plugin(settings.method or DEFAULT_METHOD).set(switches)
         tuned = (key for key in self.set if "." in key and key not in changes)
-        idle = [key for key in tuned if getattr(method, key.partition(".")[0]) is None]
+        idle = [key for key in tuned if not method.uses(key.partition(".")[0])]
         if idle:
             warn(f"The story's {listed(idle)} is not used: that step is now off.")
         kept = {key: value for key, value in settings.set.items() if key not in idle}
         return settings.model_copy(update={"set": kept})
 
-    def under(self, flags: "Settings") -> Self:
+    def with_flags(self, flags: "Settings") -> Self:
         return self.overridden(**dict(flags))
 
-    def anchored(self, base: Path) -> Self:
+    def with_absolute_paths(self, base: Path) -> Self:
         """These settings with all that is on disk named from the root."""
         single = {
             n: getattr(self, n) for n in ("model", "vae", "config", "ip_adapter", "controlnet")
         }
         lists = {n: getattr(self, n) for n in ("lora", "embedding")}
         found: dict[str, Any] = {
-            n: anchored(own, base) for n, own in single.items() if own not in (None, "builtin")
+            n: absolute_location(own, base)
+            for n, own in single.items()
+            if own not in (None, "builtin")
         }
-        found |= {n: tuple(each.anchored(base) for each in own) for n, own in lists.items() if own}
+        found |= {
+            n: tuple(each.with_absolute_paths(base) for each in own)
+            for n, own in lists.items()
+            if own
+        }
         return self.model_copy(update=found)
 
-    def with_chance(self, seed: int) -> Self:
+    def with_random_seed(self, seed: int) -> Self:
         """These settings with `seed`, if they ask for a random one."""
         return self.model_copy(update={"seed": seed}) if self.seed == RANDOM_SEED else self
 
     def chosen_method(self) -> Method:
-        return Method.named(self.method or DEFAULT_METHOD).set(self.set)
+        return preset_or_plugin(self.method or DEFAULT_METHOD).set(self.set)

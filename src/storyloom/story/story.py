@@ -10,16 +10,16 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from storyloom.errors import StoryloomError, excerpt, listed, suggest
-from storyloom.record import Record, fault_at
+from storyloom.files.record import Record, error_at
 from storyloom.story.addons import Control, Reference
-from storyloom.story.cast import Cast, Staging
-from storyloom.story.collections import all_stories, choose_story
-from storyloom.story.document import Document
-from storyloom.story.files import MAX_SCENES, read_document
-from storyloom.story.locations import Location, rooted
+from storyloom.story.cast import Cast, ResolvedScene
+from storyloom.story.locations import Location, absolute_path
+from storyloom.story.readers.collections import all_stories, choose_story
+from storyloom.story.readers.document import Document
+from storyloom.story.readers.formats import read_document
 from storyloom.story.regions import Region
 from storyloom.story.settings import Seed, Settings
-from storyloom.story.text import Line, Paragraphs, Phrase
+from storyloom.story.text import MAX_SCENES, Line, Paragraphs, Phrase
 
 MAX_CHARACTERS = 50
 
@@ -43,9 +43,9 @@ class Character(Record):
     reference: Annotated[Reference, _short_for("picture", Reference)] | None = None
     """A photo or drawing of it, which IP-Adapter shows to the model."""
 
-    def anchored(self, base: Path) -> Self:
-        portrait = self.portrait and rooted(self.portrait, base)
-        reference = self.reference and self.reference.anchored(base)
+    def with_absolute_paths(self, base: Path) -> Self:
+        portrait = self.portrait and absolute_path(self.portrait, base)
+        reference = self.reference and self.reference.with_absolute_paths(base)
         return self.model_copy(update={"portrait": portrait, "reference": reference})
 
 
@@ -77,8 +77,10 @@ class Scene(Record):
     negative: Line | None = None
     control: Annotated[Control, _short_for("picture", Control)] | None = None
 
-    def anchored(self, base: Path) -> Self:
-        return self.model_copy(update={"control": self.control and self.control.anchored(base)})
+    def with_absolute_paths(self, base: Path) -> Self:
+        return self.model_copy(
+            update={"control": self.control and self.control.with_absolute_paths(base)}
+        )
 
 
 class Story(Record):
@@ -105,47 +107,52 @@ class Story(Record):
     def read(cls, path: str | PathLike[str], *, story: str | int | None = None) -> Self:
         """The story in a file. Of a file that holds several, `story` chooses one."""
         choice = None if story is None else str(story)
-        return cls._of_document(choose_story(read_document(Path(path)), choice))
+        return cls.of_document(choose_story(read_document(Path(path)), choice))
 
     @classmethod
-    def _of_document(cls, document: Document) -> Self:
-        return cls.parse(document.data, document.where).anchored(document.path.parent)
+    def of_document(cls, document: Document, *, stored: bool = False) -> Self:
+        story = cls.parse(document.data, document.where, stored=stored)
+        return story.with_absolute_paths(document.path.parent)
 
-    def anchored(self, base: Path) -> Self:
+    def with_absolute_paths(self, base: Path) -> Self:
         """What a file names is found from that file, wherever the command is run."""
-        characters = {name: own.anchored(base) for name, own in self.characters.items()}
-        scenes = tuple(scene.anchored(base) for scene in self.scenes)
+        characters = {name: own.with_absolute_paths(base) for name, own in self.characters.items()}
+        scenes = tuple(scene.with_absolute_paths(base) for scene in self.scenes)
         found = self.model_copy(update={"characters": characters, "scenes": scenes})
-        return found.with_settings(self.settings.anchored(base))
+        return found.with_settings(self.settings.with_absolute_paths(base))
 
     def with_settings(self, settings: Settings) -> Self:
         return self.model_copy(update={"settings": settings})
 
+    def with_flags(self, flags: Settings, random_seed: int) -> Self:
+        """The story as it is drawn: flags override its settings, and a seed of -1 is replaced."""
+        return self.with_settings(self.settings.with_flags(flags).with_random_seed(random_seed))
+
     @cached_property
-    def stagings(self) -> tuple[Staging, ...]:
+    def resolved_scenes(self) -> tuple[ResolvedScene, ...]:
         """For each scene, who is in it and the words that the encoder gets."""
         with _about("characters"):
             cast = self.cast()
         with _about("style"):
             cast.refuse_names("the style", self.style)
-        stagings = []
+        resolved_scenes = []
         for index, scene in enumerate(self.scenes):
             with _about("scenes", index, opening=f"{self.label(index)}: "):
-                stagings.append(
-                    cast.stage(scene.prompt, scene.cast, scene.characters, scene.regions)
+                resolved_scenes.append(
+                    cast.resolve_scene(scene.prompt, scene.cast, scene.characters, scene.regions)
                 )
-        return tuple(stagings)
+        return tuple(resolved_scenes)
 
     def cast(self) -> Cast:
         return Cast({name: character.description for name, character in self.characters.items()})
 
     def identity(self, index: int) -> str:
         """The words that say who is in a scene, and in what style."""
-        return f"{self.style} {' and '.join(self.stagings[index].descriptions)}".strip()
+        return f"{self.style} {' and '.join(self.resolved_scenes[index].descriptions)}".strip()
 
-    def own_seed(self, index: int) -> int | None:
+    def scene_seed(self, index: int) -> int | None:
         """The scene's seed, or else that of the first of its cast to have one."""
-        cast = (self.characters[name].seed for name in self.stagings[index].cast)
+        cast = (self.characters[name].seed for name in self.resolved_scenes[index].cast)
         return next((seed for seed in (self.scenes[index].seed, *cast) if seed is not None), None)
 
     def find(self, typed: str) -> int:
@@ -163,8 +170,10 @@ class Story(Record):
             )
         return found[0]
 
-    def label(self, index: int) -> str:
-        """How messages name a scene."""
+    def label(self, index: int | str) -> str:
+        """How messages name a scene, given its index, or a portrait, given its name."""
+        if isinstance(index, str):
+            return f"the portrait of {excerpt(index)}"
         scene = self.scenes[index]
         return f"scene {index + 1} ({excerpt(scene.id or scene.prompt)})"
 
@@ -179,16 +188,16 @@ class Story(Record):
     @model_validator(mode="after")
     def _check_scenes(self) -> Self:
         numbers: dict[str, int] = {}
-        for number, (scene, _) in enumerate(zip(self.scenes, self.stagings, strict=True), 1):
+        for number, (scene, _) in enumerate(zip(self.scenes, self.resolved_scenes, strict=True), 1):
             if scene.id and (first := numbers.setdefault(scene.id, number)) != number:
                 message = f"scenes {first} and {number} share the id {excerpt(scene.id)}."
-                raise fault_at(("scenes", number - 1), message)
+                raise error_at(("scenes", number - 1), message)
         return self
 
 
 def read_stories(path: Path) -> list[Story]:
     """Every story in a file."""
-    return [Story._of_document(document) for document in all_stories(read_document(path))]
+    return [Story.of_document(document) for document in all_stories(read_document(path))]
 
 
 @contextmanager
@@ -197,4 +206,4 @@ def _about(*location: str | int, opening: str = "") -> Iterator[None]:
     try:
         yield
     except StoryloomError as error:
-        raise fault_at(location, f"{opening}{error}") from None
+        raise error_at(location, f"{opening}{error}") from None

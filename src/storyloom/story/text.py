@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 MAX_LENGTH = 5000
+MAX_SCENES = 1000
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 # Word processors and web pages leave these behind; they show nothing but would cost tokens.

@@ -8,19 +8,19 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from storyloom import atomic
-from storyloom.artist import Artist, Rack
 from storyloom.backbones.hardware import choose_device, choose_dtype
+from storyloom.drawing.runner import LazyRunner, ModelCache
 from storyloom.errors import StoryloomError, listed
+from storyloom.files import atomic
 from storyloom.project import manifest
-from storyloom.project.commission import Commission
-from storyloom.project.guard import check_usable
+from storyloom.project.folder import check_usable
 from storyloom.project.origin import latest_manifest, origin_of
 from storyloom.project.project import Project
-from storyloom.story import Settings, Story
-from storyloom.story.files import STARTER, STORY_ENDINGS
+from storyloom.project.request import DrawRequest
+from storyloom.story import STARTER, Settings, Story
+from storyloom.story.readers.formats import STORY_ENDINGS
+from storyloom.story.readers.yaml_file import parse_yaml
 from storyloom.story.rewriting import rewritten
-from storyloom.story.yaml_file import parse_yaml
 from storyloom.studio.jobs import Job, Queue
 
 
@@ -40,7 +40,7 @@ class Desk:
         self.folder, self.queue = folder.resolve(), Queue(self._catch_up)
         self._owed: _Amendment | None = None
         self._amending = Lock()
-        self._device, self._dtype, self._rack = device, dtype, Rack()
+        self._device, self._dtype, self._rack = device, dtype, ModelCache()
         self.has_gpu = choose_device(device).type != "cpu"
         choose_dtype(dtype, choose_device(device))
         self._checking, self._checker = Lock(), lru_cache(1)(self._new_checker)
@@ -75,23 +75,25 @@ class Desk:
             )
         return files[0] if files else None
 
-    def commission(self, flags: Settings | None = None) -> Commission:
+    def commission(self, flags: Settings | None = None) -> DrawRequest:
         if owed := self._owed:
             flags = manifest.load(self.folder).flags.model_copy(
                 update=dict.fromkeys(owed.dropped_flags)
             )
             origin = origin_of(owed.file, None, self.folder)
-            return Commission(self.folder, Story.read(owed.file), origin, flags)
+            return DrawRequest(self.folder, Story.read(owed.file), origin, flags)
         if self.is_project or not (file := self.story_file()):
-            return Commission.resumed(self.folder, flags or Settings())
-        return Commission.of(Story.read(file), file, None, self.folder, flags or Settings())
+            return DrawRequest.for_project(self.folder, flags or Settings())
+        return DrawRequest.for_story(Story.read(file), file, None, self.folder, flags or Settings())
 
     def project(self) -> Project | None:
         return Project.open(self.folder) if self.is_project else None
 
-    def artist(self, commission: Commission, job: Job) -> Artist:
-        settings, machine = commission.settled.settings, (self._device, self._dtype)
-        return Artist(settings, *machine, commission.pins, job.say, job.progress, self._rack)
+    def runner(self, commission: DrawRequest, job: Job) -> LazyRunner:
+        settings, machine = commission.effective_story.settings, (self._device, self._dtype)
+        return LazyRunner(
+            settings, *machine, commission.pinned_digests, job.say, job.progress, self._rack
+        )
 
     def follow(self, file: Path, dropped_flags: Collection[str]) -> None:
         """Make this the project's story file, and forget the flags that would overrule it."""
@@ -109,24 +111,29 @@ class Desk:
         """Plan the story, which raises and warns as `draw` would, and describe one scene."""
         with self._checking:
             checker = self._checker(story.settings.model_dump_json(exclude={"seed", "method"}))
-            text = checker.plan(story)[index].own_prompt.text
-            counts = [(own.count(text), own.limit) for own in checker.source.card.tokenizers]
+            text = checker.plan(story)[index].scene_prompt.text
+            counts = [(own.count(text), own.limit) for own in checker.source.spec.tokenizers]
         return "The model reads: {} ({} of {} tokens)".format(text, *max(counts))
 
-    def _new_checker(self, settings: str) -> Artist:
+    def _new_checker(self, settings: str) -> LazyRunner:
         """It never loads weights, and so can work while another draws."""
         pins = manifest.load(self.folder).model.digests if self.is_project else None
-        return Artist(Settings.model_validate_json(settings), "cpu", None, pins)
+        return LazyRunner(Settings.model_validate_json(settings), "cpu", None, pins)
 
-    def _record(self, commission: Commission) -> None:
-        artist = Artist(commission.settled.settings, self._device, self._dtype, commission.pins)
-        with commission.project(artist.model):
+    def _record(self, commission: DrawRequest) -> None:
+        runner = LazyRunner(
+            commission.effective_story.settings,
+            self._device,
+            self._dtype,
+            commission.pinned_digests,
+        )
+        with commission.open_project(runner.model_info):
             pass
 
     def _amend(self) -> None:
         with self._amending:
             if self._owed:
-                with self.commission().project(manifest.load(self.folder).model):
+                with self.commission().open_project(manifest.load(self.folder).model):
                     self._owed = None
 
     def _catch_up(self) -> None:

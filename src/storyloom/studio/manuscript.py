@@ -8,14 +8,14 @@ from typing import Any
 
 import yaml
 
-from storyloom import atomic
-from storyloom.conditioning.casting import DEFAULT_SEED
 from storyloom.errors import StoryloomError
+from storyloom.files import atomic
 from storyloom.methods import DEFAULT_METHOD
+from storyloom.planning.scenes import DEFAULT_SEED
 from storyloom.story import Settings, Story
-from storyloom.story.files import MAX_BYTES, as_typed, is_yaml, read_text
+from storyloom.story.readers.formats import MAX_BYTES, as_typed, is_yaml, read_text
+from storyloom.story.readers.yaml_file import parse_yaml
 from storyloom.story.rewriting import rewritten
-from storyloom.story.yaml_file import parse_yaml
 from storyloom.studio.desk import Desk
 from storyloom.studio.draft import SETTINGS, Draft, Form
 
@@ -35,7 +35,7 @@ class Manuscript:
             self._text = yaml.safe_dump(whole, allow_unicode=True, sort_keys=False)
         data: Any = parse_yaml(self._text, self.file).data
         self.draft, self._saved = Draft(data), self._text
-        self._flags, self._settings = commission.flags, _shown(commission.settled.settings)
+        self._flags, self._settings = commission.flags, _shown(commission.effective_story.settings)
         self._dropped_flags: set[str] = set()
         self.revision = 0
         self.refilled = dict.fromkeys(self.form(), 0)
@@ -47,9 +47,11 @@ class Manuscript:
     def previewed(self, form: Form) -> tuple[Story, int]:
         """The story as the boxes would leave it, under the project's flags, and their scene."""
         draft, changed = self._with(form)
-        story = _story(draft).anchored(self.file.parent)
+        story = _story(draft).with_absolute_paths(self.file.parent)
         flags = self._flags.model_copy(update=dict.fromkeys(changed.keys() & SETTINGS))
-        return story.with_settings(story.settings.under(flags).with_chance(0)), draft.scene
+        return story.with_settings(
+            story.settings.with_flags(flags).with_random_seed(0)
+        ), draft.scene
 
     def edit(self, form: Form, change: Callable[[Draft], None] | None = None) -> None:
         """Take in the boxes, then make a change. If either is refused, the boxes stay as typed."""

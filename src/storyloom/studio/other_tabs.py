@@ -7,7 +7,7 @@ from typing import Any
 
 import gradio as gr
 
-from storyloom.methods import PRESETS
+from storyloom.methods.method import method_names
 from storyloom.studio import work
 from storyloom.studio.bar import QUIETLY, STREAMING, Bar, Updates, as_html
 from storyloom.studio.desk import Desk
@@ -71,7 +71,7 @@ def audition_tab(tab: gr.Tab, desk: Desk, bar: Bar, writing: WritingTab) -> None
 
 def comparison_tab(desk: Desk, bar: Bar, writing: WritingTab, scratch: Path) -> None:
     methods = gr.CheckboxGroup(
-        list(PRESETS), value=["plain", "decorstory", "sdec"], label="Methods"
+        method_names(), value=["plain", "decorstory", "sdec"], label="Methods"
     )
     start = gr.Button("Draw a row for each", variant="primary")
     sheet = gr.Image(label="Comparison", elem_id="sheet", interactive=False, buttons=["download"])

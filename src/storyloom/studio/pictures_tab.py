@@ -8,7 +8,8 @@ from typing import Any
 import gradio as gr
 from PIL import Image
 
-from storyloom.project.project import Project, Which
+from storyloom.planning.shot import PictureId
+from storyloom.project.project import Project
 from storyloom.studio import work
 from storyloom.studio.bar import QUIETLY, STREAMING, Bar, Updates, as_html
 from storyloom.studio.desk import Desk
@@ -102,15 +103,15 @@ class PicturesTab:
 
     def _overview(self, project: Project) -> Updates:
         panels = []
-        for which in project.everything:
+        for which in project.picture_ids:
             state = project.state(which)
             marks = [state.status] * (state.status != "done") + ["locked"] * state.locked
             label = " · ".join([*marks, _name(project, which)])
             panels.append((state.shown.file if state.shown else self._blank, label))
-        return {self._all: panels, self._keys: list(map(project.key, project.everything))}
+        return {self._all: panels, self._keys: list(map(project.key, project.picture_ids))}
 
     def _detail(self, project: Project, key: str | None) -> Updates:
-        by_key = {project.key(which): which for which in project.everything}
+        by_key = {project.key(which): which for which in project.picture_ids}
         which = by_key.get(key or "", 0)
         state, names = project.state(which), [(_name(project, w), k) for k, w in by_key.items()]
         said = Report("" if state.shown else "It has no picture yet.")
@@ -126,7 +127,7 @@ class PicturesTab:
         }
 
 
-def _name(project: Project, which: Which) -> str:
+def _name(project: Project, which: PictureId) -> str:
     if isinstance(which, str):
         return f"Portrait of {which}"
     return f"{which + 1}. {project.story.scenes[which].prompt[:80]}"

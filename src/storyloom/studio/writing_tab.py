@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 
 from storyloom.errors import StoryloomError, warn
-from storyloom.methods import PRESETS
+from storyloom.methods.method import method_names
 from storyloom.story.settings import DEFAULT_MODEL
 from storyloom.studio.bar import QUIETLY, Bar, Updates, as_html
 from storyloom.studio.desk import Desk
@@ -125,7 +125,7 @@ class WritingTab:
             boxes["model"] = gr.Dropdown(
                 label="Model", info="The built-in one needs no GPU.", filterable=False
             )
-            boxes["method"] = gr.Dropdown(list(PRESETS), label="Method", filterable=False)
+            boxes["method"] = gr.Dropdown(method_names(), label="Method", filterable=False)
             boxes["seed"] = text(label="Seed")
             boxes["draft"] = gr.Checkbox(label="Draft", info="Rough and quick, for trying ideas.")
         return changes

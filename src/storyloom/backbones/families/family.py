@@ -1,63 +1,88 @@
-"""All that differs between one family of models and the next."""
+"""The base class for all that differs between one family of models and the next."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
 
+from storyloom.backbones.conditioning import Conditioning
+from storyloom.backbones.families.encoders import Config, TextEncoder
 from storyloom.backbones.presets import Preset
-from storyloom.conditioning.edit import Conditioning
-from storyloom.conditioning.shot import Sampling
+from storyloom.planning.shot import Sampling
+from storyloom.planning.spec import Feature, GuidanceKind
 
-Config = Mapping[str, Any]
+Encoded = tuple[Sequence[Tensor | None], Tensor | None]
+"""Each encoder's rows, or None where the denoiser does not read them, and the pooled vector."""
+
+
+@dataclass(frozen=True)
+class Parts:
+    """All of a pipeline except its weights."""
+
+    tokenizers: Mapping[TextEncoder, Any]
+    """The transformers tokenizer of each encoder that the pipeline has."""
+    pipeline: Config
+    denoiser: Config
+    vae: Config
+    scheduler: Any
+
+    @property
+    def vae_scale_factor(self) -> int:
+        return 1 << (len(self.vae["block_out_channels"]) - 1)
 
 
 class Family(ABC):
+    """The defaults are those of a diffusion transformer."""
+
     name: str
     pipeline: str
-    """The stock diffusers class."""
+    """The name of the stock diffusers class."""
     denoiser = "transformer"
-    clips: tuple[str, ...]
-    """What follows `tokenizer` and `text_encoder` in the name of each CLIP."""
-    t5: str | None = None
-    t5_is_optional = False
-    reads_clip_rows = True
-    has_pooled = True
-    half = torch.bfloat16
-    """T5 and the large transformers overflow in float16."""
-    patch = 2
+    encoders: tuple[TextEncoder, ...]
+    features: frozenset[Feature] = frozenset()
+    half_precision = torch.bfloat16
+    """Large encoders and transformers overflow in float16."""
+    patch_size = 2
     """The latent's sides are multiples of this."""
+    vae_prefix: str
+    """How the VAE's keys begin in a single file."""
     presets: ClassVar[Mapping[str, Preset]] = {}
-    guides: ClassVar[Mapping[str, str]] = {}
-    """The usual IP-Adapter and ControlNets."""
+    default_adapters: ClassVar[Mapping[str, str]] = {}
+    """The usual IP-Adapter, under `reference`, and the usual ControlNet for each kind."""
     freeu: ClassVar[Mapping[str, float]] = {}
-    prefixes: ClassVar[Mapping[str, str]] = {}
-    """How a single file's keys begin, for each part that it may lack."""
 
     @abstractmethod
-    def defaults(self, denoiser: Config) -> Preset:
-        """Steps and guidance, from the denoiser's config."""
+    def defaults(self, parts: Parts, preset: Preset | None) -> Preset:
+        """The steps and guidance to use, given the preset that the model was found to need."""
 
     @abstractmethod
-    def guidance_kind(self, denoiser: Config) -> str:
-        """`negative` for classifier-free guidance, `embedded` if it is an input, else `none`."""
-
-    def t5_rows(self, denoiser: Config) -> int:
-        return 256
+    def guidance_kind(self, parts: Parts) -> GuidanceKind: ...
 
     @abstractmethod
-    def encode(self, pipe: Any, short: str, long: str) -> tuple[Sequence[Tensor], Tensor | None]:
-        """The rows of each encoder, and the pooled vector. CLIP gets `short`, and T5 `long`."""
+    def encode(self, pipe: Any, texts: Sequence[str]) -> Encoded:
+        """Encodes one text with each of the pipeline's encoders."""
 
     @abstractmethod
     def inputs(
         self, pipe: Any, text: Conditioning, sampling: Sampling
     ) -> AbstractContextManager[dict[str, Any]]:
-        """The pipeline's arguments for this text, which hold while the context is open."""
+        """The pipeline's arguments for this text, which are valid while the context is open."""
 
-    def packed(self, pipe: Any, noise: Tensor) -> Tensor:
-        """Noise as the pipeline takes its `latents`."""
+    def noise_shape(self, pipe: Any, grid: tuple[int, int]) -> tuple[int, ...]:
+        """The shape in which the pipeline draws its starting noise."""
+        return (1, pipe.vae.config.latent_channels, *grid)
+
+    def as_latents(self, pipe: Any, noise: Tensor) -> Tensor:
+        """That noise in the form of the pipeline's `latents` argument."""
         return noise
+
+    def flops_per_pixel(self, parts: Parts) -> float:
+        """A rough cost of one pass of the denoiser."""
+        config = parts.denoiser
+        layers = config["num_layers"] + config.get("num_single_layers", 0)
+        width = config["num_attention_heads"] * config["attention_head_dim"]
+        return float(30 * layers * (width / (2 * parts.vae_scale_factor)) ** 2)

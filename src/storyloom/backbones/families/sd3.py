@@ -1,4 +1,4 @@
-"""SD3 and 3.5: two CLIPs side by side, then T5's rows, in joint attention."""
+"""SD3 and 3.5 read two CLIPs' rows side by side, then T5's rows, in joint attention."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -8,67 +8,74 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from storyloom.backbones.families.family import Config, Family
+from storyloom.backbones.conditioning import Conditioning
+from storyloom.backbones.families.encoders import T5, Clip
+from storyloom.backbones.families.family import Encoded, Family, Parts
 from storyloom.backbones.presets import Preset
-from storyloom.conditioning.edit import Conditioning
-from storyloom.conditioning.shot import Sampling
+from storyloom.planning.shot import Sampling
+from storyloom.planning.spec import Feature, GuidanceKind
+
+_T5_ROWS = 256
 
 
 class Sd3(Family):
-    name, pipeline = "SD3", "StableDiffusion3Pipeline"
-    clips, t5, t5_is_optional = ("", "_2"), "_3", True
+    name, pipeline, vae_prefix = "SD3", "StableDiffusion3Pipeline", "first_stage_model."
+    encoders = (
+        Clip("", "text_encoders.clip_l."),
+        Clip("_2", "text_encoders.clip_g."),
+        T5("_3", "text_encoders.t5xxl.", optional=True, rows=lambda _: _T5_ROWS),
+    )
+    features = frozenset({Feature.POOLED_VECTOR, Feature.REPEATED_ROWS})
     presets: ClassVar[Mapping[str, Preset]] = {"turbo": Preset(named="turbo", steps=4, guidance=0)}
-    prefixes: ClassVar[Mapping[str, str]] = {
-        "text_encoder": "text_encoders.clip_l.",
-        "text_encoder_2": "text_encoders.clip_g.",
-        "text_encoder_3": "text_encoders.t5xxl.",
-        "vae": "first_stage_model.",
-    }
 
-    def defaults(self, denoiser: Config) -> Preset:
+    def defaults(self, parts: Parts, preset: Preset | None) -> Preset:
         # Only 3.5 normalises its queries and keys.
-        return Preset(steps=28, guidance=4.5 if denoiser.get("qk_norm") else 7.0)
+        return preset or Preset(steps=28, guidance=4.5 if parts.denoiser.get("qk_norm") else 7.0)
 
-    def guidance_kind(self, denoiser: Config) -> str:
+    def guidance_kind(self, parts: Parts) -> GuidanceKind:
         return "negative"
 
-    def encode(self, pipe: Any, short: str, long: str) -> tuple[Sequence[Tensor], Tensor | None]:
-        rows, pooled = _encoded(pipe, short, long)
+    def encode(self, pipe: Any, texts: Sequence[str]) -> Encoded:
+        rows, pooled = _encode_prompt(pipe, texts[0], texts[-1])
         length = pipe.tokenizer_max_length
-        widths = [getattr(pipe, f"text_encoder{s}").config.hidden_size for s in self.clips]
+        widths = [clip.config.hidden_size for clip in (pipe.text_encoder, pipe.text_encoder_2)]
         clips = rows[0, :length, : sum(widths)].split_with_sizes(widths, dim=1)
         return (*clips, rows[0, length:]) if pipe.text_encoder_3 else clips, pooled
 
     @contextmanager
     def inputs(self, pipe: Any, text: Conditioning, sampling: Sampling) -> Iterator[dict[str, Any]]:
-        first, second, *t5 = text.streams
-        clip, width = (
-            torch.cat([first.rows, second.rows], 1),
-            pipe.transformer.config.joint_attention_dim,
-        )
+        first, second, *t5 = text.encoders
+        clip = torch.cat([first.rows, second.rows], 1)
+        width = pipe.transformer.config.joint_attention_dim
         clip = pad(clip, (0, width - clip.shape[1]))
-        rows = torch.cat([clip, t5[0].rows if t5 else clip.new_zeros(self.t5_rows({}), width)])
+        rows = torch.cat([clip, t5[0].rows if t5 else clip.new_zeros(_T5_ROWS, width)])
         given = {"prompt_embeds": rows[None], "pooled_prompt_embeds": text.pooled}
         if sampling.guidance > 1:
-            negative = _encoded(pipe, sampling.negative or "", sampling.negative or "")
+            negative = _encode_prompt(pipe, sampling.negative or "", sampling.negative or "")
             given["negative_prompt_embeds"], given["negative_pooled_prompt_embeds"] = negative
         identity = [clip[: text.shared_identity(2).stop], *(s.rows[s.spans.identity] for s in t5)]
         with ExitStack() as patches:
             if repeats := round(text.identity_weight) - 1:
-                patches.enter_context(_appending(pipe.transformer, torch.cat(identity * repeats)))
+                patches.enter_context(
+                    _with_extra_rows(pipe.transformer, torch.cat(identity * repeats))
+                )
             yield given
 
 
-def _encoded(pipe: Any, short: str, long: str) -> tuple[Tensor, Tensor]:
+def _encode_prompt(pipe: Any, clip_text: str, t5_text: str) -> tuple[Tensor, Tensor]:
     rows, _, pooled, _ = pipe.encode_prompt(
-        short, short, long, device=pipe._execution_device, do_classifier_free_guidance=False
+        clip_text,
+        clip_text,
+        t5_text,
+        device=pipe._execution_device,
+        do_classifier_free_guidance=False,
     )
     return rows, pooled
 
 
 @contextmanager
-def _appending(transformer: Any, rows: Tensor) -> Iterator[None]:
-    """Give the positive branch more rows of text.
+def _with_extra_rows(transformer: Any, rows: Tensor) -> Iterator[None]:
+    """Gives the positive branch more rows of text.
 
     A batch has one length and SD3 ignores attention masks, so the negative is run on its own.
     """

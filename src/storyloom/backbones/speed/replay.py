@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map
 
-from storyloom.attention.wrap import Wrapper
+from storyloom.backbones.attention.hooks import HookedProcessor
 from storyloom.backbones.speed.patch import patch
 
 # Others may keep state in Python, which a replay would pass over.
@@ -54,7 +54,7 @@ class Replayer:
 
     def _in_place_of(self, unet: Any) -> Callable[..., Any]:
         forward = unet.forward
-        switches = {part.when for part in unet.modules() if isinstance(part, Wrapper)}
+        switches = {part.when for part in unet.modules() if isinstance(part, HookedProcessor)}
         state: list[bool] | None = None
         earlier: list[Any] = []
         recording: _Recording | None = None
@@ -99,7 +99,7 @@ def _is_steady(unet: Any) -> bool:
         if hooked or hasattr(part, "_hf_hook") or hasattr(part, "_diffusers_hook"):
             return False
         processor = getattr(part, "processor", None)
-        while isinstance(processor, Wrapper) and processor.steady:
+        while isinstance(processor, HookedProcessor) and processor.steady:
             processor = processor.inner
         if processor is not None and type(processor).__name__ not in _STATELESS:
             return False

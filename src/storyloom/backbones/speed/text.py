@@ -7,12 +7,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from storyloom.attention.wrap import Attend, Layer, attention_layers, wrapped
+from storyloom.backbones.attention.hooks import (
+    Attend,
+    AttentionLayer,
+    attention_layers,
+    hooked_attention,
+)
 from storyloom.backbones.speed.patch import patch
 
 
 @contextmanager
-def projecting_once(unet: Any) -> Iterator[None]:
+def cached_text_projections(unet: Any) -> Iterator[None]:
     """Keep the text's keys and values from step to step."""
     with ExitStack() as undo:
         for layer in attention_layers(unet, cross=True):
@@ -21,10 +26,12 @@ def projecting_once(unet: Any) -> Iterator[None]:
         yield
 
 
-def skipping_the_negative(unet: Any) -> AbstractContextManager[None]:
+def skipped_zero_negative(unet: Any) -> AbstractContextManager[None]:
     """For a negative of zeros. Its values are zero, so its attention is zero whatever the query."""
 
-    def positive(layer: Layer, attend: Attend, own: Tensor, text: Any, bias: Any) -> Tensor:
+    def positive(
+        layer: AttentionLayer, attend: Attend, own: Tensor, text: Any, bias: Any
+    ) -> Tensor:
         if not isinstance(text, Tensor):  # an IP-Adapter adds rows of its own
             return attend(own, text, bias)
         output = attend(own[1:], last_branch(text), None if bias is None else bias[1:])
@@ -32,7 +39,7 @@ def skipping_the_negative(unet: Any) -> AbstractContextManager[None]:
 
     layers, last_branch = attention_layers(unet, cross=True), _remembering(lambda text: text[1:])
     nothing = {layer.name: layer.module.to_out[0].bias for layer in layers}
-    return wrapped(layers, positive, steady=True)
+    return hooked_attention(layers, positive, steady=True)
 
 
 def _remembering(function: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 
-def tune(pipe: Any, device: torch.device) -> None:
+def optimise_weights(pipe: Any, device: torch.device) -> None:
     from diffusers import StableDiffusionXLPipeline
 
     if device.type != "cuda":

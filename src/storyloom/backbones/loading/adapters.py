@@ -1,0 +1,46 @@
+"""Find the pictures and models that guide a story, before any weights load."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from storyloom.backbones.loading.hub import explain_load_errors
+from storyloom.backbones.loading.resolver import FileResolver
+from storyloom.errors import warn
+from storyloom.files.pictures import open_picture
+from storyloom.planning.adapters import controlnet_of, ip_adapter_of
+from storyloom.planning.spec import Feature, ModelSpec
+from storyloom.story import Story
+
+
+@dataclass(frozen=True)
+class RequiredAdapters:
+    """The adapters that a story's reference and control pictures need."""
+
+    ip_adapter: str | None = None
+    has_control: bool = False
+
+
+def find_adapters(
+    story: Story, spec: ModelSpec, resolver: FileResolver, *, has_ip_adapter: bool = False
+) -> RequiredAdapters:
+    """Each is checked, and pinned so that its digest is known. Only configs are downloaded."""
+    if not spec.features & {Feature.IP_ADAPTER, Feature.CONTROLNET}:
+        return RequiredAdapters()  # planning refuses them
+    guides = [*(c.reference for c in story.characters.values()), *(s.control for s in story.scenes)]
+    for picture in dict.fromkeys(guide.picture for guide in guides if guide):
+        open_picture(Path(picture))
+    ip_adapter = ip_adapter_of(story, spec.defaults)
+    controlnets = {controlnet_of(story, k, spec.defaults) for k in range(len(story.scenes))} - {
+        None
+    }
+    wanted = {str(location): ("ControlNet", "--controlnet") for location in controlnets}
+    if ip_adapter and not has_ip_adapter:
+        wanted[ip_adapter] = ("IP-Adapter", "--ip-adapter")
+    for location, (kind, flag) in wanted.items():
+        with explain_load_errors(f"the {kind} {location}", f"Choose another with {flag}."):
+            resolver.folder(location, ["*config.json"])
+    if story.settings.ip_adapter and not ip_adapter:
+        warn("--ip-adapter has no effect: no character has a `reference` picture.")
+    if story.settings.controlnet and story.settings.controlnet not in controlnets:
+        warn("--controlnet has no effect: no scene has a `control` picture that uses it.")
+    return RequiredAdapters(ip_adapter, bool(controlnets))

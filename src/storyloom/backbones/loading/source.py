@@ -1,0 +1,219 @@
+"""Find a model and its add-ons, and read what they are without the model's weights."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from storyloom.backbones import presets
+from storyloom.backbones.families import Family, family_of
+from storyloom.backbones.families.family import Parts
+from storyloom.backbones.loading import addons, single_file
+from storyloom.backbones.loading.hub import explain_load_errors
+from storyloom.backbones.loading.resolver import FileResolver
+from storyloom.backbones.loading.single_file import Header
+from storyloom.backbones.presets import Preset
+from storyloom.backbones.quiet import quiet
+from storyloom.backbones.schedulers import scheduler_with
+from storyloom.backbones.spec import read_spec
+from storyloom.builtin import MODEL_FOLDER
+from storyloom.errors import StoryloomError, listed
+from storyloom.files.digests import Digests
+from storyloom.planning.spec import Feature, ModelSpec
+from storyloom.story import Settings
+from storyloom.story.locations import is_one_file, on_hub
+
+CHOOSE_ANOTHER = "Choose another with --model: a hub id, a folder, a .safetensors file, or builtin."
+_SMALL_FILES = (
+    "model_index.json",
+    "tokenizer*/*.*",
+    "scheduler/*.json",
+    *(f"{part}/config.json" for part in ("unet", "transformer", "vae", "text_encoder*")),
+)
+# diffusers imports whatever module a model's index names, so allow only its own.
+_LIBRARIES = (None, "diffusers", "transformers", "stable_diffusion")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    file: Path
+    header: Header
+    configs: str
+    """The location of its configs, and of any parts that it lacks."""
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    settings: Settings
+    resolver: FileResolver
+    folder: Path
+    """Holds the configs and tokenizers."""
+    checkpoint: Checkpoint | None
+    family: Family
+    preset: str | None
+    scheduler: Any
+    spec: ModelSpec
+    loras: tuple[tuple[Path, float], ...]
+    inversions: tuple[addons.Inversion, ...]
+
+    @property
+    def reading(self) -> str:
+        """What was worked out for the settings that may be left out."""
+        config, words = self.scheduler.config, [own.word for own in self.inversions]
+        pure_noise = config.get("rescale_betas_zero_snr") and "zsnr"
+        found = (self.preset, config.get("prediction_type"), pure_noise, *words)
+        return " ".join(own for own in found if own) or "plain"
+
+
+def locate(settings: Settings, digests: Digests | None = None) -> ModelSource:
+    """Of the model only small files are read, so that bad input is told before a long download."""
+    resolver, name = FileResolver(digests or Digests()), settings.model_name
+    with quiet():
+        with explain_load_errors(f"the model {name}", CHOOSE_ANOTHER):
+            folder, checkpoint = _found(settings, resolver)
+            family, parts = _parts(folder)
+        loras = tuple((_lora(own.source, resolver), own.weight) for own in settings.lora or ())
+        inversions = _inversions(settings, resolver, family, folder, parts)
+        if settings.vae:
+            with explain_load_errors(f"the VAE {settings.vae}"):
+                resolver.folder(settings.vae, ["config.json", "vae/config.json"])
+        speeding = [_tail(own.source) for own in settings.lora or () if own.weight]
+        preset_name, preset = _preset(settings, family, parts, speeding)
+        scheduler = _scheduler(settings, family, parts, preset, checkpoint)
+        with explain_load_errors(f"the model {name}", CHOOSE_ANOTHER):
+            spec = read_spec(family, replace(parts, scheduler=scheduler), preset)
+    return ModelSource(
+        settings,
+        resolver,
+        folder,
+        checkpoint,
+        family,
+        preset_name,
+        scheduler,
+        spec,
+        loras,
+        inversions,
+    )
+
+
+def read_json(file: Path) -> dict[str, Any]:
+    return dict(json.loads(file.read_bytes()))
+
+
+def _found(settings: Settings, resolver: FileResolver) -> tuple[Path, Checkpoint | None]:
+    name = settings.model_name
+    if settings.revision and not on_hub(name):
+        raise StoryloomError("--revision is only for a model on the hub")
+    if not is_one_file(name):
+        if settings.config:
+            raise StoryloomError("--config is only for a model that is a single file")
+        found = (
+            MODEL_FOLDER
+            if name == "builtin"
+            else resolver.folder(name, _SMALL_FILES, settings.revision)
+        )
+        return found, None
+    file = resolver.file(name, settings.revision)
+    header = single_file.checkpoint_header(file)
+    configs = settings.config or single_file.config_repo(header)
+    advice = "Offline, give --config a diffusers folder of the same family; it needs no weights."
+    with explain_load_errors(f"the configs for {file.name} from {configs}", advice):
+        return resolver.folder(configs, _SMALL_FILES), Checkpoint(file, header, configs)
+
+
+def _parts(folder: Path) -> tuple[Family, Parts]:
+    import diffusers
+    import transformers
+
+    index = read_json(_part(folder, "model_index.json"))
+    for part, kind in index.items():
+        if isinstance(kind, list) and (part == "_class_name" or kind[0] not in _LIBRARIES):
+            raise StoryloomError(f"its {part} needs code of its own, which storyloom never runs")
+    named = index.get("_class_name", "a model that names no pipeline")
+    # LCM's own pipeline has SD 1.5's parts, and SD 1.5's can embed guidance too.
+    family = family_of(named.replace("LatentConsistencyModel", "StableDiffusion"))
+    tokenizers = {
+        encoder: getattr(transformers, encoder.tokenizer_class).from_pretrained(
+            _part(folder, f"tokenizer{encoder.suffix}")
+        )
+        for encoder in family.encoders
+        if not encoder.optional or index.get(encoder.component, [None])[0]
+    }
+    denoiser, vae = (read_json(_part(folder, p) / "config.json") for p in (family.denoiser, "vae"))
+    scheduler = getattr(diffusers, index["scheduler"][1]).from_pretrained(
+        _part(folder, "scheduler")
+    )
+    return family, Parts(tokenizers, index, denoiser, vae, scheduler)
+
+
+def _preset(
+    settings: Settings, family: Family, parts: Parts, loras: list[str]
+) -> tuple[str | None, Preset | None]:
+    model, scheduler = _tail(settings.model_name), type(parts.scheduler).__name__
+    name = settings.preset or presets.detect_preset(family.presets, model, loras, scheduler)
+    if name in (None, "none"):
+        return None, None
+    if name not in family.presets:
+        choices = listed([*family.presets, "none"])
+        raise StoryloomError(f"{family.name} has no preset {name}. --preset can be: {choices}.")
+    return name, presets.adjust_preset(family.presets[name], [model, *loras])
+
+
+def _scheduler(
+    settings: Settings,
+    family: Family,
+    parts: Parts,
+    preset: Preset | None,
+    checkpoint: Checkpoint | None,
+) -> Any:
+    options = dict(preset.options) if preset else {}
+    header = checkpoint.header if checkpoint else Header({}, {})
+    if settings.prediction and Feature.PREDICTION_TYPE not in family.features:
+        raise StoryloomError(f"--prediction has no meaning for {family.name}.")
+    if settings.prediction == "epsilon":
+        options["prediction_type"] = "epsilon"
+    elif settings.prediction or (
+        checkpoint and single_file.predicts_v(header, checkpoint.file.name)
+    ):
+        options["prediction_type"] = "v_prediction"
+        if settings.prediction == "v-zsnr" or "ztsnr" in header.tensors:
+            options |= {"rescale_betas_zero_snr": True, "timestep_spacing": "trailing"}
+    kind = preset.scheduler if preset else None
+    if kind == presets.PLAYGROUND.scheduler and not parts.vae.get("latents_std"):
+        raise StoryloomError(
+            "These are not Playground v2.5's configs. Change --config, or use --preset none."
+        )
+    return scheduler_with(parts.scheduler, kind, options)
+
+
+def _lora(location: str, resolver: FileResolver) -> Path:
+    with explain_load_errors(f"the LoRA {location}"):
+        addons.check_lora(file := resolver.file(location))
+        return file
+
+
+def _inversions(
+    settings: Settings, resolver: FileResolver, family: Family, folder: Path, parts: Parts
+) -> tuple[addons.Inversion, ...]:
+    found = []
+    for own in settings.embedding or ():
+        with explain_load_errors(f"the embedding {own.source}"):
+            if Feature.TEXTUAL_INVERSION not in family.features:
+                raise StoryloomError(f"storyloom has no textual inversion for {family.name}")
+            configs = (read_json(folder / e.component / "config.json") for e in family.encoders)
+            widths = [config["hidden_size"] for config in configs]
+            found.append(addons.read_inversion(resolver.file(own.source), own.word, widths))
+            for tokenizer in parts.tokenizers.values():
+                addons.add_word(tokenizer, found[-1])
+    return tuple(found)
+
+
+def _part(folder: Path, name: str) -> Path:
+    if not (folder / name).exists():
+        raise StoryloomError(f"it has no {name}, so it is not a whole diffusers pipeline")
+    return folder / name
+
+
+def _tail(location: str) -> str:
+    """A name without the folders above it, which say nothing of what it is."""
+    return location if on_hub(location) else Path(location).name

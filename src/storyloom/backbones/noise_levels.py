@@ -1,0 +1,62 @@
+"""How a UNet's input and output relate to the clean latent, at each level of noise."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+_STABLE_DIFFUSION = np.cumprod(1 - np.linspace(0.00085**0.5, 0.012**0.5, 1000) ** 2)
+
+
+@dataclass(frozen=True)
+class NoiseLevel:
+    """The input is signal * clean + noise * randn; the estimate is skip * input + out * output."""
+
+    timestep: float
+    signal: float
+    noise: float
+    skip: float
+    out: float
+
+    def noised(self, clean: Tensor, randn: Tensor) -> Tensor:
+        return self.signal * clean + self.noise * randn
+
+    def estimate(self, sample: Tensor, output: Tensor) -> Tensor:
+        return self.skip * sample.float() + self.out * output.float()
+
+
+class NoiseSchedule:
+    """A level's depth runs from 0 for a clean latent to 1 for the most noise in training."""
+
+    def __init__(self, scheduler: Any) -> None:
+        self._predicts = scheduler.config.prediction_type
+        # EDM has no table of steps, so its depths are those of equal noise in Stable Diffusion's.
+        self._data = (
+            scheduler.config.sigma_data if hasattr(scheduler, "precondition_noise") else None
+        )
+        own = _STABLE_DIFFUSION if self._data else scheduler.alphas_cumprod.tolist()
+        self._alphas, self._steps = np.array(own), np.arange(len(own))
+
+    def depth(self, timestep: float) -> float:
+        if self._data:
+            alpha = 1 / (1 + (math.exp(4 * timestep) / self._data) ** 2)
+            timestep = float(np.interp(-alpha, -self._alphas, self._steps))
+        return timestep / len(self._alphas)
+
+    def at(self, depth: float) -> NoiseLevel:
+        timestep = depth * len(self._alphas)
+        alpha = float(np.interp(timestep, self._steps, self._alphas))
+        signal, noise = max(alpha, 1e-12) ** 0.5, (1 - alpha) ** 0.5
+        if data := self._data:
+            out = data * noise * (1 if self._predicts == "epsilon" else -1)
+            return NoiseLevel(
+                math.log(data * noise / signal) / 4, signal / data, noise, data * signal, out
+            )
+        skip, out = {
+            "epsilon": (1 / signal, -noise / signal),
+            "v_prediction": (signal, -noise),
+            "sample": (0.0, 1.0),
+        }[self._predicts]
+        return NoiseLevel(timestep, signal, noise, skip, out)

@@ -1,0 +1,75 @@
+"""Sets a pipeline up for one shot, and puts everything back afterwards."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from PIL import ImageOps
+from PIL.Image import Image
+
+from storyloom.backbones.controlnet import applying_controlnet, load_controlnet
+from storyloom.backbones.families import Family
+from storyloom.backbones.ip_adapter import ip_adapter_inputs
+from storyloom.backbones.loading.hub import explain_load_errors
+from storyloom.backbones.loading.memory import move_beside
+from storyloom.backbones.loading.resolver import FileResolver
+from storyloom.backbones.schedulers import with_sampler
+from storyloom.files.pictures import open_picture
+from storyloom.planning.shot import AdapterInput, Shot
+
+
+class ShotOptions:
+    """It keeps only the last ControlNet that it loaded, since each is half the size of a UNet."""
+
+    def __init__(self, pipe: Any, family: Family) -> None:
+        self._pipe, self._family = pipe, family
+        self._controlnet: dict[str, Any] = {}
+
+    @contextmanager
+    def applied(
+        self, shot: Shot, resolver: FileResolver, grid: tuple[int, int]
+    ) -> Iterator[dict[str, Any]]:
+        """Applies the shot's sampler, FreeU and adapters, and yields the arguments for them."""
+        pipe, sampling = self._pipe, shot.sampling
+        with ExitStack() as undo:
+            undo.callback(pipe.set_progress_bar_config, **progress_bar_config(pipe))
+            pipe.set_progress_bar_config(disable=True)
+            if sampling.sampler:
+                undo.callback(setattr, pipe, "scheduler", pipe.scheduler)
+                pipe.scheduler = with_sampler(pipe.scheduler, sampling.sampler)
+            for block in pipe.unet.up_blocks if sampling.freeu else ():
+                for name, value in self._family.freeu.items():
+                    undo.callback(setattr, block, name, getattr(block, name, None))
+                    setattr(block, name, value)
+            if control := shot.control:
+                picture = ImageOps.fit(
+                    _picture(control, resolver), (sampling.width, sampling.height)
+                )
+                controlnet = self._loaded_controlnet(control.model, resolver)
+                undo.enter_context(applying_controlnet(pipe, controlnet, picture, control.weight))
+            pictures = [_picture(reference, resolver) for reference in shot.references]
+            try:
+                yield undo.enter_context(ip_adapter_inputs(pipe, shot.references, pictures, grid))
+            except BaseException:
+                pipe.maybe_free_model_hooks()  # or an offloaded denoiser would stay on the GPU
+                raise
+
+    def _loaded_controlnet(self, digest: str, resolver: FileResolver) -> Any:
+        if digest not in self._controlnet:
+            self._controlnet.clear()
+            location = resolver.digests.location(digest)
+            advice = "Choose another with --controlnet."
+            with explain_load_errors(f"the ControlNet {location}", advice):
+                model = load_controlnet(self._pipe, location, resolver)
+            self._controlnet[digest] = move_beside(self._pipe, model)
+        return self._controlnet[digest]
+
+
+def progress_bar_config(pipe: Any) -> dict[str, Any]:
+    """What the pipeline's owner gave to `set_progress_bar_config`."""
+    return dict(getattr(pipe, "_progress_bar_config", {}))
+
+
+def _picture(given: AdapterInput, resolver: FileResolver) -> Image:
+    return open_picture(Path(resolver.digests.location(given.picture)))

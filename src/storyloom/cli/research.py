@@ -1,0 +1,139 @@
+"""The commands that score pictures, and compare and explain methods."""
+
+import json
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from storyloom.cli import console, options
+from storyloom.cli.flags import takes_settings
+from storyloom.errors import StoryloomError, listed, warn
+
+if TYPE_CHECKING:
+    from storyloom.story import Settings
+
+_EXPLAINED = ("gram_schmidt", "svr", "sdec")
+
+
+def score(
+    folders: Annotated[
+        list[Path], Argument(metavar="FOLDER...", help="A project or a folder of pictures each.")
+    ],
+    metrics: options.Metrics = None,
+    masks: options.Masks = None,
+    protocol: options.Protocol = None,
+    prompts: Annotated[
+        Path | None, Option(metavar="STORY", help="The story that the pictures were drawn from.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", min=0, help="For the noise behind masks.")] = 0,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    device: options.Device = None,
+) -> None:
+    """Measure how well pictures keep their character and follow their scenes."""
+    from storyloom.evaluate.choices import choose_scoring
+    from storyloom.evaluate.pictures import read_folder
+
+    stories = [read_folder(folder, prompts) for folder in folders]
+    asked = None if metrics is None else options.names(metrics)
+    scoring = choose_scoring(asked, masks, protocol, seed, all(s.on_builtin for s in stories))
+
+    from storyloom.backbones.hardware import choose_device
+    from storyloom.evaluate.scorer import Scorer
+
+    scorer = Scorer(scoring, choose_device(device))
+    report = scorer.report(stories)
+    if as_json:
+        console.say(json.dumps(report, indent=1))
+    elif scorer.names:
+        columns = list(report["mean"])
+        console.say("".join(f"{name:>11}" for name in columns), "bold")
+        for row in (*report["stories"], {"folder": "mean", **report["mean"]}):
+            cells = ("-" if row[name] is None else f"{row[name]:.3f}" for name in columns)
+            console.say(f"{''.join(f'{cell:>11}' for cell in cells)}  {row['folder']}")
+        for role, model in report["models"].items():
+            console.say(f"{role}: {model}", "dim")
+    options.refuse_missing(scorer.missing)
+
+
+@takes_settings(without=("method", "set"))
+def compare(
+    file: options.StoryFile,
+    methods: Annotated[str, Option(metavar="A,B", help="A row each.")] = "plain,decorstory,sdec",
+    out: options.Sheet = None,
+    choice: options.Choice = None,
+    device: options.Device = None,
+    dtype: options.Dtype = None,
+    *,
+    flags: "Settings",
+) -> None:
+    """Draw a story with several methods on one sheet, from the same seed."""
+    from storyloom.export.sheet import save_sheet
+
+    story = options.story_from(file, choice, None, None)
+    story = options.story_with_flags(story, flags)
+    out = options.sheet_path(out, file, "compare")
+    runner = options.runner_for(story, device, dtype)
+
+    from storyloom.drawing.previews import comparison
+
+    panels = comparison(runner, story, options.names(methods))
+    save_sheet(out, story.title, panels, columns=len(story.scenes))
+    console.say(f"Sheet: {out}")
+
+
+@takes_settings(
+    without=(
+        "method",
+        "seed",
+        "steps",
+        "guidance",
+        "size",
+        "negative",
+        "sampler",
+        "freeu",
+        "ip_adapter",
+        "controlnet",
+        "compile",
+        "draft",
+    )
+)
+def explain(
+    file: options.StoryFile,
+    scene: Annotated[str, Option(metavar="N", help="The scene, by number or id.")] = "1",
+    out: options.Sheet = None,
+    choice: options.Choice = None,
+    device: options.Device = None,
+    dtype: options.Dtype = None,
+    *,
+    flags: "Settings",
+) -> None:
+    """Plot what Gram-Schmidt, SVR and SDeC do to a scene's prompt."""
+    if not find_spec("matplotlib"):
+        raise StoryloomError('explain needs matplotlib. In a clone, run: pip install ".[plots]"')
+    story = options.story_from(file, choice, None, None)
+    # The story's own method, with all three steps on and a window for them to work in.
+    window = story.settings.chosen_method().window
+    needed = dict.fromkeys(_EXPLAINED, "on") | ({"window": "10"} if window == 1 else {})
+    if switched := [step for step in _EXPLAINED if step in flags.set]:
+        raise StoryloomError(f"explain always shows {listed(switched)}; --set can only tune it.")
+    story = options.story_with_flags(story, flags.model_copy(update={"set": needed | flags.set}))
+    if not story.identity(index := story.find(scene)):
+        raise StoryloomError(f"{story.label(index)} has no cast or style. Choose another --scene.")
+    out = options.sheet_path(out, file, "explain")
+
+    from storyloom.evaluate.analysis import analyse
+    from storyloom.evaluate.figure import save_figure
+    from storyloom.planning.plan import window_numbers
+
+    runner = options.runner_for(story, device, dtype)
+    shots = runner.plan(story)
+    if len(shots[index].prompt.scenes) == 1:
+        warn(
+            f"{story.label(index)} shares its prompt with no other scene, so Gram-Schmidt has "
+            "nothing to do. Scenes share one when they have the same cast."
+        )
+    analysis = analyse(shots[index], runner.renderer.backbone.encode)
+    save_figure(out, analysis, window_numbers(story, shots)[index], index + 1)
+    console.say(f"Figure: {out}")

@@ -1,0 +1,1 @@
+"""Planned shots become pictures: one shot, then a story, then a project folder."""

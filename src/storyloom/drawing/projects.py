@@ -1,0 +1,121 @@
+"""Draws into a project folder. The command line, the studio and `bench` all do it through here."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import copy_context
+
+from PIL.Image import Image
+
+from storyloom.drawing.runner import LazyRunner
+from storyloom.drawing.stories import Jobs, draw_story, render_into
+from storyloom.errors import StoryloomError, warn
+from storyloom.files.pictures import open_picture
+from storyloom.planning.portraits import given_portraits, with_portrait_pictures
+from storyloom.planning.scenes import takes_wanted
+from storyloom.planning.shot import PictureId, Shot
+from storyloom.project.book import refresh_sheet
+from storyloom.project.project import Project
+from storyloom.project.request import DrawRequest
+from storyloom.project.take import Recipe, encode
+
+
+class ProjectDrawer:
+    """Making one plans the story, so that bad input is refused before the folder is touched."""
+
+    def __init__(self, runner: LazyRunner, request: DrawRequest) -> None:
+        self._runner, self._request = runner, request
+        self.shots = runner.plan(request.effective_story)
+
+    def run(
+        self,
+        *,
+        best_of: int = 1,
+        pick: Callable[[Project], None] | None = None,
+        metadata: bool | None = None,
+        while_drawing: Callable[[Project], AbstractContextManager[object]] = nullcontext,
+    ) -> tuple[Project, str]:
+        """Opens the project, draws what is missing or stale, and writes its sheet.
+
+        Each scene gets `best_of` takes, among which `pick` chooses. Returns the project, and a
+        sentence that says how many pictures were drawn.
+        """
+        with self._request.open_project(self._runner.model_info, metadata) as project:
+            store = _ProjectStore(project, self._runner, best_of)
+            with while_drawing(project):
+                draw_story(self._runner, project.story, self.shots, store)
+                if pick:
+                    pick(project)
+            refresh_sheet(project)
+        kept = len(project.picture_ids) - len(set(store.drawn))
+        return project, f"Drew {len(store.drawn)}, kept {kept}."
+
+
+def draw_retakes(
+    runner: LazyRunner, project: Project, which: PictureId, takes: int = 1, strength: float = 0.5
+) -> None:
+    """Adds takes of one scene or portrait, each from varied noise, and writes the sheet."""
+    story, store = project.story, _ProjectStore(project, runner)
+    if project.state(which).locked:
+        raise StoryloomError(f"{story.label(which)} is locked. Unlock it first.")
+    shots, by_digest = runner.plan(story), dict[str, Image]()
+    project.record_model(runner.model_info)
+    project.save()
+    if isinstance(which, str):
+        shot = runner.portrait_shot(story, which)
+    else:
+        for name, state in project.portraits.items():
+            if name in story.resolved_scenes[which].cast and state.needs_drawing:
+                raise StoryloomError(
+                    f"{story.label(name)} is {state.status}. "
+                    f"Run `storyloom draw {project.folder}` first."
+                )
+        portraits = given_portraits(story, shots[0].method) | store.drawn_portraits()
+        shots, by_digest = with_portrait_pictures(story, shots, portraits)
+        shot = shots[which]
+        if any(shot in other.leads for other in shots):
+            warn("Later scenes attend to this one as its seed draws it, and not to a retake.")
+    first = project.next_take(which)
+    jobs = [(which, shot.with_variation(n, strength)) for n in range(first, first + takes)]
+    render_into(store, runner, story, jobs, by_digest)
+    refresh_sheet(project)
+
+
+class _ProjectStore:
+    def __init__(self, project: Project, runner: LazyRunner, best_of: int = 1) -> None:
+        self._project, self._runner = project, runner
+        self._takes_wanted = takes_wanted(project.story, best_of)
+        self.drawn: list[PictureId] = []
+
+    def still_to_draw(self, wanted: Jobs) -> Jobs:
+        project, jobs = self._project, list[tuple[PictureId, Shot]]()
+        if any(isinstance(which, int) for which, _ in wanted):
+            project.recover_takes()
+        for which, shot in wanted:
+            if isinstance(which, str):
+                jobs += [(which, shot)] * project.state(which).needs_drawing
+            elif not project.state(which).locked:
+                have, first = len(project.fresh_takes(which)), project.next_take(which)
+                for k in range(self._takes_wanted[which] - have):
+                    jobs.append((which, shot.with_variation(first + k, 1) if have + k else shot))
+        return jobs
+
+    def keep(self, jobs: Jobs, images: Iterable[Image]) -> None:
+        """Saves each picture while the next is drawn, so that a GPU does not wait for the disk."""
+        saving: Future[None] | None = None
+        with ThreadPoolExecutor(1) as saver:
+            for (which, shot), image in zip(jobs, images, strict=True):
+                if saving:
+                    saving.result()
+                recipe = self._runner.recipe(shot)
+                saving = saver.submit(copy_context().run, self._save, which, image, recipe)
+        if saving:
+            saving.result()
+
+    def drawn_portraits(self) -> dict[str, Image]:
+        states = self._project.portraits.items()
+        return {name: open_picture(state.shown.file) for name, state in states if state.shown}
+
+    def _save(self, which: PictureId, image: Image, recipe: Recipe) -> None:
+        self._project.add(which, encode(image, recipe), recipe)
+        self.drawn.append(which)

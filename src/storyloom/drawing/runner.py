@@ -1,0 +1,157 @@
+"""Plans and renders lists of shots with one model, and loads its weights on first use."""
+
+import gc
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property, partial
+from importlib.metadata import version
+
+import torch
+from PIL.Image import Image
+
+from storyloom.backbones.backbone import Backbone
+from storyloom.backbones.hardware import choose_device, choose_dtype, warn_if_slow
+from storyloom.backbones.loading.adapters import RequiredAdapters, find_adapters
+from storyloom.backbones.loading.pipeline import load
+from storyloom.backbones.loading.resolver import FileResolver
+from storyloom.backbones.loading.source import locate
+from storyloom.drawing.renderer import ShotRenderer
+from storyloom.errors import StoryloomError
+from storyloom.files.digests import Digests
+from storyloom.planning.plan import plan
+from storyloom.planning.portraits import portrait_shot
+from storyloom.planning.shot import Shot
+from storyloom.planning.spec import ModelSpec
+from storyloom.project.model_info import (
+    DetectedSettings,
+    ModelInfo,
+    asked_of,
+    fingerprint,
+    public_name,
+)
+from storyloom.project.take import Recipe
+from storyloom.story import Settings, Story
+from storyloom.story.settings import LOADED
+
+Advance = Callable[[int, int, int], None]
+"""Called with a picture's index, its steps done, and its steps in all."""
+Progress = Callable[[Sequence[str]], AbstractContextManager[Advance]]
+"""Given the names of the pictures to draw, opens a display of their progress."""
+
+_VERSIONS = {name: version(name) for name in ("storyloom", "diffusers", "transformers", "torch")}
+
+
+@dataclass
+class ModelRunner:
+    spec: ModelSpec
+    resolver: FileResolver
+    device: torch.device
+    get_renderer: Callable[[], ShotRenderer]
+    """It is called only when there is something to render."""
+    progress: Progress
+
+    def portrait_shot(self, story: Story, name: str) -> Shot:
+        return portrait_shot(story, name, self.spec.defaults, self.resolver.digests)
+
+    def render(
+        self, named_shots: Sequence[tuple[str, Shot]], portraits: Mapping[str, Image]
+    ) -> Iterator[Image]:
+        """Yields the pictures one at a time. The names are for progress and errors."""
+        if not named_shots:
+            return
+        warn_if_slow([shot for _, shot in named_shots], self.spec, self.device)
+        renderer = self.get_renderer()
+        with self.progress([name for name, _ in named_shots]) as advance:
+            for index, (name, shot) in enumerate(named_shots):
+                try:
+                    image = renderer.render(shot, portraits, partial(advance, index))
+                except StoryloomError as error:
+                    raise StoryloomError(f"{name}: {error}") from error
+                yield image
+
+
+@dataclass
+class ModelCache:
+    """Keeps the model last loaded, for the next runner that would load the same one."""
+
+    key: object = None
+    renderer: ShotRenderer | None = None
+    memory: str = "full"
+
+
+class LazyRunner(ModelRunner):
+    """The runner of the model that some settings name. Making it reads only small files."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        device: str | None,
+        dtype: str | None,
+        pinned_digests: Mapping[str, str] | None = None,
+        say: Callable[[str], None] = lambda _: None,
+        progress: Progress = lambda _: nullcontext(lambda *_: None),
+        cache: ModelCache | None = None,
+    ) -> None:
+        """`pinned_digests` are those that a project last saw. They keep hub ids at one commit."""
+        chosen, digests = choose_device(device), Digests(pinned_digests)
+        self.source = source = locate(settings, digests)
+        super().__init__(source.spec, source.resolver, chosen, lambda: self.renderer, progress)
+        self._dtype = choose_dtype(dtype, chosen, source.family.half_precision)
+        self._say, self._adapters, self._cache = say, RequiredAdapters(), cache or ModelCache()
+        self.fingerprint = fingerprint(settings, digests, source.reading)
+        if source.preset and not settings.preset:
+            say(f"Using the {source.preset} preset. To draw without it: --preset none")
+
+    @property
+    def model_info(self) -> ModelInfo:
+        settings = self.source.settings
+        return ModelInfo(
+            name=settings.model_name,
+            defaults=self.spec.defaults,
+            digests=self.resolver.digests.known,
+            reading=DetectedSettings(asked=asked_of(settings), found=self.source.reading),
+        )
+
+    @property
+    def dtype_name(self) -> str:
+        return str(self._dtype).removeprefix("torch.")
+
+    def plan(self, story: Story) -> list[Shot]:
+        """Plans the story, and notes which adapters to load with the model."""
+        self._adapters = find_adapters(story, self.spec, self.resolver)
+        return plan(story, self.spec, story.settings.chosen_method(), self.resolver.digests)
+
+    @cached_property
+    def renderer(self) -> ShotRenderer:
+        """Loads the weights, unless the cache holds them."""
+        cache, settings = self._cache, self.source.settings
+        key = (self.fingerprint, self._adapters, settings.model_dump(include={*LOADED, "size"}))
+        if cache.renderer and cache.key != key:  # there may be no room for two models
+            cache.renderer = None
+            gc.collect()
+            torch.cuda.empty_cache()
+        if cache.renderer is None:
+            self._say(f"Loading {settings.model_name} on {self.device} in {self.dtype_name}")
+            pipe, cache.memory = load(self.source, self.device, self._dtype, self._adapters)
+            if cache.memory != "full":
+                self._say(f"Saving memory with --memory {cache.memory}")
+            backbone = Backbone(pipe, self.spec, compile=bool(settings.compile))
+            cache.key, cache.renderer = key, ShotRenderer(backbone)
+        cache.renderer.backbone.resolver = self.resolver
+        return cache.renderer
+
+    def recipe(self, shot: Shot) -> Recipe:
+        """What a take records. Call it between renders, when the pipeline has its own scheduler."""
+        return Recipe(
+            shot=shot,
+            model=public_name(self.source.settings.model_name),
+            fingerprint=self.fingerprint,
+            scheduler=type(self.renderer.backbone.pipe.scheduler).__name__,
+            device=self.device.type,
+            dtype=self.dtype_name,
+            memory=self._cache.memory,
+            compile=bool(self.source.settings.compile),
+            versions=_VERSIONS,
+            plugin=shot.method.plugin.info() if shot.method.plugin else None,
+        )

@@ -1,0 +1,191 @@
+"""ConsiStory (Tewel et al. 2024): masked sharing, query blending and feature injection."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from PIL.Image import Image
+from torch import Tensor
+from torch.nn.functional import interpolate
+
+from storyloom.backbones.attention.hooks import (
+    Attend,
+    AttentionHook,
+    AttentionLayer,
+    attention_layers,
+    hooked_attention,
+    nearest_to,
+)
+from storyloom.backbones.attention.maps import attention_to, on_grid
+from storyloom.backbones.attention.shared import attend_also, random_share
+from storyloom.backbones.backbone import Backbone, OnStep
+from storyloom.backbones.conditioning import Conditioning
+from storyloom.backbones.unet_hooks import StepCounter, StopDrawing, counting_steps
+from storyloom.drawing.sharing.injection import Matches, good_matches, injected
+from storyloom.drawing.sharing.storydiffusion import TokenBank
+from storyloom.methods.otsu import above_otsu
+from storyloom.methods.steps import Consistory
+from storyloom.planning.shot import Shot
+
+# Steps are of fifty, and sides are those of SDXL at 1024 px.
+_LAST_BLENDED, _BLENDS = 5, (0.9, 0.82)
+_INJECTED_STEPS, _INJECTED_SIDE, _INJECTED_SHARE = (5, 16), 64, 0.8
+_MASKED_FROM, _MASK_SIDE = 30, 32
+_MATCH_DEPTH = 0.261
+
+
+@dataclass
+class Recording:
+    """What one drawing of a scene leaves behind. An anchor keeps only its subject's rows."""
+
+    inputs: TokenBank = field(default_factory=dict)
+    outputs: TokenBank = field(default_factory=dict)
+    features: Tensor = field(default_factory=lambda: torch.empty(0))
+    """A row for each position of the injected layers."""
+    mask: Tensor = field(default_factory=lambda: torch.empty(0))
+
+
+@dataclass(frozen=True)
+class SharedInputs:
+    """What a pass draws on."""
+
+    anchors: Sequence[Recording] = ()
+    plain: TokenBank = field(default_factory=dict)
+    matches: Matches | None = None
+
+
+def render_consistory(
+    backbone: Backbone,
+    text: Conditioning,
+    shot: Shot,
+    anchors: Sequence[Recording],
+    record: bool,
+    on_step: OnStep | None,
+) -> tuple[Image, Recording]:
+    scene, plain, matches = _Scene(backbone, text, shot), TokenBank(), None
+    if anchors and scene.step.query_blending:
+        plain = scene.plain_inputs()
+    if anchors and scene.step.feature_injection:
+        _, first = scene.run(SharedInputs(anchors, plain), False, None)
+        theirs = torch.cat([anchor.features for anchor in anchors])
+        matches = good_matches(first.features, on_grid(first.mask, scene.fine_grid), theirs)
+    return scene.run(SharedInputs(anchors, plain, matches), record, on_step)
+
+
+def sharing(
+    step: Consistory,
+    counter: StepCounter,
+    sources: SharedInputs,
+    fine: Sequence[AttentionLayer],
+    kept: Recording | None,
+    seed: int,
+) -> AttentionHook:
+    anchors = sources.anchors
+
+    def share(
+        layer: AttentionLayer, attend: Attend, own: Tensor, _: Any, __: Tensor | None
+    ) -> Tensor:
+        key, queries = (counter.step, layer.name), own
+        if key in sources.plain:
+            # The projection to queries is linear, so blending its inputs blends the queries.
+            blend = _BLENDS[0] + (_BLENDS[1] - _BLENDS[0]) * counter.step_of_50 / _LAST_BLENDED
+            queries = own.lerp(sources.plain[key].to(own), blend)
+        if anchors and counter.step > 0:
+            # Seeded by the step, so that the layers of one size drop the same positions.
+            dropping = torch.Generator("cpu").manual_seed(seed + counter.step)
+            theirs = [random_share(a.inputs[key], 1 - step.dropout, dropping) for a in anchors]
+            output = attend_also(attend, queries, own, torch.cat(theirs, dim=1))
+        else:
+            output = attend(queries, own, None)
+        injects = layer in fine and _INJECTED_STEPS[0] <= counter.step_of_50 <= _INJECTED_STEPS[1]
+        if injects and sources.matches:
+            outputs = torch.cat([anchor.outputs[key] for anchor in anchors], dim=1)
+            output = injected(output, outputs, sources.matches, _INJECTED_SHARE)
+        if kept:
+            kept.inputs[key] = own.cpu()
+            if injects and step.feature_injection:
+                kept.outputs[key] = output.cpu()
+        return output
+
+    return share
+
+
+class _Scene:
+    def __init__(self, backbone: Backbone, text: Conditioning, shot: Shot) -> None:
+        assert shot.method.consistory
+        self._backbone, self._text, self._shot, self.step = (
+            backbone,
+            text,
+            shot,
+            shot.method.consistory,
+        )
+        self._grid, unet = backbone.grid(shot), backbone.pipe.unet
+        self._up = [layer for layer in attention_layers(unet, cross=False) if layer.is_up]
+        native = backbone.native_grid
+        self._fine = nearest_to(_INJECTED_SIDE, self._up, native)
+        self._masking = nearest_to(_MASK_SIDE, attention_layers(unet, cross=True), native)
+        self.fine_grid = self._fine[0].grid(self._grid)
+
+    def plain_inputs(self) -> TokenBank:
+        """Those of the first steps, drawn with no sharing."""
+        bank: TokenBank = {}
+
+        def record(
+            layer: AttentionLayer, attend: Attend, own: Tensor, _: Any, __: Tensor | None
+        ) -> Tensor:
+            if counter.step_of_50 > _LAST_BLENDED:
+                raise StopDrawing
+            bank[counter.step, layer.name] = own.cpu()
+            return attend(own, None, None)
+
+        with (
+            counting_steps(self._backbone) as counter,
+            hooked_attention(self._up, record),
+            suppress(StopDrawing),
+        ):
+            self._backbone.generate(self._text, self._shot, None)
+        return bank
+
+    def run(
+        self, sources: SharedInputs, record: bool, on_step: OnStep | None
+    ) -> tuple[Image, Recording]:
+        backbone, shot, left = self._backbone, self._shot, Recording()
+        tokenizer, kept = backbone.spec.tokenizers[0], left if record else None
+        rows = [row for role in shot.cast for row in tokenizer.rows(shot.prompt.text, *role.noun)]
+
+        def late() -> bool:
+            return counter.step_of_50 >= _MASKED_FROM or counter.step == counter.steps - 1
+
+        with (
+            counting_steps(backbone) as counter,
+            hooked_attention(
+                self._up, sharing(self.step, counter, sources, self._fine, kept, shot.sampling.seed)
+            ),
+            attention_to(rows, self._masking, late) as maps,
+            self._features(counter, left),
+        ):
+            image = backbone.generate(self._text, shot, on_step)
+        attention = torch.stack(maps).mean(0).view(1, *self._masking[0].grid(self._grid))
+        left.mask = above_otsu(attention) >= 0 if self.step.mask else torch.ones_like(attention)
+        if record:
+            masks = {layer.name: on_grid(left.mask, layer.grid(self._grid)) for layer in self._up}
+            for bank in (left.inputs, left.outputs):
+                for key in bank:
+                    bank[key] = bank[key][:, masks[key[1]]]
+            left.features = left.features[on_grid(left.mask, self.fine_grid)]
+        return image, left
+
+    @contextmanager
+    def _features(self, counter: StepCounter, left: Recording) -> Iterator[None]:
+        nearest = 2.0
+
+        def keep(_: object, __: object, output: Tensor) -> None:
+            nonlocal nearest
+            if (distance := abs(counter.depth - _MATCH_DEPTH)) < nearest:
+                features = interpolate(output[-1:].float(), self.fine_grid, mode="bilinear")
+                nearest, left.features = distance, features[0].flatten(1).T.cpu()
+
+        with self._backbone.pipe.unet.up_blocks[0].register_forward_hook(keep):
+            yield

@@ -1,0 +1,70 @@
+"""StoryDiffusion (Zhou et al. 2024): attend to a random share of the first scenes' tokens."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from PIL.Image import Image
+from torch import Tensor
+
+from storyloom.backbones.attention.hooks import (
+    Attend,
+    AttentionHook,
+    AttentionLayer,
+    attention_layers,
+    hooked_attention,
+)
+from storyloom.backbones.attention.shared import attend_also, random_share
+from storyloom.backbones.backbone import Backbone, OnStep
+from storyloom.backbones.conditioning import Conditioning
+from storyloom.backbones.unet_hooks import StepCounter, counting_steps
+from storyloom.methods.steps import StoryDiffusion
+from storyloom.planning.shot import Shot
+
+TokenBank = dict[tuple[int, str], Tensor]
+"""Tokens on the CPU, by step and layer."""
+
+_LATE_FROM = 20
+
+
+def render_storydiffusion(
+    backbone: Backbone,
+    text: Conditioning,
+    shot: Shot,
+    anchors: Sequence[TokenBank],
+    record: bool,
+    on_step: OnStep | None,
+) -> tuple[Image, TokenBank]:
+    bank: TokenBank = {}
+    assert shot.method.storydiffusion
+    layers = [layer for layer in attention_layers(backbone.pipe.unet, cross=False) if layer.is_up]
+    with counting_steps(backbone) as counter:
+        step, seed = shot.method.storydiffusion, shot.sampling.seed
+        with hooked_attention(
+            layers, sharing(step, counter, anchors, bank if record else None, seed)
+        ):
+            return backbone.generate(text, shot, on_step), bank
+
+
+def sharing(
+    step: StoryDiffusion,
+    counter: StepCounter,
+    anchors: Sequence[TokenBank],
+    bank: TokenBank | None,
+    seed: int,
+) -> AttentionHook:
+    # Apart, so that a scene is the same picture whether or not it is recorded.
+    skipping, sampling = (torch.Generator("cpu").manual_seed(seed + k) for k in (1, 2))
+
+    def share(
+        layer: AttentionLayer, attend: Attend, own: Tensor, _: Any, __: Tensor | None
+    ) -> Tensor:
+        key = (counter.step, layer.name)
+        if bank is not None:
+            bank[key] = random_share(own, step.share, sampling).cpu()
+        skip = step.skip_early if counter.step_of_50 < _LATE_FROM else step.skip_late
+        if not anchors or torch.rand(1, generator=skipping) < skip:
+            return attend(own, None, None)
+        return attend_also(attend, own, own, torch.cat([anchor[key] for anchor in anchors], dim=1))
+
+    return share

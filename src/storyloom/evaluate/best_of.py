@@ -1,0 +1,88 @@
+"""Of several takes of each scene, pick those whose subjects are most alike."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from storyloom.backbones.loading.hub import reason
+from storyloom.backbones.quiet import quiet
+from storyloom.errors import StoryloomError, warn
+from storyloom.evaluate.choices import MODELS
+from storyloom.evaluate.metrics import subject_and_background
+from storyloom.files.pictures import open_picture
+from storyloom.planning.scenes import comparable_groups
+from storyloom.project.project import Project
+from storyloom.project.take import Take
+
+_COPY_COSINE = 0.97
+_SWEEPS = 10
+
+
+class BestOfPicker:
+    def __init__(self, device: torch.device) -> None:
+        try:
+            with quiet():
+                from storyloom.evaluate.encoders import Dino
+
+                self._dino = Dino(MODELS["dino"], device)
+        except Exception as error:  # a download or a damaged file can fail in any way
+            raise StoryloomError(f"--best-of needs {MODELS['dino']}: {reason(error)}.") from error
+
+    def pick(self, project: Project) -> None:
+        """A locked scene keeps its take, and the others are chosen to agree with it."""
+        if not (groups := comparable_groups(project.story)):
+            warn("--best-of has no effect: no two scenes have the same cast to compare.")
+        for group in groups:
+            takes = [
+                [state.shown] if state.locked and state.shown else project.fresh_takes(index)
+                for index, state in ((index, project.scenes[index]) for index in group)
+            ]
+            subjects, wholes = zip(*map(self._embed, takes), strict=True)
+            for index, own, best in zip(group, takes, most_alike(subjects, wholes), strict=True):
+                project.pick(index, own[best].number)
+        project.save()
+
+    def _embed(self, takes: Sequence[Take]) -> tuple[Tensor, Tensor]:
+        subjects, wholes = [], []
+        for start in range(0, len(takes), 4):
+            images = [open_picture(take.file) for take in takes[start : start + 4]]
+            pairs = zip(images, self._dino.masks(images), strict=True)
+            subjects.append(self._dino.embed([subject_and_background(*p, 0)[0] for p in pairs]))
+            wholes.append(self._dino.embed(images))
+        return normalize(torch.cat(subjects)), normalize(torch.cat(wholes))
+
+
+def most_alike(subjects: Sequence[Tensor], wholes: Sequence[Tensor]) -> list[int]:
+    """A take for each scene, given unit embeddings of its takes' subjects and whole pictures.
+
+    Two pictures that are all but copies agree no more than average takes of different scenes do.
+    """
+    means, count = torch.stack([own.mean(0) for own in subjects]), len(subjects)
+    average = float(means.sum(0).square().sum() - means.square().sum()) / (count * (count - 1))
+
+    def agreement(scene: int, subject: Tensor, whole: Tensor) -> Tensor:
+        alike, copies = subjects[scene] @ subject.T, wholes[scene] @ whole.T > _COPY_COSINE
+        return alike.where(~copies, alike.clamp(max=average))
+
+    def climbed(scene: int, take: int) -> tuple[float, list[int]]:
+        first = (subjects[scene][take : take + 1], wholes[scene][take : take + 1])
+        chosen = [take if k == scene else int(agreement(k, *first).argmax()) for k in range(count)]
+        subject, whole = (
+            torch.stack([own[k][chosen[k]] for k in range(count)]) for own in (subjects, wholes)
+        )
+        for _ in range(_SWEEPS):
+            before, total = list(chosen), 0.0
+            for k in range(count):
+                scores = agreement(k, subject, whole)[:, torch.arange(count) != k].sum(1)
+                chosen[k], total = int(scores.argmax()), total + float(scores.max())
+                subject[k], whole[k] = subjects[k][chosen[k]], wholes[k][chosen[k]]
+            if chosen == before:
+                break
+        return total, chosen
+
+    starts = (
+        (scene, take) for scene in range(min(count, 4)) for take in range(len(subjects[scene]))
+    )
+    return max(climbed(*start) for start in starts)[1]

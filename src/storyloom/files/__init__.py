@@ -1,0 +1,1 @@
+"""What all reading and writing of files shares: records, pictures, digests and atomic writes."""

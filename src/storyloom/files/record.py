@@ -1,0 +1,90 @@
+"""The base of every record that users fill in, and its faults put as sentences."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
+from pydantic_core import ErrorDetails, PydanticCustomError
+
+from storyloom.errors import StoryloomError, excerpt, suggest
+
+Location = tuple[str | int, ...]
+
+_EXPECTED = {
+    "string_type": "text (put it in quotes if it has a colon or brackets)",
+    "tuple_type": "a list, with a dash before each item",
+    "dict_type": "'name: value' pairs",
+    "model_type": "'key: value' pairs",
+    "int_parsing": "a whole number",
+    "int_type": "a whole number",
+    "float_parsing": "a number, such as 7.5",
+    "float_type": "a number, such as 7.5",
+    "bool_parsing": "on or off",
+}
+
+
+class Record(BaseModel):
+    """Frozen, checked when made, and strict about its keys."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    @classmethod
+    def parse(
+        cls, data: object, where: Callable[[Location], str] = lambda _: "", *, stored: bool = False
+    ) -> Self:
+        """Checks `data`, and raises its first error as a sentence that `where` begins.
+
+        `stored` data was accepted once before, so it may name a plugin that is not installed here.
+        """
+        try:
+            return cls.model_validate(data, context={"stored": stored})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            location = fault["loc"]
+            if fault["type"] == "located":
+                location += tuple(fault["ctx"]["within"])
+            raise StoryloomError(where(location) + _sentence(fault)) from None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, data: Any) -> Any:
+        """Name unknown keys, and take a key with no value as left out."""
+        if not isinstance(data, Mapping):
+            return data
+        for key in data:
+            if key not in cls.model_fields:
+                advice = suggest(str(key), cls.model_fields)
+                if " " in str(key) and advice.startswith("Choose"):
+                    advice = "If this is part of your text, put the whole text in quotes."
+                raise error_at((key,), f"unknown key {excerpt(str(key))}. {advice}")
+        return {key: value for key, value in data.items() if value is not None}
+
+
+def is_stored(info: ValidationInfo) -> bool:
+    return bool(info.context and info.context["stored"])
+
+
+def error_at(within: Location, message: str) -> PydanticCustomError:
+    """For a validator to raise about one part of its record."""
+    return PydanticCustomError("located", "{message}", {"within": within, "message": message})
+
+
+def _sentence(fault: ErrorDetails) -> str:
+    subject = ""
+    for part in fault["loc"]:
+        if isinstance(part, int):
+            subject = f"{subject.removesuffix('s')} {part + 1}"
+        elif part != "[key]":
+            part = part if part.isprintable() and len(part) <= 40 else excerpt(part)
+            subject += f".{part}" if subject[-1:].isalpha() else f" {part}"
+    subject, kind, given = subject.strip(), fault["type"], fault["input"]
+    if kind == "missing" or given is None:
+        return f"{subject} is missing."
+    if kind in ("value_error", "located"):
+        message = fault["msg"].removeprefix("Value error, ")
+        return f"{subject}: {message}" if subject else message
+    wanted = f"should be {_EXPECTED[kind]}" if kind in _EXPECTED else fault["msg"]
+    shown = f", not {excerpt(str(given))}" if isinstance(given, str | int | float) else ""
+    return f"{subject or 'the story'} {wanted.removeprefix('Input ')}{shown}."

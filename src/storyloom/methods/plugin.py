@@ -1,0 +1,83 @@
+"""Methods that other packages add, through the entry point group `storyloom.methods`."""
+
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import TYPE_CHECKING, Any
+
+from storyloom.errors import StoryloomError, excerpt, first_line, listed
+from storyloom.files.record import Record
+from storyloom.methods.spans import Spans
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+__all__ = ["Plugin", "Spans"]
+
+
+class Plugin(Record):
+    """The base class of such a method. Its fields are its settings, and each needs a default."""
+
+    def edit_rows(self, rows: "Tensor", spans: Spans, target: int) -> "Tensor":
+        """Returns one text encoder's rows, edited for drawing scene `spans.scenes[target]`."""
+        return rows
+
+    def patch_denoiser(self, denoiser: "nn.Module") -> AbstractContextManager[object]:
+        """Returns a context that is open while one picture is drawn, and then undoes its patch."""
+        return nullcontext()
+
+
+class PluginInfo(Record):
+    """What a take records of the plugin that drew it."""
+
+    name: str
+    package: str
+    version: str
+    settings: dict[str, Any]
+
+
+class PluginChoice(Record):
+    """A plugin's name and the user's changes to its settings.
+
+    This is all that staleness compares, so a project opens where the plugin is not installed.
+    """
+
+    name: str
+    changes: tuple[tuple[str, str], ...] = ()
+
+    def load(self) -> Plugin:
+        plugin_class, _ = _imported(self.name)
+        return plugin_class.parse(dict(self.changes), lambda _: f"The method {self.name}: ")
+
+    def info(self) -> PluginInfo:
+        _, entry = _imported(self.name)
+        assert entry.dist
+        settings = self.load().model_dump(mode="json")
+        return PluginInfo(
+            name=self.name, package=entry.dist.name, version=entry.dist.version, settings=settings
+        )
+
+
+def installed_plugins() -> list[str]:
+    """Their names. Nothing is imported."""
+    return sorted({name.lower() for name in entry_points(group="storyloom.methods").names})
+
+
+@cache
+def _imported(name: str) -> tuple[type[Plugin], EntryPoint]:
+    entries = [e for e in entry_points(group="storyloom.methods") if e.name.lower() == name]
+    if not entries:
+        raise StoryloomError(
+            f"The method {excerpt(name)} is not installed. Install the package that adds it, "
+            "or choose another with --method."
+        )
+    if entries[1:]:
+        modules = listed(entry.module for entry in entries)
+        raise StoryloomError(f"Several packages add the method {name} ({modules}). Keep one.")
+    try:
+        found = entries[0].load()
+    except Exception as error:  # importing another package can fail in any way
+        raise StoryloomError(f"Cannot import the method {name}: {first_line(error)}.") from error
+    if not (isinstance(found, type) and issubclass(found, Plugin)):
+        raise StoryloomError(f"{entries[0].value} should be a subclass of {__name__}.Plugin.")
+    return found, entries[0]

@@ -1,0 +1,100 @@
+"""Refuses settings that a model cannot follow, and warns of those that would have no effect."""
+
+from collections.abc import Sequence
+
+from storyloom.errors import StoryloomError, excerpt, listed, warn
+from storyloom.methods import PRESETS, Method
+from storyloom.methods.method import SHARING_STEPS
+from storyloom.planning.scenes import same_cast_groups
+from storyloom.planning.shot import Shot
+from storyloom.planning.spec import Feature, ModelSpec
+from storyloom.story import Story
+
+
+def check_supported(story: Story, spec: ModelSpec, method: Method) -> None:
+    settings = story.settings
+    if method.plugin:
+        method.plugin.load()
+    if method.pooled != "joint" and Feature.POOLED_VECTOR not in spec.features:
+        raise StoryloomError("pooled has no effect on this model, which has no pooled vector.")
+    for side in settings.size or ():
+        if side % spec.side_multiple:
+            raise StoryloomError(
+                f"{spec.family} needs sides in multiples of {spec.side_multiple}, not {side}."
+            )
+    if step := _unsupported_step(method, spec):
+        presets = {name: preset for name, (preset, _) in PRESETS.items()}
+        name = next((name for name, preset in presets.items() if preset == method), step)
+        able = ", ".join(n for n, preset in presets.items() if not _unsupported_step(preset, spec))
+        raise StoryloomError(f"{name} cannot run on {spec.family}. --method can be: {able}.")
+    characters = story.characters.values()
+    for name, feature, used in (
+        ("FreeU", Feature.FREEU, settings.freeu),
+        ("A reference picture", Feature.IP_ADAPTER, any(c.reference for c in characters)),
+        ("A control picture", Feature.CONTROLNET, any(s.control for s in story.scenes)),
+    ):
+        if used and feature not in spec.features:
+            raise StoryloomError(f"{name} works on models such as SDXL, and not on {spec.family}.")
+
+
+def _unsupported_step(method: Method, spec: ModelSpec) -> str | None:
+    if Feature.SHARED_ATTENTION not in spec.features:
+        for name in filter(method.uses, SHARING_STEPS):
+            return name
+    if not method.ipca or Feature.CROSS_ATTENTION in spec.features:
+        return None
+    if method.ipca.form == "concat":  # in joint attention a row of zeros is not a key of zeros
+        return "ipca.form=concat"
+    if Feature.REPEATED_ROWS not in spec.features:
+        return "ipca"
+    if method.ipca.weight not in range(1, 9):
+        return "An ipca.weight that is not a whole number up to 8"
+    return None
+
+
+def warn_of_settings(story: Story, shots: Sequence[Shot], spec: ModelSpec) -> None:
+    method, sampling = shots[0].method, shots[0].sampling
+    if spec.guidance_kind == "none" and story.settings.guidance:
+        warn("This model has no guidance, so --guidance has no effect.")
+    if method.window > 1 and not (method.npr or method.svr or method.plugin):
+        warn("Nothing singles a scene out of its window, so pictures will repeat. Set svr=on.")
+    negative = any(shot.sampling.negative for shot in shots)
+    if negative and spec.guidance_kind != "negative":
+        warn("A negative prompt has no effect on this model, which takes none.")
+    elif negative and sampling.guidance <= 1:
+        warn(f"A negative prompt has no effect at guidance {sampling.guidance:g}; it needs over 1.")
+    if "Karras" in (sampling.sampler or "") and spec.starts_from_pure_noise:
+        warn("Karras samplers waste most of their steps on this model, and may lose the scene.")
+    width, height = spec.defaults.size
+    if not 0.5 <= sampling.width * sampling.height / (width * height) <= 2:
+        asked = f"{sampling.width}x{sampling.height}"
+        warn(f"This model draws best near {width}x{height}; pictures at {asked} may be garbled.")
+    if story.settings.draft and not shots[0].is_draft:
+        warn(f"--draft has no effect at {sampling.steps} steps.")
+
+
+def warn_of_cast(story: Story, method: Method) -> None:
+    cast, resolved = story.cast(), story.resolved_scenes
+    for index, scene in enumerate(resolved):
+        if near := cast.misspelt(scene.words):
+            warn(f"{story.label(index)} has {excerpt(near[0])}. Did you mean {excerpt(near[1])}?")
+    empty = [
+        k for k, scene in enumerate(story.scenes) if scene.cast is None and not resolved[k].cast
+    ]
+    if empty:
+        warn(
+            f"No character is named in {listed(map(story.label, empty), 3)}, so nobody will be "
+            "drawn there. Name them or list them under cast. If you meant it, cast nobody: "
+            "`cast: []`."
+        )
+    alone = [first for first, *rest in same_cast_groups(story) if not rest and resolved[first].cast]
+    if method.leads and alone and story.scenes[1:]:
+        warn(
+            f"No other scene has the cast of {listed(map(story.label, alone), 3)}, so this method "
+            "shares nothing with it. --method anchor works across casts."
+        )
+    if not method.anchor and any(character.portrait for character in story.characters.values()):
+        warn("A character's `portrait` has no effect without --method anchor.")
+    has_references = any(character.reference for character in story.characters.values())
+    if not (method.anchor or has_references) and any(scene.regions for scene in story.scenes):
+        warn("Without --method anchor, `regions` only sets the order of the cast.")

@@ -1,0 +1,127 @@
+"""Makes the shot that each scene asks for. This needs no tokenizer, so `status` can do it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from storyloom.files.digests import Digests
+from storyloom.methods import Method
+from storyloom.planning.adapters import control, references
+from storyloom.planning.prompt import Prompt
+from storyloom.planning.shot import ModelDefaults, Sampling, Shot, Subject
+from storyloom.story import Story
+from storyloom.story.cast import noun_span
+from storyloom.story.regions import WHOLE, Box, columns
+
+DEFAULT_SEED = 42
+
+
+def scene_shots(
+    story: Story, defaults: ModelDefaults, method: Method, digests: Digests
+) -> list[Shot]:
+    """A shot for each scene, with no other scene in its prompt and no portrait yet."""
+    common, shots = story_sampling(story, defaults), []
+    for index, (scene, resolved) in enumerate(
+        zip(story.scenes, story.resolved_scenes, strict=True)
+    ):
+        overrides = scene.model_dump(include={"seed", "negative"}, exclude_none=True)
+        regions = resolved.regions or columns(len(resolved.cast))
+        shot = Shot(
+            prompt=Prompt(identity=story.identity(index), scenes=(resolved.words,)),
+            method=method,
+            sampling=common.model_copy(update=overrides),
+            cast=_subjects(story, index, regions, method),
+            references=references(story, resolved.cast, regions, defaults, digests),
+            control=control(story, index, defaults, digests),
+        )
+        if scene.seed is None:
+            seed = story.scene_seed(index)
+            shot = shot.with_seed(common.seed if seed is None else seed)
+        shots.append(shot)
+    return with_leads(story, shots)
+
+
+def with_leads(story: Story, shots: Sequence[Shot]) -> list[Shot]:
+    """The shots, each with the first scenes of its cast that its method makes it attend to."""
+    shots = list(shots)
+    for group in same_cast_groups(story):
+        for place, index in enumerate(group):
+            if shots[index].cast and (count := min(place, shots[index].method.leads)):
+                leads = tuple(shots[k] for k in group[:count])
+                shots[index] = shots[index].model_copy(update={"leads": leads})
+    return shots
+
+
+def same_cast_groups(story: Story) -> list[list[int]]:
+    """Groups of scenes that may share a prompt: they have one cast, described the same way."""
+    groups = defaultdict(list)
+    for index, resolved in enumerate(story.resolved_scenes):
+        groups[resolved.cast, resolved.descriptions].append(index)
+    return list(groups.values())
+
+
+def comparable_groups(story: Story) -> list[list[int]]:
+    """The groups that have a cast and at least two scenes, so that likeness can be measured."""
+    groups = same_cast_groups(story)
+    return [group for group in groups if group[1:] and story.resolved_scenes[group[0]].cast]
+
+
+def takes_wanted(story: Story, best_of: int) -> list[int]:
+    """How many takes each scene needs: `best_of`, or one if no scene can be compared with it."""
+    comparable = {index for group in comparable_groups(story) for index in group}
+    return [best_of if index in comparable else 1 for index in range(len(story.scenes))]
+
+
+def drawing_order(story: Story, method: Method) -> list[int]:
+    """Story order, or else cast by cast, so that no scene that others attend to is drawn twice."""
+    groups = same_cast_groups(story) if method.leads else [range(len(story.scenes))]
+    return [index for group in groups for index in group]
+
+
+def draft_steps(steps: int) -> int:
+    """A sixth of the steps, but at least 3. A model distilled to 4 steps keeps them all."""
+    return max(3, round(steps / 6)) if steps > 4 else steps
+
+
+def story_sampling(story: Story, defaults: ModelDefaults) -> Sampling:
+    """The story's settings, with the model's defaults for those that it leaves out."""
+    settings = story.settings
+    width, height = settings.size or defaults.size
+    full_steps = settings.steps or defaults.steps
+    steps = draft_steps(full_steps) if settings.draft else full_steps
+    return Sampling(
+        seed=DEFAULT_SEED if settings.seed is None else settings.seed,
+        steps=steps,
+        draft_of=full_steps if steps < full_steps else None,
+        guidance=defaults.guidance if settings.guidance is None else settings.guidance,
+        width=width,
+        height=height,
+        negative=settings.negative,
+        sampler=settings.sampler,
+        freeu=bool(settings.freeu),
+    )
+
+
+def subject(description: str, words: str, start: int, region: Box) -> Subject:
+    """A character whom the prompt describes as `words`, from character `start` on."""
+    first, last = noun_span(words)
+    return Subject(
+        description=description,
+        span=(start, start + len(words)),
+        noun=(start + first, start + last),
+        region=region,
+        altered=words != description,
+    )
+
+
+def _subjects(
+    story: Story, index: int, regions: Sequence[Box], method: Method
+) -> tuple[Subject, ...]:
+    if not (method.anchor or method.leads):
+        return ()
+    resolved, subjects = story.resolved_scenes[index], []
+    start = len(story.style) + bool(story.style)
+    for name, words, region in zip(resolved.cast, resolved.descriptions, regions, strict=True):
+        description = story.characters[name].description
+        subjects.append(subject(description, words, start, region if method.anchor else WHOLE))
+        start += len(words) + len(" and ")
+    return tuple(subjects)

@@ -1,0 +1,131 @@
+"""A shot holds everything that one picture depends on, except the model."""
+
+import hashlib
+
+from pydantic import Field
+
+from storyloom.files.record import Record
+from storyloom.methods import Method
+from storyloom.planning.prompt import Prompt
+from storyloom.story.regions import WHOLE, Box
+
+PictureId = int | str
+"""A scene by its index, or a portrait by its character's name."""
+
+
+class ModelDefaults(Record):
+    """What a model uses for the settings that a story leaves out."""
+
+    size: tuple[int, int]
+    steps: int
+    guidance: float
+    guides: dict[str, str] = Field(default_factory=dict)
+    """The usual IP-Adapter, and the usual ControlNet for each kind of control."""
+
+
+class Sampling(Record):
+    seed: int
+    steps: int
+    guidance: float
+    width: int
+    height: int
+    negative: str | None = None
+    sampler: str | None = None
+    freeu: bool = False
+    draft_of: int | None = None
+    """For a draft, the steps of the finished picture."""
+
+
+class AdapterInput(Record):
+    """A reference or control picture, and the adapter that reads it, each by its digest."""
+
+    picture: str
+    model: str
+    weight: float
+    region: Box = WHOLE
+
+
+class Variation(Record):
+    """Mixes another seed's noise into the starting noise: 0.25 a little, and 1 entirely."""
+
+    seed: int
+    strength: float = Field(gt=0, le=1)
+
+
+class Subject(Record):
+    """A character in a scene, for the methods that share attention."""
+
+    description: str
+    """The story's description of it, even if this scene describes it otherwise."""
+    span: tuple[int, int]
+    """Where the prompt describes it, as offsets into the text."""
+    noun: tuple[int, int]
+    region: Box = WHOLE
+    altered: bool = False
+    """Whether this scene describes it otherwise."""
+    portrait: str = ""
+    """The digest of its portrait's pixels."""
+
+
+class Shot(Record):
+    prompt: Prompt
+    target: int = 0
+    """Which of the prompt's scenes to draw."""
+    method: Method
+    sampling: Sampling
+    variation: Variation | None = None
+    cast: tuple[Subject, ...] = ()
+    leads: tuple["Shot", ...] = ()
+    """The earlier scenes that it attends to."""
+    references: tuple[AdapterInput, ...] = ()
+    control: AdapterInput | None = None
+
+    @property
+    def scene_prompt(self) -> Prompt:
+        """The identity and this scene, without its neighbours."""
+        return Prompt(identity=self.prompt.identity, scenes=(self.prompt.scenes[self.target],))
+
+    @property
+    def is_portrait(self) -> bool:
+        return self.prompt.scenes == ("",)
+
+    @property
+    def style(self) -> str:
+        return self.prompt.identity[: self.cast[0].span[0]].strip()
+
+    def with_seed(self, seed: int) -> "Shot":
+        """This shot, for a story or character that has that seed."""
+        if self.method.noise == "scene":
+            # The scene's words are hashed, not its number, so that scenes can be moved.
+            seed = hashed_seed(seed, self.scene_prompt.scenes[0])
+        return self.model_copy(update={"sampling": self.sampling.model_copy(update={"seed": seed})})
+
+    def with_variation(self, take: int, strength: float) -> "Shot":
+        variation = Variation(seed=hashed_seed(self.sampling.seed, take), strength=strength)
+        return self.model_copy(update={"variation": variation})
+
+    @property
+    def is_draft(self) -> bool:
+        return self.sampling.draft_of is not None
+
+    @property
+    def at_full_steps(self) -> "Shot":
+        """The shot that this one is a draft of, or itself if it is not a draft."""
+        if not self.is_draft:
+            return self
+        steps = {"steps": self.sampling.draft_of, "draft_of": None}
+        leads = tuple(lead.at_full_steps for lead in self.leads)
+        return self.model_copy(
+            update={"sampling": self.sampling.model_copy(update=steps), "leads": leads}
+        )
+
+    @property
+    def scene_inputs(self) -> "Shot":
+        """The shot without other scenes in its prompt and without a variation."""
+        leads = tuple(lead.scene_inputs for lead in self.leads)
+        changes = {"prompt": self.scene_prompt, "target": 0, "variation": None, "leads": leads}
+        return self.model_copy(update=changes)
+
+
+def hashed_seed(seed: int, salt: object) -> int:
+    return int.from_bytes(hashlib.sha256(f"{seed} {salt}".encode()).digest()[:4])

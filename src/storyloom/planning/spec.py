@@ -1,0 +1,56 @@
+"""What planning needs to know of a model. None of it needs the model's weights."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Literal
+
+from storyloom.planning.shot import ModelDefaults, Sampling
+from storyloom.planning.tokens import Tokenizer
+
+GuidanceKind = Literal["negative", "embedded", "none"]
+"""Classifier-free guidance with a negative prompt, a scale given to the denoiser, or neither."""
+
+
+class Feature(Enum):
+    """Something that only some families of models can do."""
+
+    POOLED_VECTOR = auto()
+    CROSS_ATTENTION = auto()
+    """The denoiser reads all encoders' rows side by side, and any key can be given a bias."""
+    REPEATED_ROWS = auto()
+    """Text rows have no position, so a row given twice counts twice in attention."""
+    SHARED_ATTENTION = auto()
+    """Self-attention can also attend to tokens recorded from another picture."""
+    PREDICTION_TYPE = auto()
+    TEXTUAL_INVERSION = auto()
+    FREEU = auto()
+    IP_ADAPTER = auto()
+    CONTROLNET = auto()
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    family: str
+    features: frozenset[Feature]
+    all_tokenizers: tuple[Tokenizer, ...]
+    """One for each text encoder, in the family's order."""
+    defaults: ModelDefaults
+    guidance_kind: GuidanceKind
+    starts_from_pure_noise: bool
+    side_multiple: int
+    check_sampling: Callable[[Sampling], None]
+    """Raises if the model cannot use that sampler, or that many steps."""
+    flops_per_pixel: float
+    """A rough cost of one pass of the denoiser."""
+
+    @property
+    def tokenizers(self) -> list[Tokenizer]:
+        """The tokenizers of the encoders with the most rows. A prompt must fit all of these."""
+        longest = max(tokenizer.length for tokenizer in self.all_tokenizers)
+        return [tokenizer for tokenizer in self.all_tokenizers if tokenizer.length == longest]
+
+    @property
+    def short_tokenizers(self) -> list[Tokenizer]:
+        """The other tokenizers, such as CLIP's beside T5's. They get fewer of a window's scenes."""
+        return [tokenizer for tokenizer in self.all_tokenizers if tokenizer not in self.tokenizers]

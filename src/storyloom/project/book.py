@@ -1,0 +1,38 @@
+"""A project's pictures beside their words: the book to export, and the sheet to look over."""
+
+from storyloom.errors import StoryloomError, listed, warn
+from storyloom.export.book import Book, Page
+from storyloom.export.sheet import save_sheet
+from storyloom.project.project import Project
+
+SHEET = "story.png"
+
+
+def refresh_sheet(project: Project) -> None:
+    story, file = project.story, project.folder / SHEET
+    pairs = enumerate(zip(story.scenes, project.scenes, strict=True), 1)
+    panels = [(t.shown.file, f"{n}. {s.caption or s.prompt}") for n, (s, t) in pairs if t.shown]
+    if panels:
+        save_sheet(file, story.title, panels)
+
+
+def project_book(project: Project) -> Book:
+    """A book with a page missing is refused."""
+    story, states, pages = project.story, project.scenes, []
+    missing, stale = (
+        [story.label(k) for k, own in enumerate(states) if own.needs_drawing and own.status == kind]
+        for kind in ("missing", "stale")
+    )
+    if missing:
+        raise StoryloomError(f"There is no picture yet for {listed(missing, 3)}. Draw it first.")
+    if stale:
+        warn(f"The picture is out of date for {listed(stale, 3)}. Draw again to mend that.")
+    shown = ((story.label(k), own.shown) for k, own in enumerate(states))
+    if drafts := [label for label, take in shown if take and take.recipe.shot.is_draft]:
+        warn(f"The picture is only a draft for {listed(drafts, 3)}.")
+    project.frames.warn_of_edits()
+    for scene, state in zip(story.scenes, states, strict=True):
+        assert state.shown
+        alt = state.shown.recipe.shot.scene_prompt.text
+        pages.append(Page(state.shown.file, scene.caption or "", scene.prompt, alt))
+    return Book(story.title, tuple(pages), project.manifest.metadata)

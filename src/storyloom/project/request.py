@@ -1,0 +1,68 @@
+"""What a `draw` was asked for: a story, its flags, and the folder to draw into."""
+
+import secrets
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from storyloom.project import manifest
+from storyloom.project.folder import check_usable
+from storyloom.project.manifest import Manifest, Origin
+from storyloom.project.model_info import ModelInfo
+from storyloom.project.origin import latest_manifest, origin_of
+from storyloom.project.project import Project
+from storyloom.story import Settings, Story
+
+
+@dataclass(frozen=True)
+class DrawRequest:
+    folder: Path
+    story: Story
+    origin: Origin
+    flags: Settings
+
+    @classmethod
+    def for_story(
+        cls, story: Story, file: Path | None, choice: str | None, folder: Path, flags: Settings
+    ) -> Self:
+        """A request with exactly these flags, whichever flags the folder remembers."""
+        check_usable(folder, file)
+        return cls(folder, story, origin_of(file, choice, folder), flags)
+
+    @classmethod
+    def for_project(cls, folder: Path, flags: Settings) -> Self:
+        """A request for the project's own story, with these flags over those that it remembers."""
+        before, _ = latest_manifest(folder)
+        return cls(folder, before.story, before.origin, before.flags.with_flags(flags))
+
+    @cached_property
+    def random_seed(self) -> int:
+        """The seed to use if the story asks for a random one. A project keeps its first."""
+        return self._earlier.chance if self._earlier else secrets.randbits(32)
+
+    @cached_property
+    def effective_story(self) -> Story:
+        return self.story.with_flags(self.flags, self.random_seed)
+
+    @property
+    def pinned_digests(self) -> dict[str, str]:
+        return self._earlier.model.digests if self._earlier else {}
+
+    def open_project(
+        self, model: ModelInfo, metadata: bool | None = None
+    ) -> AbstractContextManager[Project]:
+        """Locks the folder, and records this story, these flags and the model in it."""
+        wanted = Manifest(
+            story=self.story,
+            origin=self.origin,
+            flags=self.flags,
+            model=model,
+            chance=self.random_seed,
+        )
+        return Project.drawing(self.folder, wanted, metadata)
+
+    @cached_property
+    def _earlier(self) -> Manifest | None:
+        return manifest.load(self.folder) if (self.folder / manifest.NAME).exists() else None

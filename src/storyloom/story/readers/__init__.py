@@ -1,0 +1,1 @@
+"""Reads story files of each format into plain data."""

@@ -1,0 +1,75 @@
+"""Chooses the reader for a story file. To add a format, write its file and list it here."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from storyloom.errors import StoryloomError
+from storyloom.story.readers.document import Document
+from storyloom.story.readers.json_file import looks_like_json, parse_json
+from storyloom.story.readers.text_file import parse_text
+from storyloom.story.readers.yaml_file import looks_like_yaml, parse_yaml
+
+MAX_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Reader:
+    endings: tuple[str, ...]
+    recognises: Callable[[str], bool]
+    """Whether a text is in this format. It decides for a .txt file or an unknown ending."""
+    parse: Callable[[str, Path], Document]
+
+
+READERS = (
+    Reader((".json",), looks_like_json, parse_json),
+    Reader((".yaml", ".yml"), looks_like_yaml, parse_yaml),
+    Reader((), lambda _: True, parse_text),
+)
+# No reader claims .txt, since editors add it to story.yaml without being asked.
+STORY_ENDINGS = (*(ending for reader in READERS for ending in reader.endings), ".txt")
+
+
+def read_document(path: Path) -> Document:
+    """The file as plain data, whichever of the formats it is written in."""
+    text = as_typed(read_text(path))
+    if text.startswith("{\\rtf"):
+        raise StoryloomError(f"{path} is rich text. Save it as plain text.")
+    document = _reader_for(path, text).parse(text, path)
+    if isinstance(document.data, dict):
+        document.data.pop("$schema", None)
+    return document
+
+
+def is_yaml(path: Path, text: str) -> bool:
+    return _reader_for(path, text).parse is parse_yaml
+
+
+def _reader_for(path: Path, text: str) -> Reader:
+    by_ending = [reader for reader in READERS if path.suffix.lower() in reader.endings]
+    return by_ending[0] if by_ending else next(r for r in READERS if r.recognises(text))
+
+
+def as_typed(text: str) -> str:
+    """Undo what copying from a page or a chat adds, keeping every line's number."""
+    text = re.sub(r"\r\n?", "\n", text).replace("\u00a0", " ")
+    return re.sub(r"(?m)^```\w* *$", "", text)
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise StoryloomError(f"Cannot read the story file {path}: {error.strerror}.") from None
+    if len(data) > MAX_BYTES:
+        raise StoryloomError(f"{path} is larger than 1 MB, the limit for a story file.")
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        if data.startswith(b"PK"):
+            raise StoryloomError(f"{path} is a document or archive. Save it as text.") from None
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Document(path).error(line, "this is not UTF-8 text. Save it as UTF-8.") from None
