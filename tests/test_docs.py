@@ -12,7 +12,7 @@ from storyloom import Story
 from storyloom.cli import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, language):
@@ -22,7 +22,7 @@ def blocks(page, language):
 def commands(page, language="sh"):
     lines = "".join(blocks(page, language)).splitlines()
     words = (shlex.split(line.removeprefix("$ "), comments=True) for line in lines)
-    return [own[1:] for own in words if own and own[0].endswith("storyloom")]
+    return [line[1:] for line in words if line and line[0].endswith("storyloom")]
 
 
 def test_the_readme(author):
@@ -35,30 +35,32 @@ def test_the_readme(author):
 
 
 def test_the_guide_makes_a_book(author):
-    for command in commands("docs/make-a-book.md"):
-        author(*command)
+    for command in commands("docs/authors/make-a-book.md"):
+        author(*command, *["--steps=2"] * (command[0] in ("audition", "draw")))
     assert Path("book.pdf").read_bytes().startswith(b"%PDF")
     assert "take 3 of 4; locked" in author("status", "book")
 
 
 def test_the_guide_makes_a_storyboard(author):
-    Path("board.yaml").write_text(blocks("docs/storyboard.md", "yaml")[0])
-    for command in commands("docs/storyboard.md"):
-        author(*command)
+    Path("board.yaml").write_text(blocks("docs/authors/storyboard.md", "yaml")[0])
+    for command in commands("docs/authors/storyboard.md"):
+        # A draft needs a story of more than four steps.
+        author(*command, *["--steps=5"] * (command[0] == "draw"))
     assert "scene 3 ('meet'): take 3 of 4; locked" in author("status", "board")
     assert Image.open("board.png").width > 2 * 480
 
 
-def test_the_guide_reproduces_the_ablations(author):
-    Path("fox.txt").write_text(blocks("docs/reproduce-the-papers.md", "text")[0])
-    for command in commands("docs/reproduce-the-papers.md"):
+def test_the_guide_runs_a_benchmark_and_the_ablations(author):
+    page = "docs/researchers/benchmarks.md"
+    Path("fox.txt").write_text(blocks(page, "text")[0])
+    printed = [
         author(*command, *["--steps=2"] * (command[0] in ("compare", "bench")))
+        for command in commands(page)
+    ]
+    first_benchmark = [command[0] for command in commands(page)].index("bench")
+    assert "Less `plain`" in printed[first_benchmark]
     assert "`decorstory:svr=off`" in Path("small/results.md").read_text("utf-8")
     assert Path("fox-explain.png").exists()
-
-
-def test_the_first_benchmark_runs(author):
-    assert "Less `plain`" in author(*commands("docs/benchmarks.md")[0], "--steps=2")
 
 
 @pytest.mark.filterwarnings("ignore::storyloom.errors.StoryloomWarning")
@@ -72,8 +74,23 @@ def test_the_python_examples_run(page):
 
 
 def test_the_story_file_example_is_a_story(tmp_path):
-    (file := tmp_path / "story.yaml").write_text(blocks("docs/story-files.md", "yaml")[0])
+    (file := tmp_path / "story.yaml").write_text(blocks("docs/authors/story-files.md", "yaml")[0])
     assert Story.read(file).scenes[1].id == "harbour"
+
+
+def test_the_command_line_page_has_every_command_and_flag_as_a_whole_word():
+    page = (ROOT / "docs/command-line.md").read_text("utf-8")
+    known = get_command(app).commands
+    flags = {
+        spelling
+        for command in known.values()
+        for parameter in command.params
+        for spelling in (*parameter.opts, *parameter.secondary_opts)
+        if spelling.startswith("-")
+    }
+    assert {"--draft", "--no-draft"} <= flags
+    assert known.keys() - set(re.findall(r"`storyloom ([\w-]+)", page)) == set()
+    assert flags - set(re.findall(r"[\w-]+", page)) == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -86,4 +103,4 @@ def test_commands_parse_and_links_lead_somewhere(page):
         assert file.exists()
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", file.read_text("utf-8").lower())
-            assert anchor in [re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
