@@ -29,7 +29,9 @@ settings.load_profile("seeded")
 def shared():
     folder = Path(os.environ.get("STORYLOOM_SHARED") or Path(__file__).parents[2] / "shared")
     if not (folder / "architectures").is_dir():
-        pytest.skip("needs other people's files: set STORYLOOM_SHARED, see docs/development.md")
+        pytest.skip(
+            "needs other people's files: set STORYLOOM_SHARED, see docs/developers/development.md"
+        )
     return folder.resolve()
 
 

@@ -202,7 +202,9 @@ def test_doctor(author, monkeypatch):
     assert "13.9 GB of weights.\nThat is more than is free" in author("doctor", "--device=cpu")
 
 
-@pytest.mark.skipif(not os.environ.get("STORYLOOM_SDXL"), reason="opt in: see docs/development.md")
+@pytest.mark.skipif(
+    not os.environ.get("STORYLOOM_SDXL"), reason="opt in: see docs/developers/development.md"
+)
 @pytest.mark.parametrize("method", ["plain", "decorstory", "sdec", "anchor"])
 def test_real_sdxl_keeps_the_character_and_changes_the_scene(author, dinov2, method):
     scenes = ["in the snow", "by the sea", "in a library"]

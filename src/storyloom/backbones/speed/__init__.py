@@ -1,1 +1,1 @@
-"""Ways to draw a stock pipeline's picture sooner. docs/performance.md lists them."""
+"""Ways to draw a stock pipeline's picture sooner. docs/researchers/results.md lists them."""
