@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Method", "Story", "StoryPipeline", "StoryloomError", "StoryloomWarning"]
 
-_HOMES = {
+_MODULES = {
     "Method": "methods",
     "Story": "story",
     "StoryPipeline": "pipeline",
@@ -21,7 +21,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    # Imported on first use, so that the command line starts without waiting for torch.
-    if name not in _HOMES:
+    # Each name is imported on first use, so that the command line does not wait for torch.
+    if name not in _MODULES:
         raise AttributeError(f"module 'storyloom' has no attribute {name!r}")
-    return getattr(import_module(f"storyloom.{_HOMES[name]}"), name)
+    return getattr(import_module(f"storyloom.{_MODULES[name]}"), name)

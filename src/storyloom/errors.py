@@ -1,4 +1,4 @@
-"""What storyloom raises and warns with, and the wording that its messages share."""
+"""storyloom's error and warning classes, and helpers for wording their messages."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -8,11 +8,11 @@ from difflib import get_close_matches
 
 
 class StoryloomError(ValueError):
-    """A problem that the user can mend. The message says what it is and how."""
+    """A problem that the user can fix. The message says what is wrong and how to fix it."""
 
 
 class StoryloomWarning(UserWarning):
-    """The work goes on, but may not be what the user meant."""
+    """Warns that work continues, but that the result may not be what the user meant."""
 
 
 _listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
@@ -27,7 +27,7 @@ def warn(message: str) -> None:
 
 @contextmanager
 def warnings_to(listener: Callable[[str], None]) -> Iterator[None]:
-    """Unlike `warnings.catch_warnings`, this leaves other threads' warnings alone."""
+    """Sends this thread's warnings to `listener`. `catch_warnings` would affect every thread."""
     token = _listener.set(listener)
     try:
         yield
@@ -36,11 +36,11 @@ def warnings_to(listener: Callable[[str], None]) -> Iterator[None]:
 
 
 def suggest(typed: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, or all of them if none is near."""
+    """Returns a sentence that offers the closest choice, or lists them all if none is close."""
     options = list(choices)
-    begun = [option for option in options if typed and option.startswith(typed)]
-    if nearest := get_close_matches(typed[:100], begun or options, n=1, cutoff=0 if begun else 0.6):
-        return f"Did you mean {nearest[0]!r}?"
+    prefixed = [option for option in options if typed and option.startswith(typed)]
+    if best := get_close_matches(typed[:100], prefixed or options, 1, 0 if prefixed else 0.6):
+        return f"Did you mean {best[0]!r}?"
     return f"Choose from: {listed(options)}."
 
 
@@ -51,10 +51,10 @@ def listed(items: Iterable[object], most: int = 16) -> str:
 
 
 def excerpt(text: str) -> str:
-    """The user's text in quotes, short enough to stand in a message."""
+    """Quotes the user's text for a message, cut to 60 characters."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 def first_line(error: BaseException) -> str:
-    """A library's error, short enough to stand in a message."""
+    """Returns the first line of another library's error, for use in a message."""
     return (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(". ")

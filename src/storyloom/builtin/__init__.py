@@ -1,4 +1,4 @@
-"""The small model that ships in the package, and the drawn world that can read its pictures."""
+"""A small bundled model, and the cartoon world of animals and places that it was trained on."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The world's characters, each drawn facing right in a box of its own."""
+"""Draws the built-in world's animals. Each is drawn facing right, and mirrored to face left."""
 
 from functools import cache
 
@@ -12,7 +12,7 @@ _CREAM, _WHITE, _BLUSH, _GOLD = "#fff1da", "#ffffff", "#ffc4c4", "#ffd84a"
 
 @cache
 def sprite(look: Look, facing: Facing) -> Image.Image:
-    """A character on a transparent ground."""
+    """Draws a character on a transparent background."""
     pen = Pen(FIGURE_WIDTH, FIGURE_HEIGHT, outline=0.9)
     if look.accessory == "balloon":
         pen.line([(26, 10), (28.5, 24), (24, 33)], 0.9, INK, bare=True)

@@ -1,4 +1,4 @@
-"""Smooth shapes on a small canvas: drawn large, then scaled down."""
+"""Draws anti-aliased shapes, by drawing them large and scaling the result down."""
 
 from PIL import Image, ImageDraw
 
@@ -9,7 +9,7 @@ _ZOOM = 8
 
 
 class Pen:
-    """Draws in the finished picture's pixels, with an outline `outline` pixels wide."""
+    """Draws shapes in output pixel coordinates, outlined unless `bare` is set."""
 
     def __init__(self, width: int, height: int, outline: float = 0) -> None:
         self._image = Image.new("RGBA", (width * _ZOOM, height * _ZOOM))
@@ -17,7 +17,7 @@ class Pen:
         self._outline = outline
 
     def oval(self, x: float, y: float, rx: float, ry: float, fill: str, bare: bool = False) -> None:
-        for grow, colour in self._coats(fill, bare):
+        for grow, colour in self._layers(fill, bare):
             corners = [(x - rx - grow, y - ry - grow), (x + rx + grow, y + ry + grow)]
             self._draw.ellipse(_zoomed(corners), colour)
 
@@ -30,7 +30,7 @@ class Pen:
         self.shape([(left, top), (right, top), (right, bottom), (left, bottom)], fill)
 
     def line(self, points: list[Point], width: float, fill: str, bare: bool = False) -> None:
-        for grow, colour in self._coats(fill, bare):
+        for grow, colour in self._layers(fill, bare):
             radius = width / 2 + grow
             self._draw.line(_zoomed(points), colour, round(2 * radius * _ZOOM))
             for x, y in points:
@@ -39,7 +39,7 @@ class Pen:
     def finish(self) -> Image.Image:
         return self._image.reduce(_ZOOM)
 
-    def _coats(self, fill: str, bare: bool) -> list[tuple[float, str]]:
+    def _layers(self, fill: str, bare: bool) -> list[tuple[float, str]]:
         return [(self._outline, INK), (0, fill)] if self._outline and not bare else [(0, fill)]
 
 

@@ -1,4 +1,4 @@
-"""Tell exactly what a picture of the built-in world shows, by finding the nearest true one."""
+"""Recognises what a picture of the built-in world shows, by finding the closest rendering."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -17,18 +17,18 @@ from storyloom.errors import StoryloomError
 Pixels = NDArray[np.float32]
 
 _SPRITES = tuple(product(world.LOOKS, world.FACINGS))
-_SPOTS = tuple(product(world.COLUMNS_ALONE + world.COLUMNS_PAIRED, world.ROWS))
+_POSITIONS = tuple(product(world.COLUMNS_ALONE + world.COLUMNS_PAIRED, world.ROWS))
 
 
 @dataclass(frozen=True)
 class Reading:
     picture: Picture
     damage: float
-    """Root mean square distance from that picture, on a scale where white less black is 1."""
+    """The root mean square difference from that picture's rendering, with pixels from 0 to 1."""
 
 
 def read(image: Image) -> Reading:
-    """The nearest, in squared error, of all the pictures that the world can draw."""
+    """Finds the picture of the built-in world that is closest to `image` in squared error."""
     if image.size != (world.SIZE, world.SIZE):
         raise StoryloomError(
             f"The reader takes pictures of {world.SIZE}x{world.SIZE}, "
@@ -40,19 +40,21 @@ def read(image: Image) -> Reading:
 
 
 def _nearest(pixels: Pixels, place: str) -> tuple[float, Picture]:
-    """A figure changes only its own box, so each is found alone and their gains add."""
+    """Finds the closest picture in one place. Figures never overlap, so each is fitted alone."""
     ground = _pixels(backdrop(place))
     rest = pixels - ground
     paint, cover = _layers()
     # A figure adds d = paint - cover * ground, which changes the error by d.d - 2 rest.d
-    changes = _own_errors(place) - 2 * (_boxes(rest) @ paint.T - _boxes(rest * ground) @ cover.T)
+    changes = _squared_changes(place) - 2 * (
+        _boxes(rest) @ paint.T - _boxes(rest * ground) @ cover.T
+    )
     best = [
         (float(change.min()), Figure(*_SPRITES[int(change.argmin())], x, y))
-        for change, (x, y) in zip(changes, _SPOTS, strict=True)
+        for change, (x, y) in zip(changes, _POSITIONS, strict=True)
     ]
 
     def best_in(*columns: int) -> tuple[float, Figure]:
-        return min((found for found in best if found[1].x in columns), key=lambda found: found[0])
+        return min((fit for fit in best if fit[1].x in columns), key=lambda fit: fit[0])
 
     casts = [[], [best_in(*world.COLUMNS_ALONE)], [best_in(x) for x in world.COLUMNS_PAIRED]]
     cast = min(casts, key=lambda cast: sum(change for change, _ in cast))
@@ -62,14 +64,14 @@ def _nearest(pixels: Pixels, place: str) -> tuple[float, Picture]:
 
 @cache
 def _layers() -> tuple[Pixels, Pixels]:
-    """For every sprite, the colour that it adds and the share of the ground that it covers."""
+    """Returns every sprite's premultiplied colour and its alpha, each flattened to a row."""
     sprites = np.stack([_pixels(sprite(look, facing)) for look, facing in _SPRITES])
     cover = sprites[..., 3:].repeat(3, axis=-1)
     return (sprites[..., :3] * cover).reshape(len(sprites), -1), cover.reshape(len(sprites), -1)
 
 
 @cache
-def _own_errors(place: str) -> Pixels:
+def _squared_changes(place: str) -> Pixels:
     paint, cover = _layers()
     boxes = _boxes(_pixels(backdrop(place)))
     return np.stack([np.square(paint - cover * ground).sum(axis=1) for ground in boxes])
@@ -77,7 +79,7 @@ def _own_errors(place: str) -> Pixels:
 
 def _boxes(pixels: Pixels) -> Pixels:
     height, width = world.FIGURE_HEIGHT, world.FIGURE_WIDTH
-    return np.stack([pixels[y : y + height, x : x + width].ravel() for x, y in _SPOTS])
+    return np.stack([pixels[y : y + height, x : x + width].ravel() for x, y in _POSITIONS])
 
 
 def _pixels(image: Image) -> Pixels:

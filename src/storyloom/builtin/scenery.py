@@ -1,4 +1,4 @@
-"""The world's places, and whole pictures made of a place and its figures."""
+"""Draws the built-in world's backgrounds, and whole pictures with characters on them."""
 
 from functools import cache
 
@@ -10,7 +10,6 @@ from storyloom.builtin.world import SIZE, Picture
 
 
 def render(picture: Picture) -> Image.Image:
-    """Draw a picture of the world."""
     image = backdrop(picture.place).copy()
     for figure in picture.figures:
         cut_out = sprite(figure.look, figure.facing)
@@ -20,7 +19,7 @@ def render(picture: Picture) -> Image.Image:
 
 @cache
 def backdrop(place: str) -> Image.Image:
-    """A place with nobody in it."""
+    """Draws a place with no characters in it."""
     pen = Pen(SIZE, SIZE)
     _PLACES[place](pen)
     return pen.finish().convert("RGB")

@@ -11,9 +11,9 @@ _VERBS = ("", "", "", "", "standing", "walking", "playing", "waiting")
 
 
 def solo_story(seed: int) -> Story:
-    """Four scenes of one character, whose colour and accessory are left free to drift.
+    """Returns four scenes of one character, whose colour and accessory the prompt leaves open.
 
-    In one story of four, a place comes back.
+    In one story of four, two scenes have the same place.
     """
     rng = Random(seed)
     places = rng.sample(list(world.PLACES), 4)
@@ -25,7 +25,7 @@ def solo_story(seed: int) -> Story:
 
 
 def pair_story(seed: int) -> Story:
-    """Three scenes of two characters, each of a stated colour."""
+    """Returns three scenes of two characters, each of a stated colour."""
     rng = Random(seed)
     colours = zip(("one", "two"), rng.sample(list(world.COLOURS), 2), strict=True)
     cast = {name: _noun_phrase(colour, rng.choice(world.SPECIES)) for name, colour in colours}

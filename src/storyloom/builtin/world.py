@@ -36,7 +36,7 @@ PLACES = {
 }
 FACINGS: tuple[Facing, ...] = ("left", "right")
 
-# Where the top left corner of a figure's box can be. The boxes of a pair never overlap.
+# These are the possible top left corners of a figure's box. The boxes of a pair never overlap.
 COLUMNS_ALONE = (8, 16, 24)
 COLUMNS_PAIRED = (0, 32)
 ROWS = (16, 20)
@@ -44,7 +44,7 @@ ROWS = (16, 20)
 
 @dataclass(frozen=True)
 class Look:
-    """What makes a character the same character."""
+    """The traits that must match for two figures to be the same character."""
 
     species: str
     colour: str

@@ -54,22 +54,23 @@ def bench(
         raise StoryloomError(
             "A benchmark must be repeatable, and the story's seed is -1. Give --seed."
         )
-    own = options.story_with_flags(stories.stories[0], flags).settings
-    exact = own.model == "builtin" and own.size in (None, (SIZE, SIZE))
-    asked = None if metrics is None else options.names(metrics)
-    benchmark = Benchmark(stories, rows, flags, choose_scoring(asked, masks, protocol, 0, exact))
+    settings = options.story_with_flags(stories.stories[0], flags).settings
+    exact = settings.model == "builtin" and settings.size in (None, (SIZE, SIZE))
+    metric_names = None if metrics is None else options.names(metrics)
+    scoring = choose_scoring(metric_names, masks, protocol, 0, exact)
+    benchmark = Benchmark(stories, rows, flags, scoring)
     if not (can_plot := find_spec("matplotlib")):
         warn('There will be no plot without matplotlib. In a clone, run: pip install ".[plots]"')
     numbers, total = count(1), len(rows) * len(stories.stories)
 
-    def tell(outcome: "Outcome") -> None:
+    def report(outcome: "Outcome") -> None:
         for message in outcome.warnings:
             warn(message)
         ending = f" failed: {outcome.error}" if outcome.error else ""
         console.note(f"{next(numbers)}/{total}  story {outcome.number} of {outcome.row}{ending}")
 
     try:
-        description, outcomes = run(benchmark, out, Machines(device, dtype, ray, workers), tell)
+        description, outcomes = run(benchmark, out, Machines(device, dtype, ray, workers), report)
     except KeyboardInterrupt:
         console.note("Stopped. Finished pictures are kept: run the same command to go on.")
         raise

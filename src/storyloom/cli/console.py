@@ -1,4 +1,4 @@
-"""What the command line prints. Users' text is never read as markup."""
+"""Prints messages and progress. Rich markup is off, so that users' text is printed as typed."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -34,7 +34,7 @@ def error(text: str) -> None:
 
 @contextmanager
 def resumable(folder: Path) -> Iterator[None]:
-    """If drawing stops, say that nothing is lost and how to go on."""
+    """Tells the user how to resume, if drawing is interrupted or fails."""
     advice = f"Finished pictures are kept. To go on: storyloom draw {folder}"
     try:
         yield
@@ -49,7 +49,7 @@ def resumable(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def progress(names: Sequence[str]) -> Iterator[Callable[[int, int, int], None]]:
-    """Yields a function of picture, step and steps. In a log it prints lines instead of a bar."""
+    """Yields a callback of (picture, step, steps), which prints a bar, or lines in a log."""
     from rich.progress import BarColumn, Progress, TextColumn
 
     started = printed = monotonic()

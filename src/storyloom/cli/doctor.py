@@ -5,7 +5,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import TYPE_CHECKING
 
 from storyloom.cli import console, options
-from storyloom.cli.flags import takes_settings
+from storyloom.cli.flags import DRAWING_ONLY, takes_settings
 from storyloom.errors import StoryloomError
 
 if TYPE_CHECKING:
@@ -13,21 +13,10 @@ if TYPE_CHECKING:
 
 _PACKAGES = ("storyloom", "torch", "diffusers", "transformers", "accelerate", "peft")
 _EXTRAS = ("gradio", "matplotlib", "ray", "dreamsim")
-_UNUSED = (
-    "method",
-    "set",
-    "seed",
-    "negative",
-    "freeu",
-    "ip_adapter",
-    "controlnet",
-    "compile",
-    "draft",
-)
 _SDXL_PARAMETERS = {"unet": 2567e6, "text_encoder": 123e6, "text_encoder_2": 695e6, "vae": 84e6}
 
 
-@takes_settings(without=_UNUSED)
+@takes_settings(without=("method", "set", *DRAWING_ONLY))
 def doctor(
     device: options.Device = None, dtype: options.Dtype = None, *, flags: "Settings"
 ) -> None:
@@ -58,10 +47,8 @@ def doctor(
         sizes = {part: int(n * precision.itemsize) for part, n in _SDXL_PARAMETERS.items()}
         memory = choose_memory(sizes, 1024**2, precision, chosen, free)
     else:
-        precision, defaults = (
-            choose_dtype(dtype, chosen, source.family.half_precision),
-            source.spec.defaults,
-        )
+        precision = choose_dtype(dtype, chosen, source.family.half_precision)
+        defaults = source.spec.defaults
         sizes = planned_weights(source, precision)
         memory = memory_for(source, sizes, chosen, precision, free, RequiredAdapters())
         width, height = flags.size or defaults.size

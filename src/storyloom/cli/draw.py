@@ -81,7 +81,7 @@ def retake(
     scene: options.Scene,
     takes: Annotated[int, Option(metavar="N", min=1, max=100, help="How many to draw.")] = 1,
     vary: Annotated[
-        float, Option(metavar="X", help="How much of the noise is new: over 0, up to 1 for all.")
+        float, Option(metavar="X", help="0.25 changes a little, and 1 starts afresh.")
     ] = 0.5,
     device: options.Device = None,
     dtype: options.Dtype = None,

@@ -41,20 +41,22 @@ _FLAGS: dict[str, tuple[Any, str, str]] = {
     "compile": (bool, "", "Compile the model: a slow start, meant to speed up a GPU."),
     "draft": (bool, "", "Rough pictures in a sixth of the steps, for trying ideas."),
 }
+# These flags are of no use to the commands that inspect a model without drawing.
+DRAWING_ONLY = {"seed", "negative", "freeu", "ip_adapter", "controlnet", "compile", "draft"}
 
 
 def takes_settings(without: Collection[str] = ()) -> Callable[[Command], Command]:
-    """Give a command these flags, and call it with them as its `flags`."""
+    """Adds the settings flags to a command, and passes their values to it as `flags`."""
     names = [name for name in _FLAGS if name not in without]
 
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def run(*positional: Any, **given: Any) -> None:
-            values = {name: given.pop(name, None) for name in names}
-            command(*positional, **given, flags=_settings(values))
+        def run(*positional: Any, **keywords: Any) -> None:
+            values = {name: keywords.pop(name, None) for name in names}
+            command(*positional, **keywords, flags=_settings(values))
 
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != "flags"]
-        parameters = [*own, *map(_parameter, names)]
+        declared = inspect.signature(command).parameters.values()
+        parameters = [*(p for p in declared if p.name != "flags"), *map(_parameter, names)]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run

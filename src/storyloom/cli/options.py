@@ -1,4 +1,4 @@
-"""Arguments that several commands take, and the story that they add up to."""
+"""The arguments that several commands share, and helpers that turn them into a story."""
 
 import secrets
 from pathlib import Path
@@ -77,10 +77,10 @@ def story_from(
 
 
 def story_with_flags(story: "Story", flags: "Settings", random_seed: int | None = None) -> "Story":
-    """The story with the flags' settings over its own. It warns of flags that have no effect."""
+    """Returns the story with the flags over its settings, and warns of flags with no effect."""
     random_seed = secrets.randbits(32) if random_seed is None else random_seed
-    asked = story.settings.with_flags(flags)
-    if (settings := asked.with_random_seed(random_seed)) is not asked:
+    requested = story.settings.with_flags(flags)
+    if (settings := requested.with_random_seed(random_seed)) is not requested:
         console.note(f"Seed: {random_seed}")
     settings.chosen_method()
     indices = range(len(story.scenes))
@@ -103,7 +103,7 @@ def runner_for(
 
 
 def sheet_path(out: Path | None, story: Path | None, kind: str) -> Path:
-    """Where a sheet goes, checked before the work of drawing it."""
+    """Returns the path for a contact sheet, and checks it before any drawing starts."""
     out = out or Path(f"{story.stem if story else 'story'}-{kind}.png")
     if out.suffix.lower() != ".png" or out.is_dir():
         raise StoryloomError(f"--out should be a .png file, not {out}.")
@@ -113,11 +113,11 @@ def sheet_path(out: Path | None, story: Path | None, kind: str) -> Path:
 
 
 def check_output(file: Path) -> None:
-    """Refuse a file whose writing would replace one that a project keeps."""
+    """Raises if writing `file` could overwrite a project's pictures."""
     from storyloom.project import manifest
 
     target = file.resolve()
     for folder in target.parents:
-        kept = target.relative_to(folder).parts[0] in ("takes", "frames", "edited", "story.png")
-        if kept and (folder / manifest.NAME).exists():
+        top = target.relative_to(folder).parts[0]
+        if top in ("takes", "frames", "edited", "story.png") and (folder / manifest.NAME).exists():
             raise StoryloomError(f"{file} is part of the project. Choose another name.")

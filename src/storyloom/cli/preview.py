@@ -1,4 +1,4 @@
-"""The commands that say what would be drawn, and how."""
+"""The commands that show what would be drawn, and list the methods."""
 
 from typing import TYPE_CHECKING
 
@@ -78,7 +78,7 @@ def methods() -> None:
     for name, group in GROUPS.items():
         console.say(f"  {name:20}{', '.join(dict.fromkeys(group))}")
     console.say("\nFields, for --set FIELD=VALUE. The first value is the default:", "bold")
-    added = {f"{n}.{k}": f for n, plugin in plugins.items() for k, f in plugin.model_fields.items()}
-    for key, field in (FIELDS | added).items():
+    plugin_fields = {f"{n}.{k}": f for n, p in plugins.items() for k, f in p.model_fields.items()}
+    for key, field in (FIELDS | plugin_fields).items():
         values = ("off", "on") if key in STEPS else get_args(field.annotation) or (field.default,)
         console.say(f"  {key + '=' + '|'.join(map(str, values)):38}{field.description or ''}")

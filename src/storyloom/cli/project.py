@@ -29,12 +29,12 @@ def status(folder: options.Folder) -> None:
         console.say(f"Flags: {', '.join(f'{name} {value}' for name, value in flags.items())}")
     project.frames.warn_of_edits()
     for which in project.picture_ids:
-        console.say(_line(project, which))
+        console.say(_status_line(project, which))
     counts = Counter(state.status for state in project.scenes)
     console.say(", ".join(f"{count} {name}" for name, count in counts.items()) + ".")
     if shelf := project.manifest.shelf:
-        gone = listed((f"{slot.prompt[:40]!r} in takes/{slot.key}" for slot in shelf), 5)
-        console.say(f"Kept from scenes that have left the story: {gone}.")
+        removed = listed((f"{slot.prompt[:40]!r} in takes/{slot.key}" for slot in shelf), 5)
+        console.say(f"Kept from scenes that have left the story: {removed}.")
     if any(project.state(which).needs_drawing for which in project.picture_ids):
         console.say(f"To bring it up to date: storyloom draw {folder}")
 
@@ -108,12 +108,12 @@ def _save(project: "Project", changed: "list[PictureId]") -> None:
     project.save()
     refresh_sheet(project)
     for which in changed:
-        console.say(_line(project, which))
+        console.say(_status_line(project, which))
     if any(isinstance(w, str) for w in changed) and any(s.needs_drawing for s in project.scenes):
         console.say(f"To bring the scenes up to date: storyloom draw {project.folder}")
 
 
-def _line(project: "Project", which: "PictureId") -> str:
+def _status_line(project: "Project", which: "PictureId") -> str:
     state, notes = project.state(which), ["it has no picture yet"]
     if state.shown:
         shown = f"take {state.shown.number} of {state.takes[-1].number}"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from storyloom.cli import console, options
-from storyloom.cli.flags import takes_settings
+from storyloom.cli.flags import DRAWING_ONLY, takes_settings
 from storyloom.errors import StoryloomError, listed, warn
 
 if TYPE_CHECKING:
@@ -36,8 +36,8 @@ def score(
     from storyloom.evaluate.pictures import read_folder
 
     stories = [read_folder(folder, prompts) for folder in folders]
-    asked = None if metrics is None else options.names(metrics)
-    scoring = choose_scoring(asked, masks, protocol, seed, all(s.on_builtin for s in stories))
+    names = None if metrics is None else options.names(metrics)
+    scoring = choose_scoring(names, masks, protocol, seed, all(s.on_builtin for s in stories))
 
     from storyloom.backbones.hardware import choose_device
     from storyloom.evaluate.scorer import Scorer
@@ -83,22 +83,7 @@ def compare(
     console.say(f"Sheet: {out}")
 
 
-@takes_settings(
-    without=(
-        "method",
-        "seed",
-        "steps",
-        "guidance",
-        "size",
-        "negative",
-        "sampler",
-        "freeu",
-        "ip_adapter",
-        "controlnet",
-        "compile",
-        "draft",
-    )
-)
+@takes_settings(without=("method", "steps", "guidance", "size", "sampler", *DRAWING_ONLY))
 def explain(
     file: options.StoryFile,
     scene: Annotated[str, Option(metavar="N", help="The scene, by number or id.")] = "1",
@@ -113,7 +98,7 @@ def explain(
     if not find_spec("matplotlib"):
         raise StoryloomError('explain needs matplotlib. In a clone, run: pip install ".[plots]"')
     story = options.story_from(file, choice, None, None)
-    # The story's own method, with all three steps on and a window for them to work in.
+    # The figure needs all three steps on, and several scenes in the prompt.
     window = story.settings.chosen_method().window
     needed = dict.fromkeys(_EXPLAINED, "on") | ({"window": "10"} if window == 1 else {})
     if switched := [step for step in _EXPLAINED if step in flags.set]:

@@ -17,7 +17,7 @@ from storyloom.errors import StoryloomError
 if TYPE_CHECKING:
     from storyloom.story import Settings
 
-_THIS_MACHINE = "127.0.0.1"
+_LOOPBACK = "127.0.0.1"
 
 
 @takes_settings()
@@ -30,7 +30,7 @@ def studio(
     ] = None,
     host: Annotated[
         str, Option(metavar="ADDRESS", help="Where to listen. Any other needs --password.")
-    ] = _THIS_MACHINE,
+    ] = _LOOPBACK,
     password: Annotated[
         str | None, Option(metavar="TEXT", envvar="STORYLOOM_PASSWORD", help="To open the page.")
     ] = None,
@@ -40,7 +40,7 @@ def studio(
     flags: "Settings",
 ) -> None:
     """Write and draw a story in the browser."""
-    if host not in (_THIS_MACHINE, "localhost") and not password:
+    if host not in (_LOOPBACK, "localhost") and not password:
         raise StoryloomError(f"Others could reach --host {host}. Give a --password too.")
     if folder.is_file():
         raise StoryloomError(
@@ -54,7 +54,7 @@ def studio(
 
     desk = Desk(folder, flags, device, dtype)
 
-    def hurry(*_: object) -> None:
+    def interrupt_if_saved(*_: object) -> None:
         if not desk.owes_the_manifest:
             raise KeyboardInterrupt
 
@@ -63,8 +63,8 @@ def studio(
             console.say(f"The studio for {folder} is at {address}  Press Ctrl-C to close it.")
             while True:
                 time.sleep(60)
-        signal.signal(signal.SIGINT, hurry)
+        signal.signal(signal.SIGINT, interrupt_if_saved)
         console.say("Closing, once the step in hand is done. Finished pictures are kept.")
     # Gradio leaves its threads running, and Python's own exit aborts if one is in native code.
-    # Nor can they be waited for: a check may be downloading a model, or hashing it.
+    # Joining them could take minutes, since one may be downloading or hashing a model.
     os._exit(0)

@@ -27,7 +27,7 @@ def schema() -> None:
     """Print the JSON Schema of story files, for an editor."""
     from storyloom.story import Story
 
-    described = Story.model_json_schema()
-    described["properties"]["$schema"] = {"type": "string"}
+    story_schema = Story.model_json_schema()
+    story_schema["properties"]["$schema"] = {"type": "string"}
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    console.say(json.dumps(dialect | described, indent=1))
+    console.say(json.dumps(dialect | story_schema, indent=1))

@@ -1,1 +1,1 @@
-"""Finished pictures put together for people to look at. Nothing here needs a model or torch."""
+"""Exports finished pictures as books, comics and sheets. Nothing here needs a model or torch."""

@@ -1,4 +1,4 @@
-"""What every export is made from."""
+"""The title and pages that every export format takes as input."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +22,7 @@ class Page:
             return image.size
 
     def enlarged(self, least_width: int) -> Image.Image:
-        """The picture, smoothly enlarged if it is small, which not every viewer does by itself."""
+        """Returns the picture, upscaled if it is small, since some viewers upscale badly."""
         with Image.open(self.picture) as image:
             factor = -(-least_width // image.width)
             size = (image.width * factor, image.height * factor)
@@ -41,7 +41,7 @@ class Book:
 
     @property
     def words(self) -> list[str]:
-        """What to print under each picture: captions or, in a story that has none, prompts."""
+        """The text under each picture: the captions, or the prompts if the story has none."""
         captioned = any(page.caption for page in self.pages)
         return [(p.caption if captioned else p.prompt) if self.captions else "" for p in self.pages]
 

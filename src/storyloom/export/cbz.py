@@ -1,4 +1,4 @@
-"""A comic archive: a PNG for each scene, and ComicInfo.xml."""
+"""Exports a comic archive, which holds a PNG for each scene and ComicInfo.xml."""
 
 import io
 from pathlib import Path
@@ -15,17 +15,17 @@ from storyloom.files import atomic
 
 
 def export_cbz(book: Book, file: Path, font: Path | None = None) -> None:
-    """Comic readers show only pictures, so captions are lettered into the pages."""
+    """Writes a .cbz. Comic readers show only pictures, so captions are drawn into the pages."""
     captions = [page.caption if book.captions else "" for page in book.pages]
     fonts = FontSet(captions, font)
     with atomic.writing(file) as stream, ZipFile(stream, "w") as archive:
         for number, (page, caption) in enumerate(zip(book.pages, captions, strict=True), 1):
-            data = _lettered(book, page, caption, fonts) if any(captions) else book.png(page)
+            data = _captioned(book, page, caption, fonts) if any(captions) else book.png(page)
             archive.writestr(f"{number:04}.png", data)
         archive.writestr("ComicInfo.xml", _comic_info(book, captions))
 
 
-def _lettered(book: Book, page: Page, caption: str, fonts: FontSet) -> bytes:
+def _captioned(book: Book, page: Page, caption: str, fonts: FontSet) -> bytes:
     chunks, stream = PngInfo(), io.BytesIO()
     with Image.open(io.BytesIO(book.png(page))) as frame:
         for key, text in frame.info.items():

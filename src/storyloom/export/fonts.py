@@ -1,4 +1,4 @@
-"""The typefaces, and text broken into lines."""
+"""Chooses fonts, and wraps text into lines."""
 
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -16,10 +16,10 @@ BOLD = Path(font_source_sans_pro.font_files_ttf["SourceSansProSemibold"])
 
 
 class FontSet:
-    """The user's font, if any, and ours for text that it covers less well."""
+    """Chooses the user's font or the bundled one for each text, whichever lacks fewer glyphs."""
 
     def __init__(self, texts: Iterable[str], font: Path | None = None) -> None:
-        self._own = [font] if font else []
+        self._user_fonts = [font] if font else []
         texts = list(texts)
         missing = (char for text in texts for char in _missing(text, self.font_for(text)))
         if glyphs := dict.fromkeys(missing):
@@ -31,7 +31,7 @@ class FontSet:
             warn("Right-to-left and joined scripts may be set wrongly. An .html export sets them.")
 
     def font_for(self, text: str, bold: bool = False) -> Path:
-        fonts = [*self._own, BOLD if bold else REGULAR]
+        fonts = [*self._user_fonts, BOLD if bold else REGULAR]
         return min(fonts, key=lambda font: len(_missing(text, font)))
 
     def pillow(self, text: str, size: int, bold: bool = False) -> ImageFont.FreeTypeFont:
@@ -39,7 +39,7 @@ class FontSet:
 
 
 def marked(text: str, font: Path) -> str:
-    """`text` with a visible mark for each character that `font` lacks."""
+    """Replaces each character that `font` lacks with a visible placeholder."""
     mark = "\u25a1" if ord("\u25a1") in _glyphs(font) else "?"
     return text.translate(dict.fromkeys(map(ord, _missing(text, font)), mark))
 
@@ -72,7 +72,7 @@ def _sized(font: Path, size: int) -> ImageFont.FreeTypeFont:
 
 
 def wrap(text: str, width: float, measure: Callable[[str], float]) -> list[str]:
-    """Lines no wider than `width`, broken at spaces or, in a word too long, anywhere."""
+    """Wraps text to `width`, breaking at spaces, or inside a word that is too long for a line."""
     lines = []
     for paragraph in text.splitlines():
         line = ""

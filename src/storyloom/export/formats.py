@@ -24,8 +24,8 @@ def export(book: Book, file: Path, **options: object) -> None:
     if ending not in FORMATS:
         raise StoryloomError(f"Cannot export {file}: end it in one of {listed(FORMATS)}.")
     write: Callable[..., None] = resolve_name(f"{__package__}.{FORMATS[ending]}")
-    given = {name: value for name, value in options.items() if value is not None}
-    for name in given:
+    chosen = {name: value for name, value in options.items() if value is not None}
+    for name in chosen:
         if name not in signature(write).parameters:
             raise StoryloomError(f"--{name} has no effect on {ending} files.")
-    write(book, file, **given)
+    write(book, file, **chosen)

@@ -1,4 +1,4 @@
-"""One web page that needs no other file."""
+"""Exports a single web page with the pictures embedded in it."""
 
 from base64 import b64encode
 from html import escape

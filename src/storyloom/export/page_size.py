@@ -1,4 +1,4 @@
-"""Page sizes and bleed as people write them, in millimetres."""
+"""Parses page sizes and bleed into millimetres."""
 
 import re
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ _NUMBER, _UNIT = r"\s*(\d*\.?\d+)\s*", r"(mm|cm|in)?\s*"
 
 @dataclass(frozen=True)
 class PageSize:
-    """The page once trimmed, and how far past that the ink runs."""
+    """The size of the trimmed page, and the bleed: how far the print extends past each edge."""
 
     width: float
     height: float

@@ -1,4 +1,4 @@
-"""A picture book: a title page, then a page for each scene. Lengths are in millimetres."""
+"""Exports a PDF with a title page and a page for each scene. Lengths are in millimetres."""
 
 import io
 from pathlib import Path
@@ -14,8 +14,8 @@ from storyloom.export.page_size import PageSize
 from storyloom.files import atomic
 
 _POINT = 25.4 / 72
-_LEADING = 1.35
-_SMALLEST_TYPE = 11
+_LINE_SPACING = 1.35
+_MIN_FONT_SIZE = 11
 _LOW_DPI = 200
 
 
@@ -23,17 +23,17 @@ def export_pdf(
     book: Book, file: Path, font: Path | None = None, page: str = "a4", bleed: str = "0"
 ) -> None:
     paper = PageSize.parse(page or "a4", bleed or "0")
-    press = _Press(paper, FontSet([book.title, *book.words], font))
-    press.title_page(book.title, book.pages[0])
+    writer = _PageWriter(paper, FontSet([book.title, *book.words], font))
+    writer.title_page(book.title, book.pages[0])
     for number, (scene, words) in enumerate(zip(book.pages, book.words, strict=True), 1):
-        press.scene_page(scene, words, number)
-    if press.lowest_dpi < _LOW_DPI:
+        writer.scene_page(scene, words, number)
+    if writer.lowest_dpi < _LOW_DPI:
         warn(
-            f"The pictures will print at {press.lowest_dpi:.0f} dpi, and look soft: printers ask "
+            f"The pictures will print at {writer.lowest_dpi:.0f} dpi, and look soft: printers ask "
             "for 300. Choose a smaller --page, or draw at a larger size."
         )
     # fpdf2 cannot say where a page is to be cut, which a print shop needs to know.
-    document = PdfWriter(clone_from=io.BytesIO(press.pdf.output()))
+    document = PdfWriter(clone_from=io.BytesIO(writer.pdf.output()))
     edges = (0, 0, paper.width, paper.height)
     for sheet in document.pages:
         sheet.bleedbox = sheet.mediabox
@@ -42,14 +42,14 @@ def export_pdf(
         document.write(stream)
 
 
-class _Press:
-    """Sets pages, measuring from the corner of the trimmed page."""
+class _PageWriter:
+    """Lays out pages, in coordinates measured from the corner of the trimmed page."""
 
     def __init__(self, paper: PageSize, fonts: FontSet) -> None:
-        self._paper, self._lettering = paper, fonts
+        self._paper, self._fonts = paper, fonts
         self._margin = 0.08 * min(paper.width, paper.height)
-        self._column = paper.width - 2 * self._margin
-        self._type = max(_SMALLEST_TYPE, round(min(paper.width, paper.height) / 9.5))
+        self._text_width = paper.width - 2 * self._margin
+        self._font_size = max(_MIN_FONT_SIZE, round(min(paper.width, paper.height) / 9.5))
         self._families: dict[Path, str] = {}
         self.lowest_dpi = float("inf")
         self.pdf = FPDF(format=(paper.width + 2 * paper.bleed, paper.height + 2 * paper.bleed))
@@ -62,59 +62,61 @@ class _Press:
         if title:
             self.pdf.set_title(title)
         paper, gap = self._paper, self._margin
-        lines = self._fit(title, 2 * self._type, 0.3 * paper.height, bold=True)
-        words = min(len(lines) * self._line, 0.3 * paper.height)
-        width, height = _contain(cover, 0.8 * self._column, paper.height - words - 4 * gap)
-        top = (paper.height - words - gap - height) / 2
-        self._picture(cover, top + words + gap, width, height)
-        self._write(lines, top, top + words)
+        lines = self._fit(title, 2 * self._font_size, 0.3 * paper.height, bold=True)
+        title_height = min(len(lines) * self._line_height, 0.3 * paper.height)
+        width, height = _contain(
+            cover, 0.8 * self._text_width, paper.height - title_height - 4 * gap
+        )
+        top = (paper.height - title_height - gap - height) / 2
+        self._picture(cover, top + title_height + gap, width, height)
+        self._write(lines, top, top + title_height)
 
     def scene_page(self, page: Page, words: str, number: int) -> None:
         self.pdf.add_page()
         paper, margin = self._paper, self._margin
-        self._font("1", 10)
+        self._select_font("1", 10)
         self._centre(str(number), paper.height - 0.55 * margin)
-        # Pictures keep one size, and give way only to words that do not fit in smaller type.
+        # A picture shrinks only if its caption does not fit even at the smallest font size.
         bottom = paper.height - 1.2 * margin
-        width, height = _contain(page, self._column, 0.8 * (bottom - margin))
+        width, height = _contain(page, self._text_width, 0.8 * (bottom - margin))
         top = margin
         if paper.bleed:
             full = _contain(page, paper.width + 2 * paper.bleed, float("inf"))
             if full[1] - paper.bleed <= 0.8 * bottom:
                 (width, height), top = full, -paper.bleed
         gap = 0.5 * margin
-        lines = self._fit(words, self._type, bottom - top - height - gap)
-        needed = len(lines) * self._line
+        lines = self._fit(words, self._font_size, bottom - top - height - gap)
+        needed = len(lines) * self._line_height
         if top + height + gap + needed > bottom and lines:
             top = margin
             room = max(bottom - top - gap - needed, 0.35 * paper.height)
-            width, height = _contain(page, self._column, room)
+            width, height = _contain(page, self._text_width, room)
         self._picture(page, top, width, height)
         start = top + height + gap
         self._write(lines, start + max(0, bottom - start - needed) / 3, bottom)
 
     def _fit(self, text: str, largest: int, room: float, bold: bool = False) -> list[str]:
-        """Lines in the largest type at which they fit, which is left selected."""
-        for size in range(largest, _SMALLEST_TYPE - 1, -1):
-            font = self._font(text, size, bold)
-            lines = wrap(marked(text, font), self._column, self.pdf.get_string_width)
-            if len(lines) * self._line <= room:
+        """Wraps text at the largest font size that fits in `room`, and selects that font."""
+        for size in range(largest, _MIN_FONT_SIZE - 1, -1):
+            font = self._select_font(text, size, bold)
+            lines = wrap(marked(text, font), self._text_width, self.pdf.get_string_width)
+            if len(lines) * self._line_height <= room:
                 break
-        # The narrowest column that takes no more lines leaves no word alone on the last one.
+        # The narrowest width that needs no extra line avoids a lone word on the last line.
         for share in (0.55, 0.65, 0.75, 0.85, 0.92) if 1 < len(lines) < 5 else ():
-            even = wrap(marked(text, font), share * self._column, self.pdf.get_string_width)
+            even = wrap(marked(text, font), share * self._text_width, self.pdf.get_string_width)
             if len(even) == len(lines) and " ".join(even) == " ".join(lines):
                 return even
         return lines
 
     def _write(self, lines: list[str], top: float, bottom: float) -> None:
-        """What does not fit runs on to further pages."""
+        """Writes centred lines, and continues on new pages if they do not fit."""
         for line in lines:
-            if top + self._line > bottom + 0.01:
+            if top + self._line_height > bottom + 0.01:
                 self.pdf.add_page()
                 top, bottom = self._margin, self._paper.height - self._margin
-            self._centre(line, top + 0.75 * self._line)
-            top += self._line
+            self._centre(line, top + 0.75 * self._line_height)
+            top += self._line_height
 
     def _centre(self, text: str, baseline: float) -> None:
         left = (self._paper.width - self.pdf.get_string_width(text)) / 2
@@ -127,8 +129,8 @@ class _Press:
             page.enlarged(512), left + bleed, top + bleed, width, height, alt_text=page.alt
         )
 
-    def _font(self, text: str, size: int, bold: bool = False) -> Path:
-        font = self._lettering.font_for(text, bold)
+    def _select_font(self, text: str, size: int, bold: bool = False) -> Path:
+        font = self._fonts.font_for(text, bold)
         if font not in self._families:
             self._families[font] = f"face{len(self._families)}"
             self.pdf.add_font(self._families[font], fname=font)
@@ -136,12 +138,12 @@ class _Press:
         return font
 
     @property
-    def _line(self) -> float:
-        return self.pdf.font_size_pt * _POINT * _LEADING
+    def _line_height(self) -> float:
+        return self.pdf.font_size_pt * _POINT * _LINE_SPACING
 
 
 def _contain(page: Page, width: float, height: float) -> tuple[float, float]:
-    """The largest size of the page's picture within a box. Pictures are never cropped."""
+    """Returns the largest size at which the page's picture fits in a box without cropping."""
     across, down = page.size()
     scale = min(width / across, height / down)
     return across * scale, down * scale

@@ -1,13 +1,13 @@
-"""A PNG without its text, and otherwise byte for byte the same."""
+"""Removes a PNG's text chunks, and leaves its other bytes unchanged."""
 
 _SIGNATURE_BYTES, _FRAMING_BYTES = 8, 12
 
 
 def without_text(png: bytes) -> bytes:
-    kept, start = [png[:_SIGNATURE_BYTES]], _SIGNATURE_BYTES
+    chunks, start = [png[:_SIGNATURE_BYTES]], _SIGNATURE_BYTES
     while start < len(png):
         stop = start + int.from_bytes(png[start : start + 4]) + _FRAMING_BYTES
         if png[start + 4 : start + 8] not in (b"tEXt", b"iTXt", b"zTXt"):
-            kept.append(png[start:stop])
+            chunks.append(png[start:stop])
         start = stop
-    return b"".join(kept)
+    return b"".join(chunks)

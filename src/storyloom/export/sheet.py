@@ -1,4 +1,4 @@
-"""Pictures in a grid, each with its words under it."""
+"""Lays pictures out in a grid, each with a label under it."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ _MAX_PIXELS, _MAX_SIDE = 150_000_000, 65_000
 
 
 def save_sheet(file: Path, title: str, panels: Sequence[Panel], columns: int | None = None) -> None:
-    """A sheet to look work over on. Past 24 pictures they shrink, so that it does not grow."""
+    """Saves a contact sheet. With over 24 pictures the tiles shrink, to limit the sheet's size."""
     tile = max(96, round(320 * min(1, math.sqrt(24 / len(panels)))))
     columns = columns or max(4, math.isqrt(len(panels)))
     fonts = FontSet([title, *(label for _, label in panels)])
@@ -28,11 +28,11 @@ def save_sheet(file: Path, title: str, panels: Sequence[Panel], columns: int | N
 def export_grid(
     book: Book, file: Path, font: Path | None = None, columns: int | None = None
 ) -> None:
-    """A strip of up to four pictures, or else a comic grid, as large as the pictures are."""
+    """Exports up to four pictures as a strip, and more as a grid, at full size where possible."""
     count = len(book.pages)
     columns = columns or (count if count <= 4 else max(3, math.isqrt(count)))
-    roomy = math.isqrt(_MAX_PIXELS // 3 // count)
-    tile = min(max(book.pages[0].size()[0], 480), roomy)
+    max_tile = math.isqrt(_MAX_PIXELS // 3 // count)
+    tile = min(max(book.pages[0].size()[0], 480), max_tile)
     panels = [(page.picture, words) for page, words in zip(book.pages, book.words, strict=True)]
     image = grid(book.title, panels, FontSet([book.title, *book.words], font), tile, columns)
     with atomic.writing(file) as stream:
@@ -42,7 +42,7 @@ def export_grid(
 def grid(
     title: str, panels: Sequence[Panel], fonts: FontSet, tile: int, columns: int
 ) -> Image.Image:
-    """Rows grow to hold their longest words. Picture files are opened one at a time."""
+    """Draws the grid, with each row tall enough for its labels. Files are opened one at a time."""
     size = max(10, tile // 17)
     gap, line, title_line = round(1.2 * size), round(1.3 * size), round(2.5 * size)
     columns = min(columns, len(panels))

@@ -1,1 +1,1 @@
-"""What all reading and writing of files shares: records, pictures, digests and atomic writes."""
+"""File helpers that other packages share: records, pictures, digests and atomic writes."""

@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all, whenever the process or the disk gives out."""
+"""Writes files completely or not at all, even if the process is killed or the disk is full."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ _UNFINISHED = ".storyloom-unfinished-"
 
 @contextmanager
 def writing(file: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
-    """A stream that becomes `file` once it is all on disk. Until then it lies in `scratch`."""
+    """Yields a temporary file in `scratch` or beside `file`, and renames it to `file` when done."""
     unfinished = (scratch or file.parent) / f"{_UNFINISHED}{uuid4().hex}"
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -39,7 +39,7 @@ def write(file: Path, data: bytes, scratch: Path | None = None) -> None:
 
 
 def check_writable(folder: Path) -> None:
-    """Find out now, rather than after minutes of work, whether `folder` can take files."""
+    """Raises if `folder` cannot be written to, so that this is known before drawing starts."""
     try:
         TemporaryFile(dir=next(p for p in (folder, *folder.parents) if p.exists())).close()
     except OSError as error:
@@ -47,6 +47,6 @@ def check_writable(folder: Path) -> None:
 
 
 def remove_unfinished(scratch: Path) -> None:
-    """Remove what a killed process left unfinished."""
+    """Removes the temporary files that a killed process left behind."""
     for file in scratch.glob(f"{_UNFINISHED}*"):
         file.unlink()

@@ -1,4 +1,4 @@
-"""Pictures as people save them, read as they look."""
+"""Opens, pads and hashes pictures."""
 
 import hashlib
 from pathlib import Path
@@ -10,7 +10,7 @@ from storyloom.errors import StoryloomError, first_line
 
 
 def open_picture(file: Path) -> Image.Image:
-    """Upright, in RGB, and on white where it is transparent."""
+    """Opens a picture as RGB, with its EXIF rotation applied and transparency made white."""
     try:
         with Image.open(file) as image:
             upright = ImageOps.exif_transpose(image)
@@ -25,7 +25,7 @@ def open_picture(file: Path) -> Image.Image:
 
 
 def padded(image: Image.Image, size: tuple[int, int]) -> Image.Image:
-    """All of it at that size, with its own median colour where the shapes differ."""
+    """Resizes an image without cropping it, and pads it to `size` with its median colour."""
     return ImageOps.pad(image, size, color=tuple(map(int, ImageStat.Stat(image).median)))
 
 

@@ -1,4 +1,4 @@
-"""The base of every record that users fill in, and its faults put as sentences."""
+"""The pydantic base class for user input, which reports validation errors as sentences."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, Self
@@ -24,7 +24,7 @@ _EXPECTED = {
 
 
 class Record(BaseModel):
-    """Frozen, checked when made, and strict about its keys."""
+    """A frozen pydantic model that rejects unknown keys."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
@@ -34,23 +34,23 @@ class Record(BaseModel):
     def parse(
         cls, data: object, where: Callable[[Location], str] = lambda _: "", *, stored: bool = False
     ) -> Self:
-        """Checks `data`, and raises its first error as a sentence that `where` begins.
+        """Checks `data`, and raises its first error as a sentence prefixed by `where(location)`.
 
         `stored` data was accepted once before, so it may name a plugin that is not installed here.
         """
         try:
             return cls.model_validate(data, context={"stored": stored})
         except ValidationError as error:
-            fault = error.errors()[0]
-            location = fault["loc"]
-            if fault["type"] == "located":
-                location += tuple(fault["ctx"]["within"])
-            raise StoryloomError(where(location) + _sentence(fault)) from None
+            details = error.errors()[0]
+            location = details["loc"]
+            if details["type"] == "located":
+                location += tuple(details["ctx"]["within"])
+            raise StoryloomError(where(location) + _sentence(details)) from None
 
     @model_validator(mode="before")
     @classmethod
     def _check_keys(cls, data: Any) -> Any:
-        """Name unknown keys, and take a key with no value as left out."""
+        """Rejects unknown keys with a suggestion, and drops keys whose value is None."""
         if not isinstance(data, Mapping):
             return data
         for key in data:
@@ -67,24 +67,24 @@ def is_stored(info: ValidationInfo) -> bool:
 
 
 def error_at(within: Location, message: str) -> PydanticCustomError:
-    """For a validator to raise about one part of its record."""
+    """Returns an error for a validator to raise about the value at `within` in its record."""
     return PydanticCustomError("located", "{message}", {"within": within, "message": message})
 
 
-def _sentence(fault: ErrorDetails) -> str:
+def _sentence(details: ErrorDetails) -> str:
     subject = ""
-    for part in fault["loc"]:
+    for part in details["loc"]:
         if isinstance(part, int):
             subject = f"{subject.removesuffix('s')} {part + 1}"
         elif part != "[key]":
             part = part if part.isprintable() and len(part) <= 40 else excerpt(part)
             subject += f".{part}" if subject[-1:].isalpha() else f" {part}"
-    subject, kind, given = subject.strip(), fault["type"], fault["input"]
-    if kind == "missing" or given is None:
+    subject, kind, value = subject.strip(), details["type"], details["input"]
+    if kind == "missing" or value is None:
         return f"{subject} is missing."
     if kind in ("value_error", "located"):
-        message = fault["msg"].removeprefix("Value error, ")
+        message = details["msg"].removeprefix("Value error, ")
         return f"{subject}: {message}" if subject else message
-    wanted = f"should be {_EXPECTED[kind]}" if kind in _EXPECTED else fault["msg"]
-    shown = f", not {excerpt(str(given))}" if isinstance(given, str | int | float) else ""
+    wanted = f"should be {_EXPECTED[kind]}" if kind in _EXPECTED else details["msg"]
+    shown = f", not {excerpt(str(value))}" if isinstance(value, str | int | float) else ""
     return f"{subject or 'the story'} {wanted.removeprefix('Input ')}{shown}."

@@ -1,4 +1,4 @@
-"""The papers: a pure tensor function in each module, and `Method`, which says which of them run.
+"""The papers' algorithms as pure tensor functions, and `Method`, which selects those that run.
 
 This module itself imports no torch.
 """

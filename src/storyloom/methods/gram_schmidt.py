@@ -10,7 +10,7 @@ from storyloom.methods.steps import GramSchmidt
 
 __all__ = ["GramSchmidt", "decorrelate"]
 
-# Below this share of its length, what is left of a scene is rounding error.
+# A residual shorter than this fraction of the scene's mean is treated as rounding error.
 _ROUNDING = 1e-6
 
 
@@ -27,10 +27,10 @@ def decorrelate(rows: Tensor, scenes: Sequence[slice], step: GramSchmidt = GramS
         residual = m
         for q in basis:
             residual = residual - (residual @ q) * q
-        left = torch.linalg.norm(residual)
+        remaining = torch.linalg.norm(residual)
         moved = c[span]
-        if left > 0 and left >= max(step.min_residual, _ROUNDING) * length:
-            basis.append(residual / left)
+        if remaining > 0 and remaining >= max(step.min_residual, _ROUNDING) * length:
+            basis.append(residual / remaining)
             moved = moved + length * basis[-1] - m
         if step.unit_length and length > 0:
             moved = moved / length

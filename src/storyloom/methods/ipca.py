@@ -9,9 +9,9 @@ __all__ = ["append_identity", "attend", "identity_bias"]
 
 
 def attend(q: Tensor, k: Tensor, v: Tensor, k_id: Tensor, v_id: Tensor, identity: slice) -> Tensor:
-    """The published form: also attend to the start and identity of the identity encoded alone.
+    """The published form, which also attends to the start and identity rows of `k_id` and `v_id`.
 
-    For the positive branch, with any encoder. Tokens are the last axis but one.
+    Those come from encoding the identity alone. It is for the positive branch; tokens are axis -2.
     """
     keys = torch.cat([k, k_id[..., : identity.stop, :]], dim=-2)
     values = torch.cat([v, v_id[..., : identity.stop, :]], dim=-2)
@@ -19,7 +19,7 @@ def attend(q: Tensor, k: Tensor, v: Tensor, k_id: Tensor, v_id: Tensor, identity
 
 
 def identity_bias(keys: int, identity: slice, weight: float = 2.0) -> Tensor:
-    """What to add to the positive branch's logits, so that start and identity count `weight` times.
+    """Returns a bias for the positive branch's logits that weights the start and identity keys.
 
     A causal encoder gives those rows the same values whatever follows them. So at weight 2 this
     equals `attend`, without encoding the identity a second time.

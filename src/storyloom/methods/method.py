@@ -1,4 +1,4 @@
-"""A method is a choice of steps. Every named method, and every ablation, is a preset."""
+"""Defines `Method`, a choice of steps and their settings, and the named presets of it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal, Self
@@ -67,7 +67,7 @@ class Method(Step):
 
     @property
     def leads(self) -> int:
-        """How many of a story's first scenes the others attend to."""
+        """The number of opening scenes whose self-attention tokens the other scenes attend to."""
         step = self.consistory or self.storydiffusion
         return step.anchors if step else 0
 
@@ -79,22 +79,22 @@ class Method(Step):
 
     @staticmethod
     def named(name: str) -> "Method":
-        """The preset or installed plugin called `name`."""
+        """Returns the preset or installed plugin called `name`."""
         if name.lower() not in PRESETS and name.lower() not in (names := method_names()):
             raise StoryloomError(f"there is no method {excerpt(name)}. {suggest(name, names)}")
         return preset_or_plugin(name.lower())
 
     def uses(self, name: str) -> bool:
-        """Whether the step or plugin of that name is on."""
+        """Returns whether the step or plugin of that name is on."""
         if name in STEPS:
             return getattr(self, name) is not None
         return self.plugin is not None and _as_key(self.plugin.name) == name
 
     def set(self, changes: Mapping[str, object]) -> Self:
-        """This method with changes such as `{"svr": "off", "ipca.weight": 3}`."""
+        """Returns a copy with changes such as `{"svr": "off", "ipca.weight": 3}`."""
         data = self.model_dump()
         checked = checked_changes(changes, lambda name: self.uses(name) or is_installed(name))
-        # Switches first, so that a step can be turned on and tuned in either order.
+        # On/off switches are applied first, so that the order of the changes does not matter.
         for key, value in sorted(checked.items(), key=lambda change: "." in change[0]):
             name, _, field = key.partition(".")
             if key not in FIELDS:
@@ -114,18 +114,18 @@ class Method(Step):
                 data[name] = (data[name] or {}) if on else None
         return self.parse(data)
 
-    def _idle(self) -> Iterable[tuple[str, str]]:
+    def _ineffective_fields(self) -> Iterable[tuple[str, str]]:
         names = ("gram_schmidt", "pooled", "npr.others", "svr.alpha_weaken", "svr.beta_weaken")
         return [(name, "a window of 2 or more") for name in names if self.window == 1]
 
 
 def method_names() -> list[str]:
-    """All that `--method` takes here: the presets, then the installed plugins."""
+    """Returns the names that `--method` accepts: the presets, then the installed plugins."""
     return list(dict.fromkeys([*PRESETS, *installed_plugins()]))
 
 
 def preset_or_plugin(name: str) -> Method:
-    """Any name that is not a preset's is taken for a plugin's, whether or not it is installed."""
+    """Returns the named preset, or else a method for that plugin, even if it is not installed."""
     return PRESETS[name][0] if name in PRESETS else Method(plugin=PluginChoice(name=name))
 
 
@@ -136,7 +136,7 @@ def is_installed(plugin: str) -> bool:
 def checked_changes(
     changes: Mapping[str, Any], is_plugin: Callable[[str], bool]
 ) -> dict[str, object]:
-    """Changes under the exact names of their fields, however they were nested or spelt.
+    """Flattens nested changes to normalised dotted keys, and rejects unknown or repeated keys.
 
     The fields of a plugin are checked later, when it is loaded.
     """
@@ -155,10 +155,10 @@ def checked_changes(
 
 
 def check_value(key: str, value: object) -> None:
-    """Raise if no method could have `value` in that field."""
+    """Raises if `value` has the wrong type or is out of range for the field `key`."""
     field = FIELDS[key]
-    alone: Any = {key: (field.annotation, field)}
-    create_model("Change", __base__=Record, **alone).parse({key: value})
+    definition: Any = {key: (field.annotation, field)}
+    create_model("Change", __base__=Record, **definition).parse({key: value})
 
 
 def _as_key(typed: str) -> str:

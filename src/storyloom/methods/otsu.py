@@ -5,7 +5,7 @@ from torch import Tensor
 
 
 def above_otsu(values: Tensor) -> Tensor:
-    """`values` less the threshold that splits them into the two most distinct groups."""
+    """Subtracts from `values` the threshold that splits them into the two most distinct groups."""
     ordered = values.flatten().sort().values
     if len(ordered) < 2:
         return torch.ones_like(values)

@@ -16,7 +16,7 @@ __all__ = ["Plugin", "Spans"]
 
 
 class Plugin(Record):
-    """The base class of such a method. Its fields are its settings, and each needs a default."""
+    """The base class of a plugin method. Its fields are its settings, and each needs a default."""
 
     def edit_rows(self, rows: "Tensor", spans: Spans, target: int) -> "Tensor":
         """Returns one text encoder's rows, edited for drawing scene `spans.scenes[target]`."""
@@ -39,7 +39,7 @@ class PluginInfo(Record):
 class PluginChoice(Record):
     """A plugin's name and the user's changes to its settings.
 
-    This is all that staleness compares, so a project opens where the plugin is not installed.
+    Only these decide whether a take is stale, so a project opens without the plugin installed.
     """
 
     name: str
@@ -59,7 +59,7 @@ class PluginChoice(Record):
 
 
 def installed_plugins() -> list[str]:
-    """Their names. Nothing is imported."""
+    """Returns the names of the installed plugins, without importing them."""
     return sorted({name.lower() for name in entry_points(group="storyloom.methods").names})
 
 
@@ -75,9 +75,9 @@ def _imported(name: str) -> tuple[type[Plugin], EntryPoint]:
         modules = listed(entry.module for entry in entries)
         raise StoryloomError(f"Several packages add the method {name} ({modules}). Keep one.")
     try:
-        found = entries[0].load()
+        plugin_class = entries[0].load()
     except Exception as error:  # importing another package can fail in any way
         raise StoryloomError(f"Cannot import the method {name}: {first_line(error)}.") from error
-    if not (isinstance(found, type) and issubclass(found, Plugin)):
+    if not (isinstance(plugin_class, type) and issubclass(plugin_class, Plugin)):
         raise StoryloomError(f"{entries[0].value} should be a subclass of {__name__}.Plugin.")
-    return found, entries[0]
+    return plugin_class, entries[0]

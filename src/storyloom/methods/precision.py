@@ -1,15 +1,15 @@
-"""Where the maths is done: in float64 on the CPU, which every device's tensors can reach."""
+"""Moves tensors to float64 on the CPU for the maths, and back, so that any device works."""
 
 import torch
 from torch import Tensor
 
 
 def to_float64(rows: Tensor) -> Tensor:
-    """A copy of `rows` to work on."""
-    # Two moves, because MPS has no float64.
+    """Returns a float64 copy of `rows` on the CPU."""
+    # The move comes before the cast, because MPS has no float64.
     return rows.detach().cpu().to(torch.float64, copy=True)
 
 
 def cast_like(result: Tensor, rows: Tensor) -> Tensor:
-    """`result` in the type and on the device of `rows`."""
+    """Returns `result` with the dtype and device of `rows`."""
     return result.to(rows.dtype).to(rows.device)

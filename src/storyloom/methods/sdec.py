@@ -31,14 +31,14 @@ def decontextualise(rows: Tensor, identity: slice, scene: Tensor, step: Sdec = S
 
 
 def excursions(rows: Tensor, identity: slice, scene: Tensor, step: Sdec = Sdec()) -> Tensor:
-    """How far each of the identity's singular values moves, the largest value first."""
+    """Returns how far each of the identity's singular values moves, the largest value first."""
     u, s0, vt = torch.linalg.svd(to_float64(rows)[: identity.stop], full_matrices=False)
     moved: Tensor = _descend(u, s0, vt, to_float64(scene), identity.start, step) - s0
     return moved
 
 
 def weights(s_diff: Tensor, step: Sdec = Sdec()) -> Tensor:
-    """Each direction's gain: `max_amp` for the one that moved least, nearer 1 for the rest."""
+    """Returns each direction's gain: `max_amp` for the one that moved least, less for the rest."""
     r = 1 / (s_diff.abs() + _EPS)
     sign = s_diff.sign() if step.excursion == "signed" else 1
     w: Tensor = 1 + (step.max_amp - 1) * sign * r / r.max()
@@ -46,7 +46,7 @@ def weights(s_diff: Tensor, step: Sdec = Sdec()) -> Tensor:
 
 
 def _descend(u: Tensor, s0: Tensor, vt: Tensor, scene: Tensor, first: int, step: Sdec) -> Tensor:
-    """Adam on the singular values, stopped short of the minimum as the published code stops it.
+    """Runs Adam on the singular values, and stops before convergence as the published code does.
 
     The rows of `vt` are orthonormal, so both losses are sums of independent quadratics in the
     singular values, and their gradients need no autograd.
@@ -70,8 +70,8 @@ def _descend(u: Tensor, s0: Tensor, vt: Tensor, scene: Tensor, first: int, step:
 
 
 def _without_shared(identity: Tensor, scene: Tensor, least_cosine: float) -> Tensor:
-    """`identity` less its principal directions that lie close to the scene's row space."""
-    own, other = (torch.linalg.svd(x, full_matrices=False).Vh for x in (identity, scene))
-    directions, cosines, _ = torch.linalg.svd(own @ other.T, full_matrices=False)
-    shared: Tensor = directions[:, cosines >= least_cosine].T @ own
+    """Removes from `identity` its principal directions that lie close to the scene's row space."""
+    v_id, v_scene = (torch.linalg.svd(x, full_matrices=False).Vh for x in (identity, scene))
+    directions, cosines, _ = torch.linalg.svd(v_id @ v_scene.T, full_matrices=False)
+    shared: Tensor = directions[:, cosines >= least_cosine].T @ v_id
     return identity - identity @ shared.T @ shared

@@ -1,4 +1,4 @@
-"""Where the parts of a prompt lie among an encoder's rows."""
+"""The positions of a prompt's parts among a text encoder's output rows (one row per token)."""
 
 from dataclasses import dataclass
 

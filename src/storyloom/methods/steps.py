@@ -9,15 +9,15 @@ from storyloom.files.record import Record
 
 
 class Step(Record):
-    """Settings that refuse to be changed where the change would do nothing."""
+    """The base class of a step's settings. It rejects a change that would have no effect."""
 
-    def _idle(self) -> Iterable[tuple[str, str]]:
-        """Each field that has no effect as things are set, with what it needs."""
+    def _ineffective_fields(self) -> Iterable[tuple[str, str]]:
+        """Returns each field that has no effect with these settings, and what it would need."""
         return ()
 
     @model_validator(mode="after")
-    def _refuse_idle_changes(self) -> Self:
-        for name, needs in self._idle():
+    def _refuse_ineffective_changes(self) -> Self:
+        for name, needs in self._ineffective_fields():
             inner, _, field = name.rpartition(".")
             step = getattr(self, inner) if inner else self
             if step and getattr(step, field) != type(step).model_fields[field].default:
@@ -57,7 +57,7 @@ class Svr(Step):
     order: Literal["weaken-first", "enhance-first"] = "weaken-first"
     """Which pass comes first; enhance-first is as printed."""
 
-    def _idle(self) -> Iterable[tuple[str, str]]:
+    def _ineffective_fields(self) -> Iterable[tuple[str, str]]:
         if self.end_rows == "stack":
             return [("end_scale", "svr.end_rows=scale")]
         return [("order", "svr.end_rows=stack")]
@@ -83,14 +83,14 @@ class Sdec(Step):
     shared_cosine: float = Field(0.5, ge=0, le=1)
     """With project, directions at least this close to the scene's count as shared."""
 
-    def _idle(self) -> Iterable[tuple[str, str]]:
+    def _ineffective_fields(self) -> Iterable[tuple[str, str]]:
         if self.estimate == "soft":
-            idle = [("shared_cosine", "sdec.estimate=project")]
+            fields = [("shared_cosine", "sdec.estimate=project")]
             if self.phase_one_steps > self.steps:
-                idle += [
+                fields += [
                     (name, "more sdec.steps") for name in ("phase_one_steps", "identity_weight")
                 ]
-            return idle
+            return fields
         soft = [name for name in Sdec.model_fields if name not in ("estimate", "shared_cosine")]
         return [(name, "sdec.estimate=soft") for name in soft]
 
@@ -101,7 +101,7 @@ class Ipca(Step):
     weight: float = Field(2.0, gt=0)
     """How many times the start and identity keys count."""
 
-    def _idle(self) -> Iterable[tuple[str, str]]:
+    def _ineffective_fields(self) -> Iterable[tuple[str, str]]:
         return [("weight", "ipca.form=bias")] if self.form == "concat" else []
 
 

@@ -1,1 +1,1 @@
-"""The folder that a story is drawn into, and that keeps every take. Nothing here needs torch."""
+"""The project folder, which stores a story's takes (drawn pictures). Nothing here needs torch."""

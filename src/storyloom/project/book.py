@@ -1,4 +1,4 @@
-"""A project's pictures beside their words: the book to export, and the sheet to look over."""
+"""Builds a project's book for export, and its contact sheet."""
 
 from storyloom.errors import StoryloomError, listed, warn
 from storyloom.export.book import Book, Page
@@ -17,17 +17,17 @@ def refresh_sheet(project: Project) -> None:
 
 
 def project_book(project: Project) -> Book:
-    """A book with a page missing is refused."""
+    """Returns the project as a book. It raises for a missing picture, and warns of stale ones."""
     story, states, pages = project.story, project.scenes, []
     missing, stale = (
-        [story.label(k) for k, own in enumerate(states) if own.needs_drawing and own.status == kind]
-        for kind in ("missing", "stale")
+        [story.label(k) for k, s in enumerate(states) if s.needs_drawing and s.status == status]
+        for status in ("missing", "stale")
     )
     if missing:
         raise StoryloomError(f"There is no picture yet for {listed(missing, 3)}. Draw it first.")
     if stale:
         warn(f"The picture is out of date for {listed(stale, 3)}. Draw again to mend that.")
-    shown = ((story.label(k), own.shown) for k, own in enumerate(states))
+    shown = ((story.label(k), state.shown) for k, state in enumerate(states))
     if drafts := [label for label, take in shown if take and take.recipe.shot.is_draft]:
         warn(f"The picture is only a draft for {listed(drafts, 3)}.")
     project.frames.warn_of_edits()

@@ -1,4 +1,4 @@
-"""Keep a project from other people's files, and from a second storyloom."""
+"""Checks that a folder is safe to draw into, and locks it against other storyloom processes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,21 +11,19 @@ from storyloom.files import atomic
 from storyloom.project import manifest
 
 _SHEETS = ("audition", "compare", "explain")
-_LITTER = ("Thumbs.db", "desktop.ini")
+_SYSTEM_FILES = ("Thumbs.db", "desktop.ini")
 
 
 def check_usable(folder: Path, story_file: Path | None) -> None:
-    """Refuse a folder unless it is a project, or holds nothing but the story and its sheets."""
+    """Raises unless the folder is a project, or holds only the story and its contact sheets."""
     atomic.check_writable(folder)
     if (folder / manifest.NAME).exists():
         manifest.load(folder)
         return
-    ours = (
-        [story_file.name, *(f"{story_file.stem}-{kind}.png" for kind in _SHEETS)]
-        if story_file
-        else []
-    )
-    others = sorted(f.name for f in folder.glob("[!.]*") if f.name not in (*ours, *_LITTER))
+    allowed = [*_SYSTEM_FILES]
+    if story_file:
+        allowed += [story_file.name, *(f"{story_file.stem}-{kind}.png" for kind in _SHEETS)]
+    others = sorted(file.name for file in folder.glob("[!.]*") if file.name not in allowed)
     if others:
         raise StoryloomError(
             f"{folder} holds other files ({listed(others, 3)}). Choose a new or empty --out folder."
@@ -34,7 +32,7 @@ def check_usable(folder: Path, story_file: Path | None) -> None:
 
 @contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
-    """The system drops this lock when the process dies, so none is ever left behind."""
+    """Locks the folder. The operating system releases the lock if the process dies."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / ".storyloom.lock", timeout=0).acquire()

@@ -1,4 +1,4 @@
-"""`storyloom.json`: the story as last seen, and which takes belong to which scene."""
+"""Reads and writes `storyloom.json`, which holds the story and each scene's folder of takes."""
 
 import json
 from pathlib import Path
@@ -17,7 +17,7 @@ NAME = "storyloom.json"
 
 
 class Slot(Record):
-    """A scene's folder of takes, and what the scene is recognised by."""
+    """The name of a scene's folder of takes, and the fields that identify the scene after edits."""
 
     key: Annotated[str, Field(pattern=r"^[0-9a-f]{8}$")]
     id: str | None = None
@@ -25,15 +25,15 @@ class Slot(Record):
     cast: tuple[str, ...]
     caption: str | None = None
     extras: str = ""
-    """The scene's own seed, negative and descriptions, which tell twin scenes apart."""
+    """The scene's other fields as JSON, which tell apart scenes with the same prompt."""
     encoded: str = ""
-    """Its cast and prompt as the encoder gets them, with no names."""
+    """The descriptions and prompt without names, which survive renaming a character."""
     picked: int | None = None
     locked: bool = False
 
 
 class Origin(Record):
-    """Where the story file is: from the project, in case both have moved, and from the root."""
+    """The story file's paths: relative to the project, in case both are moved, and absolute."""
 
     paths: tuple[str, ...] = ()
     choice: str | None = None
@@ -48,13 +48,13 @@ class Manifest(Record):
     model: ModelInfo
     metadata: bool = True
     chance: int = 0
-    """The seed, if the story asks for a random one."""
+    """The seed that is used if the story asks for a random one."""
     slots: tuple[Slot, ...] = ()
     """One for each scene, in story order."""
     shelf: tuple[Slot, ...] = ()
-    """Those of scenes that have left the story, and may come back."""
+    """The slots of scenes that were removed from the story, kept in case they are restored."""
     portraits: tuple[Slot, ...] = ()
-    """One for each character that has ever needed one, with its name as the id."""
+    """A slot for each character that has ever needed a portrait, with its name as the id."""
 
 
 def load(folder: Path) -> Manifest:

@@ -1,7 +1,8 @@
-"""Which model, with which add-ons, drew a picture."""
+"""Records which model and add-ons drew a picture."""
 
 import hashlib
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import Field
@@ -17,50 +18,52 @@ Fingerprint = dict[str, str]
 
 
 class DetectedSettings(Record):
-    """The preset, the prediction and the embeddings' words, which files decide if left out."""
+    """The preset, prediction type and embedding words, which are detected if they are not set."""
 
     asked: str
+    """Their values in the settings, as JSON."""
     found: str
+    """Their values after detection from the model's files."""
 
 
 class ModelInfo(Record):
     name: str
-    """As `--model` takes it."""
+    """The model's name, as `--model` takes it."""
     defaults: ModelDefaults
     digests: dict[str, str] = Field(default_factory=dict)
-    """By location: what each file last held, and the commit that each hub id is pinned to."""
+    """The last known digest of each local path, and the pinned commit of each hub id."""
     reading: DetectedSettings
+    """The settings that were detected when the model was last inspected."""
 
     def reading_for(self, settings: Settings) -> str:
-        """Without the model, settings that have changed can only be taken as they stand."""
+        """Returns the detected values, or the requested ones if the settings have since changed."""
         asked = asked_of(settings)
         return self.reading.found if asked == self.reading.asked else asked
 
 
 def asked_of(settings: Settings) -> str:
-    words = [own.word for own in settings.embedding or ()]
+    words = [embedding.word for embedding in settings.embedding or ()]
     return json.dumps([settings.preset, settings.prediction, words])
 
 
 def public_name(model: str) -> str:
-    """A name that gives away nothing of the user's disk."""
+    """Returns the model's name without its folders, so that shared pictures reveal no paths."""
     return Path(model).name if Path(model).is_absolute() else model
 
 
 def fingerprint(settings: Settings, digests: Digests, reading: str) -> Fingerprint:
-    def joined(parts: list[tuple[str, object]]) -> str | None:
+    def joined(parts: Sequence[tuple[str, object]]) -> str | None:
         digests = [(digests.digest(source), detail) for source, detail in parts]
         return hashlib.sha256(repr(digests).encode()).hexdigest()[:16] if parts else None
 
     model = str(MODEL_FOLDER) if settings.model == "builtin" else settings.model_at_revision
-    found = {
+    loras = [(lora.source, lora.weight) for lora in settings.lora or () if lora.weight]
+    by_part = {
         "model": (Digests() if settings.model == "builtin" else digests).digest(model),
         "config": settings.config and digests.digest(settings.config),
         "VAE": settings.vae and digests.digest(settings.vae),
-        "LoRAs": joined(
-            [(lora.source, lora.weight) for lora in settings.lora or () if lora.weight]
-        ),
-        "embeddings": joined([(own.source, None) for own in settings.embedding or ()]),
+        "LoRAs": joined(loras),
+        "embeddings": joined([(embedding.source, None) for embedding in settings.embedding or ()]),
         "reading": reading,
     }
-    return {part: digest for part, digest in found.items() if digest}
+    return {part: digest for part, digest in by_part.items() if digest}

@@ -1,4 +1,4 @@
-"""The story file that a project was drawn from."""
+"""Finds and rereads the story file that a project was drawn from."""
 
 import os
 from contextlib import suppress
@@ -22,7 +22,7 @@ def origin_of(file: Path | None, choice: str | None, folder: Path) -> Origin:
 
 
 def latest_manifest(folder: Path) -> tuple[Manifest, Path | None]:
-    """A project's manifest with its story brought up to date, and the file that came from."""
+    """Returns a project's manifest with its story reread, and the story file if it was found."""
     manifest = load(folder)
     story, file = _latest_story(folder, manifest)
     origin = origin_of(file, manifest.origin.choice, folder) if file else manifest.origin
@@ -30,7 +30,7 @@ def latest_manifest(folder: Path) -> tuple[Manifest, Path | None]:
 
 
 def _latest_story(folder: Path, manifest: Manifest) -> tuple[Story, Path | None]:
-    """The story file as it is now, or the project's own copy if that file is gone."""
+    """Reads the story file, or returns the manifest's copy of the story if the file is gone."""
     files = [(folder.resolve() / path).resolve() for path in manifest.origin.paths]
     methods = (manifest.story.settings.method, manifest.flags.method)
     uses_plugin = any(name not in PRESETS for name in methods if name)
@@ -39,8 +39,8 @@ def _latest_story(folder: Path, manifest: Manifest) -> tuple[Story, Path | None]
             document = choose_story(read_document(file), manifest.origin.choice)
             story = Story.of_document(document, stored=uses_plugin)
             # Once the project has moved, either path may lead to some other story.yaml.
-            if len(set(files)) == 1 or _related(story, manifest.story):
-                _warn_of_masking(story, manifest, file)
+            if len(set(files)) == 1 or _is_same_story(story, manifest.story):
+                _warn_of_overriding_flags(story, manifest, file)
                 return story, file
             warn(
                 f"{file} looks like another story, so it is not read. If it is this project's, "
@@ -49,16 +49,16 @@ def _latest_story(folder: Path, manifest: Manifest) -> tuple[Story, Path | None]
     return manifest.story, None
 
 
-def _related(one: Story, other: Story) -> bool:
+def _is_same_story(one: Story, other: Story) -> bool:
     prompts = {scene.prompt for scene in other.scenes}
     shared = sum(scene.prompt in prompts for scene in one.scenes)
-    same_people = not one.characters.keys().isdisjoint(other.characters)
-    if same_people:
+    share_a_character = not one.characters.keys().isdisjoint(other.characters)
+    if share_a_character:
         return shared > 0 or (bool(one.title) and one.title == other.title)
     return 2 * shared >= len(prompts) and one.title == other.title
 
 
-def _warn_of_masking(story: Story, manifest: Manifest, file: Path) -> None:
+def _warn_of_overriding_flags(story: Story, manifest: Manifest, file: Path) -> None:
     for name, flag in manifest.flags:
         now, before = (getattr(s.settings, name) for s in (story, manifest.story))
         if name != "set" and flag is not None and now not in (None, before, flag):

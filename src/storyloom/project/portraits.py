@@ -1,4 +1,4 @@
-"""Finds each character's portrait takes again after the story has been edited."""
+"""Matches characters to their folders of portrait takes after the story has been edited."""
 
 import hashlib
 from collections.abc import Sequence
@@ -9,13 +9,13 @@ from storyloom.story import Story
 
 
 def match_portraits(story: Story, names: Sequence[str], slots: Sequence[Slot]) -> tuple[Slot, ...]:
-    """All the old slots, and one for each of `names`. A renamed character is known by its looks."""
+    """Returns the old slots plus one for each new name. Renames are matched by description."""
     by_name = {slot.id: slot for slot in slots}
     for name in names:
         description = story.characters[name].description
         if name not in by_name:
-            gone = (slot for slot in by_name.values() if slot.id not in story.characters)
-            old = next((slot for slot in gone if slot.prompt == description), None)
+            orphans = (slot for slot in by_name.values() if slot.id not in story.characters)
+            old = next((slot for slot in orphans if slot.prompt == description), None)
             keys = (hashlib.sha256(f"portrait {n}".encode()).hexdigest()[:8] for n in count())
             used = {slot.key for slot in by_name.values()}
             new = Slot(key=next(key for key in keys if key not in used), prompt="", cast=())

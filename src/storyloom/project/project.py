@@ -1,4 +1,4 @@
-"""A project folder, open for reading or for change."""
+"""Opens a project folder for reading or editing."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,9 +28,9 @@ from storyloom.project.take import Recipe, Take, next_number, takes_in
 
 
 class Project:
-    """Takes are written once and never changed, and all else is replaced whole.
+    """A folder that holds a story's takes (drawn pictures), and which one each scene shows.
 
-    So reading needs no lock, and a stop at any moment leaves a folder that opens.
+    Takes never change and other files are replaced atomically, so reading needs no lock.
     """
 
     def __init__(self, folder: Path, manifest: Manifest, story_file: Path | None = None) -> None:
@@ -44,11 +44,12 @@ class Project:
         self.manifest = manifest.model_copy(
             update={"slots": slots, "shelf": shelf, "portraits": portraits}
         )
-        self._update_states({w: takes_in(self._takes(w)) for w in (*names, *range(len(slots)))})
+        picture_ids = (*names, *range(len(slots)))
+        self._update_states({which: takes_in(self._takes_folder(which)) for which in picture_ids})
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        """The project, with its story file as that is now."""
+        """Opens a project for reading, and rereads its story file."""
         return cls(folder, *latest_manifest(folder))
 
     @classmethod
@@ -61,12 +62,12 @@ class Project:
     @classmethod
     @contextmanager
     def drawing(cls, folder: Path, wanted: Manifest, metadata: bool | None) -> Iterator[Self]:
-        """A project for `wanted`: new, or with all that the folder already holds."""
+        """Locks the folder and opens it with the manifest `wanted`, keeping any existing takes."""
         with exclusive(folder):
             earlier = manifests.load(folder) if (folder / manifests.NAME).exists() else wanted
-            kept = {name: getattr(earlier, name) for name in ("slots", "shelf", "portraits")}
+            slots = {name: getattr(earlier, name) for name in ("slots", "shelf", "portraits")}
             chosen = {"metadata": earlier.metadata if metadata is None else metadata}
-            project = cls(folder, wanted.model_copy(update=kept | chosen))
+            project = cls(folder, wanted.model_copy(update=slots | chosen))
             project.save()
             yield project
 
@@ -77,11 +78,11 @@ class Project:
 
     @property
     def picture_ids(self) -> tuple[PictureId, ...]:
-        """The portraits, then the scenes."""
+        """The names of the portraits, then the indices of the scenes."""
         return (*self.portraits, *range(len(self.scenes)))
 
     def find(self, typed: str) -> PictureId:
-        """A scene by its number or id, or else a portrait by its character's name."""
+        """Finds a scene by its number or id, or else a portrait by its character's name."""
         names = {name.casefold(): name for name in self.story.characters}
         try:
             return self.story.find(typed)
@@ -99,115 +100,113 @@ class Project:
         return self.scenes[which] if isinstance(which, int) else self.portraits[which]
 
     def key(self, which: PictureId) -> str:
-        """Its folder of takes, which stays the same when it moves."""
+        """Returns the name of a picture's folder of takes, which reordering does not change."""
         return self._slot(which).key
 
     def portrait_files(self) -> dict[str, Path]:
-        """Those that the story gives, and the takes shown of the others."""
-        given = (
-            (n, self.story.characters[n].portrait) for n in portrait_names(self.story, self._method)
-        )
+        """Returns each character's portrait: the story's own file, or else the take shown."""
+        names = portrait_names(self.story, self._method)
+        supplied = {name: self.story.characters[name].portrait for name in names}
         drawn = {name: state.shown.file for name, state in self.portraits.items() if state.shown}
-        return {name: Path(file) for name, file in given if file} | drawn
+        return {name: Path(file) for name, file in supplied.items() if file} | drawn
 
     def fresh_takes(self, index: int) -> list[Take]:
-        takes, wanted = self.scenes[index].takes, self._wanted[index]
+        takes, wanted = self.scenes[index].takes, self._shots[index]
         return [take for take in takes if not changes(take.recipe, wanted, self._fingerprint)]
 
     def next_take(self, which: PictureId) -> int:
-        return next_number(self._takes(which))
+        return next_number(self._takes_folder(which))
 
     def add(self, which: PictureId, png: bytes, recipe: Recipe) -> None:
-        """Keep a new take. A retake replaces the pick; a redraw leaves it for an edit's undoing."""
+        """Saves a new take. A retake clears the pick; a redraw keeps it, in case of an undo."""
         number, picked = self.next_take(which), self._slot(which).picked
-        take = Take(number, self._takes(which) / f"{number}.png", recipe)
+        take = Take(number, self._takes_folder(which) / f"{number}.png", recipe)
         atomic.write(take.file, png, self.folder)
         self.frames.note_take(png)
         if picked is not None and (recipe.shot.variation or picked == number):
-            self._change(which, picked=None, locked=False)
+            self._update_slot(which, picked=None, locked=False)
             manifests.save(self.folder, self.manifest)
-        self._restate(which, [*self.state(which).takes, take])
+        self._update_state(which, [*self.state(which).takes, take])
         for index in [which] if isinstance(which, int) else range(len(self.scenes)):
-            self._show(index)
+            self._write_frame(index)
 
     def recover_takes(self) -> None:
-        """Copy to each undrawn scene the takes of it that lie under a scene since reworded."""
+        """Copies to each undrawn scene any matching takes that are stored under another scene."""
         if not (undrawn := [k for k, state in enumerate(self.scenes) if state.needs_drawing]):
             return
-        shelved = (takes_in(self.folder / "takes" / slot.key) for slot in self.manifest.shelf)
-        spare = defaultdict(list)
-        for take in chain(*(state.takes for state in self.scenes), *shelved):
+        removed = (takes_in(self.folder / "takes" / slot.key) for slot in self.manifest.shelf)
+        by_inputs = defaultdict(list)
+        for take in chain(*(state.takes for state in self.scenes), *removed):
             if take.recipe.fingerprint == self._fingerprint:
-                spare[take.recipe.shot.scene_inputs].append(take)
-        shown = {self._wanted[k] for k, state in enumerate(self.scenes) if state.status == "done"}
+                by_inputs[take.recipe.shot.scene_inputs].append(take)
+        shown = {self._shots[k] for k, state in enumerate(self.scenes) if state.status == "done"}
         picks = {(s.key, s.picked) for s in self.manifest.slots + self.manifest.shelf if s.picked}
         for index in undrawn:
-            if self._wanted[index] in shown:
+            if self._shots[index] in shown:
                 continue
             copies = {}
-            for take in spare.pop(self._wanted[index], ()):
+            for take in by_inputs.pop(self._shots[index], ()):
                 copies[take.file.parent.name, take.number] = self.next_take(index)
                 self.add(index, take.file.read_bytes(), take.recipe)
             for original in picks & copies.keys():
                 self.pick(index, copies[original])
                 manifests.save(self.folder, self.manifest)
-                self._show(index)
+                self._write_frame(index)
 
     def pick(self, which: PictureId, number: int) -> None:
-        """Show this take. One that is stale is locked, or the next draw would pass it over."""
+        """Shows this take. A stale take is also locked, or the next draw would replace it."""
         state = self.state(which)
         if number not in (numbers := [take.number for take in state.takes]):
             has = f"Its takes are: {listed(numbers)}." if numbers else "It is not drawn yet."
             raise StoryloomError(f"{self.story.label(which)} has no take {number}. {has}")
-        self._change(which, picked=number, locked=True)
+        self._update_slot(which, picked=number, locked=True)
         if not state.locked and self.state(which).status == "done":
-            self._change(which, locked=False)
+            self._update_slot(which, locked=False)
 
     def lock(self, which: PictureId) -> None:
         if (shown := self.state(which).shown) is None:
             raise StoryloomError(f"{self.story.label(which)} has no picture to lock yet.")
-        self._change(which, picked=shown.number, locked=True)
+        self._update_slot(which, picked=shown.number, locked=True)
 
     def unlock(self, which: PictureId) -> None:
-        self._change(which, locked=False)
+        self._update_slot(which, locked=False)
 
     def save(self) -> None:
-        """Write the manifest, and bring the frames into line with it."""
+        """Writes the manifest, and updates `frames/` to match it."""
         manifests.save(self.folder, self.manifest)
         for index in range(len(self.scenes)):
-            self._show(index)
+            self._write_frame(index)
         self.frames.trim(len(self.scenes))
 
     def _update_states(self, takes: Mapping[PictureId, Sequence[Take]]) -> None:
         story, model = self.story, self.manifest.model
-        # On a machine that lacks the model, what it drew is still done.
-        file_digests = Digests(model.digests)
-        self._fingerprint = fingerprint(
-            story.settings, file_digests, model.reading_for(story.settings)
-        )
-        self.portraits: dict[str, SceneState] = {
-            name: self._state(name, own, portrait_shot(story, name, model.defaults, file_digests))
-            for name, own in takes.items()
-            if isinstance(name, str)
-        }
+        # The recorded digests keep takes up to date on a machine that lacks the model.
+        file_digests, detected = Digests(model.digests), model.reading_for(story.settings)
+        self._fingerprint = fingerprint(story.settings, file_digests, detected)
+        portraits = {}
+        for name in takes:
+            if isinstance(name, str):
+                shot = portrait_shot(story, name, model.defaults, file_digests)
+                portraits[name] = self._state(name, takes[name], shot)
+        self.portraits: dict[str, SceneState] = portraits
         digests = {}
         for name, file in self.portrait_files().items():
             try:
                 digests[name] = pixel_digest(open_picture(file))
             except StoryloomError as error:
                 warn(f"{error} So scenes with {excerpt(name)} may be out of date.")
-        self._wanted = with_portrait_digests(
+        self._shots = with_portrait_digests(
             story, scene_shots(story, model.defaults, self._method, file_digests), digests
         )
-        self.scenes = [self._state(k, takes[k], wanted) for k, wanted in enumerate(self._wanted)]
+        self.scenes = [self._state(k, takes[k], wanted) for k, wanted in enumerate(self._shots)]
 
     def _all_takes(self) -> dict[PictureId, Sequence[Take]]:
         return {w: self.state(w).takes for w in self.picture_ids}
 
-    def _restate(self, which: PictureId, takes: Sequence[Take]) -> None:
+    def _update_state(self, which: PictureId, takes: Sequence[Take]) -> None:
         if isinstance(which, int):
-            self.scenes[which] = self._state(which, takes, self._wanted[which])
-        else:  # its scenes depend on the take that it shows
+            self.scenes[which] = self._state(which, takes, self._shots[which])
+        else:  # a portrait's take affects the state of every scene with that character
             self._update_states(self._all_takes() | {which: takes})
 
     def _state(self, which: PictureId, takes: Sequence[Take], wanted: Shot) -> SceneState:
@@ -218,18 +217,17 @@ class Project:
             return self.manifest.slots[which]
         return next(slot for slot in self.manifest.portraits if slot.id == which)
 
-    def _takes(self, which: PictureId) -> Path:
+    def _takes_folder(self, which: PictureId) -> Path:
         return self.folder / "takes" / self.key(which)
 
-    def _change(self, which: PictureId, **fields: object) -> None:
+    def _update_slot(self, which: PictureId, **fields: object) -> None:
         old, kind = self._slot(which), "slots" if isinstance(which, int) else "portraits"
-        slots = (
-            s.model_copy(update=fields) if s is old else s for s in getattr(self.manifest, kind)
-        )
-        self.manifest = self.manifest.model_copy(update={kind: tuple(slots)})
-        self._restate(which, self.state(which).takes)
+        new = old.model_copy(update=fields)
+        slots = tuple(new if slot is old else slot for slot in getattr(self.manifest, kind))
+        self.manifest = self.manifest.model_copy(update={kind: slots})
+        self._update_state(which, self.state(which).takes)
 
-    def _show(self, index: int) -> None:
+    def _write_frame(self, index: int) -> None:
         shown = self.scenes[index].shown
         picture = shown.file.read_bytes() if shown else None
         if picture and not self.manifest.metadata:

@@ -27,20 +27,20 @@ class DrawRequest:
     def for_story(
         cls, story: Story, file: Path | None, choice: str | None, folder: Path, flags: Settings
     ) -> Self:
-        """A request with exactly these flags, whichever flags the folder remembers."""
+        """Builds a request with exactly these flags, ignoring any that the folder has stored."""
         check_usable(folder, file)
         return cls(folder, story, origin_of(file, choice, folder), flags)
 
     @classmethod
     def for_project(cls, folder: Path, flags: Settings) -> Self:
-        """A request for the project's own story, with these flags over those that it remembers."""
+        """Builds a request for a project's story, with these flags over its stored ones."""
         before, _ = latest_manifest(folder)
         return cls(folder, before.story, before.origin, before.flags.with_flags(flags))
 
     @cached_property
     def random_seed(self) -> int:
-        """The seed to use if the story asks for a random one. A project keeps its first."""
-        return self._earlier.chance if self._earlier else secrets.randbits(32)
+        """The seed to use if the story asks for a random one. A project reuses its first."""
+        return self._old_manifest.chance if self._old_manifest else secrets.randbits(32)
 
     @cached_property
     def effective_story(self) -> Story:
@@ -48,7 +48,7 @@ class DrawRequest:
 
     @property
     def pinned_digests(self) -> dict[str, str]:
-        return self._earlier.model.digests if self._earlier else {}
+        return self._old_manifest.model.digests if self._old_manifest else {}
 
     def open_project(
         self, model: ModelInfo, metadata: bool | None = None
@@ -64,5 +64,5 @@ class DrawRequest:
         return Project.drawing(self.folder, wanted, metadata)
 
     @cached_property
-    def _earlier(self) -> Manifest | None:
+    def _old_manifest(self) -> Manifest | None:
         return manifest.load(self.folder) if (self.folder / manifest.NAME).exists() else None

@@ -1,4 +1,4 @@
-"""A drawn picture: a PNG that carries all that is needed to draw it again."""
+"""A take is one drawn picture, stored as a PNG with the recipe for drawing it again."""
 
 import io
 import json
@@ -53,7 +53,7 @@ def encode(image: Image.Image, recipe: Recipe) -> bytes:
 
 
 def takes_in(folder: Path) -> list[Take]:
-    """A scene's takes, oldest first. The folder is the record: no list of them can fall behind."""
+    """Reads the takes in a scene's folder, oldest first, and skips damaged files with a warning."""
     takes = []
     for number in _numbers(folder):
         file = folder / f"{number}.png"
@@ -73,7 +73,7 @@ def next_number(folder: Path) -> int:
 
 
 def parameters(recipe: Recipe) -> str:
-    """The text that A1111, ComfyUI and Civitai read."""
+    """Returns the PNG `parameters` text that A1111, ComfyUI and Civitai read."""
     shot, sampling = recipe.shot, recipe.shot.sampling
     scheduler = recipe.scheduler.removesuffix("Scheduler")
     fields: dict[str, object] = {

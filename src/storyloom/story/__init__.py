@@ -1,4 +1,4 @@
-"""What the user wrote: a story, its settings, and the files they come in."""
+"""Stories and their settings, and the code that reads and rewrites story files."""
 
 from pathlib import Path
 

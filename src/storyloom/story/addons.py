@@ -1,4 +1,4 @@
-"""What users bring besides a model: LoRAs, embeddings, and pictures to guide it."""
+"""The add-ons that a story can use: LoRAs, embeddings, and reference and control pictures."""
 
 import re
 from pathlib import Path
@@ -11,44 +11,44 @@ from storyloom.story.locations import Location, absolute_location, absolute_path
 
 
 class Lora(Record):
-    """Also written `PATH_OR_ID[:WEIGHT]`."""
+    """A LoRA and its weight. It can also be written `PATH_OR_ID[:WEIGHT]`."""
 
     source: Location
     weight: float = Field(1.0, ge=-10, le=10)
 
     @model_validator(mode="before")
     @classmethod
-    def _from_text(cls, given: Any) -> Any:
-        if not isinstance(given, str):
-            return given
-        match = re.fullmatch(r"(.+):\s*([-+\d.,%]+)", given.strip())
-        return {"source": match[1].strip(), "weight": match[2]} if match else {"source": given}
+    def _from_text(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        match = re.fullmatch(r"(.+):\s*([-+\d.,%]+)", value.strip())
+        return {"source": match[1].strip(), "weight": match[2]} if match else {"source": value}
 
     def with_absolute_paths(self, base: Path) -> Self:
         return self.model_copy(update={"source": absolute_location(self.source, base)})
 
 
 class Embedding(Record):
-    """A textual inversion. Also written `PATH_OR_ID[:WORD]`."""
+    """A textual inversion. It can also be written `PATH_OR_ID[:WORD]`."""
 
     source: Location
     word: str | None = Field(None, pattern=r"^\S{1,100}$")
-    """What calls it up in a prompt. By default the word it was trained with, or the file's name."""
+    """Its trigger word. The default is the word it was trained with, or else the file's name."""
 
     @model_validator(mode="before")
     @classmethod
-    def _from_text(cls, given: Any) -> Any:
-        if not isinstance(given, str):
-            return given
-        match = re.fullmatch(r"(.{2,}):\s*([^\s/\\]+)", given.strip())
-        return {"source": match[1], "word": match[2]} if match else {"source": given}
+    def _from_text(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        match = re.fullmatch(r"(.{2,}):\s*([^\s/\\]+)", value.strip())
+        return {"source": match[1], "word": match[2]} if match else {"source": value}
 
     def with_absolute_paths(self, base: Path) -> Self:
         return self.model_copy(update={"source": absolute_location(self.source, base)})
 
 
 class Reference(Record):
-    """A picture of a character, for IP-Adapter. Also written as just the file."""
+    """A picture of a character, for IP-Adapter. It can also be written as just the path."""
 
     picture: Location
     weight: float = Field(0.6, ge=0, le=2)
@@ -68,6 +68,5 @@ class Control(Record):
 
     def with_absolute_paths(self, base: Path) -> Self:
         model = self.model and absolute_location(self.model, base)
-        return self.model_copy(
-            update={"picture": absolute_path(self.picture, base), "model": model}
-        )
+        picture = absolute_path(self.picture, base)
+        return self.model_copy(update={"picture": picture, "model": model})

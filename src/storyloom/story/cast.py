@@ -1,4 +1,4 @@
-"""Who is in a scene, and the scene's words with no name left for the encoder to guess at."""
+"""Works out who is in a scene, and replaces their names with words that the text encoder knows."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,12 +10,12 @@ from storyloom.errors import StoryloomError, excerpt, suggest
 from storyloom.story.regions import Box
 from storyloom.story.text import MAX_LENGTH
 
-# A letter of a script that puts spaces between its words.
+# This leaves out Chinese and Japanese letters, since no space separates them from a name.
 _LETTER = r"[^\W\u2e80-\U0003ffff]"
 _JOINER = r"\s*(?:,\s*and\b|,|\band\b|&)\s*"
 _ARTICLE = re.compile(r"(?:a|an|the)\s+", re.IGNORECASE)
 _INTRODUCED = re.compile(r"\b(?:a|an|the|little|big|young|old|baby|poor) $", re.IGNORECASE)
-# What ends the opening noun phrase of a description.
+# A description's opening noun phrase ends at the first match of this.
 _DETAIL = re.compile(
     r"[.;(]|,?\s+(?:in|with|of|on|from|who|that|named|called|dressed|wearing|holding|carrying"
     r"|\w+(?=\s+(?:a|an|the|his|her|its)\s))\b",
@@ -29,7 +29,7 @@ class ResolvedScene:
     descriptions: tuple[str, ...]
     words: str
     regions: tuple[Box, ...] = ()
-    """One for each of the cast, if the scene states them."""
+    """A box for each cast member, or none if the scene gives no regions."""
 
 
 class Cast:
@@ -37,22 +37,22 @@ class Cast:
 
     def __init__(self, descriptions: Mapping[str, str]) -> None:
         self._descriptions = descriptions
-        self._by_fold: dict[str, str] = {}
+        self._by_casefold: dict[str, str] = {}
         for name in descriptions:
-            if (twin := self._by_fold.setdefault(name.casefold(), name)) != name:
-                raise StoryloomError(f"{excerpt(twin)} and {excerpt(name)} are the same name.")
-        # Story.of has no name for its character, and files it under its description.
+            if (first := self._by_casefold.setdefault(name.casefold(), name)) != name:
+                raise StoryloomError(f"{excerpt(first)} and {excerpt(name)} are the same name.")
+        # Story.of has no name for its character, so it uses the description as the name.
         self._named = sorted((n for n, d in descriptions.items() if n != d), key=len, reverse=True)
-        spellings = "|".join(f"({_spellings(name)})" for name in self._named) or "(?!)"
+        spellings = "|".join(f"({_name_pattern(name)})" for name in self._named) or "(?!)"
         self._mention = re.compile(f"(?<!{_LETTER})(?:{spellings})(?!{_LETTER})")
         # `fox: a red fox` names a character by a word that the encoder understands.
-        self._plain_words = {
+        self._common_nouns = {
             name
             for name, description in descriptions.items()
             if f" {_noun_phrase(description)}".casefold().endswith(f" {name.casefold()}")
         }
         for name, description in descriptions.items():
-            self.refuse_names(f"the description of {excerpt(name)}", description, own=name)
+            self.refuse_names(f"the description of {excerpt(name)}", description, allowed=name)
 
     def resolve_scene(
         self,
@@ -61,7 +61,7 @@ class Cast:
         overrides: Mapping[str, str],
         regions: Mapping[str, Box],
     ) -> ResolvedScene:
-        """The cast as `listed`; or the only character; or those that the scene names."""
+        """Resolves a scene. Its cast is `listed`, else the only character, else those it names."""
         changed = {self.find(name): description for name, description in overrides.items()}
         boxes = {self.find(name): box for name, box in regions.items()}
         if listed is not None:
@@ -70,9 +70,10 @@ class Cast:
             only = self._descriptions if len(self._descriptions) == 1 else ()
             cast = tuple(dict.fromkeys((*self.names_in(prompt), *changed, *boxes, *only)))
         if boxes:
-            if odd := sorted(boxes.keys() ^ set(cast)):
+            if mismatched := sorted(boxes.keys() ^ set(cast)):
+                name = excerpt(mismatched[0])
                 raise StoryloomError(
-                    f"regions must name all of the cast and nobody else, but see {excerpt(odd[0])}."
+                    f"regions must name all of the cast and nobody else, but see {name}."
                 )
             if len(set(boxes.values())) < len(boxes):
                 raise StoryloomError("two characters have the same region. Give each its own.")
@@ -80,23 +81,23 @@ class Cast:
         for name, description in changed.items():
             if name not in cast:
                 raise StoryloomError(f"{excerpt(name)} is described here but is not in the cast.")
-            self.refuse_names(f"the description of {excerpt(name)}", description, own=name)
+            self.refuse_names(f"the description of {excerpt(name)}", description, allowed=name)
         descriptions = {name: changed.get(name, self._descriptions[name]) for name in cast}
-        words, placed = self._unnamed(prompt, descriptions), tuple(sorted(boxes.values()))
+        words, placed = self._without_names(prompt, descriptions), tuple(sorted(boxes.values()))
         return ResolvedScene(cast, tuple(descriptions.values()), words, placed)
 
     def find(self, typed: str) -> str:
-        """A character's name as the story spells it."""
-        if typed.casefold() not in self._by_fold:
+        """Returns a character's name as the story spells it, given that name in any case."""
+        if typed.casefold() not in self._by_casefold:
             advice = suggest(typed, self._descriptions)
             raise StoryloomError(f"there is no character {excerpt(typed)}. {advice}")
-        return self._by_fold[typed.casefold()]
+        return self._by_casefold[typed.casefold()]
 
-    def refuse_names(self, what: str, text: str, own: str | None = None) -> None:
-        """In a description or style only a capital tells a name from a word, such as olive."""
+    def refuse_names(self, what: str, text: str, allowed: str | None = None) -> None:
+        """Raises if `text` names a character. A lower-case match (olive) is not a name here."""
         for match in self._mention.finditer(text):
             name = self._name(match)
-            if name and name != own and name not in self._plain_words and not match[0].islower():
+            if name and name not in (allowed, *self._common_nouns) and not match[0].islower():
                 raise StoryloomError(
                     f"{what} names {excerpt(name)}, which means nothing to the model. "
                     "Say only how things look."
@@ -108,7 +109,7 @@ class Cast:
         )
 
     def misspelt(self, words: str) -> tuple[str, str] | None:
-        """A word with a capital that is nearly a name, and that name."""
+        """Returns the first capitalised word that is close to a name, and that name."""
         names = {name.casefold(): name for name in self._named}
         for word in re.findall(r"[^\W\d]{2,}", words):
             doubtful = word.istitle() and word.casefold() not in names
@@ -120,14 +121,14 @@ class Cast:
         return [name for match in self._mention.finditer(text) if (name := self._name(match))]
 
     def _name(self, match: re.Match[str]) -> str | None:
-        """Whose name this is. `an olive` is nobody's, although `a fox` may be."""
+        """Returns the character that a match names: none for `an olive`, but maybe for `a fox`."""
         name = self._named[(match.lastindex or 1) - 1]
-        thing = match[0].islower() and _before(match).endswith((" a ", " an "))
-        return None if thing and name not in self._plain_words else name
+        after_article = match[0].islower() and _text_before(match).endswith((" a ", " an "))
+        return None if after_article and name not in self._common_nouns else name
 
-    def _unnamed(self, prompt: str, cast: Mapping[str, str]) -> str:
-        """Drop the cast where it opens the scene, since the identity stands there already."""
-        names = "|".join(_spellings(name) for name in self._named if name in cast) or "(?!)"
+    def _without_names(self, prompt: str, cast: Mapping[str, str]) -> str:
+        """Replaces names with nouns. Opening names are dropped, as the descriptions come first."""
+        names = "|".join(_name_pattern(name) for name in self._named if name in cast) or "(?!)"
         one = f"(?i:the )?(?:{names})"
         opening = re.match(rf"{one}(?:{_JOINER}{one})*[,:]?\s+(?!and\b|&)", prompt)
         if opening and set(self.names_in(opening[0])) == set(cast):
@@ -137,7 +138,7 @@ class Cast:
         def described(match: re.Match[str]) -> str:
             nonlocal added
             name = self._name(match)
-            if name is None or name in self._plain_words:
+            if name is None or name in self._common_nouns:
                 return match[0]
             if name not in cast:
                 raise StoryloomError(
@@ -148,27 +149,25 @@ class Cast:
                 raise StoryloomError(
                     f"with its names spelt out, it is over {MAX_LENGTH} characters."
                 )
-            return ("" if _INTRODUCED.search(_before(match)) else "the ") + short[name]
+            return ("" if _INTRODUCED.search(_text_before(match)) else "the ") + short[name]
 
         return self._mention.sub(described, prompt)
 
 
-def _spellings(name: str) -> str:
-    """A name with a capital, such as Rose, is not found in `the rose`. Others are, in any case."""
+def _name_pattern(name: str) -> str:
+    """Matches a lower-case name in any case, but does not match Rose in `the rose`."""
     if name == name.lower():
         return f"(?i:{re.escape(name)})"
     return f"(?:{re.escape(name)}|{re.escape(name.upper())})"
 
 
-def _before(match: re.Match[str]) -> str:
-    return (
-        " " * (match.start() < 10)
-        + match.string[max(0, match.start() - 10) : match.start()].lower()
-    )
+def _text_before(match: re.Match[str]) -> str:
+    start = match.start()
+    return " " * (start < 10) + match.string[max(0, start - 10) : start].lower()
 
 
 def _short_names(cast: Mapping[str, str]) -> dict[str, str]:
-    """`otter` for `a grey otter in a hat`; `grey otter` if one word might be wrong or unclear."""
+    """Shortens `a grey otter in a hat` to `otter`, or to `grey otter` if one word is ambiguous."""
     phrases = {name: _noun_phrase(description) for name, description in cast.items()}
     nouns = [phrase.rpartition(" ")[2] for phrase in phrases.values()]
     return {
@@ -180,7 +179,7 @@ def _short_names(cast: Mapping[str, str]) -> dict[str, str]:
 
 
 def noun_span(description: str) -> tuple[int, int]:
-    """Where `otter` stands in `a grey otter in a hat`."""
+    """Returns the start and stop of the main noun: `otter` in `a grey otter in a hat`."""
     phrase, article = _noun_phrase(description), _ARTICLE.match(description)
     stop = description.index(phrase, article.end() if article else 0) + len(phrase)
     return stop - len(phrase.rpartition(" ")[2]), stop

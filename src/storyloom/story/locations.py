@@ -1,4 +1,4 @@
-"""Where a model or an add-on is: on disk, or on the Hugging Face hub."""
+"""Resolves the location of a model or add-on, which is a local path or a Hugging Face hub id."""
 
 import re
 from os.path import abspath, exists, expanduser, isdir
@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-# os.path takes a name that is too long, or an unknown ~user, without raising.
+# Unlike pathlib, os.path does not raise on a name that is too long or on an unknown ~user.
 # ruff: noqa: PTH100, PTH110, PTH111, PTH112
 
 Location = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
@@ -16,7 +16,7 @@ _REPO = r"\w[\w.-]*/[\w.-]+"
 
 
 def on_hub(location: str) -> tuple[str, str | None] | None:
-    """The repository, and the file in it, of `owner/name` or `hf://owner/name/file`."""
+    """Splits `owner/name` or `hf://owner/name/file` into repository and file. A path gives None."""
     if match := re.fullmatch(f"hf://({_REPO})(?:/(.+))?", location, re.ASCII):
         return match[1], match[2]
     mistyped = re.search(r"\.(safetensors|ckpt|bin|pth?|json|gguf)$", location)
@@ -26,7 +26,7 @@ def on_hub(location: str) -> tuple[str, str | None] | None:
 
 
 def is_one_file(location: str) -> bool:
-    """Rather than a folder or a whole repository."""
+    """Returns whether a location is a single file, rather than a folder or a whole repository."""
     remote = on_hub(location)
     return bool(remote and remote[1]) or Path(location).is_file()
 
@@ -36,12 +36,8 @@ def absolute_path(file: str, base: Path) -> str:
 
 
 def absolute_location(location: str, base: Path) -> str:
-    """What is on disk, named from the root: as found from `base`, or else from here."""
-    found = [
-        path
-        for path in (absolute_path(location, base), absolute_path(location, Path()))
-        if exists(path)
-    ]
-    if found:
-        return found[0]
+    """Makes a local path absolute, trying `base` and then the working folder. Hub ids are kept."""
+    for path in (absolute_path(location, base), absolute_path(location, Path())):
+        if exists(path):
+            return path
     return location if on_hub(location) else absolute_path(location, base)

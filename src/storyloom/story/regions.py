@@ -1,4 +1,4 @@
-"""The parts of a picture that a scene can give to its characters."""
+"""Regions: the boxes in which a scene places its characters."""
 
 from typing import Annotated, Any
 
@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator
 from storyloom.errors import excerpt, suggest
 
 Box = tuple[float, float, float, float]
-"""Left, top, right and bottom, as shares of the picture."""
+"""Left, top, right and bottom, as fractions of the picture's width and height."""
 
 WHOLE: Box = (0, 0, 1, 1)
 _NAMED: dict[str, Box] = {

@@ -1,4 +1,4 @@
-"""Change what a YAML story says, and leave its comments and all its other lines as typed.
+"""Changes values in a YAML story, and leaves its comments and all its other lines as typed.
 
 Round-trip libraries tie a comment to the value before it. People write one above the scene that it
 is about, so moving or removing a scene would misplace or drop it.
@@ -21,7 +21,7 @@ _TRAILER = r"\s*|#.*|\.\.\.\s*"  # lines that close a file, and belong to no ent
 
 
 def rewritten(text: str, data: dict[str, Any], path: Path) -> str:
-    """`text`, changed to hold `data`, in which every value is text. No comment is dropped."""
+    """Returns `text` changed to hold `data`, whose scalars are all strings. Comments are kept."""
     old, source = parse_yaml(text, path).data, _Source(text)
     root: Any = yaml.compose(text, yaml.CBaseLoader)
     whole = range(len(source.lines))
@@ -33,10 +33,10 @@ def rewritten(text: str, data: dict[str, Any], path: Path) -> str:
         lines = [*source.comments_in(whole), *_dumped(data, flow=False)]
     result = "\n".join(lines) + "\n"
     try:
-        faithful = parse_yaml(result, path).data == data
+        round_trips = parse_yaml(result, path).data == data
     except StoryloomError:
-        faithful = False
-    if not faithful:
+        round_trips = False
+    if not round_trips:
         raise StoryloomError(
             f"{path.name} cannot be changed there without changing more, as when it uses YAML's "
             "anchors or `|+`. Make this change in a text editor."
@@ -77,7 +77,7 @@ class _Source:
         return [self.lines[k][at:] for k in lines if (at := self._masked[k].find("#")) >= 0]
 
     def entry_start(self, line: int, least: int, column: int) -> int:
-        """A comment that is indented further belongs to the entry before."""
+        """Returns the first of the comment lines above `line`, leaving out deeper-indented ones."""
         while line > least and re.fullmatch(rf"\s*| {{0,{column}}}#.*", self._masked[line - 1]):
             line -= 1
         return line
@@ -87,18 +87,18 @@ class _Source:
         entries = dict(
             zip(range(len(old)) if is_list else old, self._entries(node, old, lines), strict=True)
         )
-        keys: list[Any] = _sources(old, new) if is_list else list(new)
+        keys: list[Any] = _old_indices(old, new) if is_list else list(new)
         bodies = [
             self._entry(entries.get(key), [value] if is_list else {key: value}, column)
             for key, value in zip(keys, new if is_list else new.values(), strict=True)
         ]
-        for place, (key, gone) in enumerate(entries.items()):
+        for place, (key, removed) in enumerate(entries.items()):
             if key not in keys:
-                left = [" " * column + comment for comment in self.comments_in(gone.lines)]
+                comments = [" " * column + comment for comment in self.comments_in(removed.lines)]
                 if place < len(bodies):
-                    bodies[place] = left + bodies[place]
+                    bodies[place] = comments + bodies[place]
                 else:
-                    bodies[-1] += left
+                    bodies[-1] += comments
         gaps = [[self.lines[k] for k in entry.gap] for entry in entries.values()]
         return [
             line for k, body in enumerate(bodies) for line in gaps[min(k, len(gaps) - 1)] + body
@@ -107,68 +107,68 @@ class _Source:
     def _entries(self, node: Any, old: Any, lines: range) -> list[_Entry]:
         column = node.start_mark.column
         if isinstance(old, list):
-            heads = [k for k in lines if re.match(rf"[ -]{{{column}}}-(\s|$)", self._masked[k])]
+            first_lines = [
+                k for k in lines if re.match(rf"[ -]{{{column}}}-(\s|$)", self._masked[k])
+            ]
             pairs = list(zip(node.value, old, strict=True))
         else:
-            heads = [self.line_of(key.start_mark) for key, _ in node.value]
-            pairs = [(own, value) for (_, own), value in zip(node.value, old.values(), strict=True)]
-        starts = [self.entry_start(head, before + 1, column) for before, head in pairwise(heads)]
+            first_lines = [self.line_of(key.start_mark) for key, _ in node.value]
+            pairs = list(zip((child for _, child in node.value), old.values(), strict=True))
+        starts = [self.entry_start(line, last + 1, column) for last, line in pairwise(first_lines)]
         entries = []
         spans = pairwise([lines.start, *starts, lines.stop])
-        for (own, value), (start, stop) in zip(pairs, spans, strict=True):
+        for (child, value), (start, stop) in zip(pairs, spans, strict=True):
             first = next(k for k in range(start, stop) if self.lines[k].strip())
-            entries.append(_Entry(own, value, range(start, first), range(first, stop)))
+            entries.append(_Entry(child, value, range(start, first), range(first, stop)))
         return entries
 
     def _entry(self, entry: _Entry | None, new: Any, column: int) -> list[str]:
-        """`new` is a list or a mapping of just this entry."""
+        """Returns one entry's new lines. `new` is a list or a mapping of just this entry."""
         indent, [value] = " " * column, new if isinstance(new, list) else new.values()
         if entry is None:
             return [indent + line for line in _dumped(new, flow=False)]
-        own = [self.lines[k] for k in entry.lines]
+        typed = [self.lines[k] for k in entry.lines]
         filled = [k for k in entry.lines if self._masked[k].partition("#")[0].strip()]
         head, tail = filled[0] - entry.lines.start, filled[-1] + 1 - entry.lines.start
-        own[head] = indent + own[head][column:]  # a list's dash is put back by the list
+        typed[head] = indent + typed[head][column:]  # an enclosing list restores its dash
         if repr(value) == repr(entry.value):
-            return own
+            return typed
         begins = self.line_of(entry.node.start_mark)
         if begins in entry.lines and _is_block_of(entry.node, entry.value, value):
             if begins > filled[0]:
                 rest = entry.lines[head + 1 :]
-                return own[: head + 1] + self.block(entry.node, entry.value, value, rest)
+                return typed[: head + 1] + self.block(entry.node, entry.value, value, rest)
             inner = self.block(entry.node, entry.value, value, entry.lines[head:])
             first = next(k for k, line in enumerate(inner) if re.match(r"\s*[^\s#]", line))
             inner[first] = f"{indent}-{inner[first][column + 1 :]}"
-            return own[:head] + inner
+            return typed[:head] + inner
         was_flow = bool(entry.value and getattr(entry.node, "flow_style", False))
         lines = _dumped(new, flow=was_flow and len(filled) == 1)
         comments = self.comments_in(entry.lines[head:tail])
         if len(comments) == len(lines) == 1:
             lines[0] += f"  {comments.pop()}"
-        return own[:head] + [indent + line for line in comments + lines] + own[tail:]
+        return typed[:head] + [indent + line for line in comments + lines] + typed[tail:]
 
 
 def _is_block_of(node: Any, old: Any, new: Any) -> bool:
-    """Whether its entries can be changed one by one."""
+    """Returns whether `node` is a block list or mapping whose entries can be changed one by one."""
     alike = isinstance(new, list | dict) and type(new) is type(old) and bool(new)
     merges = isinstance(old, dict) and any(key.value == "<<" for key, _ in node.value)
     return alike and not node.flow_style and not merges
 
 
-def _sources(old: list[Any], new: list[Any]) -> list[int | None]:
-    """For each new item, the old one that is the same, or else the one that it replaces."""
-    found: list[int | None] = [
-        k if old[k : k + 1] == [item] else None for k, item in enumerate(new)
-    ]
-    spare = [k for k in range(len(old)) if k not in found]
+def _old_indices(old: list[Any], new: list[Any]) -> list[int | None]:
+    """Returns, for each new item, the index of the equal old item, or else of one it replaces."""
+    indices = [k if old[k : k + 1] == [item] else None for k, item in enumerate(new)]
+    unused = [k for k in range(len(old)) if k not in indices]
     for place, item in enumerate(new):
-        if found[place] is None and (same := [k for k in spare if old[k] == item]):
-            found[place] = spare.pop(spare.index(same[0]))
-    return [spare.pop(0) if k is None and spare else k for k in found]
+        if indices[place] is None and (same := [k for k in unused if old[k] == item]):
+            indices[place] = unused.pop(unused.index(same[0]))
+    return [unused.pop(0) if k is None and unused else k for k in indices]
 
 
 class _Dumper(yaml.SafeDumper):
-    """Stories are read as text, so only what would be read as nothing needs quotes."""
+    """Leaves numbers and booleans unquoted, since the story reader reads them as text anyway."""
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
         tag = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
@@ -177,7 +177,7 @@ class _Dumper(yaml.SafeDumper):
 
     def choose_scalar_style(self) -> Any:
         style = super().choose_scalar_style()
-        return '"' if style == "'" else style  # which keeps a paragraph on one line
+        return '"' if style == "'" else style  # double quotes keep a paragraph on one line
 
     def ignore_aliases(self, data: Any) -> bool:
         return True
@@ -186,6 +186,6 @@ class _Dumper(yaml.SafeDumper):
 def _dumped(entry: Any, flow: bool) -> list[str]:
     dump = {"Dumper": _Dumper, "allow_unicode": True, "sort_keys": False, "width": math.inf}
     text: str = yaml.dump(entry, default_flow_style=flow, **dump)  # type: ignore[call-overload]
-    if flow:  # of the value, and not of the entry that holds it
+    if flow:  # only the value is in flow style, so the outer brackets are removed
         text = "- " * isinstance(entry, list) + text.strip()[1:-1]
     return text.rstrip("\n").split("\n")

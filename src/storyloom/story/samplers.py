@@ -1,4 +1,4 @@
-"""Samplers by the names that web UIs give them, as diffusers' schedulers."""
+"""Maps the sampler names that web UIs use to diffusers' schedulers."""
 
 import re
 
@@ -25,12 +25,12 @@ SAMPLERS = _PLAIN | {
 
 
 def sampler_named(typed: str) -> str:
-    """In any case and spacing, or as ComfyUI spells it."""
+    """Returns a sampler's usual name, given it in any case or spacing, or in ComfyUI's spelling."""
 
-    def bare(name: str) -> str:
+    def normalised(name: str) -> str:
         return re.sub(r"[\W_]", "", name.lower().replace("++", "pp").replace("ancestral", "a"))
 
     for name in SAMPLERS:
-        if bare(name) == bare(typed):
+        if normalised(name) == normalised(typed):
             return name
     raise ValueError(f"there is no sampler {excerpt(typed)}. {suggest(typed, SAMPLERS)}")

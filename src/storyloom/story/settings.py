@@ -1,4 +1,4 @@
-"""How a story is to be drawn. Whatever is left out is the model's own default."""
+"""The settings for drawing a story. Any that is left out takes the model's default."""
 
 import re
 from pathlib import Path
@@ -27,17 +27,17 @@ MAX_SIDE = 4096
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 RANDOM_SEED = -1
-# These describe one model, and leave with it.
-_OF_THE_MODEL = ("config", "revision", "preset", "prediction")
+# These settings describe one model, so overriding the model resets them.
+_MODEL_SPECIFIC = ("config", "revision", "preset", "prediction")
 LOADED = ("lora", "embedding", "vae", "preset", "prediction", "ip_adapter", "memory", "compile")
-"""Those that take effect when a model is loaded, rather than when it draws."""
+"""The settings that take effect when a model is loaded, rather than when it draws."""
 
 _Lower = BeforeValidator(lambda name: name.strip().lower() if isinstance(name, str) else name)
 
 
 def _one_or_more(record: type[Record]) -> BeforeValidator:
     return BeforeValidator(
-        lambda given: [given] if isinstance(given, str | dict) else given,
+        lambda value: [value] if isinstance(value, str | dict) else value,
         json_schema_input_type=str | record | list[str | record],  # type: ignore[valid-type]
     )
 
@@ -60,7 +60,7 @@ class Settings(Record):
     set: dict[str, Any] = Field(default_factory=dict)
     """Changes to the method, such as `svr: off` or `ipca.weight: 3`."""
     seed: int | None = Field(None, ge=RANDOM_SEED, lt=2**63)
-    """-1 is a random one, which a project then keeps."""
+    """The seed of the starting noise. -1 chooses a random seed, which a project then reuses."""
     steps: int | None = Field(None, ge=1, le=999)
     guidance: float | None = Field(None, ge=0, le=100)
     size: (
@@ -82,10 +82,10 @@ class Settings(Record):
     preset: Annotated[str, _Lower] | None = Field(
         None, examples=["turbo", "lightning", "lcm", "none"]
     )
-    """How to sample a distilled model, where its name and config do not say."""
+    """The sampling preset for a distilled model, if its name and config do not reveal it."""
     prediction: Annotated[Literal["epsilon", "v", "v-zsnr"], _Lower] | None = None
     config: Location | None = None
-    """For a single file: a diffusers folder of its family, which needs no weights."""
+    """For a single-file model, a diffusers folder of the same family. It needs no weights."""
     revision: Line | None = None
     ip_adapter: Location | None = None
     controlnet: Location | None = None
@@ -93,9 +93,9 @@ class Settings(Record):
         None
     )
     compile: bool | None = None
-    """Use torch.compile and CUDA graphs: a slow start, meant to speed up a GPU."""
+    """Whether to use torch.compile and CUDA graphs, which start slowly but may speed up a GPU."""
     draft: bool | None = None
-    """Rough pictures, in a sixth of the steps."""
+    """Whether to draw rough pictures, in a sixth of the steps."""
 
     @property
     def model_name(self) -> str:
@@ -132,46 +132,39 @@ class Settings(Record):
         return size
 
     def overridden(self, **values: Any) -> Self:
-        """These settings, with each value that is not None in place of its own."""
-        given = {name: value for name, value in values.items() if value is not None}
-        changes = checked_changes(given.pop("set", {}), lambda _: True)
-        if given.get("model", self.model) != self.model:
-            given = dict.fromkeys(_OF_THE_MODEL if self.model else ()) | given
-        settings = self.parse(dict(self) | given | {"set": self.set | changes}, stored=True)
-        if "method" not in given and not changes:
+        """Returns a copy in which each of `values` that is not None replaces that setting."""
+        updates = {name: value for name, value in values.items() if value is not None}
+        changes = checked_changes(updates.pop("set", {}), lambda _: True)
+        if updates.get("model", self.model) != self.model:
+            updates = dict.fromkeys(_MODEL_SPECIFIC if self.model else ()) | updates
+        settings = self.parse(dict(self) | updates | {"set": self.set | changes}, stored=True)
+        if "method" not in updates and not changes:
             return settings
         switches = {key: value for key, value in settings.set.items() if "." not in key}
         method = preset_or_plugin(settings.method or DEFAULT_METHOD).set(switches)
         tuned = (key for key in self.set if "." in key and key not in changes)
-        idle = [key for key in tuned if not method.uses(key.partition(".")[0])]
-        if idle:
-            warn(f"The story's {listed(idle)} is not used: that step is now off.")
-        kept = {key: value for key, value in settings.set.items() if key not in idle}
-        return settings.model_copy(update={"set": kept})
+        unused = [key for key in tuned if not method.uses(key.partition(".")[0])]
+        if unused:
+            warn(f"The story's {listed(unused)} is not used: that step is now off.")
+        remaining = {key: value for key, value in settings.set.items() if key not in unused}
+        return settings.model_copy(update={"set": remaining})
 
     def with_flags(self, flags: "Settings") -> Self:
         return self.overridden(**dict(flags))
 
     def with_absolute_paths(self, base: Path) -> Self:
-        """These settings with all that is on disk named from the root."""
-        single = {
-            n: getattr(self, n) for n in ("model", "vae", "config", "ip_adapter", "controlnet")
-        }
-        lists = {n: getattr(self, n) for n in ("lora", "embedding")}
-        found: dict[str, Any] = {
-            n: absolute_location(own, base)
-            for n, own in single.items()
-            if own not in (None, "builtin")
-        }
-        found |= {
-            n: tuple(each.with_absolute_paths(base) for each in own)
-            for n, own in lists.items()
-            if own
-        }
-        return self.model_copy(update=found)
+        """Returns a copy in which every local path is absolute, resolved against `base`."""
+        updates: dict[str, Any] = {}
+        for name in ("model", "vae", "config", "ip_adapter", "controlnet"):
+            if (location := getattr(self, name)) not in (None, "builtin"):
+                updates[name] = absolute_location(location, base)
+        for name in ("lora", "embedding"):
+            if addons := getattr(self, name):
+                updates[name] = tuple(addon.with_absolute_paths(base) for addon in addons)
+        return self.model_copy(update=updates)
 
     def with_random_seed(self, seed: int) -> Self:
-        """These settings with `seed`, if they ask for a random one."""
+        """Returns a copy with `seed` if these settings ask for a random one, or else themselves."""
         return self.model_copy(update={"seed": seed}) if self.seed == RANDOM_SEED else self
 
     def chosen_method(self) -> Method:

@@ -25,7 +25,7 @@ MAX_CHARACTERS = 50
 
 
 def _short_for(key: str, record: type[Record]) -> BeforeValidator:
-    """Bare text stands for a record that has only `key`."""
+    """Returns a validator that reads a plain string as a record with only `key` set."""
     return BeforeValidator(
         lambda value: {key: value} if isinstance(value, str) else value,
         json_schema_input_type=str | record,
@@ -41,7 +41,7 @@ class Character(Record):
     portrait: Location | None = None
     """A picture file that `anchor` uses instead of drawing a portrait."""
     reference: Annotated[Reference, _short_for("picture", Reference)] | None = None
-    """A photo or drawing of it, which IP-Adapter shows to the model."""
+    """A photo or drawing of the character, which is passed to IP-Adapter."""
 
     def with_absolute_paths(self, base: Path) -> Self:
         portrait = self.portrait and absolute_path(self.portrait, base)
@@ -64,13 +64,13 @@ class Scene(Record):
     prompt: Phrase
     """What the characters do and where."""
     id: Phrase | None = None
-    """A name for the scene, which ties it to its pictures whatever else changes."""
+    """A name for the scene, which keeps its pictures with it when the scene is edited or moved."""
     caption: Paragraphs | None = None
     """The words printed under the picture. The model never sees them."""
     cast: Names | None = None
-    """Who is in it, or [] for nobody. Left out: the only character, or those the prompt names."""
+    """Who is in it, or [] for nobody. The default is the only character, or those it names."""
     characters: dict[Phrase, Phrase] = Field(default_factory=dict)
-    """Descriptions that hold for this scene only."""
+    """Character descriptions that replace the usual ones in this scene only."""
     regions: dict[Phrase, Region] = Field(default_factory=dict)
     """Where each of the cast stands: left, right, centre, top, bottom, or a box."""
     seed: Seed | None = None
@@ -78,9 +78,8 @@ class Scene(Record):
     control: Annotated[Control, _short_for("picture", Control)] | None = None
 
     def with_absolute_paths(self, base: Path) -> Self:
-        return self.model_copy(
-            update={"control": self.control and self.control.with_absolute_paths(base)}
-        )
+        control = self.control and self.control.with_absolute_paths(base)
+        return self.model_copy(update={"control": control})
 
 
 class Story(Record):
@@ -95,7 +94,7 @@ class Story(Record):
 
     @classmethod
     def of(cls, character: str, scenes: Iterable[str], *, style: str = "", title: str = "") -> Self:
-        """A story of one character."""
+        """Builds a story of one character from its description and a prompt for each scene."""
         if isinstance(scenes, str | set | frozenset) or not isinstance(scenes, Iterable):
             raise StoryloomError("scenes should be a list, such as ['in the snow', 'by the sea'].")
         if not isinstance(character, str) or not character.strip():
@@ -105,7 +104,7 @@ class Story(Record):
 
     @classmethod
     def read(cls, path: str | PathLike[str], *, story: str | int | None = None) -> Self:
-        """The story in a file. Of a file that holds several, `story` chooses one."""
+        """Reads a story file. If the file holds several stories, `story` chooses one."""
         choice = None if story is None else str(story)
         return cls.of_document(choose_story(read_document(Path(path)), choice))
 
@@ -115,29 +114,29 @@ class Story(Record):
         return story.with_absolute_paths(document.path.parent)
 
     def with_absolute_paths(self, base: Path) -> Self:
-        """What a file names is found from that file, wherever the command is run."""
-        characters = {name: own.with_absolute_paths(base) for name, own in self.characters.items()}
+        """Returns a copy whose paths are absolute, resolved against the story file's folder."""
+        characters = {name: c.with_absolute_paths(base) for name, c in self.characters.items()}
         scenes = tuple(scene.with_absolute_paths(base) for scene in self.scenes)
-        found = self.model_copy(update={"characters": characters, "scenes": scenes})
-        return found.with_settings(self.settings.with_absolute_paths(base))
+        story = self.model_copy(update={"characters": characters, "scenes": scenes})
+        return story.with_settings(self.settings.with_absolute_paths(base))
 
     def with_settings(self, settings: Settings) -> Self:
         return self.model_copy(update={"settings": settings})
 
     def with_flags(self, flags: Settings, random_seed: int) -> Self:
-        """The story as it is drawn: flags override its settings, and a seed of -1 is replaced."""
+        """Returns a copy with `flags` over its settings, and `random_seed` for a seed of -1."""
         return self.with_settings(self.settings.with_flags(flags).with_random_seed(random_seed))
 
     @cached_property
     def resolved_scenes(self) -> tuple[ResolvedScene, ...]:
-        """For each scene, who is in it and the words that the encoder gets."""
-        with _about("characters"):
+        """Each scene's cast, and its prompt as the text encoder receives it."""
+        with _errors_at("characters"):
             cast = self.cast()
-        with _about("style"):
+        with _errors_at("style"):
             cast.refuse_names("the style", self.style)
         resolved_scenes = []
         for index, scene in enumerate(self.scenes):
-            with _about("scenes", index, opening=f"{self.label(index)}: "):
+            with _errors_at("scenes", index, opening=f"{self.label(index)}: "):
                 resolved_scenes.append(
                     cast.resolve_scene(scene.prompt, scene.cast, scene.characters, scene.regions)
                 )
@@ -147,31 +146,31 @@ class Story(Record):
         return Cast({name: character.description for name, character in self.characters.items()})
 
     def identity(self, index: int) -> str:
-        """The words that say who is in a scene, and in what style."""
+        """Returns the start of a scene's prompt: the style, then its characters' descriptions."""
         return f"{self.style} {' and '.join(self.resolved_scenes[index].descriptions)}".strip()
 
     def scene_seed(self, index: int) -> int | None:
-        """The scene's seed, or else that of the first of its cast to have one."""
+        """Returns the scene's seed, or else that of the first cast member who has one."""
         cast = (self.characters[name].seed for name in self.resolved_scenes[index].cast)
         return next((seed for seed in (self.scenes[index].seed, *cast) if seed is not None), None)
 
     def find(self, typed: str) -> int:
-        """The index of the scene with this id or number."""
+        """Returns the index of the scene with this id or number."""
         scenes = self.scenes
-        found = [k for k, scene in enumerate(scenes) if typed in (scene.id, str(k + 1))]
-        if len(found) > 1:
-            both = listed(map(self.label, found))
+        indices = [k for k, scene in enumerate(scenes) if typed in (scene.id, str(k + 1))]
+        if len(indices) > 1:
+            both = listed(map(self.label, indices))
             raise StoryloomError(f"{excerpt(typed)} could mean two scenes: {both}. Change the id.")
-        if not found:
+        if not indices:
             ids = [scene.id for scene in scenes if scene.id]
             raise StoryloomError(
                 f"There is no scene {excerpt(typed)}. Give a number from 1 to {len(scenes)}"
                 + (f", or an id. {suggest(typed, ids)}" if ids else ".")
             )
-        return found[0]
+        return indices[0]
 
     def label(self, index: int | str) -> str:
-        """How messages name a scene, given its index, or a portrait, given its name."""
+        """Names a scene (given its index) or a portrait (given its character) for a message."""
         if isinstance(index, str):
             return f"the portrait of {excerpt(index)}"
         scene = self.scenes[index]
@@ -196,13 +195,13 @@ class Story(Record):
 
 
 def read_stories(path: Path) -> list[Story]:
-    """Every story in a file."""
+    """Reads every story in a file."""
     return [Story.of_document(document) for document in all_stories(read_document(path))]
 
 
 @contextmanager
-def _about(*location: str | int, opening: str = "") -> Iterator[None]:
-    """Tie a fault to its place in the story, so that its message can name the line."""
+def _errors_at(*location: str | int, opening: str = "") -> Iterator[None]:
+    """Attaches `location` to any error raised inside, so that its message can give the line."""
     try:
         yield
     except StoryloomError as error:

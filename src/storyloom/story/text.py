@@ -1,4 +1,4 @@
-"""The kinds of text in a story."""
+"""The validated string types that a story's fields use."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""Researchers' files of many stories: 1Prompt1Story's JSON, and ConsiStory+."""
+"""Reads benchmark files that hold many stories: 1Prompt1Story's JSON, and ConsiStory+."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -17,26 +17,26 @@ class _Entry:
 
 
 def choose_story(document: Document, choice: str | None) -> Document:
-    """The chosen story of a collection in our own layout. Other documents pass unchanged."""
+    """Returns a collection's chosen story in storyloom's layout, or a lone story unchanged."""
     entries = _entries(document)
     if not entries and choice is not None:
         raise StoryloomError(f"{document.path} holds one story, so --story has nothing to choose.")
     if not entries:
         return document
-    return _in_own_layout(_chosen(entries, choice, document), document)
+    return _converted(_chosen(entries, choice, document), document)
 
 
 def all_stories(document: Document) -> list[Document]:
-    """Each story of a collection in our own layout, or else the document itself."""
+    """Returns each story of a collection in storyloom's layout, or a lone story unchanged."""
     if not (entries := _entries(document)):
         return [document]
     depth, lines = len(entries[0].location), defaultdict[Location, dict[Location, int]](dict)
     for at, line in document.lines.items():
         lines[at[:depth]][at] = line
-    return [_in_own_layout(e, replace(document, lines=lines[e.location])) for e in entries]
+    return [_converted(e, replace(document, lines=lines[e.location])) for e in entries]
 
 
-def _in_own_layout(entry: _Entry, document: Document) -> Document:
+def _converted(entry: _Entry, document: Document) -> Document:
     fields = entry.fields if isinstance(entry.fields, dict) else {}
     who, what = ("subject", "settings") if entry.names else ("id_prompt", "frame_prompt_list")
     allowed = (who, what, "style", "concept_token")
@@ -46,11 +46,11 @@ def _in_own_layout(entry: _Entry, document: Document) -> Document:
             raise StoryloomError(f"{where}unknown key {excerpt(key)}. {suggest(key, allowed)}")
     if not isinstance(character := fields.get(who), str) or what not in fields:
         raise StoryloomError(f"{document.where(entry.location)}a story needs {who} and {what}.")
-    ours, depth = {who: "characters", what: "scenes", "style": "style"}, len(entry.location)
+    new_keys, depth = {who: "characters", what: "scenes", "style": "style"}, len(entry.location)
     lines = {
-        (ours[str(at[depth])], *at[depth + 1 :]): line
+        (new_keys[str(at[depth])], *at[depth + 1 :]): line
         for at, line in document.lines.items()
-        if at[:depth] == entry.location and len(at) > depth and at[depth] in ours
+        if at[:depth] == entry.location and len(at) > depth and at[depth] in new_keys
     }
     data = {"style": fields.get("style"), "characters": {character: character}}
     return replace(document, data={**data, "scenes": fields[what]}, lines=lines)
@@ -89,11 +89,11 @@ def _chosen(entries: list[_Entry], choice: str | None, document: Document) -> _E
     if choice is None and len(entries) == 1:
         return entries[0]
     wanted = (choice or "").strip().lower()
-    found = [e for number, e in enumerate(entries, 1) if wanted in (str(number), *e.names)]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        names = listed(entry.names[0] for entry in found)
+    matches = [e for number, e in enumerate(entries, 1) if wanted in (str(number), *e.names)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        names = listed(entry.names[0] for entry in matches)
         raise StoryloomError(f"{excerpt(wanted)} fits several stories. Use --story with: {names}.")
     by_name = "".join(f", or as in {excerpt(name)}" for name in entries[0].names)
     raise StoryloomError(

@@ -1,4 +1,4 @@
-"""A file's contents as plain data that remembers its lines."""
+"""A story file's contents as plain data, with the line number of each value."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +14,7 @@ class Document:
     lines: dict[Location, int] = field(default_factory=dict)
 
     def where(self, location: Location) -> str:
-        """The start of a message about the value at `location`, or the nearest around it."""
+        """Returns a message prefix with the line of `location`, or of its nearest known parent."""
         while location and location not in self.lines:
             location = location[:-1]
         return f"{self.path}, line {self.lines[location]}: " if location else f"{self.path}: "

@@ -28,12 +28,12 @@ READERS = (
     Reader((".yaml", ".yml"), looks_like_yaml, parse_yaml),
     Reader((), lambda _: True, parse_text),
 )
-# No reader claims .txt, since editors add it to story.yaml without being asked.
+# No reader lists .txt, since editors add it to story.yaml without being asked.
 STORY_ENDINGS = (*(ending for reader in READERS for ending in reader.endings), ".txt")
 
 
 def read_document(path: Path) -> Document:
-    """The file as plain data, whichever of the formats it is written in."""
+    """Reads a story file of any supported format into plain data."""
     text = as_typed(read_text(path))
     if text.startswith("{\\rtf"):
         raise StoryloomError(f"{path} is rich text. Save it as plain text.")
@@ -53,7 +53,7 @@ def _reader_for(path: Path, text: str) -> Reader:
 
 
 def as_typed(text: str) -> str:
-    """Undo what copying from a page or a chat adds, keeping every line's number."""
+    """Removes code fences and normalises line ends and spaces, keeping the line numbers."""
     text = re.sub(r"\r\n?", "\n", text).replace("\u00a0", " ")
     return re.sub(r"(?m)^```\w* *$", "", text)
 

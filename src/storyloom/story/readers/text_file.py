@@ -1,4 +1,4 @@
-"""A story as plain text: the character on the first line, then a scene a line."""
+"""Reads a plain text story: the character on the first line, then one scene on each line."""
 
 import re
 from pathlib import Path
@@ -15,7 +15,7 @@ _NUMBER = (
 )
 _MARKER = re.compile(f"(?:{_BULLET})?(?:{_NUMBER})|{_BULLET}", re.IGNORECASE)
 _LABEL = re.compile(r"(title|style|character)s?\s*:\s*(.*)|#+\s+(.*)", re.IGNORECASE)
-_FURNITURE = re.compile(rf"#*\s*(?:scenes|{_NUMBERED})\s*[.:]?|[-=_*]{{3,}}", re.IGNORECASE)
+_HEADING_OR_RULE = re.compile(rf"#*\s*(?:scenes|{_NUMBERED})\s*[.:]?|[-=_*]{{3,}}", re.IGNORECASE)
 
 
 def parse_text(text: str, path: Path) -> Document:
@@ -24,11 +24,11 @@ def parse_text(text: str, path: Path) -> Document:
     items: list[str] = []  # the character, then the scenes
     marked_indent, any_marked = None, False
     for number, typed in enumerate(text.splitlines(), 1):
-        if not (line := typed.strip()) or _FURNITURE.fullmatch(line):
+        if not (line := typed.strip()) or _HEADING_OR_RULE.fullmatch(line):
             continue
         if len(items) > MAX_SCENES + 1:
             raise document.error(number, f"a story may have at most {MAX_SCENES} scenes.")
-        if _FURNITURE.fullmatch(line := line.replace("**", "")):
+        if _HEADING_OR_RULE.fullmatch(line := line.replace("**", "")):
             continue
         indent, marker = len(typed) - len(typed.lstrip()), _MARKER.match(line)
         words = line[marker.end() :] if marker else line

@@ -1,4 +1,4 @@
-"""YAML read as people mean it: every value is the text typed, so `1984` and `no` stay words."""
+"""Reads YAML with every scalar as a string, so that `1984` and `no` stay as they were typed."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from storyloom.story.readers.document import Document
 _MAX_DEPTH = 8
 _MAX_VALUES = 40_000
 _MAX_CHARACTERS = 2_000_000
-_NOTHING = ("", "~", "null", "Null", "NULL")
+_NULLS = ("", "~", "null", "Null", "NULL")
 _QUOTE_IT = "put the whole text in quotes"
 _ADVICE = f"Check the indentation; if text has : # [ {{ * @ % or a quote, {_QUOTE_IT}."
 
@@ -54,10 +54,10 @@ class _Reader:
         for event in self._events:
             if isinstance(event, yaml.NodeEvent) and (data := self._value(event, ())) is not None:
                 if self._document.data is not None:
-                    raise self._fault(event, "a second story starts here. Keep one to a file.")
+                    raise self._error(event, "a second story starts here. Keep one to a file.")
                 self._document.data = data
         for anchor in self._unused.values():
-            raise self._fault(anchor, f"YAML would drop the word after a leading &; {_QUOTE_IT}.")
+            raise self._error(anchor, f"YAML would drop the word after a leading &; {_QUOTE_IT}.")
         if self._document.data is None:
             raise StoryloomError(f"{self._document.path} is empty.")
 
@@ -66,9 +66,9 @@ class _Reader:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event)
         if len(location) > _MAX_DEPTH:
-            raise self._fault(event, f"this is nested more than {_MAX_DEPTH} deep.")
+            raise self._error(event, f"this is nested more than {_MAX_DEPTH} deep.")
         if event.tag not in (None, "tag:yaml.org,2002:str"):
-            raise self._fault(event, f"YAML reads a leading ! as a tag; {_QUOTE_IT}.")
+            raise self._error(event, f"YAML reads a leading ! as a tag; {_QUOTE_IT}.")
         values, characters = self._values, self._characters
         self._count(event, 1, len(getattr(event, "value", "")))
         value: object
@@ -92,7 +92,7 @@ class _Reader:
             return text
         # `door #4` would lose its number to a comment. A real comment has a space after its #.
         if cut := re.compile(r"[ \t]+#[^\s#].*").match(self._text, event.end_mark.index):
-            raise self._fault(
+            raise self._error(
                 event,
                 f"YAML would drop {excerpt(cut[0].strip())} as a comment. If it is part of your "
                 f"text, {_QUOTE_IT}; if not, put a space after the #.",
@@ -102,7 +102,7 @@ class _Reader:
             line = _line(event) + typed.count("\n", 0, item.end())
             message = "this dash is indented too far, so YAML joins it to the line above."
             raise self._document.error(line, message)
-        return None if text in _NOTHING else text
+        return None if text in _NULLS else text
 
     def _mapping(self, location: Location) -> dict[str, object]:
         mapping: dict[str, object] = {}
@@ -110,12 +110,12 @@ class _Reader:
         lines: dict[str, int] = {}
         for event in self._children():
             if not isinstance(event, yaml.ScalarEvent):
-                raise self._fault(event, f"a key should be a plain word here; {_QUOTE_IT}.")
+                raise self._error(event, f"a key should be a plain word here; {_QUOTE_IT}.")
             name = event.value.strip()
             key = name if location[-1:] == ("characters",) else name.lower()
             if key in lines:
                 message = f"the key {excerpt(name)} is already on line {lines[key]}. Keep one."
-                raise self._fault(event, message)
+                raise self._error(event, message)
             lines[key] = self._document.lines[(*location, key)] = _line(event)
             following = next(self._events)
             value = self._value(following, (*location, key))
@@ -128,14 +128,14 @@ class _Reader:
         return merged | mapping
 
     def _refuse_stray_words(self, key: Any) -> None:
-        """In `{prompt: wet, cold}` YAML takes `cold` for a key with no value."""
+        """Raises for text like `{prompt: wet, cold}`, where YAML reads `cold` as an empty key."""
         if not re.compile(r"\s*:").match(self._text, key.end_mark.index):
             message = f"YAML ends your text at the comma before {excerpt(key.value)}; {_QUOTE_IT}."
-            raise self._fault(key, message)
+            raise self._error(key, message)
 
     def _alias(self, event: Any) -> object:
         if event.anchor not in self._anchors:
-            raise self._fault(event, f"YAML reads a leading * as an alias; {_QUOTE_IT}.")
+            raise self._error(event, f"YAML reads a leading * as an alias; {_QUOTE_IT}.")
         value, values, characters = self._anchors[event.anchor]
         self._unused.pop(event.anchor, None)
         self._count(event, values, characters)
@@ -149,13 +149,13 @@ class _Reader:
         self._values += values
         self._characters += characters
         if self._values > _MAX_VALUES or self._characters > _MAX_CHARACTERS:
-            raise self._fault(
+            raise self._error(
                 event,
                 f"the story is too large: with aliases expanded it may have {_MAX_VALUES} values "
                 f"and {_MAX_CHARACTERS} characters.",
             )
 
-    def _fault(self, event: Any, message: str) -> StoryloomError:
+    def _error(self, event: Any, message: str) -> StoryloomError:
         return self._document.error(_line(event), message)
 
 
