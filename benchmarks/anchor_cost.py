@@ -1,4 +1,4 @@
-"""Count anchor's FLOPs and record on SDXL's real architecture, with no weights at all."""
+"""Counts anchor's FLOPs and recorded bytes on SDXL's architecture, without any weights."""
 
 from collections.abc import Callable
 from typing import Any
@@ -23,7 +23,7 @@ _GRID, _STEPS = (128, 128), 50
 
 
 def anchor_cost() -> dict[str, float]:
-    """At 1024 px and 50 guided steps, in the worst case: a subject that fills its portrait."""
+    """Counts at 1024 px and 50 guided steps, for the worst case: a subject filling its portrait."""
     pipe, pixels = random_sdxl("meta", torch.float32), torch.empty(1, 3, 1024, 1024, device="meta")
     unet, vae = pipe.unet, pipe.vae
     layers, record = attention_layers(unet, cross=False), dict[str, Tensor]()
@@ -34,20 +34,20 @@ def anchor_cost() -> dict[str, float]:
                 "text_embeds": torch.empty(branches, 1280),
                 "time_ids": torch.empty(branches, 6),
             }
-            given = (
+            args = (
                 torch.empty(branches, 4, *_GRID),
                 torch.empty(1),
                 torch.empty(branches, 77, 2048),
             )
-        unet(*given, added_cond_kwargs=extra)
+        unet(*args, added_cond_kwargs=extra)
 
-    def keep(
-        layer: AttentionLayer, attend: Attend, own: Tensor, _: Any, __: Tensor | None
+    def record_input(
+        layer: AttentionLayer, attend: Attend, hidden_states: Tensor, _: Any, __: Tensor | None
     ) -> Tensor:
-        record[layer.name] = own
-        return attend(own, None, None)
+        record[layer.name] = hidden_states
+        return attend(hidden_states, None, None)
 
-    with hooked_attention(layers, keep):
+    with hooked_attention(layers, record_input):
         one_pass = _flops(lambda: step(1))
     plain = 2 * one_pass * _STEPS
     figures = {"record, GB in half precision": sum(2 * t.numel() for t in record.values()) / 1e9}
@@ -55,8 +55,8 @@ def anchor_cost() -> dict[str, float]:
         regions = [region_mask(box, _GRID) for box in columns(count)]
         with hooked_attention(layers, to_portraits([record] * count, regions, 4)):
             figures[f"a scene of {count}, against plain"] = _flops(lambda: step(2)) * _STEPS / plain
-    studying = PASSES * one_pass + 3 * _flops(lambda: vae.encode(pixels))
-    return figures | {"studying a portrait, once, against plain": studying / plain}
+    analysis = PASSES * one_pass + 3 * _flops(lambda: vae.encode(pixels))
+    return figures | {"studying a portrait, once, against plain": analysis / plain}
 
 
 def _flops(work: Callable[[], object]) -> int:

@@ -1,4 +1,4 @@
-"""How often a scene's own prop survives the pull of the portrait, on the built-in model."""
+"""Measures how often `anchor` keeps a prop that only the scene names, on the built-in model."""
 
 from random import Random
 from statistics import fmean

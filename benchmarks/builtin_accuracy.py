@@ -1,4 +1,4 @@
-"""How well the built-in model follows plain prompts."""
+"""Measures how well the built-in model follows plain prompts."""
 
 from collections.abc import Sequence
 from random import Random
@@ -11,7 +11,7 @@ from storyloom.builtin.world import Look
 
 
 def prompt_following(pipe: StoryPipeline, pictures: int) -> dict[str, float]:
-    """Shares of plain one-character pictures that show what was asked, and their mean damage."""
+    """Returns the shares of one-character pictures that match their prompt, and mean damage."""
     rng, rows = Random(0), []
     for seed in range(pictures):
         asked = rng.choice(world.LOOKS)

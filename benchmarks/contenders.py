@@ -1,4 +1,4 @@
-"""The ways of drawing one story that the speed benchmark sets against each other."""
+"""The ways of drawing one story that the speed benchmark compares."""
 
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -32,7 +32,7 @@ PARTS = {
 class Contender:
     pipe: Any
     draw: Callable[[int], Image.Image]
-    """Draws the scene of that index."""
+    """A function that draws the scene with a given index."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Job:
     scenes: int
 
     def shots(self, backbone: Backbone, **settings: Any) -> tuple[list[Shot], dict[str, Any]]:
-        """The story's, and last a scene to warm up on, which shares no text with them."""
+        """Plans the story's shots, followed by a warm-up shot that shares no text with them."""
         example = Story.read(EXAMPLE_STORY)
         [(name, character)] = example.characters.items()
         common = {"size": (self.side, self.side), "steps": self.steps, "guidance": 5}
@@ -53,15 +53,15 @@ class Job:
             cast = {"characters": {name: character}, "style": example.style, "scenes": scenes}
             story = Story.parse(cast | {"settings": Settings.parse(common | settings)})
             planned = plan(story, backbone.spec, story.settings.chosen_method())
-            own, portraits = with_portrait_pictures(story, planned, {name: portrait})
-            shots += own
+            anchored, portraits = with_portrait_pictures(story, planned, {name: portrait})
+            shots += anchored
         return shots, portraits
 
     def pipeline(self) -> Any:
         return random_sdxl(self.device, self.dtype)
 
     def tuned_pipeline(self) -> Any:
-        """As storyloom would load it with `--compile`."""
+        """Returns the pipeline as storyloom would load it with `--compile`."""
         pipe = self.pipeline()
         optimise_weights(pipe, torch.device(self.device))
         return pipe
@@ -69,10 +69,8 @@ class Job:
 
 def ours(job: Job, pipe: Any, method: str, compile: bool = False, draft: bool = False) -> Contender:
     backbone = Backbone(pipe, compile=compile)
-    (shots, portraits), renderer = (
-        job.shots(backbone, method=method, draft=draft),
-        ShotRenderer(backbone),
-    )
+    shots, portraits = job.shots(backbone, method=method, draft=draft)
+    renderer = ShotRenderer(backbone)
     return Contender(pipe, lambda index: renderer.render(shots[index], portraits, None))
 
 
@@ -85,7 +83,7 @@ def without(part: str, contender: Contender) -> Contender:
 
 
 def stock(job: Job, pipe: Any) -> Contender:
-    """The prompts and the noise of our `plain`."""
+    """Draws with stock diffusers, using the same prompts and noise as storyloom's `plain`."""
     shots, _ = job.shots(Backbone(pipe), method="plain")
 
     def draw(index: int) -> Image.Image:
@@ -108,12 +106,12 @@ def stock(job: Job, pipe: Any) -> Contender:
 
 
 def stock_compiled(job: Job) -> Contender:
-    """Channels last, fused projections, and the whole UNet as one compiled CUDA graph."""
-    contender, whole = stock(job, job.pipeline()), partial(torch.compile, fullgraph=True)
+    """Uses channels-last layout, fused projections, and the whole UNet as one compiled graph."""
+    contender, compile_whole = stock(job, job.pipeline()), partial(torch.compile, fullgraph=True)
     pipe = contender.pipe
     pipe.unet.fuse_qkv_projections()
     pipe.unet.to(memory_format=torch.channels_last)
     pipe.vae.to(memory_format=torch.channels_last)
-    pipe.unet = whole(pipe.unet, mode="reduce-overhead")
-    pipe.vae.decoder = whole(pipe.vae.decoder)
+    pipe.unet = compile_whole(pipe.unet, mode="reduce-overhead")
+    pipe.vae.decoder = compile_whole(pipe.vae.decoder)
     return contender

@@ -1,4 +1,4 @@
-"""Peak memory and time of `storyloom draw` for 24 scenes and for 240, on the built-in model."""
+"""Measures peak memory and time of `storyloom draw` for 24 and 240 scenes on the built-in model."""
 
 import os
 import subprocess
@@ -11,7 +11,7 @@ from storyloom.builtin import world
 
 
 def measure(scenes: int) -> tuple[float, float]:
-    """Megabytes and seconds, in a process of its own. For Linux."""
+    """Returns the peak megabytes and the seconds of a draw in a new process. It needs Linux."""
     places = [wording for wordings in world.PLACES.values() for wording in wordings]
     with TemporaryDirectory() as folder:
         story = Path(folder, "story.txt")

@@ -1,4 +1,4 @@
-"""SDXL at full size with random weights, built with no download. As a command, it saves one."""
+"""Builds full-size SDXL with random weights and no download. Run as a command, it saves one."""
 
 import argparse
 from pathlib import Path
@@ -17,7 +17,7 @@ from storyloom.builtin import MODEL_FOLDER
 
 
 def random_sdxl(device: str, dtype: torch.dtype) -> Any:
-    """The same weights at every call. Its tokenizers are the built-in model's."""
+    """Builds the same weights at every call, and uses the built-in model's tokenizers."""
     torch.manual_seed(0)
     tokenizer = CLIPTokenizer.from_pretrained(MODEL_FOLDER / "tokenizer", known_words=None)
     ends = {"bos_token_id": tokenizer.bos_token_id, "eos_token_id": tokenizer.eos_token_id}

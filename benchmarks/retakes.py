@@ -1,4 +1,4 @@
-"""What a retake changes and keeps on the built-in model, for each value of --vary."""
+"""Measures what a retake changes and keeps on the built-in model, for each value of --vary."""
 
 import argparse
 from random import Random

@@ -1,4 +1,4 @@
-"""Time storyloom and stock diffusers in turn on full-size SDXL with random weights. For Linux."""
+"""Times storyloom and stock diffusers on full-size SDXL with random weights. It needs Linux."""
 
 import argparse
 import re
@@ -33,7 +33,7 @@ GPU = Job("cuda", torch.float16, side=1024, steps=50, scenes=6)
 CPU = Job("cpu", torch.float32, side=256, steps=3, scenes=6)
 
 
-def field(job: Job, peer: bool, parts: bool) -> dict[str, Contender]:
+def all_contenders(job: Job, peer: bool, parts: bool) -> dict[str, Contender]:
     pipe = job.pipeline()
     rows = {"stock": stock(job, pipe)} | {name: ours(job, pipe, name) for name in METHODS}
     if parts:
@@ -56,8 +56,8 @@ def drafts(job: Job) -> dict[str, Contender]:
     return {"stock": stock(job, pipe), "decorstory --draft": draft}
 
 
-def race(job: Job, rows: dict[str, Contender]) -> None:
-    """Every row draws a scene before any draws the next, so that drift falls on all alike."""
+def compare_times(job: Job, rows: dict[str, Contender]) -> None:
+    """Times all rows on one scene before the next, so that machine drift affects all equally."""
     firsts = {}
     for name, row in rows.items():
         firsts[name] = _first_picture(job, row)
@@ -68,36 +68,36 @@ def race(job: Job, rows: dict[str, Contender]) -> None:
             times[name].append(_seconds(row, index))
     print("\n| | Seconds a picture | Against stock | Peak GB | Against stock | First picture, s |")
     print("|---" * 6 + "|")
-    for name, own in times.items():
-        ratios = [mine / theirs for mine, theirs in zip(own, times["stock"], strict=True)]
+    for name, seconds in times.items():
+        ratios = [taken / baseline for taken, baseline in zip(seconds, times["stock"], strict=True)]
         first, peak = firsts[name]
         memory = f"{peak / 1e9:.2f} | {peak / firsts['stock'][1]:.3f}"
-        print(f"| {name} | {_spread(own)} | {_spread(ratios)} | {memory} | {first:.1f} |")
+        print(f"| {name} | {_spread(seconds)} | {_spread(ratios)} | {memory} | {first:.1f} |")
 
 
 def against_float32(job: Job, rows: dict[str, Contender]) -> None:
-    """Another scene from the same noise shows what a real difference would look like."""
+    """Prints each row's error against float32, with a different scene as a scale for comparison."""
     torch.backends.cudnn.allow_tf32 = False
-    latent, picture = _result(stock(job, job.pipeline().to(dtype=torch.float32)), 0)
+    latent, picture = _latent_and_picture(stock(job, job.pipeline().to(dtype=torch.float32)), 0)
     torch.backends.cudnn.allow_tf32 = True
-    previews = {name: (rows[name], 0) for name in ("stock", "plain", "plain --compile")}
+    cases = {name: (rows[name], 0) for name in ("stock", "plain", "plain --compile")}
     print("\n| Against stock in float32 | Latent, relative error | Pixels, mean error of 255 |")
     print("|---" * 3 + "|")
-    for name, trial in (previews | {"stock, another scene": (rows["stock"], 1)}).items():
-        own_latent, own_picture = _result(*trial)
-        error = float((own_latent - latent).norm() / latent.norm())
-        print(f"| {name} | {error:.4f} | {np.abs(own_picture - picture).mean():.2f} |")
+    for name, case in (cases | {"stock, another scene": (rows["stock"], 1)}).items():
+        row_latent, row_picture = _latent_and_picture(*case)
+        error = float((row_latent - latent).norm() / latent.norm())
+        print(f"| {name} | {error:.4f} | {np.abs(row_picture - picture).mean():.2f} |")
 
 
 def sdec_milliseconds() -> list[float]:
-    """For an identity and a scene of 20 tokens each."""
+    """Times SDeC's edit for an identity and a scene of 20 tokens each."""
     rows, scene = torch.randn(77, 2048), torch.randn(21, 2048)
     edit = partial(decontextualise, rows, slice(1, 21), scene)
     return [1000 * seconds for seconds in timeit.repeat(edit, number=1, repeat=51)[1:]]
 
 
 def _seconds(row: Contender, index: int) -> float:
-    """A picture is in the CPU's memory when it is returned, so the GPU has finished."""
+    """Times one picture. It is returned in CPU memory, so the GPU needs no synchronising."""
     started = time.perf_counter()
     picture = row.draw(index)
     seconds = time.perf_counter() - started
@@ -107,7 +107,7 @@ def _seconds(row: Contender, index: int) -> float:
 
 
 def _first_picture(job: Job, row: Contender) -> tuple[float, int]:
-    """Its time and peak bytes: on a GPU, the row's own weights and all that it then reserves."""
+    """Returns the warm-up's seconds and peak bytes, leaving out other rows' weights on a GPU."""
     if job.device == "cpu":
         Path("/proc/self/clear_refs").write_text("5")
         seconds = _seconds(row, -1)
@@ -115,15 +115,15 @@ def _first_picture(job: Job, row: Contender) -> tuple[float, int]:
         return seconds, 1024 * int(peak)
     torch.cuda.empty_cache()
     torch.cuda.reset_peak_memory_stats()
-    parts = (own for own in row.pipe.components.values() if isinstance(own, torch.nn.Module))
+    parts = (part for part in row.pipe.components.values() if isinstance(part, torch.nn.Module))
     others = torch.cuda.memory_reserved() - sum(w.nbytes for p in parts for w in p.parameters())
     return _seconds(row, -1), torch.cuda.max_memory_reserved() - others
 
 
-def _result(row: Contender, index: int) -> tuple[Tensor, np.ndarray]:
+def _latent_and_picture(row: Contender, index: int) -> tuple[Tensor, np.ndarray]:
     latents: list[Tensor] = []
     with row.pipe.vae.post_quant_conv.register_forward_pre_hook(
-        lambda _, given: latents.append(given[0].float()), prepend=True
+        lambda _, args: latents.append(args[0].float()), prepend=True
     ):
         picture = row.draw(index)
     return latents[0], np.asarray(picture, dtype=float)
@@ -146,8 +146,10 @@ def main() -> None:
         job = replace(job, steps=GPU.steps, scenes=2)
     print(f"{job}, {hardware}, torch {torch.__version__}. Medians, and least to most.")
     print(f"SDeC's edit, ms: {_spread(sdec_milliseconds())}")
-    rows = drafts(job) if args.drafts else field(job, peer=not args.no_peer, parts=args.parts)
-    race(job, rows)
+    rows = (
+        drafts(job) if args.drafts else all_contenders(job, peer=not args.no_peer, parts=args.parts)
+    )
+    compare_times(job, rows)
     if job is GPU:
         against_float32(job, rows)
 

@@ -1,4 +1,4 @@
-"""Train every part in turn and save them as one diffusers folder. Run it again to resume."""
+"""Trains every component and saves them as one diffusers folder. Run it again to resume."""
 
 import argparse
 from pathlib import Path
@@ -37,7 +37,7 @@ def main() -> None:
         add_watermarker=False,
     )
     train_unet(pipe, args.unet_steps, work)
-    # Half precision halves the wheel; diffusers widens it again on loading.
+    # Half precision halves the wheel's size, and diffusers converts it back on loading.
     pipe.unet.half()
     for part in (pipe.unet, pipe.vae):
         for weight in part.parameters():

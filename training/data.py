@@ -1,4 +1,4 @@
-"""Random pictures of the world, and captions that tell part of what they show."""
+"""Generates random pictures of the built-in world, and captions that partly describe them."""
 
 import string
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from random import Random
 from storyloom.builtin import world
 from storyloom.builtin.world import Figure, Look, Picture
 
-# Places favour some traits, as they do in photographs. That is what makes a character drift.
+# Places favour some traits, as in photographs, which makes characters drift between scenes.
 _FAVOURED = {
     "snow": ("grey", "scarf"),
     "sea": ("blue", "hat"),
@@ -18,9 +18,9 @@ _FAVOURED = {
     "night": ("blue", "crown"),
     "home": ("pink", None),
 }
-_PULL = 0.25
+_FAVOURED_CHANCE = 0.25
 
-# Words that captions use and that change nothing in the picture.
+# Captions use these words, but they change nothing in the picture.
 _STYLES = ("a picture of", "a drawing of", "a cartoon of", "an illustration of")
 _ADJECTIVES = ("little", "small", "happy")
 _VERBS = ("standing", "walking", "playing", "waiting", "smiling")
@@ -79,9 +79,9 @@ def random_caption(rng: Random, picture: Picture) -> Caption:
             wording = wording.split(" ", 1)[-1]
         phrases.append((wording, 0))
         facts.add(place)
-    # People type words that the model has never seen; it should read past them.
+    # People type words that the model has never seen, so it must learn to ignore them.
     for _ in range(rng.choice((0, 0, 0, 1, 2, 3))):
-        phrases.insert(rng.randint(0, len(phrases)), (_nonsense(rng), 0))
+        phrases.insert(rng.randint(0, len(phrases)), (_random_word(rng), 0))
     return Caption(tuple(phrases), frozenset(facts))
 
 
@@ -89,8 +89,8 @@ def _random_look(rng: Random, place: str) -> Look:
     colour, accessory = _FAVOURED[place]
     return Look(
         rng.choice(world.SPECIES),
-        colour if rng.random() < _PULL else rng.choice(list(world.COLOURS)),
-        accessory if rng.random() < _PULL else rng.choice([None, *world.ACCESSORIES]),
+        colour if rng.random() < _FAVOURED_CHANCE else rng.choice(list(world.COLOURS)),
+        accessory if rng.random() < _FAVOURED_CHANCE else rng.choice([None, *world.ACCESSORIES]),
     )
 
 
@@ -108,14 +108,14 @@ def _describe(rng: Random, look: Look) -> tuple[list[str], list[str]]:
 
 
 def _listed_places(rng: Random, shown: str) -> list[str]:
-    """Usually the place shown; sometimes none, or several of which the picture shows one."""
+    """Returns a caption's places: usually the one shown, sometimes none, or several with it."""
     [count] = rng.choices([0, 1, rng.randint(2, 8)], [0.06, 0.74, 0.20])
     places = [shown, *rng.choices(list(world.PLACES), k=7)][:count]
     rng.shuffle(places)
     return places
 
 
-def _nonsense(rng: Random) -> str:
+def _random_word(rng: Random) -> str:
     if rng.random() < 0.2:
         return rng.choice(",.!")
     return "".join(rng.choices(string.ascii_lowercase, k=rng.randint(2, 8)))

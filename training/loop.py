@@ -14,7 +14,7 @@ _CHECKPOINT_EVERY = 100
 def fit(
     model: nn.Module, loss_at: Callable[[int, Random], Tensor], steps: int, rate: float, file: Path
 ) -> None:
-    """Train up to `steps`, going on from the checkpoint in `file` if there is one.
+    """Trains up to `steps`, resuming from the checkpoint in `file` if there is one.
 
     Each step is seeded by its number, so a resumed run sees the batches an unbroken one would.
     """
@@ -33,7 +33,7 @@ def fit(
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         for optimiser in optimisers:
-            # Warm up, hold, then fall to zero over the last 60%, which stands in for an EMA.
+            # The rate warms up, holds, then falls to zero over the last 60%, replacing an EMA.
             optimiser.param_groups[0]["lr"] = rate * min(step / 50, 1, (1 - step / steps) / 0.6)
             optimiser.step()
             optimiser.zero_grad()
@@ -78,7 +78,7 @@ class _Muon(torch.optim.Optimizer):
 
 
 def _orthogonalise(matrix: Tensor) -> Tensor:
-    """Newton-Schulz steps that push every singular value towards one."""
+    """Runs Newton-Schulz steps that push every singular value towards one."""
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalise(matrix.T).T
     x: Tensor = matrix / (torch.linalg.norm(matrix) + 1e-12)

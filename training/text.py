@@ -1,4 +1,4 @@
-"""The tokenizer and the two text encoders."""
+"""Builds the tokenizer and trains the two text encoders."""
 
 import string
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ _CLIP_ROW_LENGTH = 28.0
 
 
 def build_tokenizer() -> CLIPTokenizer:
-    """CLIP's byte-pair scheme: a known word is one token, any other about one a pair of letters."""
+    """Builds a CLIP tokenizer in which a known word is one token, and others split into pairs."""
     letters = string.ascii_lowercase
     merges = [(a, b + end) for end in ("</w>", "") for a in letters for b in letters]
     for word in known_words():
@@ -50,7 +50,7 @@ def token_ids(tokenizer: CLIPTokenizer, captions: Sequence[Caption]) -> Tensor:
 def train_encoder(
     kind: type[Encoder], tokenizer: CLIPTokenizer, steps: int, file: Path, seed: int
 ) -> Encoder:
-    """Teach the pooled vector a caption's facts, and each row its word and whom that describes."""
+    """Trains the pooled vector to predict a caption's facts, and each row its word and figure."""
     torch.manual_seed(seed)
     encoder = kind(_config(tokenizer))
     words = tokenizer.convert_tokens_to_ids([word + "</w>" for word in known_words()])
@@ -103,9 +103,9 @@ def _figure_of_row(tokenizer: CLIPTokenizer, captions: Sequence[Caption]) -> Ten
 
 @torch.no_grad()
 def _lengthen_rows(encoder: nn.Module, tokenizer: CLIPTokenizer) -> None:
-    """Give rows the length of CLIP's, which SVR's constants assume.
+    """Scales the hidden states to the norm of CLIP's, which SVR's constants assume.
 
-    Every write to the residual stream is scaled alike, and LayerNorm ignores scale.
+    Every write to the residual stream is scaled alike, so the outputs of LayerNorm are unchanged.
     """
     rng = Random(0)
     ids = token_ids(tokenizer, [random_caption(rng, random_picture(rng)) for _ in range(256)])

@@ -1,4 +1,4 @@
-"""The denoiser, trained on the frozen autoencoder's latents and the frozen encoders' rows."""
+"""Trains the UNet on the frozen autoencoder's latents and the frozen encoders' rows."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -33,7 +33,7 @@ def build_scheduler() -> EulerDiscreteScheduler:
 
 
 def build_unet() -> UNet2DConditionModel:
-    """SDXL's three levels, with attention in the lower two."""
+    """Builds a small UNet with SDXL's three levels, and attention in the lower two."""
     torch.manual_seed(0)
     unet = UNet2DConditionModel(
         sample_size=_SIDE,
@@ -51,7 +51,7 @@ def build_unet() -> UNet2DConditionModel:
         addition_time_embed_dim=_SIZE_WIDTH,
         projection_class_embeddings_input_dim=WIDTH + 6 * _SIZE_WIDTH,
     )
-    # The defaults that storyloom draws with. diffusers keeps keys that start with an underscore.
+    # storyloom reads its defaults here. diffusers keeps keys that start with an underscore.
     unet.register_to_config(_sampling={"steps": 16, "guidance": 3.0})
     return unet
 
@@ -67,7 +67,7 @@ def train_unet(pipe: StableDiffusionXLPipeline, steps: int, work: Path) -> None:
     def loss_at(step: int, rng: Random) -> Tensor:
         chosen = rng.choices(range(len(pictures)), k=_BATCH)
         rows, pooled = _conditioning(pipe, [random_caption(rng, pictures[i]) for i in chosen])
-        # One draw from each slice of the schedule, leaning to high noise, where words matter.
+        # Timesteps are stratified, and biased to high noise, where the prompt matters most.
         slices = (torch.randperm(_BATCH) + torch.rand(_BATCH)) / _BATCH
         t = (slices**0.65 * len(signal)).long().clamp(max=len(signal) - 1)
         alpha = signal[t].view(-1, 1, 1, 1)
@@ -94,21 +94,21 @@ def _conditioning(
     outputs = [e(ids, output_hidden_states=True) for e in (pipe.text_encoder, pipe.text_encoder_2)]
     rows = torch.cat([output.hidden_states[-2] for output in outputs], dim=-1)
     pooled = outputs[1].text_embeds
-    # The pooled vector and the end rows sum a caption up. Left reliable, they are all that so
-    # small a model reads, and it never learns to attend to words as a large one does.
-    pooled = torch.where(_sometimes(0.6), pooled.roll(1, 0), pooled)
-    damping = torch.where(_sometimes(0.5), torch.rand(len(ids), 1), 1)
+    # The pooled vector and the end rows summarise a caption. They are corrupted at times, or so
+    # small a model would read only them and never learn to attend to words as a large one does.
+    pooled = torch.where(_random_mask(0.6), pooled.roll(1, 0), pooled)
+    damping = torch.where(_random_mask(0.5), torch.rand(len(ids), 1), 1)
     rows = rows * torch.where(ids == pipe.tokenizer.eos_token_id, damping, 1)[..., None]
-    kept = ~_sometimes(0.1)
-    return rows * kept[..., None], pooled * kept
+    conditioned = ~_random_mask(0.1)
+    return rows * conditioned[..., None], pooled * conditioned
 
 
-def _sometimes(chance: float) -> Tensor:
+def _random_mask(chance: float) -> Tensor:
     return torch.rand(_BATCH, 1) < chance
 
 
 def _figure_weights(picture: world.Picture) -> Tensor:
-    """Backdrops are learnt at once, so count the figures' errors for more."""
+    """Weights the loss towards the figures, because backgrounds are learnt quickly."""
     weights = torch.full((1, _SIDE, _SIDE), 0.5)
     for figure in picture.figures:
         rows = slice(figure.y // _FACTOR, (figure.y + world.FIGURE_HEIGHT) // _FACTOR)

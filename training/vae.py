@@ -1,4 +1,4 @@
-"""The autoencoder: 64 px pictures to 16 px latents and back."""
+"""Trains the autoencoder, which maps 64 px pictures to 16 px latents and back."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,14 +32,14 @@ def train_vae(steps: int, work: Path) -> AutoencoderKL:
     ).to(memory_format=torch.channels_last)
 
     def loss_at(step: int, rng: Random) -> Tensor:
-        # Crops are cheap; whole pictures come last, so that the norms learn their statistics.
+        # Crops are cheap. Whole pictures come last, so that the norm layers adapt to them.
         if step < 0.7 * steps:
             whole = pixels([random_picture(rng) for _ in range(8)])
             target = torch.stack([_crop(picture, rng) for picture in whole])
         else:
             target = pixels([random_picture(rng) for _ in range(4)])
         latents = vae.encode(target.contiguous(memory_format=torch.channels_last)).latent_dist.mean
-        # Noise teaches the decoder to forgive the UNet's small errors.
+        # Noise makes the decoder tolerate the UNet's small errors.
         noisy = latents + 0.12 * latents.std() * torch.randn_like(latents)
         error = vae.decode(noisy).sample - target
         centred = latents.mean((0, 2, 3)).square().mean() + (latents.std() - 1).square()

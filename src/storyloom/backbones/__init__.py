@@ -1,1 +1,1 @@
-"""Model families, and finding and loading their weights. Only this package imports diffusers."""
+"""Finds, loads and runs the models of each family. Only this package imports diffusers."""

@@ -1,4 +1,4 @@
-"""Which device and number type to draw with, and how long a CPU would take."""
+"""Chooses the device and dtype to draw with, and warns when a CPU would take long."""
 
 from collections.abc import Sequence
 
@@ -16,29 +16,29 @@ _DTYPES = {
     "fp16": torch.float16,
     "bf16": torch.bfloat16,
 }
-_FLOPS_A_CORE = 40e9
-_LONG_SECONDS = 15 * 60
+_FLOPS_PER_CORE = 40e9
+_WARN_ABOVE_SECONDS = 15 * 60
 
 
-def choose_device(wanted: str | torch.device | None) -> torch.device:
-    """The device asked for, if it is here; by default CUDA, then MPS, then the CPU."""
-    here = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
-    here += ["mps:0"] * torch.backends.mps.is_available() + ["cpu"]
-    name = here[0] if wanted is None else str(wanted).lower()
-    if name not in here and f"{name}:0" not in here:
+def choose_device(requested: str | torch.device | None) -> torch.device:
+    """Returns the requested device if it exists. The default is CUDA, then MPS, then the CPU."""
+    available = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+    available += ["mps:0"] * torch.backends.mps.is_available() + ["cpu"]
+    name = available[0] if requested is None else str(requested).lower()
+    if name not in available and f"{name}:0" not in available:
         raise StoryloomError(
-            f"There is no device {excerpt(name)} here. --device can be: {', '.join(here)}."
+            f"There is no device {excerpt(name)} here. --device can be: {', '.join(available)}."
         )
     return torch.device(name)
 
 
 def choose_dtype(
-    wanted: str | torch.dtype | None, device: torch.device, half: torch.dtype = torch.float16
+    requested: str | torch.dtype | None, device: torch.device, half: torch.dtype = torch.float16
 ) -> torch.dtype:
-    """The type asked for; by default half precision, except on the CPU."""
-    if wanted is None:
+    """Returns the requested dtype. The default is half precision, or float32 on the CPU."""
+    if requested is None:
         return torch.float32 if device.type == "cpu" else half
-    name = str(wanted).lower().removeprefix("torch.")
+    name = str(requested).lower().removeprefix("torch.")
     if name not in _DTYPES:
         raise StoryloomError(f"There is no --dtype {excerpt(name)}. {suggest(name, _DTYPES)}")
     if device.type == "cpu" and _DTYPES[name] != torch.float32:
@@ -49,8 +49,8 @@ def choose_dtype(
 def warn_if_slow(shots: Sequence[Shot], spec: ModelSpec, device: torch.device) -> None:
     samplings = (shot.sampling for shot in shots)
     pixels = sum(s.width * s.height * s.steps * (2 if s.guidance > 1 else 1) for s in samplings)
-    seconds = pixels * spec.flops_per_pixel / (_FLOPS_A_CORE * torch.get_num_threads())
-    if device.type == "cpu" and seconds > _LONG_SECONDS:
+    seconds = pixels * spec.flops_per_pixel / (_FLOPS_PER_CORE * torch.get_num_threads())
+    if device.type == "cpu" and seconds > _WARN_ABOVE_SECONDS:
         time = f"{seconds / 3600:.0f} hours" if seconds > 5400 else f"{seconds / 60:.0f} minutes"
         warn(
             f"On this CPU the story will take roughly {time}. Press Ctrl-C to stop; use a GPU, "

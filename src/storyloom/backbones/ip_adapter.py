@@ -1,4 +1,4 @@
-"""Loads an IP-Adapter, and shows it the reference pictures of a shot."""
+"""Loads an IP-Adapter, and passes it the reference pictures of a shot."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -26,10 +26,9 @@ def load_ip_adapter(pipe: Any, location: str, resolver: FileResolver) -> None:
     file = resolver.file(location)
     encoder = image_encoder_of(file)
     if (remote := on_hub(location)) is not None:
-        beside = image_encoder_of(PurePosixPath(remote[1] or file.name))
-        encoder = (
-            resolver.folder(location, [f"{beside}/*.json", f"{beside}/*.safetensors"]) / beside
-        )
+        subfolder = image_encoder_of(PurePosixPath(remote[1] or file.name))
+        patterns = [f"{subfolder}/*.json", f"{subfolder}/*.safetensors"]
+        encoder = resolver.folder(location, patterns) / subfolder
     if not encoder.is_dir():
         raise StoryloomError("it needs its image_encoder folder beside it")
     model = load_complete(
@@ -46,9 +45,8 @@ def load_ip_adapter(pipe: Any, location: str, resolver: FileResolver) -> None:
     [projection] = pipe.unet.encoder_hid_proj.image_projection_layers
     first = next(part for part in projection.modules() if isinstance(part, torch.nn.Linear))
     pooled = isinstance(projection, ImageProjection)
-    if first.weight.shape[1] != (
-        model.config.projection_dim if pooled else model.config.hidden_size
-    ):
+    width = model.config.projection_dim if pooled else model.config.hidden_size
+    if first.weight.shape[1] != width:
         raise StoryloomError(f"it was made for another image encoder than {encoder}")
     for layer in _ip_adapters(pipe):
         if layer.to_k_ip[0].weight.shape != (layer.hidden_size, layer.cross_attention_dim):
@@ -62,7 +60,7 @@ def ip_adapter_inputs(
     pictures: Sequence[Image.Image],
     grid: tuple[int, int],
 ) -> Iterator[dict[str, Any]]:
-    """The pipeline's arguments for these references. With none, a loaded IP-Adapter is silenced."""
+    """Yields the pipeline's arguments for `pictures`. With none, the IP-Adapter's scale is 0."""
     layers = _ip_adapters(pipe)
     if guides and not (layers and pipe.image_encoder):
         raise StoryloomError(
@@ -79,20 +77,20 @@ def ip_adapter_inputs(
     scales, blank = [layer.scale for layer in layers], Image.new("RGB", (8, 8))
     others = len(scales[0]) - 1
     # The encoder would crop to the middle, and so cut the head off a standing figure.
-    squares = [padded(own, (side := min(max(own.size), 1024), side)) for own in pictures]
-    given: dict[str, Any] = {"ip_adapter_image": [squares or blank, *[blank] * others]}
+    squares = [padded(image, (side := min(max(image.size), 1024), side)) for image in pictures]
+    kwargs: dict[str, Any] = {"ip_adapter_image": [squares or blank, *[blank] * others]}
     scale: object = guides[0].weight if guides else 0.0
     if any(guide.region != WHOLE for guide in guides):
         masks = torch.cat([region_mask(guide.region, grid) for guide in guides])[None]
-        given["cross_attention_kwargs"] = {"ip_adapter_masks": [masks, *[None] * others]}
+        kwargs["cross_attention_kwargs"] = {"ip_adapter_masks": [masks, *[None] * others]}
         scale = [guide.weight for guide in guides]
     try:
         for layer in layers:
             layer.scale = [scale, *[0.0] * others]
-        yield given
+        yield kwargs
     finally:
-        for layer, own in zip(layers, scales, strict=True):
-            layer.scale = own
+        for layer, original in zip(layers, scales, strict=True):
+            layer.scale = original
 
 
 def _ip_adapters(pipe: Any) -> list[Any]:

@@ -1,4 +1,4 @@
-"""How a UNet's input and output relate to the clean latent, at each level of noise."""
+"""Relates a UNet's input and output to the clean latent at each level of noise."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-_STABLE_DIFFUSION = np.cumprod(1 - np.linspace(0.00085**0.5, 0.012**0.5, 1000) ** 2)
+_SD_ALPHAS_CUMPROD = np.cumprod(1 - np.linspace(0.00085**0.5, 0.012**0.5, 1000) ** 2)
 
 
 @dataclass(frozen=True)
@@ -28,20 +28,19 @@ class NoiseLevel:
 
 
 class NoiseSchedule:
-    """A level's depth runs from 0 for a clean latent to 1 for the most noise in training."""
+    """Maps timesteps to depths, which run from 0 (a clean latent) to 1 (the highest noise)."""
 
     def __init__(self, scheduler: Any) -> None:
-        self._predicts = scheduler.config.prediction_type
-        # EDM has no table of steps, so its depths are those of equal noise in Stable Diffusion's.
-        self._data = (
-            scheduler.config.sigma_data if hasattr(scheduler, "precondition_noise") else None
-        )
-        own = _STABLE_DIFFUSION if self._data else scheduler.alphas_cumprod.tolist()
-        self._alphas, self._steps = np.array(own), np.arange(len(own))
+        self._prediction_type = scheduler.config.prediction_type
+        # EDM has no table of alphas, so it uses Stable Diffusion's depth for the same noise.
+        is_edm = hasattr(scheduler, "precondition_noise")
+        self._sigma_data = scheduler.config.sigma_data if is_edm else None
+        alphas = _SD_ALPHAS_CUMPROD if self._sigma_data else scheduler.alphas_cumprod.tolist()
+        self._alphas, self._steps = np.array(alphas), np.arange(len(alphas))
 
     def depth(self, timestep: float) -> float:
-        if self._data:
-            alpha = 1 / (1 + (math.exp(4 * timestep) / self._data) ** 2)
+        if self._sigma_data:
+            alpha = 1 / (1 + (math.exp(4 * timestep) / self._sigma_data) ** 2)
             timestep = float(np.interp(-alpha, -self._alphas, self._steps))
         return timestep / len(self._alphas)
 
@@ -49,8 +48,8 @@ class NoiseSchedule:
         timestep = depth * len(self._alphas)
         alpha = float(np.interp(timestep, self._steps, self._alphas))
         signal, noise = max(alpha, 1e-12) ** 0.5, (1 - alpha) ** 0.5
-        if data := self._data:
-            out = data * noise * (1 if self._predicts == "epsilon" else -1)
+        if data := self._sigma_data:
+            out = data * noise * (1 if self._prediction_type == "epsilon" else -1)
             return NoiseLevel(
                 math.log(data * noise / signal) / 4, signal / data, noise, data * signal, out
             )
@@ -58,5 +57,5 @@ class NoiseSchedule:
             "epsilon": (1 / signal, -noise / signal),
             "v_prediction": (signal, -noise),
             "sample": (0.0, 1.0),
-        }[self._predicts]
+        }[self._prediction_type]
         return NoiseLevel(timestep, signal, noise, skip, out)

@@ -1,4 +1,4 @@
-"""How distilled and retrained models want to be sampled, and how to tell them from their base."""
+"""Sampling presets for distilled and retrained models, and the rules that detect them."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -13,10 +13,10 @@ class Preset:
     scheduler: str | None = None
     options: Mapping[str, object] = field(default_factory=dict)
     named: str = "(?!)"
-    """What gives it away in a name. Their weights and configs look like their base's."""
+    """A regex for the names of such models, since their configs match the base model's."""
 
 
-_FIRST_TURBOS = r"(?:^|/)sd(?:_?xl)?[-_]turbo"
+_ORIGINAL_TURBOS = r"(?:^|/)sd(?:_?xl)?[-_]turbo"
 _TRAILING = {"timestep_spacing": "trailing"}
 TURBO = Preset(4, 0, 512, "EulerAncestralDiscreteScheduler", _TRAILING, named="turbo")
 LIGHTNING = Preset(4, 0, None, "EulerDiscreteScheduler", _TRAILING, named="lightning")
@@ -27,26 +27,26 @@ PLAYGROUND = Preset(50, 3, None, "EDMDPMSolverMultistepScheduler", named=r"playg
 def detect_preset(
     presets: Mapping[str, Preset], model: str, loras: Sequence[str], scheduler: str
 ) -> str | None:
-    """By a scheduler that only one preset uses, or else by the name of the model or a LoRA."""
+    """Detects a preset by a scheduler that only it uses, or by the name of the model or a LoRA."""
     for name, preset in presets.items():
         if preset.scheduler == scheduler and not scheduler.startswith("Euler"):
             return name
     for name, preset in presets.items():
-        # A LoRA of lightning bolts or turbo cars speeds nothing up.
-        quick = [own for own in loras if re.search(r"sd.?xl|sd.?v?1|lcm|\dstep", own, re.I)]
-        if any(re.search(preset.named, own, re.I) for own in (model, *quick)):
+        # A LoRA may be named for lightning bolts or turbo cars, so require a second sign.
+        distilled = [lora for lora in loras if re.search(r"sd.?xl|sd.?v?1|lcm|\dstep", lora, re.I)]
+        if any(re.search(preset.named, text, re.I) for text in (model, *distilled)):
             return name
     return None
 
 
 def adjust_preset(preset: Preset, names: Sequence[str]) -> Preset:
-    """Lightning comes in one file for each number of steps, and the first predicts the picture."""
+    """Sets Turbo's size and Lightning's steps from file names. One-step Lightning predicts x0."""
     if (
         preset is TURBO
         and re.search("turbo", names[0], re.I)
-        and not re.search(_FIRST_TURBOS, names[0], re.I)
+        and not re.search(_ORIGINAL_TURBOS, names[0], re.I)
     ):
-        return replace(preset, side=None)  # merges of it draw at their family's size
+        return replace(preset, side=None)  # Merges of Turbo draw at their family's size.
     counts = re.findall(r"(?<!\d)([1248])[-_ ]?step", " ".join(names), re.I)
     if preset is not LIGHTNING or not counts:
         return preset

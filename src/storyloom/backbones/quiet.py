@@ -1,4 +1,4 @@
-"""Keep the libraries' notices, which users can do nothing about, off the screen."""
+"""Hides log messages and warnings from libraries, which users can do nothing about."""
 
 import warnings
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import Any
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """Silence diffusers, transformers and the hub client, then put their settings back."""
+    """Silences diffusers, transformers and the hub client, and restores their settings on exit."""
     from diffusers.utils import logging as diffusers_logging
     from huggingface_hub import logging as hub_logging
     from transformers.utils import logging as transformers_logging

@@ -1,4 +1,4 @@
-"""A model's scheduler, as a preset, a prediction type or a named sampler changes it."""
+"""Builds a model's scheduler for a preset, a prediction type or a named sampler."""
 
 import re
 from collections.abc import Mapping
@@ -13,8 +13,8 @@ from storyloom.story.samplers import SAMPLERS
 _PLAIN_SIGMAS = dict.fromkeys(
     ("use_karras_sigmas", "use_exponential_sigmas", "use_beta_sigmas"), False
 )
-# Models with a schedule of their own kind, by how their scheduler's name begins.
-_OWN_KINDS: dict[str, dict[str, tuple[str, dict[str, object]]]] = {
+# Flow-matching and EDM models allow only these samplers. Keys are scheduler class name prefixes.
+_SPECIAL_SAMPLERS: dict[str, dict[str, tuple[str, dict[str, object]]]] = {
     "FlowMatch": {"Euler": ("FlowMatchEulerDiscrete", {})},
     "EDM": {
         **dict.fromkeys(("Euler", "Euler Karras"), ("EDMEuler", {})),
@@ -27,18 +27,17 @@ def scheduler_with(scheduler: Any, kind: str | None, options: Mapping[str, objec
     import diffusers
 
     with quiet():
-        made = getattr(diffusers, kind) if kind else type(scheduler)
-        return made.from_config(scheduler.config, **options)
+        scheduler_class = getattr(diffusers, kind) if kind else type(scheduler)
+        return scheduler_class.from_config(scheduler.config, **options)
 
 
 def with_sampler(scheduler: Any, sampler: str | None) -> Any:
-    """A new scheduler, over the same schedule of noise."""
+    """Returns a new scheduler for `sampler` that keeps the model's noise schedule."""
     if sampler is None:
         return scheduler_with(scheduler, None, {})
-    own = type(scheduler).__name__
-    choices = next(
-        (table for start, table in _OWN_KINDS.items() if own.startswith(start)), SAMPLERS
-    )
+    name = type(scheduler).__name__
+    special = (table for prefix, table in _SPECIAL_SAMPLERS.items() if name.startswith(prefix))
+    choices = next(special, SAMPLERS)
     if sampler not in choices:
         raise StoryloomError(
             f"This model cannot use {sampler}. --sampler can be: {listed(choices)}."
@@ -48,23 +47,23 @@ def with_sampler(scheduler: Any, sampler: str | None) -> Any:
 
 
 def check_sampling(scheduler: Any, sampling: Sampling) -> None:
-    own = with_sampler(scheduler, sampling.sampler)
-    if own.config.get("use_dynamic_shifting"):  # its steps depend on the picture, and never fail
+    chosen = with_sampler(scheduler, sampling.sampler)
+    if chosen.config.get("use_dynamic_shifting"):  # Its timesteps need a size, and never fail.
         return
     rescales = "rescale_betas_zero_snr"
-    if scheduler.config.get(rescales) and rescales not in signature(type(own)).parameters:
+    if scheduler.config.get(rescales) and rescales not in signature(type(chosen)).parameters:
         raise StoryloomError(
             f"{sampling.sampler} cannot start from this model's pure noise. Try --sampler Euler."
         )
-    if own.config.get("prediction_type") == "sample" and re.match(
+    if chosen.config.get("prediction_type") == "sample" and re.match(
         "Euler a|PLMS|DPM2", sampling.sampler or ""
     ):
         raise StoryloomError(f"{sampling.sampler} cannot sample this model. Try --sampler Euler.")
     try:
         with quiet():
-            own.set_timesteps(sampling.steps)
+            chosen.set_timesteps(sampling.steps)
     except ValueError as error:
         raise StoryloomError(
-            f"This model's {type(own).__name__} cannot take {sampling.steps} steps: "
+            f"This model's {type(chosen).__name__} cannot take {sampling.steps} steps: "
             f"{first_line(error)}. Change --steps."
         ) from error

@@ -1,4 +1,4 @@
-"""A pipeline's UNet and VAE, used outside its denoising loop or watched within it."""
+"""Hooks a pipeline's UNet in the denoising loop, and runs the UNet and VAE outside it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,12 +16,12 @@ from storyloom.planning.shot import Shot
 
 
 class StopDrawing(Exception):
-    """Raised within a drawing by whoever has seen enough of it."""
+    """Raised by a hook to end the denoising loop early."""
 
 
 @dataclass
 class StepCounter:
-    """Where a drawing has got to."""
+    """The current step of the denoising loop, and its depth of noise."""
 
     step: int = -1
     steps: int = 1
@@ -29,62 +29,64 @@ class StepCounter:
 
     @property
     def step_of_50(self) -> float:
-        """The step, as the papers count them."""
+        """The current step rescaled to a 50-step schedule, which the papers' constants assume."""
         return 50 * self.step / self.steps
 
 
 @contextmanager
 def counting_steps(backbone: Backbone) -> Iterator[StepCounter]:
-    counter, levels = StepCounter(), NoiseSchedule(backbone.pipe.scheduler)
+    counter, schedule = StepCounter(), NoiseSchedule(backbone.pipe.scheduler)
 
-    def tick(_: object, given: tuple[Tensor, ...]) -> None:
+    def count_step(_: object, args: tuple[Tensor, ...]) -> None:
         counter.step += 1
         counter.steps = len(backbone.pipe.scheduler.timesteps)
-        counter.depth = levels.depth(float(given[1]))
+        counter.depth = schedule.depth(float(args[1]))
 
-    with backbone.pipe.unet.register_forward_pre_hook(tick):
+    with backbone.pipe.unet.register_forward_pre_hook(count_step):
         yield counter
 
 
 @contextmanager
 def editing_estimate(
-    backbone: Backbone, steer: Callable[[Tensor], Tensor], depths: tuple[float, float]
+    backbone: Backbone, edit: Callable[[Tensor], Tensor], depths: tuple[float, float]
 ) -> Iterator[None]:
-    """Between those depths of noise, `steer` changes each branch's estimate of the clean latent."""
-    levels = NoiseSchedule(backbone.pipe.scheduler)
+    """Applies `edit` to each branch's estimate of the clean latent, between two noise depths."""
+    schedule = NoiseSchedule(backbone.pipe.scheduler)
 
-    def after(_: object, given: tuple[Tensor, ...], outputs: tuple[Tensor]) -> tuple[Tensor]:
-        depth, [output] = levels.depth(float(given[1])), outputs
+    def edit_output(_: object, args: tuple[Tensor, ...], outputs: tuple[Tensor]) -> tuple[Tensor]:
+        depth, [output] = schedule.depth(float(args[1])), outputs
         if not depths[0] <= depth <= depths[1]:
             return outputs
-        level = levels.at(depth)
-        estimate = level.estimate(given[0], output)
-        return (output + ((steer(estimate).to(estimate) - estimate) / level.out).to(output),)
+        level = schedule.at(depth)
+        estimate = level.estimate(args[0], output)
+        return (output + ((edit(estimate).to(estimate) - estimate) / level.out).to(output),)
 
-    with backbone.pipe.unet.register_forward_hook(after):
+    with backbone.pipe.unet.register_forward_hook(edit_output):
         yield
 
 
 def denoiser(
     backbone: Backbone, text: Conditioning, shot: Shot
 ) -> Callable[[Tensor, NoiseLevel], Tensor]:
-    """One unguided pass of the UNet, given all that the stock pipeline would give it."""
-    unet, seen = backbone.pipe.unet, dict[str, Any]()
+    """Returns a function that runs one unguided UNet pass with the stock pipeline's arguments."""
+    unet, captured = backbone.pipe.unet, dict[str, Any]()
 
-    def catch(_: object, given: tuple[Tensor, ...], options: dict[str, Any]) -> None:
-        seen.update(sample=given[0], options=options)
+    def capture(_: object, args: tuple[Tensor, ...], kwargs: dict[str, Any]) -> None:
+        captured.update(sample=args[0], kwargs=kwargs)
         raise StopDrawing
 
     unguided = shot.sampling.model_copy(update={"guidance": 1})
     bare = Shot(prompt=shot.prompt, method=shot.method, sampling=unguided)
-    with unet.register_forward_pre_hook(catch, with_kwargs=True), suppress(StopDrawing):
+    with unet.register_forward_pre_hook(capture, with_kwargs=True), suppress(StopDrawing):
         backbone.generate(text, bare, None)
 
     @torch.no_grad()
     def denoise(sample: Tensor, level: NoiseLevel) -> Tensor:
-        timestep = torch.tensor(level.timestep, device=seen["sample"].device)
+        timestep = torch.tensor(level.timestep, device=captured["sample"].device)
         with backbone.shot_options(bare):
-            output: Tensor = unet(sample[None].to(seen["sample"]), timestep, **seen["options"])[0]
+            output: Tensor = unet(
+                sample[None].to(captured["sample"]), timestep, **captured["kwargs"]
+            )[0]
         return output[0].float().cpu()
 
     return denoise
@@ -95,19 +97,17 @@ def latent_of(backbone: Backbone, image: Image) -> Tensor:
     pipe, vae = backbone.pipe, backbone.pipe.vae
     dtype = vae.dtype
     try:
-        if dtype == torch.float16 and vae.config.force_upcast:  # SDXL's overflows in half
+        if dtype == torch.float16 and vae.config.force_upcast:  # SDXL's VAE overflows in float16.
             vae.to(dtype=torch.float32)
         pixels = pipe.image_processor.preprocess(image).to(backbone.device, vae.dtype)
-        [encoded] = vae.encode(pixels, return_dict=False)  # a tiny VAE's is no distribution
-        latent: Tensor = (
-            (encoded if isinstance(encoded, Tensor) else encoded.mode())[0].float().cpu()
-        )
+        [encoded] = vae.encode(pixels, return_dict=False)  # AutoencoderTiny returns a tensor.
+        latents: Tensor = encoded if isinstance(encoded, Tensor) else encoded.mode()
+        latent = latents[0].float().cpu()
     finally:
         vae.to(dtype=dtype)
         pipe.maybe_free_model_hooks()
     if vae.config.get("latents_mean") and vae.config.get("latents_std"):
-        mean, std = (
-            torch.tensor(vae.config[f"latents_{n}"]).view(-1, 1, 1) for n in ("mean", "std")
-        )
+        mean = torch.tensor(vae.config.latents_mean).view(-1, 1, 1)
+        std = torch.tensor(vae.config.latents_std).view(-1, 1, 1)
         latent = (latent - mean) / std
     return latent * float(vae.config.scaling_factor)

@@ -1,1 +1,1 @@
-"""Suites of stories drawn with many methods, scored, and set out as tables."""
+"""Draws suites of stories with many methods, scores them, and writes tables of the results."""

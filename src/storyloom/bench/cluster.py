@@ -1,4 +1,4 @@
-"""Jobs spread over a Ray cluster: an actor for each GPU, or else for each CPU."""
+"""Runs jobs on a Ray cluster, with one actor for each GPU, or else for each CPU."""
 
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
@@ -11,11 +11,11 @@ from storyloom.bench.jobs import Job, Outcome, Setup
 from storyloom.errors import StoryloomError, first_line, listed, warn
 
 _ATTEMPTS = 3
-_PATIENCE_SECONDS = 600
+_START_TIMEOUT_SECONDS = 600
 
 
 class _Actor:
-    """Starts its worker in a call, since Ray hides what a constructor raises."""
+    """Creates its worker in `start`, because Ray hides errors raised by a constructor."""
 
     def start(self, setup: Setup) -> dict[str, Any]:
         from storyloom.bench.worker import Worker
@@ -31,35 +31,35 @@ class _Actor:
 
 
 class Cluster:
-    """A worker that dies is replaced, and its job goes on from the pictures already on disk."""
+    """Runs jobs on actors. A dead actor is replaced, and its job resumes from saved pictures."""
 
     def __init__(self, setup: Setup, workers: int | None, jobs: int) -> None:
         resources = ray.cluster_resources()
         kind = "GPU" if resources.get("GPU") and setup.device != "cpu" else "CPU"
-        room = int(resources.get(kind, 0))
-        if room < (workers or 1):
+        capacity = int(resources.get(kind, 0))
+        if capacity < (workers or 1):
             raise StoryloomError(
-                f"The cluster has {room} {kind}s: too few for {workers or 1} workers."
+                f"The cluster has {capacity} {kind}s: too few for {workers or 1} workers."
             )
-        self._kind: Any = ray.remote(num_cpus=1, num_gpus=int(kind == "GPU"))(_Actor)
+        self._actor_class: Any = ray.remote(num_cpus=1, num_gpus=int(kind == "GPU"))(_Actor)
         self._setup = setup
         self._busy: dict[Any, tuple[Any, Job | None]] = {}
         self._idle: list[Any] = []
         self._description: dict[str, Any] = {}
-        self._workers, self._false_starts = min(workers or room, jobs), 0
+        self._workers, self._failed_starts = min(workers or capacity, jobs), 0
         for _ in range(self._workers):
-            self._hire()
+            self._start_actor()
 
     def describe(self) -> dict[str, Any]:
-        """As the first worker to start describes itself."""
+        """Returns the description from the first worker that starts."""
         while not self._description:
             self._collect()
         return self._description
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
-        waiting, left = deque(jobs), len(jobs)
+        waiting, remaining = deque(jobs), len(jobs)
         deaths = Counter[tuple[str, int]]()
-        while left:
+        while remaining:
             while self._idle and waiting:
                 actor, job = self._idle.pop(), waiting.popleft()
                 self._busy[actor.run.remote(job)] = (actor, job)
@@ -76,44 +76,44 @@ class Cluster:
                         done.row, done.number, error=f"{_ATTEMPTS} workers died on it."
                     )
             if outcome:
-                left -= 1
+                remaining -= 1
                 yield outcome
 
     def _collect(self) -> tuple[Job | None, Outcome | None]:
-        """Wait for one call to end. A job comes back with no outcome if its worker died."""
-        call = self._next()
+        """Waits for one call to end. A job is returned with no outcome if its worker died."""
+        call = self._wait_for_call()
         (actor, job), result = self._busy.pop(call), _result(call)
         if result is None:
             ray.kill(actor)
-            self._after_death(on_job=job is not None)
+            self._replace_actor(on_job=job is not None)
             return job, None
         self._idle.append(actor)
         if job:
             return job, result
-        self._false_starts, self._description = 0, self._description or result
-        own, first = (d["scoring"]["missing"] for d in (result, self._description))
-        if own.keys() != first.keys():
-            why = listed(dict.fromkeys((own | first).values()))
+        self._failed_starts, self._description = 0, self._description or result
+        missing, expected = (d["scoring"]["missing"] for d in (result, self._description))
+        if missing.keys() != expected.keys():
+            why = listed(dict.fromkeys((missing | expected).values()))
             raise StoryloomError(f"Only some workers have the metrics' models: {why}.")
         return None, None
 
-    def _after_death(self, on_job: bool) -> None:
-        # The idle may have been on the same machine. Ask them, so that no story is blamed.
+    def _replace_actor(self, on_job: bool) -> None:
+        # Idle actors may have died with the same machine. Checking now avoids blaming a story.
         while self._idle:
             actor = self._idle.pop()
             self._busy[actor.describe.remote()] = (actor, None)
-        self._false_starts += not on_job
-        if self._false_starts >= _ATTEMPTS * self._workers:
+        self._failed_starts += not on_job
+        if self._failed_starts >= _ATTEMPTS * self._workers:
             raise StoryloomError("Ray's workers die as they start. Is storyloom on every machine?")
-        self._hire()
+        self._start_actor()
 
-    def _hire(self) -> None:
-        actor = self._kind.remote()
+    def _start_actor(self) -> None:
+        actor = self._actor_class.remote()
         self._busy[actor.start.remote(self._setup)] = (actor, None)
 
-    def _next(self) -> Any:
+    def _wait_for_call(self) -> Any:
         drawing = any(job for _, job in self._busy.values())
-        done, _ = ray.wait(list(self._busy), timeout=None if drawing else _PATIENCE_SECONDS)
+        done, _ = ray.wait(list(self._busy), timeout=None if drawing else _START_TIMEOUT_SECONDS)
         if not done:
             raise StoryloomError(
                 "No Ray worker would start: the cluster is busy, or has lost its machines. "
@@ -123,7 +123,7 @@ class Cluster:
 
 
 def _result(call: Any) -> Any:
-    """None if the worker died."""
+    """Returns a Ray call's result, or None if its worker died."""
     try:
         return ray.get(call)
     except RayTaskError as error:

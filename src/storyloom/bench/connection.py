@@ -1,4 +1,4 @@
-"""Join a Ray cluster, or start one on this machine."""
+"""Joins a Ray cluster, or starts one on this machine."""
 
 import logging
 import os
@@ -10,14 +10,14 @@ from urllib.parse import urlsplit
 
 from storyloom.errors import StoryloomError, first_line
 
-# Ray reads these as it is imported.
+# Ray reads these variables when it is imported.
 _LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-_FEW_RETRIES = {"RAY_NUM_REDIS_GET_RETRIES": "2"}  # its own 20 take over ten minutes
+_FEW_RETRIES = {"RAY_NUM_REDIS_GET_RETRIES": "2"}  # The default of 20 takes over ten minutes.
 
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
-    """`local` starts a cluster, which lasts for as long as this is open."""
+    """Connects to Ray. The address `local` starts a cluster that lasts until the block ends."""
     if not find_spec("ray"):
         raise StoryloomError('--ray needs Ray. In a clone, run: pip install ".[ray]"')
     for name, value in (_LOOPBACK_ONLY if address == "local" else _FEW_RETRIES).items():
@@ -26,7 +26,7 @@ def connected(address: str) -> Iterator[None]:
 
     try:
         if address not in ("local", "auto"):
-            _knock(address)
+            _check_reachable(address)
         ray.init(address, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise StoryloomError(
@@ -39,7 +39,7 @@ def connected(address: str) -> Iterator[None]:
         ray.shutdown()
 
 
-def _knock(address: str) -> None:
+def _check_reachable(address: str) -> None:
     parts = urlsplit(f"//{address}")
     if not (parts.hostname and parts.port) or parts.path:
         raise ValueError("that is not a host and a port")

@@ -1,4 +1,4 @@
-"""The time and memory that drawing takes."""
+"""Measures the time and memory that drawing takes."""
 
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,13 +14,13 @@ from storyloom.files.record import Record
 
 class Cost(Record):
     seconds: float
-    """For each picture."""
+    """The mean time for one picture."""
     peak_bytes: int
     gpu: str | None = None
 
 
 def memory_in_use(device: torch.device) -> int:
-    """CUDA's tensors, a Mac's GPU memory, or else the whole process."""
+    """Returns the bytes of CUDA tensors, of a Mac's GPU memory, or else of the whole process."""
     if device.type == "cuda":
         return torch.cuda.memory_allocated(device)
     if device.type == "mps":
@@ -33,7 +33,7 @@ def measuring(pictures: int, device: torch.device, other_bytes: int) -> Iterator
     """Yields the cost of the block, ready once it ends. `other_bytes` is left out of the peak."""
     done, cost = Event(), Future[Cost]()
 
-    def watch() -> int:
+    def poll_peak() -> int:
         peak = memory_in_use(device)
         while not done.wait(0.05):
             peak = max(peak, memory_in_use(device))
@@ -42,13 +42,13 @@ def measuring(pictures: int, device: torch.device, other_bytes: int) -> Iterator
     if device.type == "cuda":
         torch.cuda.reset_peak_memory_stats(device)
     with ThreadPoolExecutor(1) as pool:
-        watched, started = pool.submit(watch), perf_counter()
+        polled, started = pool.submit(poll_peak), perf_counter()
         try:
             yield cost
         finally:
             done.set()
         seconds = perf_counter() - started
-    peak, gpu = watched.result(), None
+    peak, gpu = polled.result(), None
     if device.type == "cuda":
         peak, gpu = torch.cuda.max_memory_allocated(device), torch.cuda.get_device_name(device)
     cost.set_result(Cost(seconds=seconds / pictures, peak_bytes=peak - other_bytes, gpu=gpu))

@@ -1,4 +1,4 @@
-"""What passes between a benchmark and its workers."""
+"""The messages that pass between a benchmark and its workers."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,14 +9,14 @@ from storyloom.story import Settings, Story
 
 @dataclass(frozen=True)
 class Setup:
-    """What every worker is given once."""
+    """The settings that every worker receives once, when it starts."""
 
     settings: Settings
     device: str | None
     dtype: str | None
     scoring: Scoring
     mark: Path
-    """A file in the output folder, which every worker must be able to see."""
+    """A marker file in the output folder, which proves that a worker can see that folder."""
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,10 @@ class Outcome:
     number: int
     scores: dict[str, float | None] = field(default_factory=dict)
     seconds: float | None = None
-    """For each picture."""
+    """The mean time for one picture."""
     peak_bytes: int | None = None
     gpu: str | None = None
     drawn_on: frozenset[str] = frozenset()
-    """The devices and number types in the pictures' recipes."""
+    """The devices and dtypes recorded in the pictures' recipes."""
     warnings: tuple[str, ...] = ()
     error: str | None = None

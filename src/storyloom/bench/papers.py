@@ -1,10 +1,10 @@
-"""The papers' tables: which of our methods each row is, and the figures as published."""
+"""The papers' published figures, with the storyloom method that matches each row."""
 
 from dataclasses import dataclass
 
 from storyloom.planning.shot import Sampling
 
-# The published run of ConsiStory+, on SDXL base.
+# These are the settings of the published run of ConsiStory+, on SDXL base.
 SAMPLING = Sampling(seed=42, steps=50, guidance=5, width=1024, height=1024)
 
 
@@ -14,7 +14,7 @@ class Table:
     protocol: str
     metrics: tuple[str, ...]
     rows: tuple[tuple[str, str, tuple[float, ...]], ...]
-    """Each with our method, the paper's name for it, and its figures."""
+    """Each row holds storyloom's method, the paper's name for it, and its figures."""
 
 
 TABLES = {
@@ -31,7 +31,7 @@ TABLES = {
             ("decorstory", "DeCorStory", (0.9001, 0.9134, 0.1922)),
         ),
     ),
-    # It has two pairs of rows that switch on the same steps and give different figures.
+    # This table has two pairs of rows that enable the same steps but report different figures.
     "decorstory-table3": Table(
         "DeCorStory's Table 3",
         "decorstory",

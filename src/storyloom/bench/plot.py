@@ -1,4 +1,4 @@
-"""Identity against diversity, a point for each method."""
+"""Plots identity against diversity, with a point for each method."""
 
 from pathlib import Path
 from typing import Any
@@ -8,23 +8,23 @@ from matplotlib.figure import Figure
 
 from storyloom.bench.summary import Estimate
 from storyloom.bench.tables import Summary
-from storyloom.evaluate.choices import BESIDE, LOWER_IS_BETTER
+from storyloom.evaluate.choices import COMPANIONS, LOWER_IS_BETTER
 from storyloom.files import atomic
 
 _MARKERS = "osD^vP"
 
 
 def save_plot(file: Path, summary: Summary) -> bool:
-    """False if no identity was measured, so that there is nothing to plot."""
+    """Saves the plot, or returns False if no identity metric was measured."""
     metrics, rows = summary["metrics"], summary["methods"]
-    both = (
+    candidates = (
         (identity, other, points)
-        for identity, others in BESIDE.items()
+        for identity, others in COMPANIONS.items()
         for other in others
         if identity in metrics and other in metrics
         if (points := [row for row in rows if row["scores"][identity] and row["scores"][other]])
     )
-    if (found := next(both, None)) is None:
+    if (found := next(candidates, None)) is None:
         file.unlink(missing_ok=True)
         return False
     identity, other, points = found
@@ -37,7 +37,7 @@ def save_plot(file: Path, summary: Summary) -> bool:
             "color": colormaps["tab10"](k % 10),
         }
         axes.errorbar(
-            x["mean"], y["mean"], _arms(y), _arms(x), label=row["method"], lw=0.8, **style
+            x["mean"], y["mean"], _error_bar(y), _error_bar(x), label=row["method"], lw=0.8, **style
         )
     better = "lower" if identity in LOWER_IS_BETTER else "higher"
     axes.set(xlabel=f"{other} (higher is better)", ylabel=f"{identity} ({better} is better)")
@@ -49,7 +49,7 @@ def save_plot(file: Path, summary: Summary) -> bool:
     return True
 
 
-def _arms(figure: Estimate) -> list[list[float]] | None:
-    if figure["low"] is None or figure["high"] is None:
+def _error_bar(value: Estimate) -> list[list[float]] | None:
+    if value["low"] is None or value["high"] is None:
         return None
-    return [[max(0, figure["mean"] - figure["low"])], [max(0, figure["high"] - figure["mean"])]]
+    return [[max(0, value["mean"] - value["low"])], [max(0, value["high"] - value["mean"])]]

@@ -1,4 +1,4 @@
-"""What `--methods` names: presets, presets with changes, and the papers' groups of them."""
+"""Parses `--methods`, which names presets, presets with changes, and the papers' groups."""
 
 import re
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ GROUPS["all"] = [*PRESETS, *(name for group in GROUPS.values() for name in group
 
 @dataclass(frozen=True)
 class Row:
-    """A line of the table, such as `decorstory:svr=off`."""
+    """One method in the results table, such as `decorstory:svr=off`."""
 
     name: str
     settings: Settings
@@ -52,6 +52,6 @@ class Row:
 
 
 def chosen_rows(names: Iterable[str]) -> list[Row]:
-    """Groups are spelt out, and a method that two of them share is drawn once."""
+    """Expands groups into rows, listing a method only once even if two groups share it."""
     named = (Row.named(each) for name in names for each in GROUPS.get(name, [name]))
     return list({row.name: row for row in named}.values())

@@ -1,4 +1,4 @@
-"""A benchmark from start to end: its folder, its jobs, and who does them."""
+"""Runs a benchmark: locks its output folder, lists its jobs, and hands them to workers."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -30,11 +30,11 @@ class Benchmark:
 
     @property
     def settings(self) -> Settings:
-        """Those that choose the model. Only a suite of one story can have any of its own."""
+        """The settings that choose the model. Only a one-story suite can have any in its file."""
         return self.suite.stories[0].settings.model_copy(update={"set": {}}).with_flags(self.flags)
 
     def jobs(self, out: Path) -> list[Job]:
-        """Story by story, so that a machine's slow spells fall on all methods alike."""
+        """Lists jobs story by story, so that a machine's slow periods affect all methods alike."""
         if any(story.settings.set or story.settings.method for story in self.suite.stories):
             warn("The story's `method` and `set` are not used: each row is its method as named.")
         return [
@@ -60,19 +60,19 @@ class Machines:
 
 
 def run(
-    benchmark: Benchmark, out: Path, machines: Machines, tell: Callable[[Outcome], None]
+    benchmark: Benchmark, out: Path, machines: Machines, on_outcome: Callable[[Outcome], None]
 ) -> tuple[dict[str, Any], list[Outcome]]:
-    """How the workers describe themselves, and every job's outcome."""
+    """Runs every job, and returns the workers' description and the jobs' outcomes."""
     jobs, outcomes = benchmark.jobs(out.resolve()), []
-    with _claimed(out, benchmark.suite.name) as mark:
+    with _lock_folder(out, benchmark.suite.name) as mark:
         setup = Setup(benchmark.settings, machines.device, machines.dtype, benchmark.scoring, mark)
-        with _staffed(setup, machines, jobs) as (description, results):
+        with _start_workers(setup, machines, jobs) as (description, results):
             _check_size(benchmark, description["defaults"].size)
             for why in dict.fromkeys(description["scoring"]["missing"].values()):
                 warn(f"Drawing goes on, but some metrics will be missing: {why}.")
             for outcome in results:
                 outcomes.append(outcome)
-                tell(outcome)
+                on_outcome(outcome)
     return description, outcomes
 
 
@@ -83,8 +83,8 @@ def _check_size(benchmark: Benchmark, default: tuple[int, int]) -> None:
 
 
 @contextmanager
-def _claimed(out: Path, suite: str) -> Iterator[Path]:
-    """The folder, for this run alone. Its mark is new, so no worker can see an old copy of it."""
+def _lock_folder(out: Path, suite: str) -> Iterator[Path]:
+    """Locks the folder and yields a new marker file, which a stale copy of the folder lacks."""
     atomic.check_writable(out)
     marks, others = list(out.glob(f"{_MARK}*")), sorted(f.name for f in out.glob("[!.]*"))
     if others and not marks:
@@ -101,7 +101,7 @@ def _claimed(out: Path, suite: str) -> Iterator[Path]:
 
 
 @contextmanager
-def _staffed(
+def _start_workers(
     setup: Setup, machines: Machines, jobs: Sequence[Job]
 ) -> Iterator[tuple[dict[str, Any], Iterator[Outcome]]]:
     if machines.ray is None:

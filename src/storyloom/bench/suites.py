@@ -21,7 +21,7 @@ CONSISTORY_URL = (
 )
 CONSISTORY_SHA256 = "1ad7f5f539403cd8c118d27dacb07b973918212bb23d2045c0caf310db63cc1b"
 
-# A seed gives a story its words and its noise. Methods are tuned on the tuning splits only.
+# The seed decides a story's words and its noise. Methods are tuned on the tuning splits only.
 _BUILT_IN = {
     "builtin": (solo_story, range(100)),
     "builtin:reporting": (solo_story, range(60)),

@@ -1,4 +1,4 @@
-"""Outcomes as figures: means over stories, their intervals, and differences from the baseline."""
+"""Summarises outcomes as means over stories, intervals, and differences from the baseline."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -30,7 +30,7 @@ class Estimate(TypedDict):
 
 
 def estimate(values: Sequence[float]) -> Estimate | None:
-    """The mean, and its 95% percentile bootstrap interval. One story has no interval."""
+    """Returns the mean and its 95% percentile bootstrap interval. One value has no interval."""
     if not values:
         return None
     low = high = None
@@ -45,7 +45,7 @@ def estimate(values: Sequence[float]) -> Estimate | None:
 def summarise(
     benchmark: Benchmark, workers: Mapping[str, Any], outcomes: Sequence[Outcome]
 ) -> dict[str, Any]:
-    """All that the tables show, as plain data."""
+    """Returns everything that the tables show, as plain data."""
     by_row: dict[str, list[Outcome]] = {row.name: [] for row in benchmark.rows}
     for outcome in sorted(outcomes, key=lambda outcome: outcome.number):
         by_row[outcome.row].append(outcome)
@@ -92,20 +92,23 @@ def summarise(
 
 
 def _row(row: Row, by_row: Mapping[str, list[Outcome]], metrics: Sequence[str]) -> dict[str, Any]:
-    own, baseline = by_row[row.name], by_row.get(BASELINE, []) if row.name != BASELINE else []
+    outcomes = by_row[row.name]
+    baseline = by_row.get(BASELINE, []) if row.name != BASELINE else []
     scores, differences = {}, {}
     for name in metrics:
-        values, base = _by_story(own, name), _by_story(baseline, name)
+        values, base = _by_story(outcomes, name), _by_story(baseline, name)
         scores[name] = estimate(list(values.values()))
         differences[name] = estimate([v - base[n] for n, v in values.items() if n in base])
-    seconds = [outcome.seconds for outcome in own if outcome.seconds is not None]
+    seconds = [outcome.seconds for outcome in outcomes if outcome.seconds is not None]
     return {
         "method": row.name,
-        "stories": sum(outcome.error is None for outcome in own),
+        "stories": sum(outcome.error is None for outcome in outcomes),
         "scores": scores,
         "difference_from_plain": differences,
         "seconds": float(np.median(seconds)) if seconds else None,
-        "peak_bytes": max((o.peak_bytes for o in own if o.peak_bytes is not None), default=None),
+        "peak_bytes": max(
+            (o.peak_bytes for o in outcomes if o.peak_bytes is not None), default=None
+        ),
     }
 
 
@@ -114,15 +117,14 @@ def _by_story(outcomes: Sequence[Outcome], metric: str) -> dict[int, float]:
 
 
 def _addons(settings: Settings) -> dict[str, str]:
-    found = {
-        "lora": listed(f"{public_name(own.source)}:{own.weight:g}" for own in settings.lora or ()),
-        "embedding": listed(public_name(own.source) for own in settings.embedding or ()),
-        **{
-            n: public_name(getattr(settings, n) or "")
-            for n in ("vae", "preset", "prediction", "revision")
-        },
+    loras, embeddings = settings.lora or (), settings.embedding or ()
+    addons = {
+        "lora": listed(f"{public_name(lora.source)}:{lora.weight:g}" for lora in loras),
+        "embedding": listed(public_name(embedding.source) for embedding in embeddings),
     }
-    return {name: value for name, value in found.items() if value}
+    for name in ("vae", "preset", "prediction", "revision"):
+        addons[name] = public_name(getattr(settings, name) or "")
+    return {name: value for name, value in addons.items() if value}
 
 
 def _samplings(benchmark: Benchmark, defaults: ModelDefaults) -> set[Sampling]:
@@ -137,7 +139,7 @@ def _samplings(benchmark: Benchmark, defaults: ModelDefaults) -> set[Sampling]:
 
 
 def _unlike_the_papers(benchmark: Benchmark, samplings: set[Sampling]) -> list[str]:
-    """Why the published figures are not comparable with these."""
+    """Lists the reasons why the published figures are not comparable with this run's."""
     conditions = {
         "the model is not SDXL base from the hub": benchmark.settings.model_name == DEFAULT_MODEL,
         "the model has add-ons": not _addons(benchmark.settings),

@@ -1,4 +1,4 @@
-"""A summary as Markdown, CSV and JSON."""
+"""Writes a summary as Markdown, CSV and JSON."""
 
 import csv
 import io
@@ -41,24 +41,21 @@ def markdown(summary: Summary) -> str:
         if any(row["difference_from_plain"].values())
     ]
     parts = [
-        f"# {_text(summary['suite'])} on {_text(summary['model'])}",
+        f"# {_escape(summary['suite'])} on {_escape(summary['model'])}",
         "Means over stories, with 95% bootstrap intervals.",
         _table(["Method", "Stories", *names, "s a picture", "Peak GB"], means),
     ]
     if differences:
         parts += ["Less `plain`, story by story:", _table(["Method", *names], differences)]
-    return "\n\n".join([*parts, "\n".join(f"- {_text(note)}" for note in _notes(summary))]) + "\n"
+    return "\n\n".join([*parts, "\n".join(f"- {_escape(note)}" for note in _notes(summary))]) + "\n"
 
 
 def _notes(summary: Summary) -> Iterable[str]:
     scoring = summary["scoring"]
     for pairs in (summary["size"], summary["addons"], summary["sampling"], scoring["models"]):
-        if given := [
-            f"{name}: {value}"
-            for name, value in pairs.items()
-            if value is not None and value is not False
-        ]:
-            yield "; ".join(given)
+        shown = {name: v for name, v in pairs.items() if v is not None and v is not False}
+        if shown:
+            yield "; ".join(f"{name}: {value}" for name, value in shown.items())
     yield f"drawn on: {'; '.join(summary['drawn_on']) or 'nothing'}"
     if scoring["masks"]:
         yield f"masks: {scoring['masks']}"
@@ -92,7 +89,7 @@ def _number(value: float | None, form: str) -> str:
     return "-" if value is None else format(value, form)
 
 
-def _text(text: str) -> str:
+def _escape(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
 
 
@@ -113,10 +110,10 @@ def _csv(rows: Sequence[Mapping[str, Any]]) -> bytes:
     stream = io.StringIO()
     writer = csv.DictWriter(stream, list(dict.fromkeys(key for row in rows for key in row)))
     writer.writeheader()
-    writer.writerows({key: _inert(value) for key, value in row.items()} for row in rows)
+    writer.writerows({key: _escape_formula(value) for key, value in row.items()} for row in rows)
     return stream.getvalue().encode()
 
 
-def _inert(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula, even after a semicolon."""
+def _escape_formula(value: object) -> object:
+    """Quotes text that a spreadsheet would run as a formula, even after a semicolon."""
     return re.sub(r"(^|;)(?=\s*[=+@-])", r"\1'", value) if isinstance(value, str) else value

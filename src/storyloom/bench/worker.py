@@ -1,4 +1,4 @@
-"""Draw and score jobs, with the model and the metrics' models loaded once."""
+"""Draws and scores jobs, loading the diffusion model and the metrics' models only once."""
 
 import hashlib
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ class Worker:
         return {"defaults": self._runner.spec.defaults, "scoring": self._scorer.provenance}
 
     def run(self, job: Job) -> Outcome:
-        """A story that fails is an outcome. A model that cannot load is raised: all would fail."""
+        """Reports a failed story in its outcome, but raises if the model itself cannot load."""
         warnings: list[str] = []
         with _one_thread(), warnings_to(warnings.append):
             try:
@@ -49,8 +49,8 @@ class Worker:
             except Exception as error:
                 if error is self._load_error:
                     raise
-                ours = isinstance(error, StoryloomError)
-                why = str(error) if ours else f"{type(error).__name__}: {first_line(error)}."
+                expected = isinstance(error, StoryloomError)
+                why = str(error) if expected else f"{type(error).__name__}: {first_line(error)}."
                 outcome = Outcome(job.row, job.number, error=why)
         return replace(outcome, warnings=tuple(warnings))
 
@@ -59,7 +59,7 @@ class Worker:
         drawer = ProjectDrawer(
             runner, DrawRequest.for_story(job.story, None, None, job.folder, job.flags)
         )
-        # The file is named by what was drawn, so that a later run finds its pictures' cost.
+        # The file is named by a hash of the inputs, so that a later run finds its pictures' cost.
         inputs = hashlib.sha256(repr(runner.fingerprint).encode())
         for shot in drawer.shots:
             inputs.update(shot.model_dump_json(exclude_defaults=True).encode())
@@ -76,9 +76,9 @@ class Worker:
             warn(f"{job.folder} shows a retake or a stale locked take, which is what is scored.")
         if drawer.shots[0].is_draft and not all(recipe.shot.is_draft for recipe in recipes):
             raise StoryloomError("Its pictures are finished ones. For drafts, use a new --out.")
-        drawn_on = frozenset(_hardware(own.device, own.dtype, own.compile) for own in recipes)
-        here = _hardware(runner.device.type, runner.dtype_name, runner.source.settings.compile)
-        if others := drawn_on - {here}:
+        drawn_on = frozenset(_hardware(r.device, r.dtype, r.compile) for r in recipes)
+        current = _hardware(runner.device.type, runner.dtype_name, runner.source.settings.compile)
+        if others := drawn_on - {current}:
             warn(
                 f"Pictures drawn on {listed(sorted(others))} are kept. To redraw, use a new --out."
             )
@@ -95,7 +95,7 @@ class Worker:
         project.recover_takes()
         if any(state.needs_drawing for state in project.scenes):
             try:
-                _ = self._runner.renderer  # loading the weights is not part of the cost
+                _ = self._runner.renderer  # Loading the weights is not part of the cost.
             except StoryloomError as error:
                 self._load_error = error
                 raise
@@ -113,7 +113,7 @@ def _hardware(device: str, dtype: str, compile: bool | None) -> str:
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """The number of threads changes torch's rounding, and so a pixel here and there."""
+    """Limits torch to one thread, because the thread count changes rounding and so some pixels."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

@@ -1,4 +1,4 @@
-"""What Gram-Schmidt, SVR and SDeC do to one scene's prompt, in numbers."""
+"""Measures what Gram-Schmidt, SVR and SDeC do to one scene's prompt."""
 
 from dataclasses import dataclass
 
@@ -31,23 +31,23 @@ class Analysis:
 
 
 def analyse(shot: Shot, encode: Encode) -> Analysis:
-    """Each step runs as the shot's method sets it or, if that has it off, at its defaults."""
+    """Runs each edit with the shot's settings, or with its defaults if the method has it off."""
     sdec = shot.method.sdec or Sdec()
     alone = encode(Prompt(identity="", scenes=shot.scene_prompt.scenes), 0)
     rows, identity, scene = sdec_inputs(encode(shot.scene_prompt, 0).encoders, alone)[0]
     moved = excursions(rows, identity, scene, sdec)
     encoders = [
-        _encoder(stream, shot)
-        for stream in encode(shot.prompt, shot.target).encoders
-        if len(stream.spans.scenes) == len(shot.prompt.scenes) and not stream.cut
+        _analyse_encoder(output, shot)
+        for output in encode(shot.prompt, shot.target).encoders
+        if len(output.spans.scenes) == len(shot.prompt.scenes) and not output.cut
     ]
     return Analysis(encoders, moved, weights(moved, sdec))
 
 
-def _encoder(stream: EncoderOutput, shot: Shot) -> EncoderAnalysis:
-    rows, scenes = to_float64(stream.rows), stream.spans.scenes
-    apart = decorrelate(rows, scenes, shot.method.gram_schmidt or GramSchmidt())
-    weighted = reweight(apart, scenes, stream.spans.end, shot.target, shot.method.svr or Svr())
-    before, after = (normalize(stack([c[s].mean(0) for s in scenes])) for c in (rows, apart))
-    gains = stack([weighted[span].norm() / apart[span].norm() for span in scenes])
+def _analyse_encoder(output: EncoderOutput, shot: Shot) -> EncoderAnalysis:
+    rows, scenes = to_float64(output.rows), output.spans.scenes
+    gs_rows = decorrelate(rows, scenes, shot.method.gram_schmidt or GramSchmidt())
+    weighted = reweight(gs_rows, scenes, output.spans.end, shot.target, shot.method.svr or Svr())
+    before, after = (normalize(stack([c[s].mean(0) for s in scenes])) for c in (rows, gs_rows))
+    gains = stack([weighted[span].norm() / gs_rows[span].norm() for span in scenes])
     return EncoderAnalysis(before @ before.T, after @ after.T, gains)

@@ -1,4 +1,4 @@
-"""Of several takes of each scene, pick those whose subjects are most alike."""
+"""Picks one of several takes of each scene, so that the scenes' subjects are most alike."""
 
 from collections.abc import Sequence
 
@@ -27,11 +27,11 @@ class BestOfPicker:
                 from storyloom.evaluate.encoders import Dino
 
                 self._dino = Dino(MODELS["dino"], device)
-        except Exception as error:  # a download or a damaged file can fail in any way
+        except Exception as error:  # A download or a damaged file can raise anything.
             raise StoryloomError(f"--best-of needs {MODELS['dino']}: {reason(error)}.") from error
 
     def pick(self, project: Project) -> None:
-        """A locked scene keeps its take, and the others are chosen to agree with it."""
+        """Picks a take for every scene. A locked scene keeps its take, and the others match it."""
         if not (groups := comparable_groups(project.story)):
             warn("--best-of has no effect: no two scenes have the same cast to compare.")
         for group in groups:
@@ -40,8 +40,9 @@ class BestOfPicker:
                 for index, state in ((index, project.scenes[index]) for index in group)
             ]
             subjects, wholes = zip(*map(self._embed, takes), strict=True)
-            for index, own, best in zip(group, takes, most_alike(subjects, wholes), strict=True):
-                project.pick(index, own[best].number)
+            choices = most_alike(subjects, wholes)
+            for index, candidates, best in zip(group, takes, choices, strict=True):
+                project.pick(index, candidates[best].number)
         project.save()
 
     def _embed(self, takes: Sequence[Take]) -> tuple[Tensor, Tensor]:
@@ -55,23 +56,22 @@ class BestOfPicker:
 
 
 def most_alike(subjects: Sequence[Tensor], wholes: Sequence[Tensor]) -> list[int]:
-    """A take for each scene, given unit embeddings of its takes' subjects and whole pictures.
+    """Chooses a take per scene from unit embeddings of the takes' subjects and whole pictures.
 
-    Two pictures that are all but copies agree no more than average takes of different scenes do.
+    Near copies score no higher than an average pair of takes, so that copying is not rewarded.
     """
-    means, count = torch.stack([own.mean(0) for own in subjects]), len(subjects)
+    means, count = torch.stack([takes.mean(0) for takes in subjects]), len(subjects)
     average = float(means.sum(0).square().sum() - means.square().sum()) / (count * (count - 1))
 
     def agreement(scene: int, subject: Tensor, whole: Tensor) -> Tensor:
         alike, copies = subjects[scene] @ subject.T, wholes[scene] @ whole.T > _COPY_COSINE
         return alike.where(~copies, alike.clamp(max=average))
 
-    def climbed(scene: int, take: int) -> tuple[float, list[int]]:
+    def hill_climb(scene: int, take: int) -> tuple[float, list[int]]:
         first = (subjects[scene][take : take + 1], wholes[scene][take : take + 1])
         chosen = [take if k == scene else int(agreement(k, *first).argmax()) for k in range(count)]
-        subject, whole = (
-            torch.stack([own[k][chosen[k]] for k in range(count)]) for own in (subjects, wholes)
-        )
+        subject = torch.stack([subjects[k][chosen[k]] for k in range(count)])
+        whole = torch.stack([wholes[k][chosen[k]] for k in range(count)])
         for _ in range(_SWEEPS):
             before, total = list(chosen), 0.0
             for k in range(count):
@@ -82,7 +82,5 @@ def most_alike(subjects: Sequence[Tensor], wholes: Sequence[Tensor]) -> list[int
                 break
         return total, chosen
 
-    starts = (
-        (scene, take) for scene in range(min(count, 4)) for take in range(len(subjects[scene]))
-    )
-    return max(climbed(*start) for start in starts)[1]
+    starts = ((k, take) for k in range(min(count, 4)) for take in range(len(subjects[k])))
+    return max(hill_climb(*start) for start in starts)[1]

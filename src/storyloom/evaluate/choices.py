@@ -1,4 +1,4 @@
-"""The metrics by name, and the models they rest on. No torch, so that a typo is told at once."""
+"""Names the metrics and their models. It imports no torch, so that a typo is reported at once."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ EXACT = ("scene", "character", "traits", "poses", "damage")
 
 @dataclass(frozen=True)
 class PairMetric:
-    """Two pictures compared by the cosine of their embeddings."""
+    """A metric that compares two pictures by the cosine of their embeddings."""
 
     model: str
     part: Literal["subject", "background"]
@@ -39,9 +39,9 @@ PROTOCOLS = {
     "decorstory": ("clip-t", "clip-i", "dreamsim"),
     "sdec": ("dreamsim", "clip-i", "dreamsim-b", "clip-t"),
 }
-# Copies of one picture have perfect identity, so it is shown beside one of these: the first,
-# unless another is asked for.
-BESIDE = {
+# Copies of one picture score perfect identity, so each identity metric is shown with a metric
+# that copies fail. The first is added unless another one listed here was requested.
+COMPANIONS = {
     "traits": ("scene",),
     "dreamsim": ("dreamsim-b",),
     "clip-i": ("diversity", "dreamsim-b"),
@@ -52,7 +52,7 @@ BESIDE = {
 
 @dataclass(frozen=True)
 class Scoring:
-    """What to measure, and how."""
+    """The metrics to measure, and the masks, seed and protocol to measure them with."""
 
     metrics: tuple[str, ...]
     masks: str = "dino"
@@ -60,7 +60,7 @@ class Scoring:
     protocol: str | None = None
 
     def needs(self, metric: str) -> tuple[str, ...]:
-        """Which of MODELS a metric rests on."""
+        """Returns the keys of MODELS that a metric needs."""
         if metric in PAIR_METRICS:
             return (PAIR_METRICS[metric].model, self.masks)
         return () if metric in EXACT else (metric,)
@@ -69,26 +69,26 @@ class Scoring:
 def choose_scoring(
     metrics: Sequence[str] | None, masks: str | None, protocol: str | None, seed: int, exact: bool
 ) -> Scoring:
-    """Scoring as flags ask for it. `exact` says that the pictures are of the built-in world."""
+    """Builds a Scoring from flags. `exact` says that the built-in model drew the pictures."""
     if protocol is not None:
         if metrics is not None or masks is not None:
             raise StoryloomError(
                 "--protocol sets the metrics and masks. Omit --metrics and --masks."
             )
-        protocol = _known("protocol", protocol, PROTOCOLS)
+        protocol = _check("protocol", protocol, PROTOCOLS)
         metrics, masks = PROTOCOLS[protocol], "carvekit"
-    names = [_known("metric", name, METRICS) for name in metrics or (EXACT if exact else ["dino"])]
-    for identity, companions in BESIDE.items():
+    names = [_check("metric", name, METRICS) for name in metrics or (EXACT if exact else ["dino"])]
+    for identity, companions in COMPANIONS.items():
         if identity in names and set(companions).isdisjoint(names):
             names.insert(names.index(identity) + 1, companions[0])
     if masks is not None and set(names).isdisjoint(PAIR_METRICS):
         raise StoryloomError(f"--masks has no effect on {', '.join(names)}.")
     return Scoring(
-        tuple(dict.fromkeys(names)), _known("mask", masks or "dino", MASKS), seed, protocol
+        tuple(dict.fromkeys(names)), _check("mask", masks or "dino", MASKS), seed, protocol
     )
 
 
-def _known(kind: str, name: str, choices: Iterable[str]) -> str:
+def _check(kind: str, name: str, choices: Iterable[str]) -> str:
     if name.lower() not in choices:
         raise StoryloomError(f"There is no {kind} {excerpt(name)}. {suggest(name, choices)}")
     return name.lower()

@@ -24,14 +24,14 @@ _MASK_PATCHES = 24
 class Dino:
     def __init__(self, name: str, device: torch.device) -> None:
         self._processor = BitImageProcessorPil.from_pretrained(name)
-        # Only eager attention gives its weights, which the masks need.
+        # Only eager attention returns its weights, which the masks need.
         self._model = load_complete(
             Dinov2Model, name, "it", dtype=torch.float32, attn_implementation="eager"
         ).to(device)
 
     @torch.no_grad()
     def embed(self, images: Sequence[Image]) -> Tensor:
-        """Class tokens."""
+        """Returns the class token of each image."""
         tokens: Tensor = self._model(self._pixels(images)).last_hidden_state
         return tokens[:, 0].cpu()
 

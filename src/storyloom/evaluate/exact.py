@@ -1,4 +1,4 @@
-"""Exact scores for pictures of the built-in world, from its reader."""
+"""Scores pictures of the built-in world exactly, using `storyloom.builtin.reader`."""
 
 import re
 from collections.abc import Sequence
@@ -17,21 +17,21 @@ def exact_scores(frames: Sequence[Frame]) -> dict[str, float | None]:
     readings = [read(frame.open()) for frame in frames]
     shown = [reading.picture for reading in readings]
     rows = list(zip((frame.prompt.lower() for frame in frames), shown, strict=True))
-    said = [said_traits(prompt) for prompt, _ in rows]
-    unsaid = [_unsaid(*pair) for pair in zip(said, shown, strict=True)]
+    stated = [said_traits(prompt) for prompt, _ in rows]
+    others = [_unstated_traits(*pair) for pair in zip(stated, shown, strict=True)]
     comparable = (
         (a, b)
         for a, b in same_cast_pairs(frames)
-        if said[a] == said[b] and any(len(traits) < 3 for traits in said[a])
+        if stated[a] == stated[b] and any(len(traits) < 3 for traits in stated[a])
     )
     return {
         "scene": mean(_right_place(prompt, picture) for prompt, picture in rows),
         "character": mean(
             _right_cast(traits, picture)
-            for traits, picture, frame in zip(said, shown, frames, strict=True)
+            for traits, picture, frame in zip(stated, shown, frames, strict=True)
             if traits or not frame.cast
         ),
-        "traits": mean(unsaid[a] is not None and unsaid[a] == unsaid[b] for a, b in comparable),
+        "traits": mean(others[a] is not None and others[a] == others[b] for a, b in comparable),
         "poses": mean(
             _pose(shown[a]) != _pose(shown[b])
             for a, b in same_cast_pairs(frames)
@@ -42,30 +42,30 @@ def exact_scores(frames: Sequence[Frame]) -> dict[str, float | None]:
 
 
 def said_traits(prompt: str) -> list[Traits]:
-    """What a prompt says of each character. A species named again without `a` is the same one."""
+    """Parses each character's traits. A species named again without `a` is the same character."""
     cast: list[Traits] = []
     latest: Traits = {}
-    coming: Traits = {}
+    pending: Traits = {}
     another = False
     for word in re.findall("[a-z]+", prompt.replace("gray", "grey")):
         if word in ("a", "an", "the", "and"):
-            coming, another = {}, word in ("a", "an")
+            pending, another = {}, word in ("a", "an")
         elif word in world.COLOURS:
-            coming["colour"] = word
+            pending["colour"] = word
         elif word in world.SPECIES:
-            coming["species"] = word
-            known = [traits for traits in cast if coming.items() <= traits.items()]
+            pending["species"] = word
+            known = [traits for traits in cast if pending.items() <= traits.items()]
             if another or not known:
-                cast.append(coming)
-            latest = coming if another or not known else known[0]
-            coming, another = {}, False
+                cast.append(pending)
+            latest = pending if another or not known else known[0]
+            pending, another = {}, False
         elif word in world.ACCESSORIES:
             latest["accessory"], another = word, False
     return cast
 
 
 def _right_place(prompt: str, picture: Picture) -> bool | None:
-    """None unless the prompt names exactly one place."""
+    """Whether the picture shows the prompt's place, or None unless it names exactly one."""
     words = set(re.findall("[a-z]+", prompt))
     named = [
         place
@@ -79,19 +79,19 @@ def _pose(picture: Picture) -> list[tuple[str, int, int]]:
     return [(figure.facing, figure.x, figure.y) for figure in picture.figures]
 
 
-def _right_cast(said: list[Traits], picture: Picture) -> bool:
+def _right_cast(stated: list[Traits], picture: Picture) -> bool:
     looks = [asdict(figure.look) for figure in picture.figures]
-    return len(looks) == len(said) and any(
-        all(traits.items() <= look.items() for traits, look in zip(said, order, strict=True))
+    return len(looks) == len(stated) and any(
+        all(traits.items() <= look.items() for traits, look in zip(stated, order, strict=True))
         for order in (looks, looks[::-1])
     )
 
 
-def _unsaid(said: list[Traits], picture: Picture) -> list[Traits] | None:
-    """The rest of each figure's look, or None if there are not as many figures as were asked."""
-    if len(picture.figures) != len(said):
+def _unstated_traits(stated: list[Traits], picture: Picture) -> list[Traits] | None:
+    """Returns the traits that the prompt left open, or None if the number of figures is wrong."""
+    if len(picture.figures) != len(stated):
         return None
     return [
         {trait: value for trait, value in asdict(figure.look).items() if trait not in traits}
-        for traits, figure in zip(said, picture.figures, strict=True)
+        for traits, figure in zip(stated, picture.figures, strict=True)
     ]

@@ -1,4 +1,4 @@
-"""An analysis as a figure. It holds numbers only, so no user's text is read as markup."""
+"""Plots an analysis. Labels hold only numbers, so no user's text is parsed as markup."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +10,7 @@ from storyloom.files import atomic
 
 
 def save_figure(file: Path, analysis: Analysis, scenes: Sequence[int], drawn: int) -> None:
-    """`scenes` are the numbers of those in the window, and `drawn` is one of them."""
+    """Saves the plot. `scenes` numbers the scenes in the prompt, and `drawn` is the one drawn."""
     figure = Figure((13, 3.7 * (len(analysis.encoders) + 1)), layout="constrained")
     *tops, bottom = figure.subfigures(len(analysis.encoders) + 1, squeeze=False)[:, 0]
     places, labels = range(len(scenes)), [str(number) for number in scenes]

@@ -1,4 +1,4 @@
-"""Find a picture's subject from DINOv2's patch features, with no model trained for the purpose."""
+"""Finds a picture's subject from DINOv2's patch features, with no segmentation model."""
 
 import torch
 from PIL import Image
@@ -9,10 +9,10 @@ from storyloom.methods.otsu import above_otsu
 
 
 def subject_mask(patches: Tensor, attention: Tensor, size: tuple[int, int]) -> Image.Image:
-    """The subject is what the class token attends to, and what the picture's border is unlike.
+    """Masks the patches that the class token attends to and that differ from the border.
 
     `patches` is a square grid of features, flattened, and `attention` has a weight for each.
-    Two estimates must agree: one tends to take in scenery, and the other stray objects.
+    Two estimates must agree, because one tends to include scenery and the other stray objects.
     """
     side = round(len(patches) ** 0.5)
     border = torch.ones(side, side, dtype=torch.bool)
@@ -24,25 +24,22 @@ def subject_mask(patches: Tensor, attention: Tensor, size: tuple[int, int]) -> I
 
 
 def _by_means(patches: Tensor, attention: Tensor, border: Tensor) -> Tensor:
-    subject = _strongest(attention.masked_fill(border, 0), 0.15)
-    ground = border
+    subject = _top_share(attention.masked_fill(border, 0), 0.15)
+    background = border
     for _ in range(3):
-        towards = normalize(patches[subject].sum(0), dim=0) - normalize(
-            patches[ground].sum(0), dim=0
-        )
-        score = above_otsu(patches @ towards)
-        subject, ground = score > 0, score <= 0
+        inside, outside = (normalize(patches[part].sum(0), dim=0) for part in (subject, background))
+        score = above_otsu(patches @ (inside - outside))
+        subject, background = score > 0, score <= 0
     return score
 
 
 def _by_nearest(patches: Tensor, attention: Tensor, border: Tensor) -> Tensor:
-    strange = -(patches @ patches[border].T).topk(3).values.mean(1)
-    # A few patches soak up attention whatever they show, so cap it.
-    seeds = _strongest(
-        attention.clamp(max=attention.quantile(0.9)) * (strange - strange.min()), 0.12
-    )
-    return above_otsu((patches @ patches[seeds].T).topk(5).values.mean(1) + strange)
+    novelty = -(patches @ patches[border].T).topk(3).values.mean(1)
+    # A few patches get high attention whatever they show, so it is capped.
+    capped = attention.clamp(max=attention.quantile(0.9))
+    seeds = _top_share(capped * (novelty - novelty.min()), 0.12)
+    return above_otsu((patches @ patches[seeds].T).topk(5).values.mean(1) + novelty)
 
 
-def _strongest(values: Tensor, share: float) -> Tensor:
+def _top_share(values: Tensor, share: float) -> Tensor:
     return values >= values.quantile(1 - share)

@@ -17,7 +17,7 @@ CLIP_T_OPENING = "A photo depicts "
 
 
 def mean(values: Iterable[float | None]) -> float | None:
-    """None if there is nothing to average, as for the pairs of a story of one picture."""
+    """Averages the values that are not None, and returns None if there are none."""
     present = [value for value in values if value is not None]
     return fmean(present) if present else None
 
@@ -38,7 +38,7 @@ def mean_cosine(embeddings: Tensor, pairs: Iterable[tuple[int, int]]) -> float |
 
 
 def text_cosine(pictures: Tensor, texts: Tensor) -> float:
-    """The mean cosine of each picture with its own text."""
+    """Returns the mean cosine between each picture and its prompt."""
     products = normalize(pictures.double(), dim=-1) * normalize(texts.double(), dim=-1)
     return float(products.sum(-1).mean())
 
@@ -46,11 +46,11 @@ def text_cosine(pictures: Tensor, texts: Tensor) -> float:
 def subject_and_background(
     image: Image.Image, mask: Image.Image, seed: int
 ) -> tuple[Image.Image, Image.Image]:
-    """Each with the rest replaced by uniform noise.
+    """Returns the subject and the background, each with the rest replaced by uniform noise.
 
     The noise is seeded by the pixels, so different pictures share none and copies stay copies.
     """
-    own = int.from_bytes(hashlib.sha256(image.tobytes()).digest())
+    digest = int.from_bytes(hashlib.sha256(image.tobytes()).digest())
     shape = (image.height, image.width, 3)
-    noise = Image.fromarray(np.random.default_rng([seed, own]).integers(0, 256, shape, np.uint8))
+    noise = Image.fromarray(np.random.default_rng([seed, digest]).integers(0, 256, shape, np.uint8))
     return Image.composite(image, noise, mask), Image.composite(noise, image, mask)

@@ -1,4 +1,4 @@
-"""DreamSim and CarveKit, which the papers score with. They are in the `papers` extra."""
+"""Wraps DreamSim and CarveKit, which the papers score with. They are in the `papers` extra."""
 
 import sys
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from storyloom.errors import StoryloomError
 
 
 class DreamSim:
-    """Its distance is one less the cosine of these embeddings."""
+    """Embeds pictures so that DreamSim's distance is one minus the cosine of two embeddings."""
 
     def __init__(self, device: torch.device) -> None:
         _require("dreamsim")
@@ -24,10 +24,10 @@ class DreamSim:
         cache = Path(hub, "dreamsim")
         cache.mkdir(parents=True, exist_ok=True)
         try:
-            with redirect_stdout(sys.stderr):  # it prints, which would spoil --json
+            with redirect_stdout(sys.stderr):  # DreamSim prints, which would corrupt --json.
                 self._model, self._prepare = dreamsim(device=str(device), cache_dir=str(cache))
         finally:
-            torch.hub.set_dir(hub)  # it points torch.hub at its own cache
+            torch.hub.set_dir(hub)  # DreamSim points torch.hub at its cache folder.
         self._device = device
 
     @torch.no_grad()
@@ -45,9 +45,9 @@ class CarveKit:
         self._cut_out = HiInterface(object_type="object", device=str(device))
 
     def masks(self, images: Sequence[Image]) -> list[Image]:
-        # It shrinks a large picture in place, and its last step changes the picture's mode.
+        # CarveKit resizes its inputs and changes their mode in place, so it gets copies.
         cut = self._cut_out([image.copy() for image in images])
-        return [own.getchannel("A").resize(im.size) for own, im in zip(cut, images, strict=True)]
+        return [rgba.getchannel("A").resize(im.size) for rgba, im in zip(cut, images, strict=True)]
 
 
 def _require(package: str) -> None:

@@ -1,4 +1,4 @@
-"""A folder's pictures and their prompts, whichever tool drew them."""
+"""Reads a folder's pictures and their prompts, whichever tool drew them."""
 
 import re
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ _STORY_FILES = ("story.yaml", "story.yml", "story.json", "story.txt")
 class Frame:
     file: Path
     prompt: str
-    """Empty if nothing says what it was."""
+    """The picture's prompt, which is empty if it is unknown."""
     cast: tuple[str, ...] = ("",)
     """Only frames with the same cast are compared for identity."""
 
@@ -37,19 +37,20 @@ class DrawnStory:
 
 
 def read_folder(folder: Path, story_file: Path | None = None) -> DrawnStory:
-    """A project's shown takes, or any other folder's pictures in the order of their names."""
+    """Reads a project's shown takes, or any other folder's pictures in the order of their names."""
     if not folder.is_dir():
         raise StoryloomError(f"There is no folder {folder}.")
     if (folder / manifest.NAME).exists():
         if story_file:
             raise StoryloomError(f"{folder} is a project, and knows its prompts: omit --prompts.")
         return shown_in(Project.open(folder))
-    files = sorted((f for f in folder.glob("[!.]*") if f.suffix.lower() in _ENDINGS), key=_natural)
+    pictures = (file for file in folder.glob("[!.]*") if file.suffix.lower() in _ENDINGS)
+    files = sorted(pictures, key=_natural_key)
     if not files:
         raise StoryloomError(f"{folder} has no PNG, JPEG or WebP pictures.")
-    inside = (folder / name for name in _STORY_FILES if (folder / name).is_file())
-    if (story_file := story_file or next(inside, None)) is None:
-        return DrawnStory(folder, tuple(Frame(file, _named_prompt(file)) for file in files))
+    story_files = (folder / name for name in _STORY_FILES if (folder / name).is_file())
+    if (story_file := story_file or next(story_files, None)) is None:
+        return DrawnStory(folder, tuple(Frame(file, _prompt_from_name(file)) for file in files))
     story = Story.read(story_file)
     if len(story.scenes) != len(files):
         raise StoryloomError(
@@ -69,14 +70,14 @@ def shown_in(project: Project) -> DrawnStory:
     return DrawnStory(project.folder, frames, on_builtin=models == {"builtin"})
 
 
-def _natural(file: Path) -> list[str | int]:
-    """So that 2.png comes before 10.png."""
+def _natural_key(file: Path) -> list[str | int]:
+    """Returns a sort key that puts 2.png before 10.png."""
     parts = re.split("([0-9]+)", file.name.lower())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def _named_prompt(file: Path) -> str:
-    """The words of `03_a_fox_at_sea.png`. A name such as `frame_03.png` has none."""
+def _prompt_from_name(file: Path) -> str:
+    """Reads the prompt in a name like `03_a_fox_at_sea.png`. `frame_03.png` has none."""
     stem = re.sub(r"^(?:\d+[-_.]\s*)+|^0\d+ |[-_]\d+_?$", "", file.stem)
     words = re.split(r"[\s_]+" if re.search(r"[\s_]", stem) else "-", stem.strip("_ "))
     is_prompt = sum(word.isalpha() for word in words) > 1 and words[0] != "ComfyUI"

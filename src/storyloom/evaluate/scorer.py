@@ -1,4 +1,4 @@
-"""Score stories: pairs are averaged within a story, then stories with equal weight."""
+"""Scores stories by averaging pairs within each story, and then stories with equal weight."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,7 +22,7 @@ _NEED_PROMPTS = ("clip-t", "scene", "character", "traits")
 
 
 class Scorer:
-    """A metric whose model cannot be had goes into `missing`. Nothing stands in for it."""
+    """Scores stories. A metric whose model cannot be loaded is skipped and listed in `missing`."""
 
     def __init__(
         self, scoring: Scoring, device: torch.device, models: Mapping[str, str] = MODELS
@@ -34,14 +34,14 @@ class Scorer:
             try:
                 with quiet():
                     self._loaded[role] = _load(role, models[role], device)
-            except Exception as error:  # a download or a damaged file can fail in any way
+            except Exception as error:  # A download or a damaged file can raise anything.
                 why = f"cannot load {models[role]}: {reason(error)}"
                 self.missing |= {n: why for n in scoring.metrics if role in scoring.needs(n)}
         self.names = [name for name in scoring.metrics if name not in self.missing]
 
     @property
     def provenance(self) -> dict[str, Any]:
-        """What the scores rest on."""
+        """The protocol, models, masks and seed that the scores depend on."""
         scoring, masks = self._scoring, self._models[self._scoring.masks]
         if scoring.masks == "dino":
             masks = f"patch features of {masks}"
@@ -72,12 +72,12 @@ class Scorer:
         }
 
     def score(self, story: DrawnStory) -> Scores:
-        frames, found = story.frames, self._embed(story.frames)
+        frames, embeddings = story.frames, self._embed(story.frames)
         exact = exact_scores(frames) if set(EXACT) & set(self.names) else {}
         prompted = all(frame.prompt for frame in frames)
-        if not prompted and (lost := [name for name in self.names if name in _NEED_PROMPTS]):
+        if not prompted and (skipped := [name for name in self.names if name in _NEED_PROMPTS]):
             warn(
-                f"{story.folder} has no {listed(lost)}: its file names are not prompts. "
+                f"{story.folder} has no {listed(skipped)}: its file names are not prompts. "
                 "Use --prompts."
             )
         scores: Scores = {}
@@ -86,10 +86,10 @@ class Scorer:
                 scores[name] = exact[name] if prompted or name not in _NEED_PROMPTS else None
             elif metric := PAIR_METRICS.get(name):
                 pairs = metrics.same_cast_pairs if metric.part == "subject" else metrics.all_pairs
-                alike = metrics.mean_cosine(found[name], pairs(frames))
-                scores[name] = 1 - alike if metric.is_distance and alike is not None else alike
+                cosine = metrics.mean_cosine(embeddings[name], pairs(frames))
+                scores[name] = 1 - cosine if metric.is_distance and cosine is not None else cosine
             elif prompted:
-                raw = metrics.text_cosine(found[name], found["text"])
+                raw = metrics.text_cosine(embeddings[name], embeddings["text"])
                 scores |= {name: metrics.CLIP_T_SCALE * raw, "clip-t-raw": raw}
             else:
                 scores |= {name: None, "clip-t-raw": None}
@@ -99,22 +99,22 @@ class Scorer:
         return list(dict.fromkeys(role for name in names for role in self._scoring.needs(name)))
 
     def _embed(self, frames: Sequence[Frame]) -> dict[str, Tensor]:
-        """Each picture is opened, masked and embedded once, and only embeddings are kept."""
-        found, loaded, scoring = defaultdict(list), self._loaded, self._scoring
+        """Opens, masks and embeds each picture once, keeping only the embeddings in memory."""
+        embeddings, loaded, scoring = defaultdict(list), self._loaded, self._scoring
         for start in range(0, len(frames), _BATCH):
             batch = frames[start : start + _BATCH]
             images = [frame.open() for frame in batch]
             if "clip-t" in self.names:
                 texts = [metrics.CLIP_T_OPENING + frame.prompt for frame in batch]
-                found["text"].append(loaded["clip-t"].embed_texts(texts))
-                found["clip-t"].append(loaded["clip-t"].embed(images))
+                embeddings["text"].append(loaded["clip-t"].embed_texts(texts))
+                embeddings["clip-t"].append(loaded["clip-t"].embed(images))
             if masked := {name: PAIR_METRICS[name] for name in self.names if name in PAIR_METRICS}:
                 pairs = zip(images, loaded[scoring.masks].masks(images), strict=True)
                 parts = [metrics.subject_and_background(*pair, scoring.seed) for pair in pairs]
                 for name, metric in masked.items():
-                    shown = [own if metric.part == "subject" else ground for own, ground in parts]
-                    found[name].append(loaded[metric.model].embed(shown))
-        return {name: torch.cat(batches) for name, batches in found.items()}
+                    index = 0 if metric.part == "subject" else 1
+                    embeddings[name].append(loaded[metric.model].embed([p[index] for p in parts]))
+        return {name: torch.cat(batches) for name, batches in embeddings.items()}
 
 
 def _load(role: str, name: str, device: torch.device) -> Any:

@@ -1,1 +1,1 @@
-"""Attention processors that wrap the installed ones, and come off again."""
+"""Removable attention processors that wrap the ones installed in a UNet."""

@@ -1,4 +1,4 @@
-"""Put a function between attention layers and their processors, and take it off again."""
+"""Wraps the processors of attention layers in a hook, and restores them afterwards."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 Attend = Callable[[Tensor, Any, Tensor | None], Tensor]
-"""The installed processor, as a function of queries' inputs, keys' inputs and a bias on logits."""
+"""Calls the installed processor with hidden_states, encoder_hidden_states and attention_mask."""
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class AttentionLayer:
     name: str
     module: Any
     depth: int
-    """How many times the latent is halved on the way here."""
+    """How many times the UNet has halved the latent's size before this layer."""
 
     @property
     def is_up(self) -> bool:
@@ -45,7 +45,7 @@ def attention_layers(unet: Any, *, cross: bool) -> list[AttentionLayer]:
 def nearest_to(
     side: int, layers: Iterable[AttentionLayer], latent: tuple[int, int]
 ) -> list[AttentionLayer]:
-    """The layers whose grid is nearest to `side` squared."""
+    """Returns the layers whose number of tokens is nearest to `side` squared."""
     distances = {layer: abs(side**2 - (g := layer.grid(latent))[0] * g[1]) for layer in layers}
     least = min(distances.values())
     return [layer for layer, distance in distances.items() if distance == least]
@@ -57,23 +57,27 @@ def hooked_attention(
     hook: AttentionHook,
     when: Callable[[], bool] = lambda: True,
     *,
-    steady: bool = False,
+    graph_safe: bool = False,
 ) -> Iterator[None]:
-    """`steady` says that every call but a layer's first does the same work, all on its device."""
+    """Routes the calls of `layers` through `hook` whenever `when()` is true.
+
+    `graph_safe` says that a CUDA graph may record the hook: every call but a layer's first does
+    the same work, all on the layer's device.
+    """
     with ExitStack() as undo:
         for layer in layers:
             attn = layer.module
             undo.callback(attn.set_processor, attn.processor)
-            attn.set_processor(HookedProcessor(layer, attn.processor, hook, when, steady))
+            attn.set_processor(HookedProcessor(layer, attn.processor, hook, when, graph_safe))
             if attn.fused_projections and not hasattr(attn, "to_kv"):
-                # Fused self-attention has no projection for keys that are not its own queries.
-                attn.to_kv = lambda x, own=attn: torch.cat([own.to_k(x), own.to_v(x)], dim=-1)
+                # Fused self-attention has only to_qkv, but hooks pass it encoder_hidden_states.
+                attn.to_kv = lambda x, attn=attn: torch.cat([attn.to_k(x), attn.to_v(x)], dim=-1)
                 undo.callback(delattr, attn, "to_kv")
         yield
 
 
 class HookedProcessor(nn.Module):
-    """A module, so that a wrapped processor's weights stay in the UNet and move with it."""
+    """An nn.Module, so that the wrapped processor's weights stay in the UNet and move with it."""
 
     def __init__(
         self,
@@ -81,11 +85,11 @@ class HookedProcessor(nn.Module):
         inner: Any,
         hook: AttentionHook,
         when: Callable[[], bool],
-        steady: bool,
+        graph_safe: bool,
     ) -> None:
         super().__init__()
         self.layer, self.inner, self.hook = layer, inner, hook
-        self.when, self.steady = when, steady
+        self.when, self.graph_safe = when, graph_safe
 
     # diffusers passes on only the arguments that it finds in the signature of `__call__`.
     def __call__(
@@ -96,12 +100,12 @@ class HookedProcessor(nn.Module):
         attention_mask: Tensor | None = None,
         ip_adapter_masks: Any = None,
     ) -> Tensor:
-        extra = {} if ip_adapter_masks is None else {"ip_adapter_masks": ip_adapter_masks}
+        kwargs = {} if ip_adapter_masks is None else {"ip_adapter_masks": ip_adapter_masks}
 
         def attend(queries: Tensor, context: Any, bias: Tensor | None) -> Any:
             return self.inner(
-                attn, queries, encoder_hidden_states=context, attention_mask=bias, **extra
+                attn, queries, encoder_hidden_states=context, attention_mask=bias, **kwargs
             )
 
-        given = (hidden_states, encoder_hidden_states, attention_mask)
-        return self.hook(self.layer, attend, *given) if self.when() else attend(*given)
+        args = (hidden_states, encoder_hidden_states, attention_mask)
+        return self.hook(self.layer, attend, *args) if self.when() else attend(*args)

@@ -1,4 +1,4 @@
-"""Add a bias to the cross-attention logits of chosen text rows."""
+"""Adds a bias to the cross-attention logits of chosen text rows."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -19,19 +19,16 @@ def biased_keys(
     bias: Tensor | Callable[[AttentionLayer], Tensor] | None,
     when: Callable[[], bool] = lambda: True,
 ) -> AbstractContextManager[None]:
-    """While open, the positive branch of every cross-attention adds `bias` to its logits.
-
-    It has a value for each key, or for each query and key.
-    """
+    """Adds `bias` (per key, or per query and key) to the positive branch's attention logits."""
     if bias is None:
         return nullcontext()
 
     def biased(
-        layer: AttentionLayer, attend: Attend, own: Tensor, text: Any, given: Tensor | None
+        layer: AttentionLayer, attend: Attend, states: Tensor, text: Any, mask: Tensor | None
     ) -> Tensor:
         values = bias(layer) if callable(bias) else bias[None]
-        mask = own.new_zeros(len(own), *values.shape)
-        mask[-1] = values  # with guidance, the negative branch comes first
-        return attend(own, text, mask if given is None else mask + given)
+        added = states.new_zeros(len(states), *values.shape)
+        added[-1] = values  # With guidance, the negative branch comes first.
+        return attend(states, text, added if mask is None else added + mask)
 
-    return hooked_attention(attention_layers(unet, cross=True), biased, when, steady=True)
+    return hooked_attention(attention_layers(unet, cross=True), biased, when, graph_safe=True)

@@ -1,11 +1,11 @@
-"""A region of a picture as cells of a grid."""
+"""Converts a region of a picture to a mask on a grid."""
 
 import torch
 from torch import Tensor
 
 
 def region_mask(box: tuple[float, float, float, float], grid: tuple[int, int]) -> Tensor:
-    """Of shape (1, height, width), and never empty."""
+    """Returns a mask of shape (1, height, width) that covers `box`, and at least one cell."""
     mask, (left, top, right, bottom) = torch.zeros(1, *grid), box
 
     def cells(start: float, stop: float, count: int) -> slice:

@@ -1,4 +1,4 @@
-"""Find the pictures and models that guide a story, before any weights load."""
+"""Finds a story's reference and control pictures and their adapters, before any weights load."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,20 +23,19 @@ class RequiredAdapters:
 def find_adapters(
     story: Story, spec: ModelSpec, resolver: FileResolver, *, has_ip_adapter: bool = False
 ) -> RequiredAdapters:
-    """Each is checked, and pinned so that its digest is known. Only configs are downloaded."""
+    """Checks each adapter and pins it so that its digest is known. Only configs are downloaded."""
     if not spec.features & {Feature.IP_ADAPTER, Feature.CONTROLNET}:
-        return RequiredAdapters()  # planning refuses them
+        return RequiredAdapters()  # Planning rejects these pictures for such a model.
     guides = [*(c.reference for c in story.characters.values()), *(s.control for s in story.scenes)]
     for picture in dict.fromkeys(guide.picture for guide in guides if guide):
         open_picture(Path(picture))
     ip_adapter = ip_adapter_of(story, spec.defaults)
-    controlnets = {controlnet_of(story, k, spec.defaults) for k in range(len(story.scenes))} - {
-        None
-    }
-    wanted = {str(location): ("ControlNet", "--controlnet") for location in controlnets}
+    controlnets = {controlnet_of(story, k, spec.defaults) for k in range(len(story.scenes))}
+    controlnets.discard(None)
+    needed = {str(location): ("ControlNet", "--controlnet") for location in controlnets}
     if ip_adapter and not has_ip_adapter:
-        wanted[ip_adapter] = ("IP-Adapter", "--ip-adapter")
-    for location, (kind, flag) in wanted.items():
+        needed[ip_adapter] = ("IP-Adapter", "--ip-adapter")
+    for location, (kind, flag) in needed.items():
         with explain_load_errors(f"the {kind} {location}", f"Choose another with {flag}."):
             resolver.folder(location, ["*config.json"])
     if story.settings.ip_adapter and not ip_adapter:

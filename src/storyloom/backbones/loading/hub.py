@@ -1,4 +1,4 @@
-"""Models on the Hugging Face hub, and why one cannot be had."""
+"""Lists a model's files on the Hugging Face hub, and explains why a model cannot be loaded."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ from storyloom.errors import StoryloomError, first_line
 
 @contextmanager
 def download_bars(long: bool = True) -> Iterator[None]:
-    """Show the progress of a long download, unless the user's environment says not to."""
+    """Shows the progress of a long download, unless the user's environment disables it."""
     hidden = long and are_progress_bars_disabled() and not constants.HF_HUB_DISABLE_PROGRESS_BARS
     if hidden:
         enable_progress_bars()
@@ -27,33 +27,33 @@ def download_bars(long: bool = True) -> Iterator[None]:
 
 
 def remote_files(repo: str, revision: str | None) -> list[str]:
-    """The model's files on the hub: none when offline, where only what is cached can load."""
+    """Lists a repository's files on the hub. Offline the list is empty, and the cache is used."""
     try:
-        # Not list_repo_files, which spends half a minute on retries when there is no network.
+        # list_repo_files would spend half a minute on retries when there is no network.
         return [file.rfilename for file in model_info(repo, revision=revision).siblings or ()]
-    except Exception:  # each transport has errors of its own
+    except Exception:  # Each HTTP library raises different errors.
         return []
 
 
 @contextmanager
 def explain_load_errors(what: str, advice: str = "") -> Iterator[None]:
-    """Say in one message that `what` cannot be loaded, and why. An inner one has the last word."""
+    """Re-raises errors as "Cannot load `what`: reason". When nested, the innermost message wins."""
     try:
         yield
-    except (_Explained, Warning):
+    except (_LoadError, Warning):
         raise
-    except Exception as error:  # a damaged or foreign file can fail in any way
+    except Exception as error:  # A damaged or unsupported file can raise anything.
         if "out of memory" in str(error):
             advice = "Close other programs, or use --memory offload."
-        raise _Explained(f"Cannot load {what}: {reason(error)}. {advice}".strip()) from error
+        raise _LoadError(f"Cannot load {what}: {reason(error)}. {advice}".strip()) from error
 
 
-class _Explained(StoryloomError):
+class _LoadError(StoryloomError):
     pass
 
 
 def reason(error: BaseException) -> str:
-    """Why a model could not be had, from the first error in the chain that says."""
+    """Says why a model could not be loaded, from the first hub error in the chain of causes."""
     cause: BaseException | None = error
     offline = False
     while cause:

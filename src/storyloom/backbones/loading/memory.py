@@ -1,4 +1,4 @@
-"""Fit a pipeline into the memory that is free."""
+"""Fits a pipeline into the free memory, by tiling the VAE or offloading weights."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import psutil
 import torch
 
-# Estimates, in bytes a pixel at half precision. SDXL's VAE decodes in float32.
+# These are estimated bytes per pixel at half precision. SDXL's VAE decodes in float32.
 _DENOISING, _DECODING = 1400, 4500
 _TILE = 512
 
@@ -22,7 +22,7 @@ def free_bytes(device: torch.device) -> int:
 def choose_memory(
     weights: Mapping[str, int], pixels: int, dtype: torch.dtype, device: torch.device, free: int
 ) -> str:
-    """The fastest way that fits, given the bytes of each part of the pipeline."""
+    """Returns the fastest memory mode that fits, given the bytes of each pipeline component."""
     total, working = sum(weights.values()), _DENOISING * pixels * dtype.itemsize // 2
     if total + max(working, _DECODING * pixels) <= free:
         return "full"
@@ -36,11 +36,9 @@ def move_to_device(pipe: Any, device: torch.device, memory: str) -> None:
     if memory != "full":
         vae = pipe.vae
         vae.enable_tiling()
-        if vae.tile_sample_min_size > _TILE:  # SDXL's own tile is the whole picture
-            vae.tile_sample_min_size, vae.tile_latent_min_size = (
-                _TILE,
-                _TILE // pipe.vae_scale_factor,
-            )
+        if vae.tile_sample_min_size > _TILE:  # SDXL's default tile is the whole picture.
+            vae.tile_sample_min_size = _TILE
+            vae.tile_latent_min_size = _TILE // pipe.vae_scale_factor
     if memory == "offload":
         pipe.enable_model_cpu_offload(device=device)
     elif memory == "sequential":
@@ -50,11 +48,11 @@ def move_to_device(pipe: Any, device: torch.device, memory: str) -> None:
 
 
 def move_beside(pipe: Any, model: Any) -> Any:
-    """Where the pipeline runs. If that is offloaded there is no room, so layer by layer."""
+    """Moves `model` to the pipeline's device, or offloads it by layer if the pipeline offloads."""
     from accelerate import cpu_offload
 
     device = pipe._execution_device
-    device = torch.device("cpu") if device.type == "cpu" else device  # accelerate trips on cpu:0
+    device = torch.device("cpu") if device.type == "cpu" else device  # accelerate fails on cpu:0.
     return cpu_offload(model, device) if hasattr(pipe.unet, "_hf_hook") else model.to(device)
 
 

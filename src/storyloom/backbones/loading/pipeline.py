@@ -1,4 +1,4 @@
-"""Load a located model's weights, with its add-ons, into the memory there is."""
+"""Loads the weights of a located model and its add-ons, and fits them into memory."""
 
 import re
 from pathlib import Path
@@ -24,22 +24,24 @@ _CONTROLNET_SHARE = 0.5
 def load(
     source: ModelSource, device: torch.device, dtype: torch.dtype, adapters: RequiredAdapters
 ) -> tuple[Any, str]:
-    """The stock diffusers pipeline, and how it was fitted into memory."""
+    """Returns the stock diffusers pipeline and the memory mode that was applied to it."""
     if source.settings.memory in ("offload", "sequential") and device.type == "cpu":
         raise StoryloomError(
             f"--memory {source.settings.memory} needs a GPU. On the CPU, try tiled."
         )
     settings, resolver, free = source.settings, source.resolver, free_bytes(device)
     with quiet():
-        given = {"scheduler": source.scheduler}
+        parts = {"scheduler": source.scheduler}
         if settings.vae:
             with explain_load_errors(f"the VAE {settings.vae}"):
-                given["vae"] = addons.load_vae(_vae(source, settings.vae), source.folder, dtype)
+                parts["vae"] = addons.load_vae(
+                    _find_vae(source, settings.vae), source.folder, dtype
+                )
         with explain_load_errors(f"the model {settings.model_name}", CHOOSE_ANOTHER):
             if source.checkpoint:
-                pipe = _from_file(source, source.checkpoint, dtype, given)
+                pipe = _from_file(source, source.checkpoint, dtype, parts)
             else:
-                pipe = _from_folder(source, dtype, given)
+                pipe = _from_folder(source, dtype, parts)
         for inversion in source.inversions:
             addons.add_inversion(pipe, inversion, [e.suffix for e in source.family.encoders])
         for file, weight in source.loras:
@@ -79,7 +81,7 @@ def memory_for(
 
 
 def planned_weights(source: ModelSource, dtype: torch.dtype) -> dict[str, int]:
-    """The bytes of each part, from its config alone."""
+    """Returns the bytes that each component's weights will take, from its config alone."""
     import diffusers
     import transformers
 
@@ -88,91 +90,88 @@ def planned_weights(source: ModelSource, dtype: torch.dtype) -> dict[str, int]:
         for name in (source.family.denoiser, "vae"):
             kind = getattr(diffusers, index[name][1])
             modules[name] = kind.from_config(kind.load_config(folder / name))
-        for name in _encoders(index):
+        for name in _encoder_names(index):
             kind = getattr(transformers, index[name][1])
             modules[name] = kind(kind.config_class.from_pretrained(folder / name))
     return weights_of(modules, dtype)
 
 
-def _from_folder(source: ModelSource, dtype: torch.dtype, given: dict[str, Any]) -> Any:
+def _from_folder(source: ModelSource, dtype: torch.dtype, parts: dict[str, Any]) -> Any:
     import diffusers
 
     kind, folder = getattr(diffusers, source.family.pipeline), source.folder
     remote = on_hub(source.settings.model_name)
     listing = hub.remote_files(remote[0], folder.name) if remote else []
-    variant = _variant(folder, source.family.denoiser, listing, dtype)
+    variant = _pick_variant(folder, source.family.denoiser, listing, dtype)
     if remote:
-        with hub.download_bars():  # a snapshot's folder is named by its commit
-            folder = Path(kind.download(remote[0], revision=folder.name, variant=variant, **given))
-    names = _encoders(read_json(folder / "model_index.json"))
-    encoders = {name: _part(folder, name, dtype, variant) for name in names}
-    return kind.from_pretrained(folder, dtype=dtype, variant=variant, **encoders, **given)
+        with hub.download_bars():  # A snapshot's folder is named after its commit.
+            folder = Path(kind.download(remote[0], revision=folder.name, variant=variant, **parts))
+    names = _encoder_names(read_json(folder / "model_index.json"))
+    encoders = {name: _load_component(folder, name, dtype, variant) for name in names}
+    return kind.from_pretrained(folder, dtype=dtype, variant=variant, **encoders, **parts)
 
 
 def _from_file(
-    source: ModelSource, checkpoint: Checkpoint, dtype: torch.dtype, given: dict[str, Any]
+    source: ModelSource, checkpoint: Checkpoint, dtype: torch.dtype, parts: dict[str, Any]
 ) -> Any:
     import diffusers
 
     folder, family = source.folder, source.family
     index = read_json(folder / "model_index.json")
-    encoders = [encoder for encoder in family.encoders if encoder.component in _encoders(index)]
+    encoders = [e for e in family.encoders if e.component in _encoder_names(index)]
     prefixes = {e.component: e.checkpoint_prefix for e in encoders} | {"vae": family.vae_prefix}
     for name, prefix in prefixes.items():
-        if name not in given and not checkpoint.header.has(prefix):
+        if name not in parts and not checkpoint.header.has(prefix):
             with explain_load_errors(
                 f"the {name} that {checkpoint.file.name} lacks",
                 "Give --config a folder that has it.",
             ):
-                patterns = [
-                    f"{name}/*.json",
-                    f"{name}/*model.safetensors",
-                    f"{name}/*model-*.safetensors",
-                ]
-                given[name] = _part(
-                    source.resolver.folder(checkpoint.configs, patterns), name, dtype, "fp16"
+                files = ("*.json", "*model.safetensors", "*model-*.safetensors")
+                fallback = source.resolver.folder(
+                    checkpoint.configs, [f"{name}/{f}" for f in files]
                 )
+                parts[name] = _load_component(fallback, name, dtype, "fp16")
     kind = getattr(diffusers, family.pipeline)
-    if "feature_extractor" in index:  # it serves the safety checker, which no single file has
-        given["feature_extractor"] = None
-    pipe = kind.from_single_file(str(checkpoint.file), config=str(folder), dtype=dtype, **given)
+    if "feature_extractor" in index:  # Only the safety checker uses it, and single files have none.
+        parts["feature_extractor"] = None
+    pipe = kind.from_single_file(str(checkpoint.file), config=str(folder), dtype=dtype, **parts)
     for encoder in encoders:
         encoder.after_single_file(getattr(pipe, encoder.component))
     for name in (*prefixes, family.denoiser):
-        check_complete(getattr(pipe, name).eval(), f"its {name}")  # diffusers may leave dropout on
+        check_complete(getattr(pipe, name).eval(), f"its {name}")  # diffusers can leave dropout on.
     return pipe
 
 
-def _encoders(index: dict[str, Any]) -> list[str]:
+def _encoder_names(index: dict[str, Any]) -> list[str]:
     return [name for name, kind in index.items() if name.startswith("text_encoder") and kind[0]]
 
 
-def _part(folder: Path, name: str, dtype: torch.dtype, variant: str | None) -> Any:
+def _load_component(folder: Path, name: str, dtype: torch.dtype, variant: str | None) -> Any:
     import diffusers
     import transformers
 
     library, kind = read_json(folder / "model_index.json")[name]
     files = (folder / name).glob(f"*.{variant}*")
-    own_variant = variant if any(file.suffix != ".json" for file in files) else None
+    variant = variant if any(file.suffix != ".json" for file in files) else None
     if library == "diffusers":
-        return getattr(diffusers, kind).from_pretrained(
-            folder / name, dtype=dtype, variant=own_variant
-        )
+        return getattr(diffusers, kind).from_pretrained(folder / name, dtype=dtype, variant=variant)
     return load_complete(
-        getattr(transformers, kind), folder / name, f"its {name}", dtype=dtype, variant=own_variant
+        getattr(transformers, kind), folder / name, f"its {name}", dtype=dtype, variant=variant
     )
 
 
-def _variant(folder: Path, denoiser: str, listing: list[str], dtype: torch.dtype) -> str | None:
-    """The fp16 files where they suit, since they are half the download, or are all there is."""
+def _pick_variant(
+    folder: Path, denoiser: str, listing: list[str], dtype: torch.dtype
+) -> str | None:
+    """Chooses the smaller fp16 files for half precision, or when they are the only ones."""
     files = [*listing, *(f"{denoiser}/{file.name}" for file in (folder / denoiser).iterdir())]
     pattern = rf"{denoiser}/diffusion_pytorch_model(\.fp16)?(?:-\d+-of-\d+)?\.(?:safetensors|bin)"
     kinds = {match[1] for file in files if (match := re.fullmatch(pattern, file))}
-    wanted = dtype != torch.float32 or None not in kinds
-    return "fp16" if ".fp16" in kinds and wanted else None
+    prefers_fp16 = dtype != torch.float32 or None not in kinds
+    return "fp16" if ".fp16" in kinds and prefers_fp16 else None
 
 
-def _vae(source: ModelSource, location: str) -> Path:
+def _find_vae(source: ModelSource, location: str) -> Path:
     if is_one_file(location):
         return source.resolver.file(location)
     weights = "diffusion_pytorch_model.safetensors"

@@ -1,4 +1,4 @@
-"""Find a location on disk or on the hub, at one commit for as long as a project lasts."""
+"""Resolves a location on disk or on the hub. A hub location stays pinned to one commit."""
 
 from collections.abc import Sequence
 from glob import escape
@@ -19,7 +19,7 @@ class FileResolver:
         self.digests = digests
 
     def folder(self, location: str, patterns: Sequence[str], revision: str | None = None) -> Path:
-        """What is at a location. Of a repository, only the files that match are downloaded."""
+        """Returns a location's local path. From the hub, only files that match are downloaded."""
         if (remote := on_hub(location)) is None:
             if not Path(location).exists():
                 raise StoryloomError(
@@ -28,34 +28,34 @@ class FileResolver:
             self.digests.digest(location)
             return Path(location)
         key = f"{location}@{revision}" if revision else location
-        wanted = self.digests.commit(key) or revision
+        commit = self.digests.commit(key) or revision
         with hub.download_bars(any(pattern.endswith(("*", *_WEIGHTS)) for pattern in patterns)):
-            found = Path(
-                snapshot_download(remote[0], revision=wanted, allow_patterns=list(patterns))
+            path = Path(
+                snapshot_download(remote[0], revision=commit, allow_patterns=list(patterns))
             )
-        self.digests.pin(key, f"{location}@{found.name}")
-        return found
+        self.digests.pin(key, f"{location}@{path.name}")
+        return path
 
     def file(self, location: str, revision: str | None = None) -> Path:
-        """A file of weights: the one named, or the only one of a folder or repository."""
+        """Returns the weights file that `location` names, or the only one in its folder or repo."""
         repo, name = on_hub(location) or (None, None)
         if repo and not name and (names := hub.remote_files(repo, self.digests.commit(location))):
-            name = _only(names, f"hf://{repo}/")
-        found = self.folder(location, [escape(name)] if name else ["*.safetensors"], revision)
-        if found.is_file():
-            return found
-        file = found / (name or _only([f.name for f in found.glob("*")], f"{location}/"))
+            name = _only_weights_file(names, f"hf://{repo}/")
+        path = self.folder(location, [escape(name)] if name else ["*.safetensors"], revision)
+        if path.is_file():
+            return path
+        file = path / (name or _only_weights_file([f.name for f in path.glob("*")], f"{location}/"))
         if not file.is_file():
             raise StoryloomError(f"the repository has no file {name}")
         return file
 
 
-def _only(names: Sequence[str], prefix: str) -> str:
+def _only_weights_file(names: Sequence[str], prefix: str) -> str:
     for ending in _WEIGHTS:
-        if len(found := sorted(n for n in names if n.endswith(ending) and "/" not in n)) == 1:
-            return found[0]
-        if found:
+        if len(matches := sorted(n for n in names if n.endswith(ending) and "/" not in n)) == 1:
+            return matches[0]
+        if matches:
             raise StoryloomError(
-                f"it holds several: {listed(found, 6)}. Name one, as in {prefix}{found[0]}"
+                f"it holds several: {listed(matches, 6)}. Name one, as in {prefix}{matches[0]}"
             )
     raise StoryloomError("it holds no file of weights")

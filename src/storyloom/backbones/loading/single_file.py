@@ -1,4 +1,4 @@
-"""What a checkpoint file is, from its header alone."""
+"""Identifies a checkpoint file from its safetensors header alone."""
 
 import re
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _DENOISER = re.compile(r"model\.diffusion_model\.|double_blocks\.|joint_blocks\.
 @dataclass(frozen=True)
 class Header:
     tensors: dict[str, Tensor]
-    """With shapes, but no values."""
+    """Meta tensors, which have shapes but no values."""
     metadata: dict[str, str]
 
     @property
@@ -49,7 +49,7 @@ def checkpoint_header(file: Path) -> Header:
 
 
 def config_repo(header: Header) -> str:
-    """The repository whose configs and tokenizers fit the checkpoint."""
+    """Returns the repository whose configs and tokenizers fit the checkpoint."""
     from diffusers.loaders.single_file_utils import fetch_diffusers_config
 
     return str(fetch_diffusers_config(header.tensors)["pretrained_model_name_or_path"])

@@ -1,4 +1,4 @@
-"""Find a model and its add-ons, and read what they are without the model's weights."""
+"""Locates a model and its add-ons, and reads their configs without loading the model's weights."""
 
 import json
 from dataclasses import dataclass, replace
@@ -30,7 +30,7 @@ _SMALL_FILES = (
     "scheduler/*.json",
     *(f"{part}/config.json" for part in ("unet", "transformer", "vae", "text_encoder*")),
 )
-# diffusers imports whatever module a model's index names, so allow only its own.
+# diffusers imports any module that model_index.json names, so only these are allowed.
 _LIBRARIES = (None, "diffusers", "transformers", "stable_diffusion")
 
 
@@ -39,7 +39,7 @@ class Checkpoint:
     file: Path
     header: Header
     configs: str
-    """The location of its configs, and of any parts that it lacks."""
+    """The location of its configs, and of any components that the file lacks."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class ModelSource:
     settings: Settings
     resolver: FileResolver
     folder: Path
-    """Holds the configs and tokenizers."""
+    """The folder that holds the configs and tokenizers."""
     checkpoint: Checkpoint | None
     family: Family
     preset: str | None
@@ -58,28 +58,30 @@ class ModelSource:
 
     @property
     def reading(self) -> str:
-        """What was worked out for the settings that may be left out."""
-        config, words = self.scheduler.config, [own.word for own in self.inversions]
-        pure_noise = config.get("rescale_betas_zero_snr") and "zsnr"
-        found = (self.preset, config.get("prediction_type"), pure_noise, *words)
-        return " ".join(own for own in found if own) or "plain"
+        """The preset, prediction type and trigger words in effect, whether set or detected."""
+        config, words = self.scheduler.config, [inversion.word for inversion in self.inversions]
+        zero_snr = config.get("rescale_betas_zero_snr") and "zsnr"
+        labels = (self.preset, config.get("prediction_type"), zero_snr, *words)
+        return " ".join(filter(None, labels)) or "plain"
 
 
 def locate(settings: Settings, digests: Digests | None = None) -> ModelSource:
-    """Of the model only small files are read, so that bad input is told before a long download."""
+    """Reads only the model's small files, so that bad input is reported before a long download."""
     resolver, name = FileResolver(digests or Digests()), settings.model_name
     with quiet():
         with explain_load_errors(f"the model {name}", CHOOSE_ANOTHER):
-            folder, checkpoint = _found(settings, resolver)
-            family, parts = _parts(folder)
-        loras = tuple((_lora(own.source, resolver), own.weight) for own in settings.lora or ())
-        inversions = _inversions(settings, resolver, family, folder, parts)
+            folder, checkpoint = _find_model(settings, resolver)
+            family, parts = _read_parts(folder)
+        loras = tuple(
+            (_find_lora(lora.source, resolver), lora.weight) for lora in settings.lora or ()
+        )
+        inversions = _read_inversions(settings, resolver, family, folder, parts)
         if settings.vae:
             with explain_load_errors(f"the VAE {settings.vae}"):
                 resolver.folder(settings.vae, ["config.json", "vae/config.json"])
-        speeding = [_tail(own.source) for own in settings.lora or () if own.weight]
-        preset_name, preset = _preset(settings, family, parts, speeding)
-        scheduler = _scheduler(settings, family, parts, preset, checkpoint)
+        lora_names = [_short_name(lora.source) for lora in settings.lora or () if lora.weight]
+        preset_name, preset = _choose_preset(settings, family, parts, lora_names)
+        scheduler = _make_scheduler(settings, family, parts, preset, checkpoint)
         with explain_load_errors(f"the model {name}", CHOOSE_ANOTHER):
             spec = read_spec(family, replace(parts, scheduler=scheduler), preset)
     return ModelSource(
@@ -100,19 +102,16 @@ def read_json(file: Path) -> dict[str, Any]:
     return dict(json.loads(file.read_bytes()))
 
 
-def _found(settings: Settings, resolver: FileResolver) -> tuple[Path, Checkpoint | None]:
+def _find_model(settings: Settings, resolver: FileResolver) -> tuple[Path, Checkpoint | None]:
     name = settings.model_name
     if settings.revision and not on_hub(name):
         raise StoryloomError("--revision is only for a model on the hub")
     if not is_one_file(name):
         if settings.config:
             raise StoryloomError("--config is only for a model that is a single file")
-        found = (
-            MODEL_FOLDER
-            if name == "builtin"
-            else resolver.folder(name, _SMALL_FILES, settings.revision)
-        )
-        return found, None
+        if name == "builtin":
+            return MODEL_FOLDER, None
+        return resolver.folder(name, _SMALL_FILES, settings.revision), None
     file = resolver.file(name, settings.revision)
     header = single_file.checkpoint_header(file)
     configs = settings.config or single_file.config_repo(header)
@@ -121,35 +120,35 @@ def _found(settings: Settings, resolver: FileResolver) -> tuple[Path, Checkpoint
         return resolver.folder(configs, _SMALL_FILES), Checkpoint(file, header, configs)
 
 
-def _parts(folder: Path) -> tuple[Family, Parts]:
+def _read_parts(folder: Path) -> tuple[Family, Parts]:
     import diffusers
     import transformers
 
-    index = read_json(_part(folder, "model_index.json"))
+    index = read_json(_require(folder, "model_index.json"))
     for part, kind in index.items():
         if isinstance(kind, list) and (part == "_class_name" or kind[0] not in _LIBRARIES):
             raise StoryloomError(f"its {part} needs code of its own, which storyloom never runs")
-    named = index.get("_class_name", "a model that names no pipeline")
-    # LCM's own pipeline has SD 1.5's parts, and SD 1.5's can embed guidance too.
-    family = family_of(named.replace("LatentConsistencyModel", "StableDiffusion"))
+    class_name = index.get("_class_name", "a model that names no pipeline")
+    # An LCM pipeline has SD 1.5's components, and SD 1.5's pipeline can embed guidance too.
+    family = family_of(class_name.replace("LatentConsistencyModel", "StableDiffusion"))
     tokenizers = {
         encoder: getattr(transformers, encoder.tokenizer_class).from_pretrained(
-            _part(folder, f"tokenizer{encoder.suffix}")
+            _require(folder, f"tokenizer{encoder.suffix}")
         )
         for encoder in family.encoders
         if not encoder.optional or index.get(encoder.component, [None])[0]
     }
-    denoiser, vae = (read_json(_part(folder, p) / "config.json") for p in (family.denoiser, "vae"))
-    scheduler = getattr(diffusers, index["scheduler"][1]).from_pretrained(
-        _part(folder, "scheduler")
-    )
+    denoiser = read_json(_require(folder, family.denoiser) / "config.json")
+    vae = read_json(_require(folder, "vae") / "config.json")
+    scheduler_class = getattr(diffusers, index["scheduler"][1])
+    scheduler = scheduler_class.from_pretrained(_require(folder, "scheduler"))
     return family, Parts(tokenizers, index, denoiser, vae, scheduler)
 
 
-def _preset(
+def _choose_preset(
     settings: Settings, family: Family, parts: Parts, loras: list[str]
 ) -> tuple[str | None, Preset | None]:
-    model, scheduler = _tail(settings.model_name), type(parts.scheduler).__name__
+    model, scheduler = _short_name(settings.model_name), type(parts.scheduler).__name__
     name = settings.preset or presets.detect_preset(family.presets, model, loras, scheduler)
     if name in (None, "none"):
         return None, None
@@ -159,7 +158,7 @@ def _preset(
     return name, presets.adjust_preset(family.presets[name], [model, *loras])
 
 
-def _scheduler(
+def _make_scheduler(
     settings: Settings,
     family: Family,
     parts: Parts,
@@ -186,34 +185,36 @@ def _scheduler(
     return scheduler_with(parts.scheduler, kind, options)
 
 
-def _lora(location: str, resolver: FileResolver) -> Path:
+def _find_lora(location: str, resolver: FileResolver) -> Path:
     with explain_load_errors(f"the LoRA {location}"):
         addons.check_lora(file := resolver.file(location))
         return file
 
 
-def _inversions(
+def _read_inversions(
     settings: Settings, resolver: FileResolver, family: Family, folder: Path, parts: Parts
 ) -> tuple[addons.Inversion, ...]:
-    found = []
-    for own in settings.embedding or ():
-        with explain_load_errors(f"the embedding {own.source}"):
+    inversions = []
+    for embedding in settings.embedding or ():
+        with explain_load_errors(f"the embedding {embedding.source}"):
             if Feature.TEXTUAL_INVERSION not in family.features:
                 raise StoryloomError(f"storyloom has no textual inversion for {family.name}")
             configs = (read_json(folder / e.component / "config.json") for e in family.encoders)
             widths = [config["hidden_size"] for config in configs]
-            found.append(addons.read_inversion(resolver.file(own.source), own.word, widths))
+            inversions.append(
+                addons.read_inversion(resolver.file(embedding.source), embedding.word, widths)
+            )
             for tokenizer in parts.tokenizers.values():
-                addons.add_word(tokenizer, found[-1])
-    return tuple(found)
+                addons.add_word(tokenizer, inversions[-1])
+    return tuple(inversions)
 
 
-def _part(folder: Path, name: str) -> Path:
+def _require(folder: Path, name: str) -> Path:
     if not (folder / name).exists():
         raise StoryloomError(f"it has no {name}, so it is not a whole diffusers pipeline")
     return folder / name
 
 
-def _tail(location: str) -> str:
-    """A name without the folders above it, which say nothing of what it is."""
+def _short_name(location: str) -> str:
+    """Drops a local path's parent folders, whose names could match a preset by accident."""
     return location if on_hub(location) else Path(location).name

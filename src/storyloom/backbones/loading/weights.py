@@ -1,4 +1,4 @@
-"""Load models whole. Left alone, transformers fills what a file lacks with random weights."""
+"""Rejects models with missing weights, which transformers would fill with random values."""
 
 from pathlib import Path
 from typing import Any
@@ -6,15 +6,15 @@ from typing import Any
 from storyloom.errors import StoryloomError
 
 
-def load_complete(kind: Any, location: str | Path, called: str, **options: object) -> Any:
-    model, report = kind.from_pretrained(location, output_loading_info=True, **options)
+def load_complete(model_class: Any, location: str | Path, label: str, **options: object) -> Any:
+    model, report = model_class.from_pretrained(location, output_loading_info=True, **options)
     if report["missing_keys"]:
-        raise StoryloomError(f"{called} lacks {len(report['missing_keys'])} of its weights")
+        raise StoryloomError(f"{label} lacks {len(report['missing_keys'])} of its weights")
     return model
 
 
-def check_complete(model: Any, called: str) -> Any:
-    """From a single file, diffusers leaves what is lacking with no values at all."""
-    if lacking := sum(weight.is_meta for weight in model.parameters()):
-        raise StoryloomError(f"{called} lacks {lacking} of its weights")
+def check_complete(model: Any, label: str) -> Any:
+    """Raises if weights are on the meta device, where from_single_file leaves missing ones."""
+    if missing := sum(weight.is_meta for weight in model.parameters()):
+        raise StoryloomError(f"{label} lacks {missing} of its weights")
     return model

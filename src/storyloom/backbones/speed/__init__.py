@@ -1,1 +1,1 @@
-"""Ways to draw a stock pipeline's picture sooner. docs/researchers/results.md lists them."""
+"""Speed-ups for a stock pipeline. docs/researchers/results.md lists them."""

@@ -1,4 +1,4 @@
-"""`--compile`: torch.compile on the parts that no method touches, so that none recompiles them."""
+"""Implements `--compile` on the modules that no method patches, so that no method recompiles."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,8 +11,8 @@ from torch import Tensor
 from storyloom.backbones.speed.patch import patch
 from storyloom.errors import StoryloomError, first_line
 
-# Each width and size of block is compiled on its own. torch gives up after 8.
-_MOST_SHAPES = 256
+# Each block width and input size is compiled separately, and torch's default limit is 8.
+_MAX_SHAPES = 256
 
 
 @contextmanager
@@ -22,13 +22,13 @@ def compiled(denoiser: Any, vae: Any) -> Iterator[None]:
 
     joint = ("transformer_blocks", "single_transformer_blocks")
     with ExitStack() as undo:
-        undo.enter_context(torch._dynamo.config.patch(cache_size_limit=_MOST_SHAPES))
+        undo.enter_context(torch._dynamo.config.patch(cache_size_limit=_MAX_SHAPES))
         for part in (*denoiser.modules(), *vae.decoder.modules()):
             if type(part) is BasicTransformerBlock and part.norm_type == "layer_norm":
                 patch(part, partial(_transformer_block, part), undo)
             elif type(part) is ResnetBlock2D:
                 patch(part, partial(_compiled(ResnetBlock2D.forward), part), undo)
-        for block in (own for name in joint for own in getattr(denoiser, name, ())):
+        for block in (block for name in joint for block in getattr(denoiser, name, ())):
             patch(block, partial(_compiled(type(block).forward), block), undo)
         try:
             yield
@@ -48,25 +48,25 @@ def _transformer_block(
     cross_attention_kwargs: dict[str, Any] | None = None,
     **_: object,
 ) -> Any:
-    """A UNet's block. Attention is left out of what is compiled: it is already fused kernels."""
-    extra = cross_attention_kwargs or {}
-    seen = block.attn1(_compiled(_normed)(block.norm1, tokens), None, attention_mask, **extra)
-    tokens, normed = _compiled(_added_and_normed)(block.norm2, tokens, seen)
-    read = block.attn2(normed, encoder_hidden_states, encoder_attention_mask, **extra)
-    return _compiled(_fed_forward)(block.norm3, block.ff, tokens, read)
+    """Runs a BasicTransformerBlock compiled, except attention, whose kernels are already fused."""
+    kwargs = cross_attention_kwargs or {}
+    attn1_out = block.attn1(_compiled(_norm)(block.norm1, tokens), None, attention_mask, **kwargs)
+    tokens, normed = _compiled(_add_and_norm)(block.norm2, tokens, attn1_out)
+    attn2_out = block.attn2(normed, encoder_hidden_states, encoder_attention_mask, **kwargs)
+    return _compiled(_add_and_feed_forward)(block.norm3, block.ff, tokens, attn2_out)
 
 
-def _normed(norm: Any, tokens: Tensor) -> Any:
+def _norm(norm: Any, tokens: Tensor) -> Any:
     return norm(tokens)
 
 
-def _added_and_normed(norm: Any, tokens: Tensor, change: Tensor) -> tuple[Tensor, Tensor]:
-    tokens = tokens + change
+def _add_and_norm(norm: Any, tokens: Tensor, residual: Tensor) -> tuple[Tensor, Tensor]:
+    tokens = tokens + residual
     return tokens, norm(tokens)
 
 
-def _fed_forward(norm: Any, feed: Any, tokens: Tensor, change: Tensor) -> Any:
-    tokens = tokens + change
+def _add_and_feed_forward(norm: Any, feed: Any, tokens: Tensor, residual: Tensor) -> Any:
+    tokens = tokens + residual
     return tokens + feed(norm(tokens))
 
 

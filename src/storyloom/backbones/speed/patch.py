@@ -1,4 +1,4 @@
-"""Stand in for a module's forward for a while."""
+"""Replaces a module's forward method temporarily."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -6,7 +6,7 @@ from typing import Any
 
 
 def is_patched(module: Any) -> bool:
-    """Offloading patches modules in the same way, and compiling in its own."""
+    """Whether forward is already replaced, by `patch`, by offloading or by torch.compile."""
     compiled = hasattr(module, "_orig_mod") or module._compiled_call_impl is not None
     return compiled or "forward" in vars(module)
 

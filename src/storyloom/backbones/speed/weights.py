@@ -1,4 +1,4 @@
-"""`--compile`: lasting changes to the weights of a pipeline that storyloom has loaded."""
+"""Changes the dtype and memory layout of a loaded pipeline's weights for `--compile`."""
 
 from typing import Any
 
@@ -15,14 +15,15 @@ def optimise_weights(pipe: Any, device: torch.device) -> None:
     has_bfloat16 = torch.cuda.get_device_capability(device) >= (8, 0)
     upcast = vae.config.force_upcast and isinstance(pipe, StableDiffusionXLPipeline)
     if vae.dtype == torch.float16 and upcast and has_bfloat16:
-        # It overflows in float16, so stock runs it in float32. bfloat16 has the same range.
+        # The VAE overflows in float16, so diffusers uses float32. bfloat16 has the same range.
         vae.to(dtype=torch.bfloat16)
-        (getattr(vae, "post_quant_conv", None) or vae.decoder).register_forward_pre_hook(_cast)
+        first_layer = getattr(vae, "post_quant_conv", None) or vae.decoder
+        first_layer.register_forward_pre_hook(_cast_input)
     # Only compiled code gains: eager group normalisation would undo this layout at every layer.
     for part in (getattr(pipe, "unet", None), vae):
         if part is not None:
             part.to(memory_format=torch.channels_last)
 
 
-def _cast(module: Any, given: tuple[Tensor]) -> Tensor:
-    return given[0].to(next(module.parameters()).dtype)
+def _cast_input(module: Any, args: tuple[Tensor]) -> Tensor:
+    return args[0].to(next(module.parameters()).dtype)

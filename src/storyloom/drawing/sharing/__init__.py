@@ -1,1 +1,1 @@
-"""Methods that keep a character by sharing self-attention with other pictures of it."""
+"""Methods that keep a character consistent by sharing self-attention with its other pictures."""

@@ -1,4 +1,4 @@
-"""`anchor`: a scene attends to the portraits of its cast, and is traced over them."""
+"""The `anchor` method: a scene attends to its characters' portraits, and is blended with them."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -31,21 +31,21 @@ from storyloom.planning.shot import Shot, hashed_seed
 from storyloom.story.regions import WHOLE
 
 _WEIGHT = 4.0
-# Depths of noise. Above the first, the scene lays itself out: a portrait would say "one figure".
-_LAID_OUT = 0.88
-_TRACED_DEPTHS = (0.3, _LAID_OUT)
+# Portraits are unused above this noise depth, where they would force a layout of one figure.
+_LAYOUT_DEPTH = 0.88
+_TRACED_DEPTHS = (0.3, _LAYOUT_DEPTH)
 _MARGIN = 1 / 8
-_KEPT = 6
-# Far enough down to hide a key, and finite in half precision.
-_HIDDEN = -1e4
+_CACHED_PORTRAITS = 6
+# This is low enough to hide a key, and still finite in half precision.
+_MASK_BIAS = -1e4
 
 
 class AnchorRenderer:
-    """Keeps its studies of the latest few portraits."""
+    """Renders shots with the `anchor` method, caching the features of the latest few portraits."""
 
     def __init__(self, backbone: Backbone) -> None:
         self._backbone = backbone
-        self._studies: dict[object, PortraitFeatures] = {}
+        self._cache: dict[object, PortraitFeatures] = {}
 
     def render(
         self, text: Conditioning, shot: Shot, pictures: Mapping[str, Image], on_step: OnStep | None
@@ -58,46 +58,49 @@ class AnchorRenderer:
         device = backbone.device if backbone.device.type == "cuda" else torch.device("cpu")
         weight, amount = _WEIGHT * step.strength, 2 * step.strength - 1
         tracings = [
-            ([own.to(device) for own in portrait.cutouts(backbone, region)], region.to(device))
+            (
+                [cutout.to(device) for cutout in portrait.cutouts(backbone, region)],
+                region.to(device),
+            )
             for portrait, region, role in zip(portraits, regions, shot.cast, strict=True)
             if amount > 0 and not role.altered
         ]
 
         def trace(estimates: Tensor) -> Tensor:
             estimates = estimates.to(device)
-            found = [placed(estimates[-1], cutouts, region) for cutouts, region in tracings]
-            return traced(estimates, found, max(1, round(_MARGIN * min(grid))), amount)
+            aligned = [placed(estimates[-1], cutouts, region) for cutouts, region in tracings]
+            return traced(estimates, aligned, max(1, round(_MARGIN * min(grid))), amount)
 
         unet = backbone.pipe.unet
         with ExitStack() as patches:
             counter = patches.enter_context(counting_steps(backbone))
 
-            def laid_out() -> bool:
-                return counter.depth <= _LAID_OUT
+            def after_layout() -> bool:
+                return counter.depth <= _LAYOUT_DEPTH
 
             attend = to_portraits([p.tokens for p in portraits], regions, weight)
             layers = attention_layers(unet, cross=False)
-            patches.enter_context(hooked_attention(layers, attend, laid_out, steady=True))
+            patches.enter_context(hooked_attention(layers, attend, after_layout, graph_safe=True))
             if any(role.region != WHOLE for role in shot.cast):
                 tokenizer, prompt = backbone.spec.tokenizers[0], shot.prompt.text
                 words = [
-                    [k for span in own for k in tokenizer.rows(prompt, *span)]
-                    for own in mentions(shot)
+                    [k for span in spans for k in tokenizer.rows(prompt, *span)]
+                    for spans in mentions(shot)
                 ]
                 keys = len(text.encoders[0].rows)
                 bias = cache(lambda g: own_words(words, regions, g, keys).to(text.encoders[0].rows))
                 patches.enter_context(
-                    biased_keys(unet, lambda layer: bias(layer.grid(grid)), laid_out)
+                    biased_keys(unet, lambda layer: bias(layer.grid(grid)), after_layout)
                 )
             if tracings:
                 patches.enter_context(editing_estimate(backbone, trace, _TRACED_DEPTHS))
             return backbone.generate(text, shot, on_step)
 
     def render_portrait(self, text: Conditioning, shot: Shot, on_step: OnStep | None) -> Image:
-        """Drawn plainly, and then again after that sketch, from other noise.
+        """Draws a plain sketch, then draws the portrait from new noise, anchored to that sketch.
 
-        A sketch can be between two looks, such as half a hat. Scenes would each settle that their
-        own way, so the second drawing settles it once.
+        A sketch can be ambiguous, such as showing half a hat. Each scene would resolve that
+        differently, so the second drawing resolves it once for all of them.
         """
         sketch = self._backbone.generate(text, shot, None)
         role = shot.cast[0].model_copy(update={"portrait": pixel_digest(sketch)})
@@ -106,26 +109,20 @@ class AnchorRenderer:
         return self.render(text, again.with_seed(seed), {role.portrait: sketch}, on_step)
 
     def _portraits(self, shot: Shot, pictures: Mapping[str, Image]) -> list[PortraitFeatures]:
-        found = []
+        portraits, grid = [], self._backbone.grid(shot)
         for role in shot.cast:
-            key = (
-                role.portrait,
-                role.description,
-                shot.style,
-                self._backbone.grid(shot),
-                shot.sampling.freeu,
-            )
-            known = self._studies.pop(key, None)
-            self._studies[key] = known or analyse_portrait(
+            key = (role.portrait, role.description, shot.style, grid, shot.sampling.freeu)
+            cached = self._cache.pop(key, None)
+            self._cache[key] = cached or analyse_portrait(
                 self._backbone, pictures[role.portrait], role, shot
             )
-            found.append(self._studies[key])
-        self._studies = dict(list(self._studies.items())[-max(_KEPT, len(found)) :])
-        return found
+            portraits.append(self._cache[key])
+        self._cache = dict(list(self._cache.items())[-max(_CACHED_PORTRAITS, len(portraits)) :])
+        return portraits
 
 
-def owners(regions: Sequence[Tensor], grid: tuple[int, int]) -> Tensor:
-    """For each token, the smallest of the regions that cover it, or -1."""
+def region_of_tokens(regions: Sequence[Tensor], grid: tuple[int, int]) -> Tensor:
+    """Returns, for each token, the index of the smallest region that covers it, or -1."""
     owner = torch.full((grid[0] * grid[1],), -1)
     for number in sorted(range(len(regions)), key=lambda k: -float(regions[k].sum())):
         owner[on_grid(regions[number], grid, 0.5)] = number
@@ -133,7 +130,7 @@ def owners(regions: Sequence[Tensor], grid: tuple[int, int]) -> Tensor:
 
 
 def mentions(shot: Shot) -> list[list[tuple[int, int]]]:
-    """For each character, its description, and its noun in the scene if that means no other."""
+    """Returns each character's spans: its description, and its noun if no other shares it."""
     text, start = shot.prompt.text, len(shot.prompt.identity)
     nouns = [text[slice(*role.noun)].lower() for role in shot.cast]
     later = [re.compile(rf"\b{re.escape(noun)}\b", re.I).finditer(text, start) for noun in nouns]
@@ -146,22 +143,22 @@ def mentions(shot: Shot) -> list[list[tuple[int, int]]]:
 def own_words(
     words: Sequence[Sequence[int]], regions: Sequence[Tensor], grid: tuple[int, int], keys: int
 ) -> Tensor:
-    """A bias for each query and key that hides a character's words outside its region."""
-    owner, bias = owners(regions, grid), torch.zeros(grid[0] * grid[1], keys)
+    """Returns a bias for each query and key that hides a character's words outside its region."""
+    owner, bias = region_of_tokens(regions, grid), torch.zeros(grid[0] * grid[1], keys)
     for number, rows in enumerate(words):
-        bias[(owner != number).nonzero(), list(rows)] = _HIDDEN
+        bias[(owner != number).nonzero(), list(rows)] = _MASK_BIAS
     return bias
 
 
 def to_portraits(
     records: Sequence[Mapping[str, Tensor]], regions: Sequence[Tensor], weight: float
 ) -> AttentionHook:
-    """Each region attends to its own portrait. Only the positive branch does, so guidance helps."""
+    """Makes each region attend to its portrait, in the positive branch so guidance amplifies it."""
     latent = (regions[0].shape[1], regions[0].shape[2])
 
     @cache
     def groups(layer: AttentionLayer, device: torch.device) -> list[tuple[Tensor, Tensor | None]]:
-        owner = owners(regions, layer.grid(latent))
+        owner = region_of_tokens(regions, layer.grid(latent))
         return [
             (
                 (owner == k).nonzero()[:, 0].to(device),
@@ -171,21 +168,23 @@ def to_portraits(
         ]
 
     def attend_to(
-        layer: AttentionLayer, attend: Attend, own: Tensor, _: Any, __: Tensor | None
+        layer: AttentionLayer, attend: Attend, hidden_states: Tensor, _: Any, __: Tensor | None
     ) -> Tensor:
-        negative, positive = own[:-1], own[-1:]
+        negative, positive = hidden_states[:-1], hidden_states[-1:]
 
         def attended(queries: Tensor, shared: Tensor | None) -> Tensor:
             if shared is None:
                 return attend(queries, positive, None)
             return attend_also(attend, queries, positive, shared, weight)
 
-        if len(parts := groups(layer, own.device)) == 1:
+        if len(parts := groups(layer, hidden_states.device)) == 1:
             output = attended(positive, parts[0][1])
         else:
             output = torch.empty_like(positive)
-            for where, shared in parts:
-                output.index_copy_(1, where, attended(positive.index_select(1, where), shared))
+            for positions, shared in parts:
+                output.index_copy_(
+                    1, positions, attended(positive.index_select(1, positions), shared)
+                )
         return torch.cat([attend(negative, None, None), output]) if len(negative) else output
 
     return attend_to

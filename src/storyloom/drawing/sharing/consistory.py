@@ -29,7 +29,7 @@ from storyloom.methods.otsu import above_otsu
 from storyloom.methods.steps import Consistory
 from storyloom.planning.shot import Shot
 
-# Steps are of fifty, and sides are those of SDXL at 1024 px.
+# Steps count on a 50-step schedule, and grid sides are those of SDXL at 1024 px.
 _LAST_BLENDED, _BLENDS = 5, (0.9, 0.82)
 _INJECTED_STEPS, _INJECTED_SIDE, _INJECTED_SHARE = (5, 16), 64, 0.8
 _MASKED_FROM, _MASK_SIDE = 30, 32
@@ -38,18 +38,18 @@ _MATCH_DEPTH = 0.261
 
 @dataclass
 class Recording:
-    """What one drawing of a scene leaves behind. An anchor keeps only its subject's rows."""
+    """The activations recorded while drawing a scene. An anchor keeps only its subject's rows."""
 
     inputs: TokenBank = field(default_factory=dict)
     outputs: TokenBank = field(default_factory=dict)
     features: Tensor = field(default_factory=lambda: torch.empty(0))
-    """A row for each position of the injected layers."""
+    """The features used for matching, with a row for each position of the injected layers."""
     mask: Tensor = field(default_factory=lambda: torch.empty(0))
 
 
 @dataclass(frozen=True)
 class SharedInputs:
-    """What a pass draws on."""
+    """The activations from earlier passes that one pass reads."""
 
     anchors: Sequence[Recording] = ()
     plain: TokenBank = field(default_factory=dict)
@@ -69,8 +69,10 @@ def render_consistory(
         plain = scene.plain_inputs()
     if anchors and scene.step.feature_injection:
         _, first = scene.run(SharedInputs(anchors, plain), False, None)
-        theirs = torch.cat([anchor.features for anchor in anchors])
-        matches = good_matches(first.features, on_grid(first.mask, scene.fine_grid), theirs)
+        anchor_features = torch.cat([anchor.features for anchor in anchors])
+        matches = good_matches(
+            first.features, on_grid(first.mask, scene.fine_grid), anchor_features
+        )
     return scene.run(SharedInputs(anchors, plain, matches), record, on_step)
 
 
@@ -85,26 +87,26 @@ def sharing(
     anchors = sources.anchors
 
     def share(
-        layer: AttentionLayer, attend: Attend, own: Tensor, _: Any, __: Tensor | None
+        layer: AttentionLayer, attend: Attend, hidden_states: Tensor, _: Any, __: Tensor | None
     ) -> Tensor:
-        key, queries = (counter.step, layer.name), own
+        key, queries = (counter.step, layer.name), hidden_states
         if key in sources.plain:
             # The projection to queries is linear, so blending its inputs blends the queries.
             blend = _BLENDS[0] + (_BLENDS[1] - _BLENDS[0]) * counter.step_of_50 / _LAST_BLENDED
-            queries = own.lerp(sources.plain[key].to(own), blend)
+            queries = hidden_states.lerp(sources.plain[key].to(hidden_states), blend)
         if anchors and counter.step > 0:
-            # Seeded by the step, so that the layers of one size drop the same positions.
-            dropping = torch.Generator("cpu").manual_seed(seed + counter.step)
-            theirs = [random_share(a.inputs[key], 1 - step.dropout, dropping) for a in anchors]
-            output = attend_also(attend, queries, own, torch.cat(theirs, dim=1))
+            # The seed depends on the step alone, so layers of one size drop the same positions.
+            generator = torch.Generator("cpu").manual_seed(seed + counter.step)
+            shared = [random_share(a.inputs[key], 1 - step.dropout, generator) for a in anchors]
+            output = attend_also(attend, queries, hidden_states, torch.cat(shared, dim=1))
         else:
-            output = attend(queries, own, None)
+            output = attend(queries, hidden_states, None)
         injects = layer in fine and _INJECTED_STEPS[0] <= counter.step_of_50 <= _INJECTED_STEPS[1]
         if injects and sources.matches:
             outputs = torch.cat([anchor.outputs[key] for anchor in anchors], dim=1)
             output = injected(output, outputs, sources.matches, _INJECTED_SHARE)
         if kept:
-            kept.inputs[key] = own.cpu()
+            kept.inputs[key] = hidden_states.cpu()
             if injects and step.feature_injection:
                 kept.outputs[key] = output.cpu()
         return output
@@ -115,12 +117,8 @@ def sharing(
 class _Scene:
     def __init__(self, backbone: Backbone, text: Conditioning, shot: Shot) -> None:
         assert shot.method.consistory
-        self._backbone, self._text, self._shot, self.step = (
-            backbone,
-            text,
-            shot,
-            shot.method.consistory,
-        )
+        self._backbone, self._text, self._shot = backbone, text, shot
+        self.step = shot.method.consistory
         self._grid, unet = backbone.grid(shot), backbone.pipe.unet
         self._up = [layer for layer in attention_layers(unet, cross=False) if layer.is_up]
         native = backbone.native_grid
@@ -129,16 +127,16 @@ class _Scene:
         self.fine_grid = self._fine[0].grid(self._grid)
 
     def plain_inputs(self) -> TokenBank:
-        """Those of the first steps, drawn with no sharing."""
+        """Returns the self-attention inputs of the first steps, drawn with no sharing."""
         bank: TokenBank = {}
 
         def record(
-            layer: AttentionLayer, attend: Attend, own: Tensor, _: Any, __: Tensor | None
+            layer: AttentionLayer, attend: Attend, hidden_states: Tensor, _: Any, __: Tensor | None
         ) -> Tensor:
             if counter.step_of_50 > _LAST_BLENDED:
                 raise StopDrawing
-            bank[counter.step, layer.name] = own.cpu()
-            return attend(own, None, None)
+            bank[counter.step, layer.name] = hidden_states.cpu()
+            return attend(hidden_states, None, None)
 
         with (
             counting_steps(self._backbone) as counter,
@@ -151,41 +149,43 @@ class _Scene:
     def run(
         self, sources: SharedInputs, record: bool, on_step: OnStep | None
     ) -> tuple[Image, Recording]:
-        backbone, shot, left = self._backbone, self._shot, Recording()
-        tokenizer, kept = backbone.spec.tokenizers[0], left if record else None
+        backbone, shot, recording = self._backbone, self._shot, Recording()
+        tokenizer, record_into = backbone.spec.tokenizers[0], recording if record else None
         rows = [row for role in shot.cast for row in tokenizer.rows(shot.prompt.text, *role.noun)]
 
-        def late() -> bool:
+        def is_late() -> bool:
             return counter.step_of_50 >= _MASKED_FROM or counter.step == counter.steps - 1
 
         with (
             counting_steps(backbone) as counter,
             hooked_attention(
-                self._up, sharing(self.step, counter, sources, self._fine, kept, shot.sampling.seed)
+                self._up,
+                sharing(self.step, counter, sources, self._fine, record_into, shot.sampling.seed),
             ),
-            attention_to(rows, self._masking, late) as maps,
-            self._features(counter, left),
+            attention_to(rows, self._masking, is_late) as maps,
+            self._recording_features(counter, recording),
         ):
             image = backbone.generate(self._text, shot, on_step)
         attention = torch.stack(maps).mean(0).view(1, *self._masking[0].grid(self._grid))
-        left.mask = above_otsu(attention) >= 0 if self.step.mask else torch.ones_like(attention)
+        mask = above_otsu(attention) >= 0 if self.step.mask else torch.ones_like(attention)
+        recording.mask = mask
         if record:
-            masks = {layer.name: on_grid(left.mask, layer.grid(self._grid)) for layer in self._up}
-            for bank in (left.inputs, left.outputs):
+            masks = {layer.name: on_grid(mask, layer.grid(self._grid)) for layer in self._up}
+            for bank in (recording.inputs, recording.outputs):
                 for key in bank:
                     bank[key] = bank[key][:, masks[key[1]]]
-            left.features = left.features[on_grid(left.mask, self.fine_grid)]
-        return image, left
+            recording.features = recording.features[on_grid(mask, self.fine_grid)]
+        return image, recording
 
     @contextmanager
-    def _features(self, counter: StepCounter, left: Recording) -> Iterator[None]:
+    def _recording_features(self, counter: StepCounter, recording: Recording) -> Iterator[None]:
         nearest = 2.0
 
-        def keep(_: object, __: object, output: Tensor) -> None:
+        def record_nearest(_: object, __: object, output: Tensor) -> None:
             nonlocal nearest
             if (distance := abs(counter.depth - _MATCH_DEPTH)) < nearest:
                 features = interpolate(output[-1:].float(), self.fine_grid, mode="bilinear")
-                nearest, left.features = distance, features[0].flatten(1).T.cpu()
+                nearest, recording.features = distance, features[0].flatten(1).T.cpu()
 
-        with self._backbone.pipe.unet.up_blocks[0].register_forward_hook(keep):
+        with self._backbone.pipe.unet.up_blocks[0].register_forward_hook(record_nearest):
             yield

@@ -1,4 +1,4 @@
-"""ConsiStory's feature injection: positions take after their likenesses in the anchors."""
+"""ConsiStory's feature injection, which blends positions with their best matches in the anchors."""
 
 from dataclasses import dataclass
 
@@ -10,24 +10,23 @@ from storyloom.methods.otsu import above_otsu
 
 @dataclass(frozen=True)
 class Matches:
-    """Positions of the scene, and for each its row among the anchors' subject positions."""
+    """Scene positions (`own`), and the matching rows of the anchors' subjects (`theirs`)."""
 
     own: Tensor
     theirs: Tensor
 
 
 def good_matches(features: Tensor, mask: Tensor, anchors: Tensor) -> Matches:
-    """For masked rows, the nearest of `anchors` by cosine, where that is above Otsu's threshold."""
-    own = mask.nonzero()[:, 0]
-    cosines, theirs = (normalize(features[own], dim=1) @ normalize(anchors, dim=1).T).max(1)
+    """Matches masked rows to `anchors` by cosine, and keeps the matches above Otsu's threshold."""
+    positions = mask.nonzero()[:, 0]
+    similarity = normalize(features[positions], dim=1) @ normalize(anchors, dim=1).T
+    cosines, anchor_rows = similarity.max(1)
     good = above_otsu(cosines) >= 0
-    return Matches(own[good], theirs[good])
+    return Matches(positions[good], anchor_rows[good])
 
 
 def injected(output: Tensor, anchors: Tensor, matches: Matches, share: float) -> Tensor:
-    """Attention outputs, (branch, position, channel), with a share of their matches'."""
-    mixed = output.clone()
-    mixed[:, matches.own] = output[:, matches.own].lerp(
-        anchors[:, matches.theirs].to(output), share
-    )
+    """Blends attention outputs (branch, position, channel) with `share` of their matches."""
+    mixed, matched = output.clone(), anchors[:, matches.theirs].to(output)
+    mixed[:, matches.own] = output[:, matches.own].lerp(matched, share)
     return mixed

@@ -16,7 +16,7 @@ from storyloom.planning.shot import Shot
 
 
 class LeadsRenderer:
-    """A shot's leads are rendered first and recorded, unless their recordings are still held."""
+    """Renders a shot after recording its leads (the scenes it attends to), if not cached."""
 
     def __init__(self, backbone: Backbone) -> None:
         self._backbone = backbone
@@ -24,7 +24,7 @@ class LeadsRenderer:
 
     def render(self, shot: Shot, on_step: OnStep | None) -> Image:
         # Recordings are gigabytes on SDXL, so only those that this scene needs are kept.
-        self._recordings = {s: kept for s, kept in self._recordings.items() if s in shot.leads}
+        self._recordings = {s: saved for s, saved in self._recordings.items() if s in shot.leads}
         if not self._recordings:
             _warn_if_short_of_memory(self._backbone, shot)
         for lead in shot.leads:
@@ -44,7 +44,7 @@ class LeadsRenderer:
 
 
 def _warn_if_short_of_memory(backbone: Backbone, shot: Shot) -> None:
-    """Warns beforehand, since the system kills a process that runs out of RAM without a word."""
+    """Warns beforehand, since the system silently kills a process that runs out of RAM."""
     unet, grid, sampling = backbone.pipe.unet, backbone.grid(shot), shot.sampling
     layers = (layer for layer in attention_layers(unet, cross=False) if layer.is_up)
     values = sum(math.prod(layer.grid(grid)) * layer.module.query_dim for layer in layers)

@@ -1,4 +1,4 @@
-"""What `anchor` needs of a portrait, all read from the finished picture."""
+"""Extracts from a finished portrait the mask, tokens and cutouts that `anchor` needs."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -29,13 +29,13 @@ _MASK_DEPTHS = (0.3, 0.5, 0.6, 0.7)
 _GROWTH = 0.2
 _RECORD_DEPTH = 0.05
 PASSES = 2 * len(_MASK_DEPTHS) + 1
-_OVERHANG = 1.25  # a mask is wider than its subject
+_OVERHANG = 1.25  # A mask is wider than its subject, so it may exceed the region.
 _SCALES = (1, 0.75, 0.5, 0.35, 0.25)
 
 
 @dataclass
 class PortraitFeatures:
-    """It lies on the CPU, and serves every step of every scene."""
+    """A portrait's features, held on the CPU and reused at every step of every scene."""
 
     image: Image.Image
     mask: Tensor
@@ -44,7 +44,7 @@ class PortraitFeatures:
     _cutouts: dict[float, list[Cutout]] = field(default_factory=dict)
 
     def cutouts(self, backbone: Backbone, region: Tensor) -> list[Cutout]:
-        """The subject facing either way, made smaller if it would not fit the region."""
+        """Returns the subject and its mirror image, scaled down if needed to fit the region."""
         room = min(_extent(region, axis) / _extent(self.mask, axis) for axis in (1, 2))
         scale = next((scale for scale in _SCALES if scale <= _OVERHANG * room), _SCALES[-1])
         if scale not in self._cutouts:
@@ -52,10 +52,11 @@ class PortraitFeatures:
             high, wide = (max(1, round(side * scale)) for side in (height, width))
             image = self.image.resize((wide * factor, high * factor), Image.Resampling.LANCZOS)
             mask = adaptive_avg_pool2d(self.mask, (high, wide))
-            both = ((image, mask), (ImageOps.mirror(image), mask.flip(2)))
-            rest = (0, width - wide, 0, height - high)
+            views = ((image, mask), (ImageOps.mirror(image), mask.flip(2)))
+            padding = (0, width - wide, 0, height - high)
             self._cutouts[scale] = [
-                Cutout(pad(latent_of(backbone, own), rest), pad(its, rest)) for own, its in both
+                Cutout(pad(latent_of(backbone, view), padding), pad(alpha, padding))
+                for view, alpha in views
             ]
         return self._cutouts[scale]
 
@@ -63,34 +64,33 @@ class PortraitFeatures:
 def analyse_portrait(
     backbone: Backbone, image: Image.Image, role: Subject, shot: Shot
 ) -> PortraitFeatures:
-    """Find the subject of a picture of `role`, and record it, at the shot's size."""
+    """Finds the subject in a picture of `role`, and records its tokens at the shot's size."""
     size = (shot.sampling.width, shot.sampling.height)
     image = padded(image, size)
-    latent, levels = latent_of(backbone, image), NoiseSchedule(backbone.pipe.scheduler)
+    latent, schedule = latent_of(backbone, image), NoiseSchedule(backbone.pipe.scheduler)
     grid, unet = (latent.shape[1], latent.shape[2]), backbone.pipe.unet
     generator = torch.Generator("cpu").manual_seed(0)
     prompt = Prompt(identity=f"{shot.style} {role.description}".strip())
-    named, unnamed = (
-        denoiser(backbone, backbone.encode(p), shot) for p in (prompt, Prompt(identity=shot.style))
-    )
+    named = denoiser(backbone, backbone.encode(prompt), shot)
+    unnamed = denoiser(backbone, backbone.encode(Prompt(identity=shot.style)), shot)
     rows = backbone.spec.tokenizers[0].rows(prompt.text, len(shot.style), len(prompt.text))
     layers = nearest_to(32, [c for c in attention_layers(unet, cross=True) if c.is_up], grid)
     changes, maps = [], []
-    for level in map(levels.at, _MASK_DEPTHS):
+    for level in map(schedule.at, _MASK_DEPTHS):
         sample = level.noised(latent, torch.randn(latent.shape, generator=generator))
-        with attention_to(rows, layers) as seen:
+        with attention_to(rows, layers) as step_maps:
             output = named(sample, level)
         changes.append((output - unnamed(sample, level)).norm(dim=0, keepdim=True))
-        maps += [own.view(1, *layers[0].grid(grid)) for own in seen]
+        maps += [attention.view(1, *layers[0].grid(grid)) for attention in step_maps]
     (core, mask), tokens = subject_masks(changes, maps), {}
 
     def record(
-        layer: AttentionLayer, attend: Attend, own: Tensor, _: Any, bias: Tensor | None
+        layer: AttentionLayer, attend: Attend, hidden_states: Tensor, _: Any, bias: Tensor | None
     ) -> Tensor:
-        tokens[layer.name] = own.cpu()[:, on_grid(core, layer.grid(grid))]
-        return attend(own, None, bias)
+        tokens[layer.name] = hidden_states.cpu()[:, on_grid(core, layer.grid(grid))]
+        return attend(hidden_states, None, bias)
 
-    level = levels.at(_RECORD_DEPTH)
+    level = schedule.at(_RECORD_DEPTH)
     with hooked_attention(attention_layers(unet, cross=False), record):
         named(level.noised(latent, torch.randn(latent.shape, generator=generator)), level)
     backbone.pipe.maybe_free_model_hooks()
@@ -98,12 +98,12 @@ def analyse_portrait(
 
 
 def subject_masks(changes: list[Tensor], maps: list[Tensor]) -> tuple[Tensor, Tensor]:
-    """Where the subject's words both change the UNet's output and are attended to; and that, grown
-    into what they only change, such as a thing it holds.
+    """Returns a core mask for attention, which must exclude scenery, and a grown one for tracing.
 
-    Attention needs the first, or the portrait's scenery tints the scene. Tracing needs the second.
+    The core is where the subject's words both change the UNet's output and are attended to. It is
+    grown into the areas that they only change, such as an object that the subject holds.
     """
-    change = torch.stack([_unit_range(own) for own in changes]).mean(0)
+    change = torch.stack([_unit_range(difference) for difference in changes]).mean(0)
     side = min(change.shape[1:])
     change = _unit_range(avg_pool2d(change, 2 * (side // 32) + 1, 1, side // 32, False, False))
     attention = interpolate(torch.stack(maps).mean(0)[None], change.shape[1:], mode="bilinear")[0]
@@ -115,22 +115,22 @@ def subject_masks(changes: list[Tensor], maps: list[Tensor]) -> tuple[Tensor, Te
 
 
 def matte(latent: Tensor, core: Tensor, grown: Tensor) -> Tensor:
-    """The mask, faded at its edge wherever that looks like the scenery just outside it.
+    """Fades the mask's edge wherever it resembles the scenery just outside it.
 
-    A patch of the portrait's wall, laid over a night sky, would be taken for a hat.
+    Otherwise the model could turn a patch of the portrait's wall, on a night sky, into a hat.
     """
-    reach = max(1, min(latent.shape[1:]) // 16)
+    radius = max(1, min(latent.shape[1:]) // 16)
 
-    def spread(mask: Tensor, times: int) -> Tensor:
-        return max_pool2d(mask, 2 * reach * times + 1, 1, reach * times)
+    def dilate(mask: Tensor, times: int) -> Tensor:
+        return max_pool2d(mask, 2 * radius * times + 1, 1, radius * times)
 
-    outside = (spread(grown, 3) - grown)[0] > 0
+    outside = (dilate(grown, 3) - grown)[0] > 0
     if not outside.any():
         return grown
     scenery = latent[:, outside].T
-    distance = torch.cdist(latent.flatten(1).T, scenery[:: reach**2]).amin(1).view_as(grown)
+    distance = torch.cdist(latent.flatten(1).T, scenery[:: radius**2]).amin(1).view_as(grown)
     unlike = (distance / distance[core > 0].median().clamp(1e-6)).clamp(max=1) ** 2
-    return torch.maximum(grown * unlike, 1 - spread(1 - core, 1))
+    return torch.maximum(grown * unlike, 1 - dilate(1 - core, 1))
 
 
 def _unit_range(values: Tensor) -> Tensor:
@@ -138,5 +138,5 @@ def _unit_range(values: Tensor) -> Tensor:
 
 
 def _extent(mask: Tensor, axis: int) -> float:
-    """The width of an even band with the mask's spread, so that stray specks count for little."""
+    """Measures a mask's width along `axis` from its variance, so stray specks count for little."""
     return (12 * float((mask > 0.5).nonzero()[:, axis].float().var(correction=0)) + 1) ** 0.5  # type: ignore[no-any-return]

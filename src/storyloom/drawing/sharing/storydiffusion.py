@@ -1,4 +1,4 @@
-"""StoryDiffusion (Zhou et al. 2024): attend to a random share of the first scenes' tokens."""
+"""StoryDiffusion (Zhou et al. 2024), which attends to a sample of the first scenes' tokens."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -53,18 +53,19 @@ def sharing(
     bank: TokenBank | None,
     seed: int,
 ) -> AttentionHook:
-    # Apart, so that a scene is the same picture whether or not it is recorded.
+    # Two generators keep a scene's picture the same whether or not it is recorded.
     skipping, sampling = (torch.Generator("cpu").manual_seed(seed + k) for k in (1, 2))
 
     def share(
-        layer: AttentionLayer, attend: Attend, own: Tensor, _: Any, __: Tensor | None
+        layer: AttentionLayer, attend: Attend, hidden_states: Tensor, _: Any, __: Tensor | None
     ) -> Tensor:
         key = (counter.step, layer.name)
         if bank is not None:
-            bank[key] = random_share(own, step.share, sampling).cpu()
+            bank[key] = random_share(hidden_states, step.share, sampling).cpu()
         skip = step.skip_early if counter.step_of_50 < _LATE_FROM else step.skip_late
         if not anchors or torch.rand(1, generator=skipping) < skip:
-            return attend(own, None, None)
-        return attend_also(attend, own, own, torch.cat([anchor[key] for anchor in anchors], dim=1))
+            return attend(hidden_states, None, None)
+        shared = torch.cat([anchor[key] for anchor in anchors], dim=1)
+        return attend_also(attend, hidden_states, hidden_states, shared)
 
     return share

@@ -1,4 +1,4 @@
-"""Tracing: lay a portrait's subject over the place where a scene is forming one.
+"""Tracing, which blends a portrait's subject into the place where a scene is forming one.
 
 Pictures are latents of shape (channels, height, width), and masks are (1, height, width).
 """
@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, pad
 
-_INSIDE = 0.9
+_MIN_INSIDE = 0.9
 
 
 @dataclass(frozen=True)
@@ -31,35 +31,36 @@ class Cutout:
 
 
 def correlations(picture: Tensor, cutout: Cutout) -> Tensor:
-    """The normalised cross-correlation under the mask, for every shift, modulo twice the size."""
+    """Returns the masked normalised cross-correlation for every shift, modulo twice the size."""
     mask, area = cutout.mask, cutout.mask.sum()
     template = (cutout.latent - (cutout.latent * mask).sum((1, 2), keepdim=True) / area) * mask
-    energy = (_slid(picture**2, mask) - _slid(picture, mask) ** 2 / area).sum(0)
-    return _slid(picture, template).sum(0) / (energy * template.square().sum()).clamp(1e-6).sqrt()
+    sums, squares = _cross_correlate(picture, mask), _cross_correlate(picture**2, mask)
+    energy, products = (squares - sums**2 / area).sum(0), _cross_correlate(picture, template).sum(0)
+    return products / (energy * template.square().sum()).clamp(1e-6).sqrt()
 
 
 def placed(picture: Tensor, cutouts: Sequence[Cutout], region: Tensor) -> Cutout:
-    """The cutout, at the shift within `region`, that the picture most resembles."""
+    """Returns the cutout that best matches the picture, shifted to its best place in `region`."""
     scores = []
     for cutout in cutouts:
-        inside = _slid(region, cutout.mask)[0]
-        scores.append(correlations(picture, cutout).where(inside >= _INSIDE * inside.max(), -2))
+        inside = _cross_correlate(region, cutout.mask)[0]
+        scores.append(correlations(picture, cutout).where(inside >= _MIN_INSIDE * inside.max(), -2))
     stacked = torch.stack(scores)
     which, down, right = map(int, torch.unravel_index(stacked.argmax().cpu(), stacked.shape))
-    found = cutouts[which].shifted(down, right)
-    return Cutout(found.latent, found.mask * region)
+    best = cutouts[which].shifted(down, right)
+    return Cutout(best.latent, best.mask * region)
 
 
 def traced(pictures: Tensor, cutouts: Sequence[Cutout], margin: int, amount: float) -> Tensor:
-    """Move a batch of pictures towards the cutouts, and a margin round them towards the scenery.
+    """Blends a batch of pictures towards the cutouts, and a margin round them towards the scenery.
 
-    The margin is what removes a hat that the portrait does not have.
+    The margin removes anything that the portrait does not have, such as a hat.
     """
-    near = (_box(torch.stack([c.mask for c in cutouts]).amax(0).round(), margin) > 0).float()
+    near = (_box_blur(torch.stack([c.mask for c in cutouts]).amax(0).round(), margin) > 0).float()
 
     def blurred(picture: Tensor) -> Tensor:
         half = max(1, margin // 2)
-        return _box(_box(picture, margin + half), half)
+        return _box_blur(_box_blur(picture, margin + half), half)
 
     support = blurred(1 - near)
     scenery = blurred(pictures * (1 - near)) / support.clamp(1e-4)
@@ -69,13 +70,13 @@ def traced(pictures: Tensor, cutouts: Sequence[Cutout], margin: int, amount: flo
     return pictures.lerp(target, amount)
 
 
-def _box(picture: Tensor, reach: int) -> Tensor:
-    """The mean over a square, taken along one side and then the other, which is far quicker."""
-    side = 2 * reach + 1
-    return avg_pool2d(avg_pool2d(picture, (side, 1), 1, (reach, 0)), (1, side), 1, (0, reach))
+def _box_blur(picture: Tensor, radius: int) -> Tensor:
+    """Averages over a square window in two one-dimensional passes, which is far quicker."""
+    side = 2 * radius + 1
+    return avg_pool2d(avg_pool2d(picture, (side, 1), 1, (radius, 0)), (1, side), 1, (0, radius))
 
 
-def _slid(picture: Tensor, template: Tensor) -> Tensor:
+def _cross_correlate(picture: Tensor, template: Tensor) -> Tensor:
     size = (2 * picture.shape[1], 2 * picture.shape[2])
     spectrum = torch.fft.rfft2(picture, size) * torch.fft.rfft2(template, size).conj()
     products: Tensor = torch.fft.irfft2(spectrum, size)
