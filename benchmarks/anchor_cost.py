@@ -15,7 +15,7 @@ from storyloom.backbones.attention.hooks import (
     hooked_attention,
 )
 from storyloom.backbones.attention.regions import region_mask
-from storyloom.drawing.sharing.anchor import to_portraits
+from storyloom.drawing.sharing.anchor import portrait_attention
 from storyloom.drawing.sharing.portrait import PASSES
 from storyloom.story.regions import columns
 
@@ -53,7 +53,7 @@ def anchor_cost() -> dict[str, float]:
     figures = {"record, GB in half precision": sum(2 * t.numel() for t in record.values()) / 1e9}
     for count in (1, 2):
         regions = [region_mask(box, _GRID) for box in columns(count)]
-        with hooked_attention(layers, to_portraits([record] * count, regions, 4)):
+        with hooked_attention(layers, portrait_attention([record] * count, regions, 4)):
             figures[f"a scene of {count}, against plain"] = _flops(lambda: step(2)) * _STEPS / plain
     analysis = PASSES * one_pass + 3 * _flops(lambda: vae.encode(pixels))
     return figures | {"studying a portrait, once, against plain": analysis / plain}

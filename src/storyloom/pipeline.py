@@ -31,7 +31,7 @@ from storyloom.planning.portraits import (
 )
 from storyloom.planning.scenes import DEFAULT_SEED
 from storyloom.story import Settings, Story
-from storyloom.story.settings import DEFAULT_MODEL, LOADED
+from storyloom.story.settings import DEFAULT_MODEL, LOAD_SETTINGS
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,9 @@ class StoryPipeline:
         chosen = method if isinstance(method, Method) else settings.chosen_method()
         story = story.with_settings(settings)
         if unused := [
-            n for n in LOADED if getattr(settings, n) not in (None, getattr(self._settings, n))
+            n
+            for n in LOAD_SETTINGS
+            if getattr(settings, n) not in (None, getattr(self._settings, n))
         ]:
             warn(f"The story's {listed(unused)} is not used. Load with StoryPipeline.for_story.")
         spec, resolver, store = backbone.spec, backbone.resolver, MemoryStore()

@@ -63,7 +63,7 @@ class Backbone:
             (tokenizer, *(shortened if tokenizer in short else (prompt, target)))
             for tokenizer in self.spec.all_tokenizers
         ]
-        texts = tuple(tokenizer.with_added_words_respelt(p.text) for tokenizer, p, _ in inputs)
+        texts = tuple(tokenizer.respelt(p.text) for tokenizer, p, _ in inputs)
         all_rows, pooled = self._encode_texts(texts)
         encoders = tuple(
             EncoderOutput(
@@ -83,7 +83,7 @@ class Backbone:
 
         sampling, generator = shot.sampling, torch.Generator("cpu").manual_seed(shot.sampling.seed)
         if sampling.negative:
-            negative = self.spec.tokenizers[0].with_added_words_respelt(sampling.negative)
+            negative = self.spec.tokenizers[0].respelt(sampling.negative)
             sampling = sampling.model_copy(update={"negative": negative})
         plugin = shot.method.plugin
         with (

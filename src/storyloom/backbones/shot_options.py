@@ -11,8 +11,8 @@ from PIL.Image import Image
 from storyloom.backbones.controlnet import applying_controlnet, load_controlnet
 from storyloom.backbones.families import Family
 from storyloom.backbones.ip_adapter import ip_adapter_inputs
-from storyloom.backbones.loading.hub import explain_load_errors
-from storyloom.backbones.loading.memory import move_beside
+from storyloom.backbones.loading.hub import load_errors
+from storyloom.backbones.loading.memory import move_to_pipeline_device
 from storyloom.backbones.loading.resolver import FileResolver
 from storyloom.backbones.schedulers import with_sampler
 from storyloom.files.pictures import open_picture
@@ -60,9 +60,9 @@ class ShotOptions:
             self._controlnet.clear()
             location = resolver.digests.location(digest)
             advice = "Choose another with --controlnet."
-            with explain_load_errors(f"the ControlNet {location}", advice):
+            with load_errors(f"the ControlNet {location}", advice):
                 model = load_controlnet(self._pipe, location, resolver)
-            self._controlnet[digest] = move_beside(self._pipe, model)
+            self._controlnet[digest] = move_to_pipeline_device(self._pipe, model)
         return self._controlnet[digest]
 
 

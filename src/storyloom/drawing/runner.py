@@ -26,13 +26,13 @@ from storyloom.planning.spec import ModelSpec
 from storyloom.project.model_info import (
     DetectedSettings,
     ModelInfo,
-    asked_of,
     fingerprint,
     public_name,
+    requested_settings,
 )
 from storyloom.project.take import Recipe
 from storyloom.story import Settings, Story
-from storyloom.story.settings import LOADED
+from storyloom.story.settings import LOAD_SETTINGS
 
 Advance = Callable[[int, int, int], None]
 """Called with a picture's index, its steps done, and its steps in all."""
@@ -110,7 +110,7 @@ class LazyRunner(ModelRunner):
             name=settings.model_name,
             defaults=self.spec.defaults,
             digests=self.resolver.digests.known,
-            reading=DetectedSettings(asked=asked_of(settings), found=self.source.reading),
+            reading=DetectedSettings(asked=requested_settings(settings), found=self.source.reading),
         )
 
     @property
@@ -126,7 +126,11 @@ class LazyRunner(ModelRunner):
     def renderer(self) -> ShotRenderer:
         """Loads the weights, unless the cache holds them."""
         cache, settings = self._cache, self.source.settings
-        key = (self.fingerprint, self._adapters, settings.model_dump(include={*LOADED, "size"}))
+        key = (
+            self.fingerprint,
+            self._adapters,
+            settings.model_dump(include={*LOAD_SETTINGS, "size"}),
+        )
         if cache.renderer and cache.key != key:  # there may be no room for two models
             cache.renderer = None
             gc.collect()

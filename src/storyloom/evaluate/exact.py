@@ -17,7 +17,7 @@ def exact_scores(frames: Sequence[Frame]) -> dict[str, float | None]:
     readings = [read(frame.open()) for frame in frames]
     shown = [reading.picture for reading in readings]
     rows = list(zip((frame.prompt.lower() for frame in frames), shown, strict=True))
-    stated = [said_traits(prompt) for prompt, _ in rows]
+    stated = [stated_traits(prompt) for prompt, _ in rows]
     others = [_unstated_traits(*pair) for pair in zip(stated, shown, strict=True)]
     comparable = (
         (a, b)
@@ -41,7 +41,7 @@ def exact_scores(frames: Sequence[Frame]) -> dict[str, float | None]:
     }
 
 
-def said_traits(prompt: str) -> list[Traits]:
+def stated_traits(prompt: str) -> list[Traits]:
     """Parses each character's traits. A species named again without `a` is the same character."""
     cast: list[Traits] = []
     latest: Traits = {}

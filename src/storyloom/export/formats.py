@@ -5,7 +5,7 @@ from inspect import signature
 from pathlib import Path
 from pkgutil import resolve_name
 
-from storyloom.errors import StoryloomError, listed
+from storyloom.errors import StoryloomError
 from storyloom.export.book import Book
 
 # Each function takes the book, the file and its own options. Its module is imported only when it

@@ -69,7 +69,7 @@ class Tokenizer:
         )
         return range(self.tokens_before + first, self.tokens_before + last)
 
-    def with_added_words_respelt(self, text: str) -> str:
+    def respelt(self, text: str) -> str:
         """`text` with each textual inversion's word in the case that it is registered in."""
         words = {word.lower(): word for word in self.added_words}
         pattern = "|".join(map(re.escape, words)) or "(?!)"
@@ -78,7 +78,7 @@ class Tokenizer:
         )
 
     def _as_tokenized(self, text: str) -> str:
-        return (self.expand_inversions or str)(self.with_added_words_respelt(text))
+        return (self.expand_inversions or str)(self.respelt(text))
 
     def _token_starts(self, text: str) -> list[int]:
         encoded = self.backend(

@@ -37,11 +37,11 @@ class ModelInfo(Record):
 
     def reading_for(self, settings: Settings) -> str:
         """Returns the detected values, or the requested ones if the settings have since changed."""
-        asked = asked_of(settings)
+        asked = requested_settings(settings)
         return self.reading.found if asked == self.reading.asked else asked
 
 
-def asked_of(settings: Settings) -> str:
+def requested_settings(settings: Settings) -> str:
     words = [embedding.word for embedding in settings.embedding or ()]
     return json.dumps([settings.preset, settings.prediction, words])
 
@@ -53,8 +53,8 @@ def public_name(model: str) -> str:
 
 def fingerprint(settings: Settings, digests: Digests, reading: str) -> Fingerprint:
     def joined(parts: Sequence[tuple[str, object]]) -> str | None:
-        digests = [(digests.digest(source), detail) for source, detail in parts]
-        return hashlib.sha256(repr(digests).encode()).hexdigest()[:16] if parts else None
+        pairs = [(digests.digest(source), detail) for source, detail in parts]
+        return hashlib.sha256(repr(pairs).encode()).hexdigest()[:16] if parts else None
 
     model = str(MODEL_FOLDER) if settings.model == "builtin" else settings.model_at_revision
     loras = [(lora.source, lora.weight) for lora in settings.lora or () if lora.weight]

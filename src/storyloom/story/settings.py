@@ -29,7 +29,16 @@ Seed = Annotated[int, Field(ge=0, lt=2**63)]
 RANDOM_SEED = -1
 # These settings describe one model, so overriding the model resets them.
 _MODEL_SPECIFIC = ("config", "revision", "preset", "prediction")
-LOADED = ("lora", "embedding", "vae", "preset", "prediction", "ip_adapter", "memory", "compile")
+LOAD_SETTINGS = (
+    "lora",
+    "embedding",
+    "vae",
+    "preset",
+    "prediction",
+    "ip_adapter",
+    "memory",
+    "compile",
+)
 """The settings that take effect when a model is loaded, rather than when it draws."""
 
 _Lower = BeforeValidator(lambda name: name.strip().lower() if isinstance(name, str) else name)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from storyloom.backbones.loading.hub import explain_load_errors
+from storyloom.backbones.loading.hub import load_errors
 from storyloom.backbones.loading.resolver import FileResolver
 from storyloom.errors import warn
 from storyloom.files.pictures import open_picture
@@ -36,7 +36,7 @@ def find_adapters(
     if ip_adapter and not has_ip_adapter:
         needed[ip_adapter] = ("IP-Adapter", "--ip-adapter")
     for location, (kind, flag) in needed.items():
-        with explain_load_errors(f"the {kind} {location}", f"Choose another with {flag}."):
+        with load_errors(f"the {kind} {location}", f"Choose another with {flag}."):
             resolver.folder(location, ["*config.json"])
     if story.settings.ip_adapter and not ip_adapter:
         warn("--ip-adapter has no effect: no character has a `reference` picture.")

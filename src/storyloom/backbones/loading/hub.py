@@ -36,7 +36,7 @@ def remote_files(repo: str, revision: str | None) -> list[str]:
 
 
 @contextmanager
-def explain_load_errors(what: str, advice: str = "") -> Iterator[None]:
+def load_errors(what: str, advice: str = "") -> Iterator[None]:
     """Re-raises errors as "Cannot load `what`: reason". When nested, the innermost message wins."""
     try:
         yield

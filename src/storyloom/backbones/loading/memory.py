@@ -47,7 +47,7 @@ def move_to_device(pipe: Any, device: torch.device, memory: str) -> None:
         pipe.to(device)
 
 
-def move_beside(pipe: Any, model: Any) -> Any:
+def move_to_pipeline_device(pipe: Any, model: Any) -> Any:
     """Moves `model` to the pipeline's device, or offloads it by layer if the pipeline offloads."""
     from accelerate import cpu_offload
 

@@ -9,7 +9,7 @@ import torch
 from storyloom.backbones.ip_adapter import load_ip_adapter
 from storyloom.backbones.loading import addons, hub
 from storyloom.backbones.loading.adapters import RequiredAdapters
-from storyloom.backbones.loading.hub import explain_load_errors
+from storyloom.backbones.loading.hub import load_errors
 from storyloom.backbones.loading.memory import choose_memory, free_bytes, move_to_device, weights_of
 from storyloom.backbones.loading.source import CHOOSE_ANOTHER, Checkpoint, ModelSource, read_json
 from storyloom.backbones.loading.weights import check_complete, load_complete
@@ -33,11 +33,11 @@ def load(
     with quiet():
         parts = {"scheduler": source.scheduler}
         if settings.vae:
-            with explain_load_errors(f"the VAE {settings.vae}"):
+            with load_errors(f"the VAE {settings.vae}"):
                 parts["vae"] = addons.load_vae(
                     _find_vae(source, settings.vae), source.folder, dtype
                 )
-        with explain_load_errors(f"the model {settings.model_name}", CHOOSE_ANOTHER):
+        with load_errors(f"the model {settings.model_name}", CHOOSE_ANOTHER):
             if source.checkpoint:
                 pipe = _from_file(source, source.checkpoint, dtype, parts)
             else:
@@ -45,12 +45,10 @@ def load(
         for inversion in source.inversions:
             addons.add_inversion(pipe, inversion, [e.suffix for e in source.family.encoders])
         for file, weight in source.loras:
-            with explain_load_errors(
-                f"the LoRA {file.name}", "Check that it was made for this model."
-            ):
+            with load_errors(f"the LoRA {file.name}", "Check that it was made for this model."):
                 addons.merge_lora(pipe, file, weight)
         if adapters.ip_adapter:
-            with explain_load_errors(
+            with load_errors(
                 f"the IP-Adapter {adapters.ip_adapter}", "Choose another with --ip-adapter."
             ):
                 load_ip_adapter(pipe, adapters.ip_adapter, resolver)
@@ -59,7 +57,7 @@ def load(
         memory = memory_for(
             source, weights_of(pipe.components, dtype), device, dtype, free, adapters
         )
-        with explain_load_errors(f"the model {settings.model_name} on {device}"):
+        with load_errors(f"the model {settings.model_name} on {device}"):
             move_to_device(pipe, device, memory)
     return pipe, memory
 
@@ -122,7 +120,7 @@ def _from_file(
     prefixes = {e.component: e.checkpoint_prefix for e in encoders} | {"vae": family.vae_prefix}
     for name, prefix in prefixes.items():
         if name not in parts and not checkpoint.header.has(prefix):
-            with explain_load_errors(
+            with load_errors(
                 f"the {name} that {checkpoint.file.name} lacks",
                 "Give --config a folder that has it.",
             ):

@@ -9,7 +9,7 @@ from storyloom.backbones import presets
 from storyloom.backbones.families import Family, family_of
 from storyloom.backbones.families.family import Parts
 from storyloom.backbones.loading import addons, single_file
-from storyloom.backbones.loading.hub import explain_load_errors
+from storyloom.backbones.loading.hub import load_errors
 from storyloom.backbones.loading.resolver import FileResolver
 from storyloom.backbones.loading.single_file import Header
 from storyloom.backbones.presets import Preset
@@ -69,7 +69,7 @@ def locate(settings: Settings, digests: Digests | None = None) -> ModelSource:
     """Reads only the model's small files, so that bad input is reported before a long download."""
     resolver, name = FileResolver(digests or Digests()), settings.model_name
     with quiet():
-        with explain_load_errors(f"the model {name}", CHOOSE_ANOTHER):
+        with load_errors(f"the model {name}", CHOOSE_ANOTHER):
             folder, checkpoint = _find_model(settings, resolver)
             family, parts = _read_parts(folder)
         loras = tuple(
@@ -77,12 +77,12 @@ def locate(settings: Settings, digests: Digests | None = None) -> ModelSource:
         )
         inversions = _read_inversions(settings, resolver, family, folder, parts)
         if settings.vae:
-            with explain_load_errors(f"the VAE {settings.vae}"):
+            with load_errors(f"the VAE {settings.vae}"):
                 resolver.folder(settings.vae, ["config.json", "vae/config.json"])
         lora_names = [_short_name(lora.source) for lora in settings.lora or () if lora.weight]
         preset_name, preset = _choose_preset(settings, family, parts, lora_names)
         scheduler = _make_scheduler(settings, family, parts, preset, checkpoint)
-        with explain_load_errors(f"the model {name}", CHOOSE_ANOTHER):
+        with load_errors(f"the model {name}", CHOOSE_ANOTHER):
             spec = read_spec(family, replace(parts, scheduler=scheduler), preset)
     return ModelSource(
         settings,
@@ -116,7 +116,7 @@ def _find_model(settings: Settings, resolver: FileResolver) -> tuple[Path, Check
     header = single_file.checkpoint_header(file)
     configs = settings.config or single_file.config_repo(header)
     advice = "Offline, give --config a diffusers folder of the same family; it needs no weights."
-    with explain_load_errors(f"the configs for {file.name} from {configs}", advice):
+    with load_errors(f"the configs for {file.name} from {configs}", advice):
         return resolver.folder(configs, _SMALL_FILES), Checkpoint(file, header, configs)
 
 
@@ -186,7 +186,7 @@ def _make_scheduler(
 
 
 def _find_lora(location: str, resolver: FileResolver) -> Path:
-    with explain_load_errors(f"the LoRA {location}"):
+    with load_errors(f"the LoRA {location}"):
         addons.check_lora(file := resolver.file(location))
         return file
 
@@ -196,7 +196,7 @@ def _read_inversions(
 ) -> tuple[addons.Inversion, ...]:
     inversions = []
     for embedding in settings.embedding or ():
-        with explain_load_errors(f"the embedding {embedding.source}"):
+        with load_errors(f"the embedding {embedding.source}"):
             if Feature.TEXTUAL_INVERSION not in family.features:
                 raise StoryloomError(f"storyloom has no textual inversion for {family.name}")
             configs = (read_json(folder / e.component / "config.json") for e in family.encoders)

@@ -78,7 +78,7 @@ class AnchorRenderer:
             def after_layout() -> bool:
                 return counter.depth <= _LAYOUT_DEPTH
 
-            attend = to_portraits([p.tokens for p in portraits], regions, weight)
+            attend = portrait_attention([p.tokens for p in portraits], regions, weight)
             layers = attention_layers(unet, cross=False)
             patches.enter_context(hooked_attention(layers, attend, after_layout, graph_safe=True))
             if any(role.region != WHOLE for role in shot.cast):
@@ -88,7 +88,9 @@ class AnchorRenderer:
                     for spans in mentions(shot)
                 ]
                 keys = len(text.encoders[0].rows)
-                bias = cache(lambda g: own_words(words, regions, g, keys).to(text.encoders[0].rows))
+                bias = cache(
+                    lambda g: region_text_bias(words, regions, g, keys).to(text.encoders[0].rows)
+                )
                 patches.enter_context(
                     biased_keys(unet, lambda layer: bias(layer.grid(grid)), after_layout)
                 )
@@ -140,7 +142,7 @@ def mentions(shot: Shot) -> list[list[tuple[int, int]]]:
     ]
 
 
-def own_words(
+def region_text_bias(
     words: Sequence[Sequence[int]], regions: Sequence[Tensor], grid: tuple[int, int], keys: int
 ) -> Tensor:
     """Returns a bias for each query and key that hides a character's words outside its region."""
@@ -150,7 +152,7 @@ def own_words(
     return bias
 
 
-def to_portraits(
+def portrait_attention(
     records: Sequence[Mapping[str, Tensor]], regions: Sequence[Tensor], weight: float
 ) -> AttentionHook:
     """Makes each region attend to its portrait, in the positive branch so guidance amplifies it."""
