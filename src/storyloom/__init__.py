@@ -3,25 +3,20 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from storyloom.errors import StoryloomError, StoryloomWarning
+
 if TYPE_CHECKING:
-    from storyloom.errors import StoryloomError, StoryloomWarning
     from storyloom.methods import Method
     from storyloom.pipeline import StoryPipeline
     from storyloom.story import Story
 
 __all__ = ["Method", "Story", "StoryPipeline", "StoryloomError", "StoryloomWarning"]
 
-_MODULES = {
-    "Method": "methods",
-    "Story": "story",
-    "StoryPipeline": "pipeline",
-    "StoryloomError": "errors",
-    "StoryloomWarning": "errors",
-}
+_MODULES = {"Method": "methods", "Story": "story", "StoryPipeline": "pipeline"}
 
 
 def __getattr__(name: str) -> object:
-    # Each name is imported on first use, so that the command line does not wait for torch.
+    # These names are imported on first use, so that the command line does not wait for torch.
     if name not in _MODULES:
         raise AttributeError(f"module 'storyloom' has no attribute {name!r}")
     return getattr(import_module(f"storyloom.{_MODULES[name]}"), name)

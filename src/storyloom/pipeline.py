@@ -26,12 +26,13 @@ from storyloom.errors import StoryloomError, listed, warn
 from storyloom.methods import Method
 from storyloom.planning.checks import check_supported
 from storyloom.planning.plan import plan
-from storyloom.planning.portraits import (
-    portrait_names,
-)
+from storyloom.planning.portraits import portrait_names
 from storyloom.planning.scenes import DEFAULT_SEED
 from storyloom.story import Settings, Story
 from storyloom.story.settings import DEFAULT_MODEL, LOAD_SETTINGS
+
+Device = str | torch.device | None
+Dtype = str | torch.dtype | None
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,8 @@ class StoryPipeline:
         cls,
         model: str | PathLike[str] = DEFAULT_MODEL,
         *,
-        device: str | torch.device | None = None,
-        dtype: str | torch.dtype | None = None,
+        device: Device = None,
+        dtype: Dtype = None,
         compile: bool = False,
     ) -> Self:
         """Load what `--model` takes; on a GPU in half precision, if there is one."""
@@ -66,33 +67,19 @@ class StoryPipeline:
         return cls._load(settings.with_absolute_paths(Path()), None, device, dtype)
 
     @classmethod
-    def for_story(
-        cls,
-        story: Story,
-        *,
-        device: str | torch.device | None = None,
-        dtype: str | torch.dtype | None = None,
-    ) -> Self:
+    def for_story(cls, story: Story, *, device: Device = None, dtype: Dtype = None) -> Self:
         """Load the model that the story's settings name, with its LoRAs and other add-ons."""
         return cls._load(story.settings, story, device, dtype)
 
     @classmethod
-    def _load(
-        cls,
-        settings: Settings,
-        story: Story | None,
-        device: str | torch.device | None,
-        dtype: str | torch.dtype | None,
-    ) -> Self:
+    def _load(cls, settings: Settings, story: Story | None, device: Device, dtype: Dtype) -> Self:
         chosen, source = choose_device(device), locate(settings)
+        adapters = RequiredAdapters()
         if story:
             check_supported(story, source.spec, settings.chosen_method())
-        adapters = (
-            find_adapters(story, source.spec, source.resolver) if story else RequiredAdapters()
-        )
-        pipe, _ = load(
-            source, chosen, choose_dtype(dtype, chosen, source.family.half_precision), adapters
-        )
+            adapters = find_adapters(story, source.spec, source.resolver)
+        precision = choose_dtype(dtype, chosen, source.family.half_precision)
+        pipe, _ = load(source, chosen, precision, adapters)
         loaded = cls(pipe)
         loaded._backbone = Backbone(pipe, source.spec, source.resolver, bool(settings.compile))
         loaded._settings = settings
@@ -120,26 +107,22 @@ class StoryPipeline:
             raise StoryloomError("Pass a Story: Story.of(character, scenes) or Story.read(path).")
         backbone = self._backbone
         default_width, default_height = story.settings.size or backbone.spec.defaults.size
+        width = default_width if width is None else width
+        height = default_height if height is None else height
         settings = story.settings.overridden(
             method=None if isinstance(method, Method) else method,
             seed=seed,
             steps=num_inference_steps,
             guidance=guidance_scale,
-            size=(
-                default_width if width is None else width,
-                default_height if height is None else height,
-            ),
+            size=(width, height),
             negative=negative_prompt,
         ).with_random_seed(secrets.randbits(32))
         if isinstance(method, str):
             Method.named(method)  # this names the nearest method, if there is none of that name
         chosen = method if isinstance(method, Method) else settings.chosen_method()
         story = story.with_settings(settings)
-        if unused := [
-            n
-            for n in LOAD_SETTINGS
-            if getattr(settings, n) not in (None, getattr(self._settings, n))
-        ]:
+        asked = {name: getattr(settings, name) for name in LOAD_SETTINGS}
+        if unused := [n for n in asked if asked[n] not in (None, getattr(self._settings, n))]:
             warn(f"The story's {listed(unused)} is not used. Load with StoryPipeline.for_story.")
         spec, resolver, store = backbone.spec, backbone.resolver, MemoryStore()
         # The caller may have changed files or weights since the last call, so no cache is kept.
@@ -155,12 +138,9 @@ class StoryPipeline:
             progress = partial(_progress, bar, len(drawn) + len(shots))
             runner = ModelRunner(spec, resolver, backbone.device, lambda: renderer, progress)
             portraits = draw_story(runner, story, shots, store)
-        return StoryOutput(
-            [store.images[index] for index in range(len(shots))],
-            [shot.prompt.text for shot in shots],
-            portraits,
-            DEFAULT_SEED if settings.seed is None else settings.seed,
-        )
+        images = [store.images[index] for index in range(len(shots))]
+        seed = DEFAULT_SEED if settings.seed is None else settings.seed
+        return StoryOutput(images, [shot.prompt.text for shot in shots], portraits, seed)
 
 
 @contextmanager

@@ -5,38 +5,36 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from storyloom.cli import console, options
-from storyloom.cli.flags import takes_settings
+from storyloom.cli.flags import Flags, takes_settings
+from storyloom.cli.options import option
 from storyloom.errors import StoryloomError, listed, warn
 
 if TYPE_CHECKING:
     from storyloom.bench.jobs import Outcome
-    from storyloom.story import Settings
 
 
 @takes_settings(without=("method", "set"))
 def bench(
     suite: Annotated[str, Argument(metavar="SUITE", help="builtin, consistory+, or a file.")],
-    out: Annotated[Path, Option(metavar="DIR", help="The folder to draw into.")],
+    out: Annotated[Path, option("DIR", "The folder to draw into.")],
     methods: Annotated[
-        str, Option(metavar="A,B", help="Methods, or groups: see `storyloom methods`.")
+        str, option("A,B", "Methods, or groups: see `storyloom methods`.")
     ] = "plain,decorstory,sdec",
-    limit: Annotated[int | None, Option(metavar="N", min=1, help="The first N stories.")] = None,
+    limit: Annotated[int | None, option("N", "The first N stories.", min=1)] = None,
     metrics: options.Metrics = None,
     masks: options.Masks = None,
     protocol: options.Protocol = None,
-    ray: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on Ray: local, auto or HOST:PORT.")
-    ] = None,
+    ray: Annotated[str | None, option("ADDRESS", "Run on Ray: local, auto or HOST:PORT.")] = None,
     workers: Annotated[
-        int | None, Option(metavar="N", min=1, help="With --ray. Default: one a GPU, else a CPU.")
+        int | None, option("N", "With --ray. Default: one a GPU, else a CPU.", min=1)
     ] = None,
     device: options.Device = None,
     dtype: options.Dtype = None,
     *,
-    flags: "Settings",
+    flags: Flags,
 ) -> None:
     """Draw a suite of stories with several methods, and tabulate their scores."""
     from storyloom.bench.rows import chosen_rows
@@ -51,9 +49,8 @@ def bench(
         raise StoryloomError("--workers needs --ray. To use this machine: --ray local.")
     rows, stories = chosen_rows(options.names(methods)), load_suite(suite).first(limit)
     if stories.stories[0].settings.with_flags(flags).seed == -1:
-        raise StoryloomError(
-            "A benchmark must be repeatable, and the story's seed is -1. Give --seed."
-        )
+        message = "A benchmark must be repeatable, and the story's seed is -1. Give --seed."
+        raise StoryloomError(message)
     settings = options.story_with_flags(stories.stories[0], flags).settings
     exact = settings.model == "builtin" and settings.size in (None, (SIZE, SIZE))
     metric_names = None if metrics is None else options.names(metrics)

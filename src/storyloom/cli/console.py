@@ -54,9 +54,8 @@ def progress(names: Sequence[str]) -> Iterator[Callable[[int, int, int], None]]:
 
     started = printed = monotonic()
     live = _err.is_terminal
-    with Progress(
-        BarColumn(), TextColumn("{task.description}", markup=False), console=_err, disable=not live
-    ) as bar:
+    columns = BarColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=_err, disable=not live) as bar:
         task = bar.add_task(names[0], total=1)
 
         def advance(index: int, step: int, steps: int) -> None:

@@ -2,14 +2,10 @@
 
 import platform
 from importlib.metadata import PackageNotFoundError, version
-from typing import TYPE_CHECKING
 
 from storyloom.cli import console, options
-from storyloom.cli.flags import DRAWING_ONLY, takes_settings
+from storyloom.cli.flags import DRAWING_ONLY, Flags, takes_settings
 from storyloom.errors import StoryloomError
-
-if TYPE_CHECKING:
-    from storyloom.story import Settings
 
 _PACKAGES = ("storyloom", "torch", "diffusers", "transformers", "accelerate", "peft")
 _EXTRAS = ("gradio", "matplotlib", "ray", "dreamsim")
@@ -17,9 +13,7 @@ _SDXL_PARAMETERS = {"unet": 2567e6, "text_encoder": 123e6, "text_encoder_2": 695
 
 
 @takes_settings(without=("method", "set", *DRAWING_ONLY))
-def doctor(
-    device: options.Device = None, dtype: options.Dtype = None, *, flags: "Settings"
-) -> None:
+def doctor(device: options.Device = None, dtype: options.Dtype = None, *, flags: Flags) -> None:
     """Show versions, the device and its memory, and how a model would be run. Loads no weights."""
     console.say(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
     console.say(", ".join(map(_installed, _PACKAGES)))
@@ -54,9 +48,8 @@ def doctor(
         width, height = flags.size or defaults.size
         guidance = defaults.guidance if flags.guidance is None else flags.guidance
         scheduler = with_sampler(source.scheduler, flags.sampler)
-        console.say(
-            f"Model: {flags.model_name} ({source.family.name}, preset {source.preset or 'none'})"
-        )
+        preset = source.preset or "none"
+        console.say(f"Model: {flags.model_name} ({source.family.name}, preset {preset})")
         console.say(
             f"Sampling: {type(scheduler).__name__}, {flags.steps or defaults.steps} steps, "
             f"guidance {guidance:g}, {width}x{height}"

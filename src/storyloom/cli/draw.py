@@ -1,17 +1,13 @@
 """The commands that draw."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Option
+from typing import Annotated
 
 from storyloom.builtin import EXAMPLE_STORY
 from storyloom.cli import console, options
-from storyloom.cli.flags import takes_settings
+from storyloom.cli.flags import Flags, takes_settings
+from storyloom.cli.options import option
 from storyloom.errors import StoryloomError
-
-if TYPE_CHECKING:
-    from storyloom.story import Settings
 
 
 def demo(out: options.Out = None) -> None:
@@ -30,11 +26,10 @@ def draw(
     dtype: options.Dtype = None,
     metadata: options.Metadata = None,
     best_of: Annotated[
-        int,
-        Option(metavar="N", min=1, max=16, help="Draw N takes a scene, and pick the most alike."),
+        int, option("N", "Draw N takes a scene, and pick the most alike.", min=1, max=16)
     ] = 1,
     *,
-    flags: "Settings",
+    flags: Flags,
 ) -> None:
     """Draw the scenes that have no picture yet, or have changed."""
     from storyloom.project.book import SHEET
@@ -42,9 +37,8 @@ def draw(
 
     if file and file.is_dir():
         if out or choice or character or scene:
-            raise StoryloomError(
-                "A project folder takes no --out, --story, --character or --scene."
-            )
+            message = "A project folder takes no --out, --story, --character or --scene."
+            raise StoryloomError(message)
         request = DrawRequest.for_project(file, flags)
     else:
         story = options.story_from(file, choice, character, scene)
@@ -79,10 +73,8 @@ def draw(
 def retake(
     folder: options.Folder,
     scene: options.Scene,
-    takes: Annotated[int, Option(metavar="N", min=1, max=100, help="How many to draw.")] = 1,
-    vary: Annotated[
-        float, Option(metavar="X", help="0.25 changes a little, and 1 starts afresh.")
-    ] = 0.5,
+    takes: Annotated[int, option("N", "How many to draw.", min=1, max=100)] = 1,
+    vary: Annotated[float, option("X", "0.25 changes a little, and 1 starts afresh.")] = 0.5,
     device: options.Device = None,
     dtype: options.Dtype = None,
 ) -> None:
@@ -112,16 +104,16 @@ def retake(
 def audition(
     file: options.StoryFile,
     character: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Whom to draw. Default: everyone.")
+        list[str] | None, option("NAME", "Whom to draw. Default: everyone.")
     ] = None,
-    takes: Annotated[int, Option(metavar="N", min=1, max=48, help="Seeds for each.")] = 8,
-    seed: Annotated[int, Option(metavar="N", min=0, max=2**62, help="The first seed.")] = 1,
+    takes: Annotated[int, option("N", "Seeds for each.", min=1, max=48)] = 8,
+    seed: Annotated[int, option("N", "The first seed.", min=0, max=2**62)] = 1,
     out: options.Sheet = None,
     choice: options.Choice = None,
     device: options.Device = None,
     dtype: options.Dtype = None,
     *,
-    flags: "Settings",
+    flags: Flags,
 ) -> None:
     """Draw a character at several seeds on one sheet, to choose a look."""
     from storyloom.export.sheet import save_sheet

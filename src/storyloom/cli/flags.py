@@ -1,11 +1,11 @@
 """The flags that set how a story is drawn, shared by every command that takes them."""
 
-import inspect
 import secrets
 from collections.abc import Callable, Collection
 from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from typer import Option
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from storyloom.story import Settings
 
 Command = Callable[..., None]
+Flags: TypeAlias = "Settings"  # lets commands name the type without importing pydantic
 
 _FLAGS: dict[str, tuple[Any, str, str]] = {
     "model": (str, "M", "A hub id, a folder, a .safetensors file, or builtin. Default: SDXL."),
@@ -55,23 +56,21 @@ def takes_settings(without: Collection[str] = ()) -> Callable[[Command], Command
             values = {name: keywords.pop(name, None) for name in names}
             command(*positional, **keywords, flags=_settings(values))
 
-        declared = inspect.signature(command).parameters.values()
+        declared = signature(command).parameters.values()
         parameters = [*(p for p in declared if p.name != "flags"), *map(_parameter, names)]
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
 
     return decorate
 
 
-def _parameter(name: str) -> inspect.Parameter:
+def _parameter(name: str) -> Parameter:
     kind, metavar, help = _FLAGS[name]
     flag = f"--{name}/--no-{name}" if kind is bool else f"--{name.replace('_', '-')}"
     option = Option(flag, metavar=metavar or None, help=help, show_default=False)
     annotation: Any = Annotated[kind | None, option]
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-    )
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
 def _settings(values: dict[str, Any]) -> "Settings":

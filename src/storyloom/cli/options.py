@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from storyloom.story import Settings, Story
 
 
-def _option(flag: str, metavar: str, help: str) -> Any:
-    return Option(flag, metavar=metavar, help=help, show_default=False)
+def option(metavar: str, help: str, *flag: str, **extras: Any) -> Any:
+    """Returns an option, which is named after its parameter unless `flag` is given."""
+    return Option(*flag, metavar=metavar, help=help, **extras)
 
 
 StoryFile = Annotated[Path | None, Argument(metavar="[STORY]", help="A story file.")]
@@ -27,27 +28,19 @@ Folder = Annotated[Path, Argument(metavar="DIR", help="A folder that storyloom d
 Scene = Annotated[
     str, Argument(metavar="SCENE", help="A scene's number or id, or a portrait's name.")
 ]
-Choice = Annotated[str | None, _option("--story", "N", "Which one, of a file of many stories.")]
+Choice = Annotated[str | None, option("N", "Which one, of a file of many stories.", "--story")]
 Metadata = Annotated[
     bool | None, Option(help="Put the prompt and recipe in each frame.", show_default=False)
 ]
-Character = Annotated[
-    list[str] | None, _option("--character", "TEXT", "The character, instead of a story file.")
-]
-Scenes = Annotated[list[str] | None, _option("--scene", "TEXT", "A scene. Repeat it for each.")]
-Out = Annotated[Path | None, _option("--out", "DIR", "The folder to draw into.")]
-Sheet = Annotated[Path | None, _option("--out", "FILE", "The .png to write.")]
-Device = Annotated[str | None, _option("--device", "D", "cuda, mps or cpu. Default: the best.")]
-Dtype = Annotated[
-    str | None, _option("--dtype", "T", "float16, bfloat16 or float32. Default: by device.")
-]
-Metrics = Annotated[
-    str | None, _option("--metrics", "A,B", "Default: dino; on the built-in model, exact ones.")
-]
-Masks = Annotated[str | None, _option("--masks", "M", "dino (the default) or carvekit.")]
-Protocol = Annotated[
-    str | None, _option("--protocol", "P", "A paper's metrics and masks: decorstory or sdec.")
-]
+Character = Annotated[list[str] | None, option("TEXT", "The character, instead of a story file.")]
+Scenes = Annotated[list[str] | None, option("TEXT", "A scene. Repeat it for each.")]
+Out = Annotated[Path | None, option("DIR", "The folder to draw into.")]
+Sheet = Annotated[Path | None, option("FILE", "The .png to write.")]
+Device = Annotated[str | None, option("D", "cuda, mps or cpu. Default: the best.")]
+Dtype = Annotated[str | None, option("T", "float16, bfloat16 or float32. Default: by device.")]
+Metrics = Annotated[str | None, option("A,B", "Default: dino; on the built-in model, exact ones.")]
+Masks = Annotated[str | None, option("M", "dino (the default) or carvekit.")]
+Protocol = Annotated[str | None, option("P", "A paper's metrics and masks: decorstory or sdec.")]
 
 
 def names(text: str) -> list[str]:
@@ -60,9 +53,7 @@ def refuse_missing(metrics: dict[str, str]) -> None:
         raise StoryloomError(f"Missing {listed(metrics)}: {reasons}.")
 
 
-def story_from(
-    file: Path | None, choice: str | None, characters: list[str] | None, scenes: list[str] | None
-) -> "Story":
+def story_from(file: StoryFile, choice: Choice, characters: Character, scenes: Scenes) -> "Story":
     from storyloom.story import Story
 
     if file and (characters or scenes):
@@ -92,10 +83,7 @@ def story_with_flags(story: "Story", flags: "Settings", random_seed: int | None 
 
 
 def runner_for(
-    story: "Story",
-    device: str | None,
-    dtype: str | None,
-    pinned_digests: dict[str, str] | None = None,
+    story: "Story", device: Device, dtype: Dtype, pinned_digests: dict[str, str] | None = None
 ) -> "LazyRunner":
     from storyloom.drawing.runner import LazyRunner
 

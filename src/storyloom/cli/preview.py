@@ -1,13 +1,10 @@
 """The commands that show what would be drawn, and list the methods."""
 
-from typing import TYPE_CHECKING
+from typing import get_args
 
 from storyloom.cli import console, options
-from storyloom.cli.flags import takes_settings
+from storyloom.cli.flags import Flags, takes_settings
 from storyloom.errors import StoryloomError, listed, warn
-
-if TYPE_CHECKING:
-    from storyloom.story import Settings
 
 
 @takes_settings()
@@ -17,7 +14,7 @@ def check(
     character: options.Character = None,
     scene: options.Scenes = None,
     *,
-    flags: "Settings",
+    flags: Flags,
 ) -> None:
     """Show each scene's exact prompt, tokens and window. Loads no weights."""
     story = options.story_with_flags(options.story_from(file, choice, character, scene), flags)
@@ -53,8 +50,6 @@ def check(
 
 def methods() -> None:
     """List the methods, and the fields that --set can change."""
-    from typing import get_args
-
     from storyloom.bench.rows import GROUPS
     from storyloom.methods.method import DEFAULT_METHOD, FIELDS, PRESETS, STEPS, method_names
     from storyloom.methods.plugin import PluginChoice

@@ -1,6 +1,7 @@
 """The commands that work on a project folder and need no model."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from storyloom.cli import console, options
+from storyloom.cli.options import option
 from storyloom.errors import listed
 
 if TYPE_CHECKING:
@@ -45,46 +47,30 @@ def pick(
     take: Annotated[int, Argument(metavar="TAKE", help="The take's number.")],
 ) -> None:
     """Choose which take a scene shows."""
-    from storyloom.project.project import Project
-
-    with Project.editing(folder) as project:
-        project.pick(which := project.find(scene), take)
-        _save(project, [which])
+    _edit(folder, [scene], lambda project, which: project.pick(which, take))
 
 
 def lock(folder: options.Folder, scenes: Scenes) -> None:
     """Keep scenes' pictures, whatever changes."""
-    from storyloom.project.project import Project
-
-    with Project.editing(folder) as project:
-        for which in (chosen := [project.find(scene) for scene in scenes]):
-            project.lock(which)
-        _save(project, chosen)
+    _edit(folder, scenes, lambda project, which: project.lock(which))
 
 
 def unlock(folder: options.Folder, scenes: Scenes) -> None:
     """Let scenes be drawn again."""
-    from storyloom.project.project import Project
-
-    with Project.editing(folder) as project:
-        for which in (chosen := [project.find(scene) for scene in scenes]):
-            project.unlock(which)
-        _save(project, chosen)
+    _edit(folder, scenes, lambda project, which: project.unlock(which))
 
 
 def export(
     folder: options.Folder,
     file: Annotated[Path, Argument(metavar="FILE", help="A .pdf, .png, .jpg, .cbz or .html.")],
     page: Annotated[
-        str | None, Option(metavar="SIZE", help="PDF: a4 (default), a5, letter, square or 8x10in.")
+        str | None, option("SIZE", "PDF: a4 (default), a5, letter, square or 8x10in.")
     ] = None,
     bleed: Annotated[
-        str | None, Option(metavar="LENGTH", help="PDF: extra for a print shop to trim, as 3mm.")
+        str | None, option("LENGTH", "PDF: extra for a print shop to trim, as 3mm.")
     ] = None,
-    columns: Annotated[
-        int | None, Option(metavar="N", min=1, help="PNG and JPEG: pictures in a row.")
-    ] = None,
-    font: Annotated[Path | None, Option(metavar="FILE", help="A font for the words.")] = None,
+    columns: Annotated[int | None, option("N", "PNG and JPEG: pictures in a row.", min=1)] = None,
+    font: Annotated[Path | None, option("FILE", "A font for the words.")] = None,
     captions: Annotated[bool, Option(help="Print the words under the pictures.")] = True,
     metadata: options.Metadata = None,
 ) -> None:
@@ -95,18 +81,21 @@ def export(
 
     options.check_output(file)
     book = project_book(Project.open(folder))
-    book = replace(
-        book, captions=captions, metadata=book.metadata if metadata is None else metadata
-    )
+    metadata = book.metadata if metadata is None else metadata
+    book = replace(book, captions=captions, metadata=metadata)
     export_book(book, file, font=font, page=page, bleed=bleed, columns=columns)
     console.say(f"Wrote {file}")
 
 
-def _save(project: "Project", changed: "list[PictureId]") -> None:
+def _edit(folder: Path, scenes: list[str], change: "Callable[[Project, PictureId], None]") -> None:
     from storyloom.project.book import refresh_sheet
+    from storyloom.project.project import Project
 
-    project.save()
-    refresh_sheet(project)
+    with Project.editing(folder) as project:
+        for which in (changed := [project.find(scene) for scene in scenes]):
+            change(project, which)
+        project.save()
+        refresh_sheet(project)
     for which in changed:
         console.say(_status_line(project, which))
     if any(isinstance(w, str) for w in changed) and any(s.needs_drawing for s in project.scenes):

@@ -3,16 +3,14 @@
 import json
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from storyloom.cli import console, options
-from storyloom.cli.flags import DRAWING_ONLY, takes_settings
+from storyloom.cli.flags import DRAWING_ONLY, Flags, takes_settings
+from storyloom.cli.options import option
 from storyloom.errors import StoryloomError, listed, warn
-
-if TYPE_CHECKING:
-    from storyloom.story import Settings
 
 _EXPLAINED = ("gram_schmidt", "svr", "sdec")
 
@@ -25,9 +23,9 @@ def score(
     masks: options.Masks = None,
     protocol: options.Protocol = None,
     prompts: Annotated[
-        Path | None, Option(metavar="STORY", help="The story that the pictures were drawn from.")
+        Path | None, option("STORY", "The story that the pictures were drawn from.")
     ] = None,
-    seed: Annotated[int, Option(metavar="N", min=0, help="For the noise behind masks.")] = 0,
+    seed: Annotated[int, option("N", "For the noise behind masks.", min=0)] = 0,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     device: options.Device = None,
 ) -> None:
@@ -60,19 +58,18 @@ def score(
 @takes_settings(without=("method", "set"))
 def compare(
     file: options.StoryFile,
-    methods: Annotated[str, Option(metavar="A,B", help="A row each.")] = "plain,decorstory,sdec",
+    methods: Annotated[str, option("A,B", "A row each.")] = "plain,decorstory,sdec",
     out: options.Sheet = None,
     choice: options.Choice = None,
     device: options.Device = None,
     dtype: options.Dtype = None,
     *,
-    flags: "Settings",
+    flags: Flags,
 ) -> None:
     """Draw a story with several methods on one sheet, from the same seed."""
     from storyloom.export.sheet import save_sheet
 
-    story = options.story_from(file, choice, None, None)
-    story = options.story_with_flags(story, flags)
+    story = options.story_with_flags(options.story_from(file, choice, None, None), flags)
     out = options.sheet_path(out, file, "compare")
     runner = options.runner_for(story, device, dtype)
 
@@ -86,13 +83,13 @@ def compare(
 @takes_settings(without=("method", "steps", "guidance", "size", "sampler", *DRAWING_ONLY))
 def explain(
     file: options.StoryFile,
-    scene: Annotated[str, Option(metavar="N", help="The scene, by number or id.")] = "1",
+    scene: Annotated[str, option("N", "The scene, by number or id.")] = "1",
     out: options.Sheet = None,
     choice: options.Choice = None,
     device: options.Device = None,
     dtype: options.Dtype = None,
     *,
-    flags: "Settings",
+    flags: Flags,
 ) -> None:
     """Plot what Gram-Schmidt, SVR and SDeC do to a scene's prompt."""
     if not find_spec("matplotlib"):

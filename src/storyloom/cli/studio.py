@@ -6,16 +6,14 @@ import time
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from storyloom.cli import console, options
-from storyloom.cli.flags import takes_settings
+from storyloom.cli.flags import Flags, takes_settings
+from storyloom.cli.options import option
 from storyloom.errors import StoryloomError
-
-if TYPE_CHECKING:
-    from storyloom.story import Settings
 
 _LOOPBACK = "127.0.0.1"
 
@@ -26,26 +24,25 @@ def studio(
         Path, Argument(metavar="[DIR]", help="A project, or a folder for a new one.")
     ] = Path("my-story"),
     port: Annotated[
-        int | None, Option(metavar="P", min=1, max=65535, help="Default: 7860, or the next free.")
+        int | None, option("P", "Default: 7860, or the next free.", min=1, max=65535)
     ] = None,
     host: Annotated[
-        str, Option(metavar="ADDRESS", help="Where to listen. Any other needs --password.")
+        str, option("ADDRESS", "Where to listen. Any other needs --password.")
     ] = _LOOPBACK,
     password: Annotated[
-        str | None, Option(metavar="TEXT", envvar="STORYLOOM_PASSWORD", help="To open the page.")
+        str | None, option("TEXT", "To open the page.", envvar="STORYLOOM_PASSWORD")
     ] = None,
     device: options.Device = None,
     dtype: options.Dtype = None,
     *,
-    flags: "Settings",
+    flags: Flags,
 ) -> None:
     """Write and draw a story in the browser."""
     if host not in (_LOOPBACK, "localhost") and not password:
         raise StoryloomError(f"Others could reach --host {host}. Give a --password too.")
     if folder.is_file():
-        raise StoryloomError(
-            f"{folder} is a file. Give the folder that it is in, or is drawn into."
-        )
+        message = f"{folder} is a file. Give the folder that it is in, or is drawn into."
+        raise StoryloomError(message)
     if not find_spec("gradio"):
         raise StoryloomError('The studio needs Gradio. In a clone, run: pip install ".[studio]"')
 

@@ -1,7 +1,7 @@
 """Chooses fonts, and wraps text into lines."""
 
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -13,14 +13,14 @@ from storyloom.errors import StoryloomError, first_line, listed, warn
 
 REGULAR = Path(font_source_sans_pro.font_files_ttf["SourceSansPro"])
 BOLD = Path(font_source_sans_pro.font_files_ttf["SourceSansProSemibold"])
+_sized = cache(ImageFont.FreeTypeFont)
 
 
 class FontSet:
     """Chooses the user's font or the bundled one for each text, whichever lacks fewer glyphs."""
 
-    def __init__(self, texts: Iterable[str], font: Path | None = None) -> None:
+    def __init__(self, texts: Sequence[str], font: Path | None = None) -> None:
         self._user_fonts = [font] if font else []
-        texts = list(texts)
         missing = (char for text in texts for char in _missing(text, self.font_for(text)))
         if glyphs := dict.fromkeys(missing):
             warn(
@@ -64,11 +64,6 @@ def _glyphs(font: Path) -> frozenset[int]:
         raise StoryloomError(
             f"Cannot use the font {font}: {why}. --font takes a .ttf, .otf or .ttc file."
         ) from error
-
-
-@cache
-def _sized(font: Path, size: int) -> ImageFont.FreeTypeFont:
-    return ImageFont.FreeTypeFont(font, size)
 
 
 def wrap(text: str, width: float, measure: Callable[[str], float]) -> list[str]:

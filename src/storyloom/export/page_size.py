@@ -21,9 +21,8 @@ class PageSize:
 
     @classmethod
     def parse(cls, page: str, bleed: str) -> Self:
-        size = re.fullmatch(
-            f"{_NUMBER}[x\u00d7]{_NUMBER}{_UNIT}", _PAGES.get(page.lower(), page.lower())
-        )
+        dimensions = _PAGES.get(page.lower(), page.lower())
+        size = re.fullmatch(f"{_NUMBER}[x\u00d7]{_NUMBER}{_UNIT}", dimensions)
         sides = [float(size[n]) * _MILLIMETRES[size[3]] for n in (1, 2)] if size else [0]
         if not all(80 <= side <= 600 for side in sides):
             raise StoryloomError(

@@ -64,9 +64,8 @@ class _PageWriter:
         paper, gap = self._paper, self._margin
         lines = self._fit(title, 2 * self._font_size, 0.3 * paper.height, bold=True)
         title_height = min(len(lines) * self._line_height, 0.3 * paper.height)
-        width, height = _contain(
-            cover, 0.8 * self._text_width, paper.height - title_height - 4 * gap
-        )
+        room = paper.height - title_height - 4 * gap
+        width, height = _contain(cover, 0.8 * self._text_width, room)
         top = (paper.height - title_height - gap - height) / 2
         self._picture(cover, top + title_height + gap, width, height)
         self._write(lines, top, top + title_height)
@@ -125,9 +124,8 @@ class _PageWriter:
     def _picture(self, page: Page, top: float, width: float, height: float) -> None:
         self.lowest_dpi = min(self.lowest_dpi, page.size()[0] / (width / 25.4))
         left, bleed = (self._paper.width - width) / 2, self._paper.bleed
-        self.pdf.image(
-            page.enlarged(512), left + bleed, top + bleed, width, height, alt_text=page.alt
-        )
+        picture = page.enlarged(512)
+        self.pdf.image(picture, left + bleed, top + bleed, width, height, alt_text=page.alt)
 
     def _select_font(self, text: str, size: int, bold: bool = False) -> Path:
         font = self._fonts.font_for(text, bold)

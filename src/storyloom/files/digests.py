@@ -54,10 +54,8 @@ class Digests:
 def _hash_path(path: Path) -> str:
     if path.is_file():
         return _sha256(path)[:16]
-    listing = "".join(
-        f"{file.relative_to(path).as_posix()} {_sha256(file)}\n" for file in _model_files(path)
-    )
-    return hashlib.sha256(listing.encode()).hexdigest()[:16]
+    lines = (f"{f.relative_to(path).as_posix()} {_sha256(f)}\n" for f in _model_files(path))
+    return hashlib.sha256("".join(lines).encode()).hexdigest()[:16]
 
 
 def _model_files(folder: Path) -> Iterator[Path]:

@@ -15,10 +15,8 @@ _EXPECTED = {
     "tuple_type": "a list, with a dash before each item",
     "dict_type": "'name: value' pairs",
     "model_type": "'key: value' pairs",
-    "int_parsing": "a whole number",
-    "int_type": "a whole number",
-    "float_parsing": "a number, such as 7.5",
-    "float_type": "a number, such as 7.5",
+    **dict.fromkeys(("int_parsing", "int_type"), "a whole number"),
+    **dict.fromkeys(("float_parsing", "float_type"), "a number, such as 7.5"),
     "bool_parsing": "on or off",
 }
 

@@ -7,35 +7,25 @@ from pydantic import Field, create_model, model_validator
 
 from storyloom.errors import StoryloomError, excerpt, suggest
 from storyloom.files.record import Record
+from storyloom.methods import steps
 from storyloom.methods.plugin import PluginChoice, installed_plugins
-from storyloom.methods.steps import (
-    Anchor,
-    Consistory,
-    GramSchmidt,
-    Ipca,
-    Npr,
-    Sdec,
-    Step,
-    StoryDiffusion,
-    Svr,
-)
 
 DEFAULT_METHOD = "decorstory"
-STEPS: dict[str, type[Step]] = {
-    "gram_schmidt": GramSchmidt,
-    "npr": Npr,
-    "svr": Svr,
-    "sdec": Sdec,
-    "ipca": Ipca,
-    "consistory": Consistory,
-    "storydiffusion": StoryDiffusion,
-    "anchor": Anchor,
+STEPS: dict[str, type[steps.Step]] = {
+    "gram_schmidt": steps.GramSchmidt,
+    "npr": steps.Npr,
+    "svr": steps.Svr,
+    "sdec": steps.Sdec,
+    "ipca": steps.Ipca,
+    "consistory": steps.Consistory,
+    "storydiffusion": steps.StoryDiffusion,
+    "anchor": steps.Anchor,
 }
 SHARING_STEPS = ("consistory", "storydiffusion", "anchor")
 _SWITCH = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
 
 
-class Method(Step):
+class Method(steps.Step):
     """Optional steps, which run in the order of their fields."""
 
     window: int = Field(1, ge=1, le=100)
@@ -44,22 +34,22 @@ class Method(Step):
     """Take SDXL's pooled vector from the shared prompt, or from the identity and scene alone."""
     noise: Literal["shared", "scene"] = "shared"
     """Start every scene from the same noise, or each from its own."""
-    gram_schmidt: GramSchmidt | None = None
+    gram_schmidt: steps.GramSchmidt | None = None
     """Make the scenes of a prompt orthogonal."""
-    npr: Npr | None = None
+    npr: steps.Npr | None = None
     """Scale the scenes' rows."""
-    svr: Svr | None = None
+    svr: steps.Svr | None = None
     """Reweight the scenes' singular values."""
-    sdec: Sdec | None = None
+    sdec: steps.Sdec | None = None
     """Amplify the identity's directions that the scene moves least."""
-    ipca: Ipca | None = None
+    ipca: steps.Ipca | None = None
     """Give the identity more of the cross-attention."""
 
-    consistory: Consistory | None = None
+    consistory: steps.Consistory | None = None
     """Attend to the subject of the first scenes."""
-    storydiffusion: StoryDiffusion | None = None
+    storydiffusion: steps.StoryDiffusion | None = None
     """Attend to a random part of the first scenes."""
-    anchor: Anchor | None = None
+    anchor: steps.Anchor | None = None
     """Attend to each character's portrait, and trace it."""
 
     plugin: PluginChoice | None = None
@@ -133,9 +123,7 @@ def is_installed(plugin: str) -> bool:
     return plugin in map(_as_key, installed_plugins())
 
 
-def checked_changes(
-    changes: Mapping[str, Any], is_plugin: Callable[[str], bool]
-) -> dict[str, object]:
+def checked_changes(changes: Mapping[str, Any], is_plugin: Callable[[str], bool]) -> dict[str, Any]:
     """Flattens nested changes to normalised dotted keys, and rejects unknown or repeated keys.
 
     The fields of a plugin are checked later, when it is loaded.
@@ -154,11 +142,12 @@ def checked_changes(
     return checked
 
 
-def check_value(key: str, value: object) -> None:
-    """Raises if `value` has the wrong type or is out of range for the field `key`."""
-    field = FIELDS[key]
-    definition: Any = {key: (field.annotation, field)}
-    create_model("Change", __base__=Record, **definition).parse({key: value})
+def check_values(changes: Mapping[str, object]) -> None:
+    """Raises if a value has the wrong type or is out of range for its field."""
+    for key, value in changes.items():
+        if key in FIELDS and key not in STEPS:
+            definition: Any = {key: (FIELDS[key].annotation, FIELDS[key])}
+            create_model("Change", __base__=Record, **definition).parse({key: value})
 
 
 def _as_key(typed: str) -> str:
@@ -179,42 +168,45 @@ FIELDS = {
     if name != "plugin"
     for key, field in [
         (name, method_field),
-        *((f"{name}.{k}", f) for k, f in STEPS.get(name, Step).model_fields.items()),
+        *((f"{name}.{k}", f) for k, f in STEPS.get(name, steps.Step).model_fields.items()),
     ]
 }
 
 PRESETS: dict[str, tuple[Method, str]] = {
     "plain": (Method(), "The character and one scene, unedited: the stock pipeline."),
-    "npr": (Method(window=10, npr=Npr()), "One prompt for all scenes, naively reweighted."),
-    "1p1s": (Method(window=10, svr=Svr(), ipca=Ipca()), "One-Prompt-One-Story: SVR and IPCA."),
+    "npr": (Method(window=10, npr=steps.Npr()), "One prompt for all scenes, naively reweighted."),
+    "1p1s": (
+        Method(window=10, svr=steps.Svr(), ipca=steps.Ipca()),
+        "One-Prompt-One-Story: SVR and IPCA.",
+    ),
     "decorstory": (
-        Method(window=10, gram_schmidt=GramSchmidt(), svr=Svr(), ipca=Ipca()),
+        Method(window=10, gram_schmidt=steps.GramSchmidt(), svr=steps.Svr(), ipca=steps.Ipca()),
         "DeCorStory: Gram-Schmidt, then SVR and IPCA.",
     ),
     "decorstory-literal": (
         Method(
             window=10,
-            gram_schmidt=GramSchmidt(min_residual=0, unit_length=True),
-            svr=Svr(end_rows="stack", order="enhance-first"),
-            ipca=Ipca(form="concat"),
+            gram_schmidt=steps.GramSchmidt(min_residual=0, unit_length=True),
+            svr=steps.Svr(end_rows="stack", order="enhance-first"),
+            ipca=steps.Ipca(form="concat"),
         ),
         "DeCorStory's equations as printed. For study: it loses the scenes.",
     ),
-    "sdec": (Method(sdec=Sdec()), "Scene De-Contextualization: each scene on its own."),
+    "sdec": (Method(sdec=steps.Sdec()), "Scene De-Contextualization: each scene on its own."),
     "consistory": (
-        Method(noise="scene", consistory=Consistory()),
+        Method(noise="scene", consistory=steps.Consistory()),
         "ConsiStory: scenes attend to the subject of the first two.",
     ),
     "sdec+consistory": (
-        Method(noise="scene", sdec=Sdec(), consistory=Consistory()),
+        Method(noise="scene", sdec=steps.Sdec(), consistory=steps.Consistory()),
         "SDeC's prompts with ConsiStory's attention.",
     ),
     "storydiffusion": (
-        Method(noise="scene", storydiffusion=StoryDiffusion()),
+        Method(noise="scene", storydiffusion=steps.StoryDiffusion()),
         "StoryDiffusion: scenes attend to a random half of the first two.",
     ),
     "anchor": (
-        Method(noise="scene", anchor=Anchor()),
+        Method(noise="scene", anchor=steps.Anchor()),
         "Ours: each scene takes after a portrait of each of its characters.",
     ),
 }

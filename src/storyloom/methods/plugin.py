@@ -50,12 +50,10 @@ class PluginChoice(Record):
         return plugin_class.parse(dict(self.changes), lambda _: f"The method {self.name}: ")
 
     def info(self) -> PluginInfo:
-        _, entry = _imported(self.name)
-        assert entry.dist
-        settings = self.load().model_dump(mode="json")
-        return PluginInfo(
-            name=self.name, package=entry.dist.name, version=entry.dist.version, settings=settings
-        )
+        dist = _imported(self.name)[1].dist
+        assert dist
+        values = self.load().model_dump(mode="json")
+        return PluginInfo(name=self.name, package=dist.name, version=dist.version, settings=values)
 
 
 def installed_plugins() -> list[str]:

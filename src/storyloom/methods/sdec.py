@@ -20,9 +20,8 @@ def decontextualise(rows: Tensor, identity: slice, scene: Tensor, step: Sdec = S
     """
     c, n = to_float64(rows), identity.stop
     if step.estimate == "project":
-        c[identity] = _without_shared(
-            c[identity], to_float64(scene)[identity.start :], step.shared_cosine
-        )
+        words = to_float64(scene)[identity.start :]
+        c[identity] = _without_shared(c[identity], words, step.shared_cosine)
         return cast_like(c, rows)
     u, s0, vt = torch.linalg.svd(c[:n], full_matrices=False)
     w = weights(_descend(u, s0, vt, to_float64(scene), identity.start, step) - s0, step)

@@ -84,15 +84,13 @@ class Sdec(Step):
     """With project, directions at least this close to the scene's count as shared."""
 
     def _ineffective_fields(self) -> Iterable[tuple[str, str]]:
-        if self.estimate == "soft":
-            fields = [("shared_cosine", "sdec.estimate=project")]
-            if self.phase_one_steps > self.steps:
-                fields += [
-                    (name, "more sdec.steps") for name in ("phase_one_steps", "identity_weight")
-                ]
-            return fields
-        soft = [name for name in Sdec.model_fields if name not in ("estimate", "shared_cosine")]
-        return [(name, "sdec.estimate=soft") for name in soft]
+        if self.estimate == "project":
+            soft = [n for n in Sdec.model_fields if n not in ("estimate", "shared_cosine")]
+            return [(name, "sdec.estimate=soft") for name in soft]
+        fields = [("shared_cosine", "sdec.estimate=project")]
+        if self.phase_one_steps > self.steps:
+            fields += [(name, "more sdec.steps") for name in ("phase_one_steps", "identity_weight")]
+        return fields
 
 
 class Ipca(Step):

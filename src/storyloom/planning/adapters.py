@@ -33,11 +33,7 @@ def controlnet_of(story: Story, index: int, defaults: ModelDefaults) -> str | No
 
 
 def references(
-    story: Story,
-    cast: Sequence[str],
-    regions: Sequence[Box],
-    defaults: ModelDefaults,
-    digests: Digests,
+    story: Story, cast: Sequence[str], regions: list[Box], defaults: ModelDefaults, digests: Digests
 ) -> tuple[AdapterInput, ...]:
     return tuple(
         AdapterInput(
@@ -69,10 +65,8 @@ def _adapter_digest(location: str, digests: Digests) -> str:
 def image_encoder_of(adapter: AnyPath) -> AnyPath:
     """The encoder is beside the adapter, except that `vit-h` and `vit-G` use the other folder's."""
     folder = adapter.parent
-    for name, published_in, other in (
-        ("vit-h", "sdxl_models", "models"),
-        ("vit-G", "models", "sdxl_models"),
-    ):
-        if name in adapter.name and adapter.parent.name == published_in:
-            folder = folder.with_name(other)
+    if "vit-h" in adapter.name and folder.name == "sdxl_models":
+        folder = folder.with_name("models")
+    elif "vit-G" in adapter.name and folder.name == "models":
+        folder = folder.with_name("sdxl_models")
     return folder / "image_encoder"

@@ -19,9 +19,8 @@ def check_supported(story: Story, spec: ModelSpec, method: Method) -> None:
         raise StoryloomError("pooled has no effect on this model, which has no pooled vector.")
     for side in settings.size or ():
         if side % spec.side_multiple:
-            raise StoryloomError(
-                f"{spec.family} needs sides in multiples of {spec.side_multiple}, not {side}."
-            )
+            message = f"{spec.family} needs sides in multiples of {spec.side_multiple}, not {side}."
+            raise StoryloomError(message)
     if step := _unsupported_step(method, spec):
         presets = {name: preset for name, (preset, _) in PRESETS.items()}
         name = next((name for name, preset in presets.items() if preset == method), step)
@@ -78,14 +77,11 @@ def warn_of_cast(story: Story, method: Method) -> None:
     for index, scene in enumerate(resolved):
         if near := cast.misspelt(scene.words):
             warn(f"{story.label(index)} has {excerpt(near[0])}. Did you mean {excerpt(near[1])}?")
-    empty = [
-        k for k, scene in enumerate(story.scenes) if scene.cast is None and not resolved[k].cast
-    ]
-    if empty:
+    uncast = (k for k, scene in enumerate(story.scenes) if scene.cast is None)
+    if empty := [story.label(k) for k in uncast if not resolved[k].cast]:
         warn(
-            f"No character is named in {listed(map(story.label, empty), 3)}, so nobody will be "
-            "drawn there. Name them or list them under cast. If you meant it, cast nobody: "
-            "`cast: []`."
+            f"No character is named in {listed(empty, 3)}, so nobody will be drawn there. "
+            "Name them or list them under cast. If you meant it, cast nobody: `cast: []`."
         )
     alone = [first for first, *rest in same_cast_groups(story) if not rest and resolved[first].cast]
     if method.leads and alone and story.scenes[1:]:

@@ -10,7 +10,6 @@ from storyloom.planning.prompt import Prompt, window
 from storyloom.planning.scenes import same_cast_groups, scene_shots, with_leads
 from storyloom.planning.shot import Shot
 from storyloom.planning.spec import ModelSpec
-from storyloom.planning.tokens import Tokenizer
 from storyloom.planning.wording import check_wording, warn_of_wording
 from storyloom.story import Story
 
@@ -26,7 +25,7 @@ def plan(
     for group in same_cast_groups(story):
         identity = story.identity(group[0])
         room = [tokenizer.limit - tokenizer.count(identity) for tokenizer in spec.tokenizers]
-        costs = [_token_counts(story, index, room, spec.tokenizers) for index in group]
+        costs = [_token_counts(story, index, room, spec) for index in group]
         for place, index in enumerate(group):
             near = window(place, costs, room, method.window)
             scenes = tuple(story.resolved_scenes[group[k]].words for k in near)
@@ -40,21 +39,18 @@ def plan(
 
 def window_numbers(story: Story, shots: Sequence[Shot]) -> dict[int, list[int]]:
     """For each scene's index, the numbers of the scenes in its prompt."""
-    return {
-        index: [
-            k + 1 for k in group[place - shots[index].target :][: len(shots[index].prompt.scenes)]
-        ]
-        for group in same_cast_groups(story)
-        for place, index in enumerate(group)
-    }
+    numbers = {}
+    for group in same_cast_groups(story):
+        for place, index in enumerate(group):
+            first, count = place - shots[index].target, len(shots[index].prompt.scenes)
+            numbers[index] = [k + 1 for k in group[first:][:count]]
+    return numbers
 
 
-def _token_counts(
-    story: Story, index: int, room: list[int], tokenizers: Sequence[Tokenizer]
-) -> list[int]:
+def _token_counts(story: Story, index: int, room: list[int], spec: ModelSpec) -> list[int]:
     """A scene's length in each tokenizer's tokens. Raises if one has no room for it."""
-    counts = [tokenizer.count(story.resolved_scenes[index].words) for tokenizer in tokenizers]
-    for count, free, tokenizer in zip(counts, room, tokenizers, strict=True):
+    counts = [tokenizer.count(story.resolved_scenes[index].words) for tokenizer in spec.tokenizers]
+    for count, free, tokenizer in zip(counts, room, spec.tokenizers, strict=True):
         if count > free:
             identity = tokenizer.limit - free
             raise StoryloomError(

@@ -55,9 +55,7 @@ def portrait_shot(story: Story, name: str, defaults: ModelDefaults, digests: Dig
     return shot.with_seed(seed).at_full_steps
 
 
-def with_portrait_digests(
-    story: Story, shots: Sequence[Shot], digests: Mapping[str, str]
-) -> list[Shot]:
+def with_portrait_digests(story: Story, shots: list[Shot], digests: dict[str, str]) -> list[Shot]:
     """The scenes' shots, with each subject given the digest that `digests` has for its name."""
 
     def cast(shot: Shot, names: Sequence[str]) -> tuple[Subject, ...]:
@@ -74,4 +72,4 @@ def with_portrait_pictures(
     """Given portraits by name, returns the shots that use them and the portraits by digest."""
     digests = {name: pixel_digest(image) for name, image in portraits.items()}
     by_digest = {digests[name]: image for name, image in portraits.items()}
-    return with_portrait_digests(story, shots, digests), by_digest
+    return with_portrait_digests(story, list(shots), digests), by_digest

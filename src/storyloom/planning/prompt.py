@@ -6,8 +6,6 @@ from storyloom.files.record import Record
 
 
 class Prompt(Record):
-    """An identity followed by scenes."""
-
     identity: str
     scenes: tuple[str, ...] = ()
 

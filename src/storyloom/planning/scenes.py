@@ -20,11 +20,10 @@ def scene_shots(
 ) -> list[Shot]:
     """A shot for each scene, with no other scene in its prompt and no portrait yet."""
     common, shots = story_sampling(story, defaults), []
-    for index, (scene, resolved) in enumerate(
-        zip(story.scenes, story.resolved_scenes, strict=True)
-    ):
+    for index, scene in enumerate(story.scenes):
+        resolved = story.resolved_scenes[index]
         overrides = scene.model_dump(include={"seed", "negative"}, exclude_none=True)
-        regions = resolved.regions or columns(len(resolved.cast))
+        regions = list(resolved.regions) or columns(len(resolved.cast))
         shot = Shot(
             prompt=Prompt(identity=story.identity(index), scenes=(resolved.words,)),
             method=method,
@@ -113,9 +112,7 @@ def subject(description: str, words: str, start: int, region: Box) -> Subject:
     )
 
 
-def _subjects(
-    story: Story, index: int, regions: Sequence[Box], method: Method
-) -> tuple[Subject, ...]:
+def _subjects(story: Story, index: int, regions: list[Box], method: Method) -> tuple[Subject, ...]:
     if not (method.anchor or method.leads):
         return ()
     resolved, subjects = story.resolved_scenes[index], []

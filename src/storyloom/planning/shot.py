@@ -113,11 +113,9 @@ class Shot(Record):
         """The shot that this one is a draft of, or itself if it is not a draft."""
         if not self.is_draft:
             return self
-        steps = {"steps": self.sampling.draft_of, "draft_of": None}
+        full = self.sampling.model_copy(update={"steps": self.sampling.draft_of, "draft_of": None})
         leads = tuple(lead.at_full_steps for lead in self.leads)
-        return self.model_copy(
-            update={"sampling": self.sampling.model_copy(update=steps), "leads": leads}
-        )
+        return self.model_copy(update={"sampling": full, "leads": leads})
 
     @property
     def scene_inputs(self) -> "Shot":

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any
@@ -64,18 +64,15 @@ class Tokenizer:
     def rows(self, text: str, start: int, stop: int) -> range:
         """The rows of the tokens that begin between characters `start` and `stop`."""
         starts = self._token_starts(self._as_tokenized(text))
-        first, last = (
-            bisect_left(starts, len(self._as_tokenized(text[:edge]))) for edge in (start, stop)
-        )
+        edges = (len(self._as_tokenized(text[:edge])) for edge in (start, stop))
+        first, last = (bisect_left(starts, edge) for edge in edges)
         return range(self.tokens_before + first, self.tokens_before + last)
 
     def respelt(self, text: str) -> str:
         """`text` with each textual inversion's word in the case that it is registered in."""
         words = {word.lower(): word for word in self.added_words}
         pattern = "|".join(map(re.escape, words)) or "(?!)"
-        return re.sub(
-            pattern, lambda match: words.get(match[0].lower(), match[0]), text, flags=re.I
-        )
+        return re.sub(pattern, lambda hit: words.get(hit[0].lower(), hit[0]), text, flags=re.I)
 
     def _as_tokenized(self, text: str) -> str:
         return (self.expand_inversions or str)(self.respelt(text))
@@ -88,9 +85,7 @@ class Tokenizer:
         return [start + text.startswith(" ", start) for start, _ in encoded["offset_mapping"]]
 
 
-def shorten_window(
-    prompt: Prompt, target: int, tokenizers: Sequence[Tokenizer]
-) -> tuple[Prompt, int]:
+def shorten_window(prompt: Prompt, target: int, tokenizers: list[Tokenizer]) -> tuple[Prompt, int]:
     """The prompt with as many scenes round `target` as fit these tokenizers, and the new target."""
     if not (tokenizers and prompt.scenes):
         return prompt, target

@@ -53,8 +53,7 @@ def warn_of_wording(story: Story, shots: Sequence[Shot], spec: ModelSpec) -> Non
         if not any(word.lower() in text.lower() for text in texts.values()):
             warn(f"No prompt has {excerpt(word)}, so its embedding goes unused.")
     for pattern, instead in _WEB_UI_SYNTAX.items():
-        found = {name: match[0] for name, t in texts.items() if (match := re.search(pattern, t))}
-        if found:
+        if found := {name: hit[0] for name, t in texts.items() if (hit := re.search(pattern, t))}:
             example = excerpt(next(iter(found.values())))
             warn(f"{example} in {listed(found, 3)} is read as plain text. {instead}")
     _warn_of_other_languages(texts)
@@ -79,9 +78,8 @@ def _positives(story: Story) -> dict[str, str]:
 
 def _negatives(story: Story) -> dict[str, str]:
     named = {"the negative prompt": story.settings.negative}
-    named |= {
-        f"the negative prompt of scene {n}": s.negative for n, s in enumerate(story.scenes, 1)
-    }
+    for number, scene in enumerate(story.scenes, 1):
+        named[f"the negative prompt of scene {number}"] = scene.negative
     return {name: text for name, text in named.items() if text}
 
 

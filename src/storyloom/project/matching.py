@@ -1,4 +1,4 @@
-"""Matches scenes to their folders of takes after the story has been edited."""
+"""Matches scenes and portraits to their folders of takes after the story has been edited."""
 
 import hashlib
 from collections import defaultdict, deque
@@ -16,6 +16,7 @@ _CRITERIA: list[Callable[[Slot], Hashable]] = [
     lambda slot: (slot.prompt, slot.cast),
     lambda slot: slot.encoded,  # a character was renamed
 ]
+_EXTRAS = {"seed", "negative", "characters", "regions", "control"}
 _NEARBY = 10
 
 
@@ -49,6 +50,22 @@ def match(
     return tuple(matched), tuple(unclaimed.values())
 
 
+def match_portraits(story: Story, names: Sequence[str], slots: Sequence[Slot]) -> tuple[Slot, ...]:
+    """Returns the old slots plus one for each new name. Renames are matched by description."""
+    by_name = {slot.id: slot for slot in slots}
+    for name in names:
+        description = story.characters[name].description
+        if name not in by_name:
+            orphans = (slot for slot in by_name.values() if slot.id not in story.characters)
+            old = next((slot for slot in orphans if slot.prompt == description), None)
+            keys = (hashlib.sha256(f"portrait {n}".encode()).hexdigest()[:8] for n in count())
+            used = {slot.key for slot in by_name.values()}
+            new = Slot(key=next(key for key in keys if key not in used), prompt="", cast=())
+            by_name[name] = by_name.pop(old.id) if old else new
+        by_name[name] = by_name[name].model_copy(update={"id": name, "prompt": description})
+    return tuple(by_name.values())
+
+
 def _slot_for(story: Story, index: int) -> Slot:
     scene, resolved = story.scenes[index], story.resolved_scenes[index]
     return Slot(
@@ -57,9 +74,7 @@ def _slot_for(story: Story, index: int) -> Slot:
         prompt=scene.prompt,
         cast=resolved.cast,
         caption=scene.caption,
-        extras=scene.model_dump_json(
-            include={"seed", "negative", "characters", "regions", "control"}
-        ),
+        extras=scene.model_dump_json(include=_EXTRAS),
         encoded=f"{' and '.join(resolved.descriptions)} {resolved.words}",
     )
 

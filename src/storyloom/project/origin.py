@@ -24,13 +24,6 @@ def origin_of(file: Path | None, choice: str | None, folder: Path) -> Origin:
 def latest_manifest(folder: Path) -> tuple[Manifest, Path | None]:
     """Returns a project's manifest with its story reread, and the story file if it was found."""
     manifest = load(folder)
-    story, file = _latest_story(folder, manifest)
-    origin = origin_of(file, manifest.origin.choice, folder) if file else manifest.origin
-    return manifest.model_copy(update={"story": story, "origin": origin}), file
-
-
-def _latest_story(folder: Path, manifest: Manifest) -> tuple[Story, Path | None]:
-    """Reads the story file, or returns the manifest's copy of the story if the file is gone."""
     files = [(folder.resolve() / path).resolve() for path in manifest.origin.paths]
     methods = (manifest.story.settings.method, manifest.flags.method)
     uses_plugin = any(name not in PRESETS for name in methods if name)
@@ -41,19 +34,19 @@ def _latest_story(folder: Path, manifest: Manifest) -> tuple[Story, Path | None]
             # Once the project has moved, either path may lead to some other story.yaml.
             if len(set(files)) == 1 or _is_same_story(story, manifest.story):
                 _warn_of_overriding_flags(story, manifest, file)
-                return story, file
+                origin = origin_of(file, manifest.origin.choice, folder)
+                return manifest.model_copy(update={"story": story, "origin": origin}), file
             warn(
                 f"{file} looks like another story, so it is not read. If it is this project's, "
                 f"run: storyloom draw {file} --out {folder}"
             )
-    return manifest.story, None
+    return manifest, None
 
 
 def _is_same_story(one: Story, other: Story) -> bool:
     prompts = {scene.prompt for scene in other.scenes}
     shared = sum(scene.prompt in prompts for scene in one.scenes)
-    share_a_character = not one.characters.keys().isdisjoint(other.characters)
-    if share_a_character:
+    if one.characters.keys() & other.characters.keys():
         return shared > 0 or (bool(one.title) and one.title == other.title)
     return 2 * shared >= len(prompts) and one.title == other.title
 

@@ -19,12 +19,11 @@ from storyloom.project import manifest as manifests
 from storyloom.project.folder import exclusive
 from storyloom.project.frames import Frames
 from storyloom.project.manifest import Manifest, Slot
-from storyloom.project.matching import match
+from storyloom.project.matching import match, match_portraits
 from storyloom.project.model_info import ModelInfo, fingerprint
 from storyloom.project.origin import latest_manifest
-from storyloom.project.portraits import match_portraits
 from storyloom.project.state import SceneState, changes, state_of
-from storyloom.project.take import Recipe, Take, next_number, takes_in
+from storyloom.project.take import Recipe, Take, take_numbers, takes_in
 
 
 class Project:
@@ -41,9 +40,8 @@ class Project:
         self._method = story.settings.chosen_method()
         names = [n for n in portrait_names(story, self._method) if not story.characters[n].portrait]
         portraits = match_portraits(story, names, manifest.portraits)
-        self.manifest = manifest.model_copy(
-            update={"slots": slots, "shelf": shelf, "portraits": portraits}
-        )
+        matched = {"slots": slots, "shelf": shelf, "portraits": portraits}
+        self.manifest = manifest.model_copy(update=matched)
         picture_ids = (*names, *range(len(slots)))
         self._update_states({which: takes_in(self._takes_folder(which)) for which in picture_ids})
 
@@ -115,7 +113,7 @@ class Project:
         return [take for take in takes if not changes(take.recipe, wanted, self._fingerprint)]
 
     def next_take(self, which: PictureId) -> int:
-        return next_number(self._takes_folder(which))
+        return max(take_numbers(self._takes_folder(which)), default=0) + 1
 
     def add(self, which: PictureId, png: bytes, recipe: Recipe) -> None:
         """Saves a new take. A retake clears the pick; a redraw keeps it, in case of an undo."""
@@ -195,9 +193,8 @@ class Project:
                 digests[name] = pixel_digest(open_picture(file))
             except StoryloomError as error:
                 warn(f"{error} So scenes with {excerpt(name)} may be out of date.")
-        self._shots = with_portrait_digests(
-            story, scene_shots(story, model.defaults, self._method, file_digests), digests
-        )
+        shots = scene_shots(story, model.defaults, self._method, file_digests)
+        self._shots = with_portrait_digests(story, shots, digests)
         self.scenes = [self._state(k, takes[k], wanted) for k, wanted in enumerate(self._shots)]
 
     def _all_takes(self) -> dict[PictureId, Sequence[Take]]:

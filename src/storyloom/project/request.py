@@ -54,13 +54,8 @@ class DrawRequest:
         self, model: ModelInfo, metadata: bool | None = None
     ) -> AbstractContextManager[Project]:
         """Locks the folder, and records this story, these flags and the model in it."""
-        wanted = Manifest(
-            story=self.story,
-            origin=self.origin,
-            flags=self.flags,
-            model=model,
-            chance=self.random_seed,
-        )
+        story, origin, flags, seed = self.story, self.origin, self.flags, self.random_seed
+        wanted = Manifest(story=story, origin=origin, flags=flags, model=model, chance=seed)
         return Project.drawing(self.folder, wanted, metadata)
 
     @cached_property

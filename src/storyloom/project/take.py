@@ -13,14 +13,10 @@ from storyloom.errors import first_line, warn
 from storyloom.files.record import Record
 from storyloom.methods.plugin import PluginInfo
 from storyloom.planning.shot import Shot
+from storyloom.story.samplers import SAMPLERS
 
 # The names that A1111 gives to diffusers' schedulers.
-_SAMPLERS = {
-    "EulerAncestralDiscrete": "Euler a",
-    "PNDM": "PLMS",
-    "DPMSolverMultistep": "DPM++ 2M",
-    "UniPCMultistep": "UniPC",
-}
+_SAMPLERS = {SAMPLERS[name][0]: name for name in ("Euler a", "PLMS", "DPM++ 2M", "UniPC")}
 
 
 class Recipe(Record):
@@ -55,7 +51,7 @@ def encode(image: Image.Image, recipe: Recipe) -> bytes:
 def takes_in(folder: Path) -> list[Take]:
     """Reads the takes in a scene's folder, oldest first, and skips damaged files with a warning."""
     takes = []
-    for number in _numbers(folder):
+    for number in take_numbers(folder):
         file = folder / f"{number}.png"
         try:
             with Image.open(file) as image:
@@ -66,10 +62,6 @@ def takes_in(folder: Path) -> list[Take]:
         else:
             takes.append(Take(number, file, recipe))
     return takes
-
-
-def next_number(folder: Path) -> int:
-    return max(_numbers(folder), default=0) + 1
 
 
 def parameters(recipe: Recipe) -> str:
@@ -97,5 +89,5 @@ def _quoted(value: str) -> str:
     return json.dumps(value, ensure_ascii=False) if re.search('[,:\n"]', value) else value
 
 
-def _numbers(folder: Path) -> list[int]:
+def take_numbers(folder: Path) -> list[int]:
     return sorted(int(f.stem) for f in folder.glob("*.png") if re.fullmatch("[1-9][0-9]*", f.stem))

@@ -33,8 +33,6 @@ class ResolvedScene:
 
 
 class Cast:
-    """A story's characters, by name."""
-
     def __init__(self, descriptions: Mapping[str, str]) -> None:
         self._descriptions = descriptions
         self._by_casefold: dict[str, str] = {}
@@ -72,9 +70,8 @@ class Cast:
         if boxes:
             if mismatched := sorted(boxes.keys() ^ set(cast)):
                 name = excerpt(mismatched[0])
-                raise StoryloomError(
-                    f"regions must name all of the cast and nobody else, but see {name}."
-                )
+                message = f"regions must name all of the cast and nobody else, but see {name}."
+                raise StoryloomError(message)
             if len(set(boxes.values())) < len(boxes):
                 raise StoryloomError("two characters have the same region. Give each its own.")
             cast = tuple(sorted(cast, key=boxes.__getitem__))
@@ -104,9 +101,7 @@ class Cast:
                 )
 
     def renamed(self, prompt: str, old: str, new: str) -> str:
-        return self._mention.sub(
-            lambda match: new if self._name(match) == old else match[0], prompt
-        )
+        return self._mention.sub(lambda hit: new if self._name(hit) == old else hit[0], prompt)
 
     def misspelt(self, words: str) -> tuple[str, str] | None:
         """Returns the first capitalised word that is close to a name, and that name."""
@@ -146,9 +141,8 @@ class Cast:
                     "Add them to the cast, or keep the name for the caption."
                 )
             if (added := added + len(short[name]) + 4) > MAX_LENGTH:
-                raise StoryloomError(
-                    f"with its names spelt out, it is over {MAX_LENGTH} characters."
-                )
+                message = f"with its names spelt out, it is over {MAX_LENGTH} characters."
+                raise StoryloomError(message)
             return ("" if _INTRODUCED.search(_text_before(match)) else "the ") + short[name]
 
         return self._mention.sub(described, prompt)

@@ -35,7 +35,7 @@ def _by_name(region: Any) -> Any:
     return region
 
 
-def _within_the_picture(box: Box) -> Box:
+def _checked_box(box: Box) -> Box:
     left, top, right, bottom = box
     if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
         raise ValueError("give [left, top, right, bottom], in that order and each from 0 to 1.")
@@ -43,7 +43,5 @@ def _within_the_picture(box: Box) -> Box:
 
 
 Region = Annotated[
-    Box,
-    BeforeValidator(_by_name, json_schema_input_type=str | Box),
-    AfterValidator(_within_the_picture),
+    Box, BeforeValidator(_by_name, json_schema_input_type=str | Box), AfterValidator(_checked_box)
 ]

@@ -7,6 +7,7 @@ is about, so moving or removing a scene would misplace or drop it.
 import math
 import re
 from bisect import bisect_right
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -32,16 +33,13 @@ def rewritten(text: str, data: dict[str, Any], path: Path) -> str:
     else:
         lines = [*source.comments_in(whole), *_dumped(data, flow=False)]
     result = "\n".join(lines) + "\n"
-    try:
-        round_trips = parse_yaml(result, path).data == data
-    except StoryloomError:
-        round_trips = False
-    if not round_trips:
-        raise StoryloomError(
-            f"{path.name} cannot be changed there without changing more, as when it uses YAML's "
-            "anchors or `|+`. Make this change in a text editor."
-        )
-    return result
+    with suppress(StoryloomError):
+        if parse_yaml(result, path).data == data:
+            return result
+    raise StoryloomError(
+        f"{path.name} cannot be changed there without changing more, as when it uses YAML's "
+        "anchors or `|+`. Make this change in a text editor."
+    )
 
 
 @dataclass(frozen=True)
@@ -84,9 +82,8 @@ class _Source:
 
     def block(self, node: Any, old: Any, new: Any, lines: range) -> list[str]:
         column, is_list = node.start_mark.column, isinstance(old, list)
-        entries = dict(
-            zip(range(len(old)) if is_list else old, self._entries(node, old, lines), strict=True)
-        )
+        old_keys = range(len(old)) if is_list else old
+        entries = dict(zip(old_keys, self._entries(node, old, lines), strict=True))
         keys: list[Any] = _old_indices(old, new) if is_list else list(new)
         bodies = [
             self._entry(entries.get(key), [value] if is_list else {key: value}, column)
@@ -100,16 +97,14 @@ class _Source:
                 else:
                     bodies[-1] += comments
         gaps = [[self.lines[k] for k in entry.gap] for entry in entries.values()]
-        return [
-            line for k, body in enumerate(bodies) for line in gaps[min(k, len(gaps) - 1)] + body
-        ]
+        last = len(gaps) - 1
+        return [line for k, body in enumerate(bodies) for line in gaps[min(k, last)] + body]
 
     def _entries(self, node: Any, old: Any, lines: range) -> list[_Entry]:
         column = node.start_mark.column
         if isinstance(old, list):
-            first_lines = [
-                k for k in lines if re.match(rf"[ -]{{{column}}}-(\s|$)", self._masked[k])
-            ]
+            dash = re.compile(rf"[ -]{{{column}}}-(\s|$)")
+            first_lines = [k for k in lines if dash.match(self._masked[k])]
             pairs = list(zip(node.value, old, strict=True))
         else:
             first_lines = [self.line_of(key.start_mark) for key, _ in node.value]

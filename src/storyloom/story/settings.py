@@ -9,14 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 from storyloom.errors import listed, warn
 from storyloom.files.record import Record, is_stored
 from storyloom.methods import DEFAULT_METHOD, PRESETS, Method
-from storyloom.methods.method import (
-    FIELDS,
-    STEPS,
-    check_value,
-    checked_changes,
-    is_installed,
-    preset_or_plugin,
-)
+from storyloom.methods.method import check_values, checked_changes, is_installed, preset_or_plugin
 from storyloom.story.addons import Embedding, Lora
 from storyloom.story.locations import Location, absolute_location
 from storyloom.story.samplers import SAMPLERS, sampler_named
@@ -29,19 +22,9 @@ Seed = Annotated[int, Field(ge=0, lt=2**63)]
 RANDOM_SEED = -1
 # These settings describe one model, so overriding the model resets them.
 _MODEL_SPECIFIC = ("config", "revision", "preset", "prediction")
-LOAD_SETTINGS = (
-    "lora",
-    "embedding",
-    "vae",
-    "preset",
-    "prediction",
-    "ip_adapter",
-    "memory",
-    "compile",
-)
+_ADDON_LISTS = ("lora", "embedding")
+LOAD_SETTINGS = (*_ADDON_LISTS, "vae", "preset", "prediction", "ip_adapter", "memory", "compile")
 """The settings that take effect when a model is loaded, rather than when it draws."""
-
-_Lower = BeforeValidator(lambda name: name.strip().lower() if isinstance(name, str) else name)
 
 
 def _one_or_more(record: type[Record]) -> BeforeValidator:
@@ -59,6 +42,13 @@ def _parse_size(size: Any) -> Any:
     return match.groups()
 
 
+_Lower = BeforeValidator(lambda name: name.strip().lower() if isinstance(name, str) else name)
+_Size = BeforeValidator(_parse_size, json_schema_input_type=str | tuple[int, int])
+_Sampler = Annotated[str, AfterValidator(sampler_named)]
+_Preset = Annotated[str, _Lower]
+_Memory = Annotated[Literal["auto", "full", "tiled", "offload", "sequential"], _Lower]
+
+
 class Settings(Record):
     """The `settings` of a story file, which flags and arguments override."""
 
@@ -72,25 +62,15 @@ class Settings(Record):
     """The seed of the starting noise. -1 chooses a random seed, which a project then reuses."""
     steps: int | None = Field(None, ge=1, le=999)
     guidance: float | None = Field(None, ge=0, le=100)
-    size: (
-        Annotated[
-            tuple[int, int],
-            BeforeValidator(_parse_size, json_schema_input_type=str | tuple[int, int]),
-        ]
-        | None
-    ) = None
+    size: Annotated[tuple[int, int], _Size] | None = None
     """WIDTHxHEIGHT in pixels."""
     negative: Line | None = None
-    sampler: Annotated[str, AfterValidator(sampler_named)] | None = Field(
-        None, examples=list(SAMPLERS)
-    )
+    sampler: _Sampler | None = Field(None, examples=list(SAMPLERS))
     freeu: bool | None = None
     lora: Annotated[tuple[Lora, ...], _one_or_more(Lora)] | None = None
     embedding: Annotated[tuple[Embedding, ...], _one_or_more(Embedding)] | None = None
     vae: Location | None = None
-    preset: Annotated[str, _Lower] | None = Field(
-        None, examples=["turbo", "lightning", "lcm", "none"]
-    )
+    preset: _Preset | None = Field(None, examples=["turbo", "lightning", "lcm", "none"])
     """The sampling preset for a distilled model, if its name and config do not reveal it."""
     prediction: Annotated[Literal["epsilon", "v", "v-zsnr"], _Lower] | None = None
     config: Location | None = None
@@ -98,9 +78,7 @@ class Settings(Record):
     revision: Line | None = None
     ip_adapter: Location | None = None
     controlnet: Location | None = None
-    memory: Annotated[Literal["auto", "full", "tiled", "offload", "sequential"], _Lower] | None = (
-        None
-    )
+    memory: _Memory | None = None
     compile: bool | None = None
     """Whether to use torch.compile and CUDA graphs, which start slowly but may speed up a GPU."""
     draft: bool | None = None
@@ -125,9 +103,7 @@ class Settings(Record):
     @classmethod
     def _known_fields(cls, changes: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
         checked = checked_changes(changes, lambda name: is_stored(info) or is_installed(name))
-        for key, value in checked.items():
-            if key in FIELDS and key not in STEPS:
-                check_value(key, value)
+        check_values(checked)
         return checked
 
     @field_validator("size")
@@ -152,8 +128,7 @@ class Settings(Record):
         switches = {key: value for key, value in settings.set.items() if "." not in key}
         method = preset_or_plugin(settings.method or DEFAULT_METHOD).set(switches)
         tuned = (key for key in self.set if "." in key and key not in changes)
-        unused = [key for key in tuned if not method.uses(key.partition(".")[0])]
-        if unused:
+        if unused := [key for key in tuned if not method.uses(key.partition(".")[0])]:
             warn(f"The story's {listed(unused)} is not used: that step is now off.")
         remaining = {key: value for key, value in settings.set.items() if key not in unused}
         return settings.model_copy(update={"set": remaining})
@@ -167,7 +142,7 @@ class Settings(Record):
         for name in ("model", "vae", "config", "ip_adapter", "controlnet"):
             if (location := getattr(self, name)) not in (None, "builtin"):
                 updates[name] = absolute_location(location, base)
-        for name in ("lora", "embedding"):
+        for name in _ADDON_LISTS:
             if addons := getattr(self, name):
                 updates[name] = tuple(addon.with_absolute_paths(base) for addon in addons)
         return self.model_copy(update=updates)

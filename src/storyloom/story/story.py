@@ -49,13 +49,10 @@ class Character(Record):
         return self.model_copy(update={"portrait": portrait, "reference": reference})
 
 
-def _names(cast: Any) -> Any:
-    return [name.strip() for name in cast.split(",")] if isinstance(cast, str) else cast
-
-
-Names = Annotated[
-    tuple[Phrase, ...], BeforeValidator(_names, json_schema_input_type=list[str] | str)
-]
+_CommaSeparated = BeforeValidator(
+    lambda cast: [name.strip() for name in cast.split(",")] if isinstance(cast, str) else cast,
+    json_schema_input_type=list[str] | str,
+)
 
 
 class Scene(Record):
@@ -67,7 +64,7 @@ class Scene(Record):
     """A name for the scene, which keeps its pictures with it when the scene is edited or moved."""
     caption: Paragraphs | None = None
     """The words printed under the picture. The model never sees them."""
-    cast: Names | None = None
+    cast: Annotated[tuple[Phrase, ...], _CommaSeparated] | None = None
     """Who is in it, or [] for nobody. The default is the only character, or those it names."""
     characters: dict[Phrase, Phrase] = Field(default_factory=dict)
     """Character descriptions that replace the usual ones in this scene only."""
@@ -137,9 +134,8 @@ class Story(Record):
         resolved_scenes = []
         for index, scene in enumerate(self.scenes):
             with _errors_at("scenes", index, opening=f"{self.label(index)}: "):
-                resolved_scenes.append(
-                    cast.resolve_scene(scene.prompt, scene.cast, scene.characters, scene.regions)
-                )
+                parts = scene.prompt, scene.cast, scene.characters, scene.regions
+                resolved_scenes.append(cast.resolve_scene(*parts))
         return tuple(resolved_scenes)
 
     def cast(self) -> Cast:
@@ -156,15 +152,14 @@ class Story(Record):
 
     def find(self, typed: str) -> int:
         """Returns the index of the scene with this id or number."""
-        scenes = self.scenes
-        indices = [k for k, scene in enumerate(scenes) if typed in (scene.id, str(k + 1))]
+        indices = [k for k, scene in enumerate(self.scenes) if typed in (scene.id, str(k + 1))]
         if len(indices) > 1:
             both = listed(map(self.label, indices))
             raise StoryloomError(f"{excerpt(typed)} could mean two scenes: {both}. Change the id.")
         if not indices:
-            ids = [scene.id for scene in scenes if scene.id]
+            ids = [scene.id for scene in self.scenes if scene.id]
             raise StoryloomError(
-                f"There is no scene {excerpt(typed)}. Give a number from 1 to {len(scenes)}"
+                f"There is no scene {excerpt(typed)}. Give a number from 1 to {len(self.scenes)}"
                 + (f", or an id. {suggest(typed, ids)}" if ids else ".")
             )
         return indices[0]
@@ -195,7 +190,6 @@ class Story(Record):
 
 
 def read_stories(path: Path) -> list[Story]:
-    """Reads every story in a file."""
     return [Story.of_document(document) for document in all_stories(read_document(path))]
 
 

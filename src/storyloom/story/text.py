@@ -22,10 +22,6 @@ def _tidy(text: str) -> str:
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).strip()
 
 
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
-
-
 def _not_empty(text: str) -> str:
     if not text:
         raise ValueError("is empty.")
@@ -33,5 +29,5 @@ def _not_empty(text: str) -> str:
 
 
 Paragraphs = Annotated[str, AfterValidator(_tidy)]
-Line = Annotated[Paragraphs, AfterValidator(_one_line)]
+Line = Annotated[Paragraphs, AfterValidator(lambda text: " ".join(text.split()))]
 Phrase = Annotated[Line, AfterValidator(_not_empty)]

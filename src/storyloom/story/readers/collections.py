@@ -18,12 +18,11 @@ class _Entry:
 
 def choose_story(document: Document, choice: str | None) -> Document:
     """Returns a collection's chosen story in storyloom's layout, or a lone story unchanged."""
-    entries = _entries(document)
-    if not entries and choice is not None:
+    if entries := _entries(document):
+        return _converted(_chosen(entries, choice, document), document)
+    if choice is not None:
         raise StoryloomError(f"{document.path} holds one story, so --story has nothing to choose.")
-    if not entries:
-        return document
-    return _converted(_chosen(entries, choice, document), document)
+    return document
 
 
 def all_stories(document: Document) -> list[Document]:

@@ -149,11 +149,9 @@ class _Reader:
         self._values += values
         self._characters += characters
         if self._values > _MAX_VALUES or self._characters > _MAX_CHARACTERS:
-            raise self._error(
-                event,
-                f"the story is too large: with aliases expanded it may have {_MAX_VALUES} values "
-                f"and {_MAX_CHARACTERS} characters.",
-            )
+            most = f"{_MAX_VALUES} values and {_MAX_CHARACTERS} characters"
+            message = f"the story is too large: with aliases expanded it may have {most}."
+            raise self._error(event, message)
 
     def _error(self, event: Any, message: str) -> StoryloomError:
         return self._document.error(_line(event), message)
