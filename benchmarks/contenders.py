@@ -22,7 +22,6 @@ from storyloom.story import Settings, Story
 
 PROJECTING = "projecting text once"
 PARTS = {
-    "replaying steps": "storyloom.backbones.speed.replay.Replayer.replaying",
     PROJECTING: "storyloom.backbones.backbone.cached_text_projections",
     "skipping the negative": "storyloom.backbones.backbone.skipped_zero_negative",
 }

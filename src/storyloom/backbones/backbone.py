@@ -18,7 +18,6 @@ from storyloom.backbones.shot_options import ShotOptions
 from storyloom.backbones.spec import spec_of_pipeline
 from storyloom.backbones.speed.compiling import compiled
 from storyloom.backbones.speed.patch import is_patched
-from storyloom.backbones.speed.replay import Replayer
 from storyloom.backbones.speed.text import cached_text_projections, skipped_zero_negative
 from storyloom.errors import StoryloomError
 from storyloom.files.digests import Digests
@@ -47,7 +46,7 @@ class Backbone:
         self.family = family_of(*(kind.__name__ for kind in type(pipe).__mro__))
         self.spec = spec or spec_of_pipeline(self.family, pipe)
         self._options = ShotOptions(pipe, self.family)
-        self._compile, self._replayer = compile, Replayer()
+        self._compile = compile
         self._encode_texts = lru_cache(_TEXTS_CACHED)(partial(self.family.encode, pipe))
 
     def clear_text_cache(self) -> None:
@@ -90,7 +89,7 @@ class Backbone:
             self.family.inputs(self.pipe, text, sampling) as inputs,
             self.shot_options(shot) as options,
             plugin.load().patch_denoiser(self.denoiser) if plugin else nullcontext(),
-            self._speedups(inputs.get("negative_prompt_embeds"), sampling.steps),
+            self._speedups(inputs.get("negative_prompt_embeds")),
         ):
             output = self.pipe(
                 **inputs,
@@ -136,17 +135,16 @@ class Backbone:
         return self.pipe._execution_device
 
     @contextmanager
-    def _speedups(self, negative: Tensor | None, steps: int) -> Iterator[None]:
+    def _speedups(self, negative: Tensor | None) -> Iterator[None]:
         denoiser = self.denoiser
         with ExitStack() as patches:
             if self._compile:
                 patches.enter_context(compiled(denoiser, self.pipe.vae))
             if Feature.CROSS_ATTENTION in self.spec.features and not is_patched(denoiser):
                 patches.enter_context(cached_text_projections(denoiser))
-                if self._compile:  # without it, pictures equal the stock pipeline's to the bit
-                    if negative is not None and not negative.any():
-                        patches.enter_context(skipped_zero_negative(denoiser))
-                    patches.enter_context(self._replayer.replaying(denoiser, steps))
+                # Without --compile, pictures equal the stock pipeline's to the bit.
+                if self._compile and negative is not None and not negative.any():
+                    patches.enter_context(skipped_zero_negative(denoiser))
             yield
 
     def _varied_noise(self, shot: Shot, generator: torch.Generator, rows: Tensor) -> Tensor | None:

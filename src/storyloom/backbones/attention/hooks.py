@@ -53,22 +53,14 @@ def nearest_to(
 
 @contextmanager
 def hooked_attention(
-    layers: Iterable[AttentionLayer],
-    hook: AttentionHook,
-    when: Callable[[], bool] = lambda: True,
-    *,
-    graph_safe: bool = False,
+    layers: Iterable[AttentionLayer], hook: AttentionHook, when: Callable[[], bool] = lambda: True
 ) -> Iterator[None]:
-    """Routes the calls of `layers` through `hook` whenever `when()` is true.
-
-    `graph_safe` says that a CUDA graph may record the hook: every call but a layer's first does
-    the same work, all on the layer's device.
-    """
+    """Routes the calls of `layers` through `hook` whenever `when()` is true."""
     with ExitStack() as undo:
         for layer in layers:
             attn = layer.module
             undo.callback(attn.set_processor, attn.processor)
-            attn.set_processor(HookedProcessor(layer, attn.processor, hook, when, graph_safe))
+            attn.set_processor(HookedProcessor(layer, attn.processor, hook, when))
             if attn.fused_projections and not hasattr(attn, "to_kv"):
                 # Fused self-attention has only to_qkv, but hooks pass it encoder_hidden_states.
                 attn.to_kv = lambda x, attn=attn: torch.cat([attn.to_k(x), attn.to_v(x)], dim=-1)
@@ -80,16 +72,10 @@ class HookedProcessor(nn.Module):
     """An nn.Module, so that the wrapped processor's weights stay in the UNet and move with it."""
 
     def __init__(
-        self,
-        layer: AttentionLayer,
-        inner: Any,
-        hook: AttentionHook,
-        when: Callable[[], bool],
-        graph_safe: bool,
+        self, layer: AttentionLayer, inner: Any, hook: AttentionHook, when: Callable[[], bool]
     ) -> None:
         super().__init__()
-        self.layer, self.inner, self.hook = layer, inner, hook
-        self.when, self.graph_safe = when, graph_safe
+        self.layer, self.inner, self.hook, self.when = layer, inner, hook, when
 
     # diffusers passes on only the arguments that it finds in the signature of `__call__`.
     def __call__(

@@ -31,4 +31,4 @@ def biased_keys(
         added[-1] = values  # With guidance, the negative branch comes first.
         return attend(states, text, added if mask is None else added + mask)
 
-    return hooked_attention(attention_layers(unet, cross=True), biased, when, graph_safe=True)
+    return hooked_attention(attention_layers(unet, cross=True), biased, when)

@@ -40,11 +40,11 @@ def skipped_zero_negative(unet: Any) -> AbstractContextManager[None]:
     layers = attention_layers(unet, cross=True)
     last_branch = _cache_first_call(lambda text: text[1:])
     biases = {layer.name: layer.module.to_out[0].bias for layer in layers}
-    return hooked_attention(layers, positive_only, graph_safe=True)
+    return hooked_attention(layers, positive_only)
 
 
 def _cache_first_call(function: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
-    """Caches only the first call's result, and never replaces it, since a CUDA graph reads it."""
+    """Reuses the first call's result whenever the same tensor is passed again."""
     first: list[Tensor] = []
 
     def cached(tensor: Tensor) -> Tensor:

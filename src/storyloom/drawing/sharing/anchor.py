@@ -80,7 +80,7 @@ class AnchorRenderer:
 
             attend = portrait_attention([p.tokens for p in portraits], regions, weight)
             layers = attention_layers(unet, cross=False)
-            patches.enter_context(hooked_attention(layers, attend, after_layout, graph_safe=True))
+            patches.enter_context(hooked_attention(layers, attend, after_layout))
             if any(role.region != WHOLE for role in shot.cast):
                 tokenizer, prompt = backbone.spec.tokenizers[0], shot.prompt.text
                 words = [
