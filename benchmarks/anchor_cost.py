@@ -1,7 +1,6 @@
 """Counts anchor's FLOPs and recorded bytes on SDXL's architecture, without any weights."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,8 +8,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.random_sdxl import random_sdxl
 from storyloom.backbones.attention.hooks import (
-    Attend,
-    AttentionLayer,
+    AttentionCall,
     attention_layers,
     hooked_attention,
 )
@@ -41,11 +39,9 @@ def anchor_cost() -> dict[str, float]:
             )
         unet(*args, added_cond_kwargs=extra)
 
-    def record_input(
-        layer: AttentionLayer, attend: Attend, hidden_states: Tensor, _: Any, __: Tensor | None
-    ) -> Tensor:
-        record[layer.name] = hidden_states
-        return attend(hidden_states, None, None)
+    def record_input(call: AttentionCall) -> Tensor:
+        record[call.layer.name] = call.hidden_states
+        return call.attend(call.hidden_states, None, None)
 
     with hooked_attention(layers, record_input):
         one_pass = _flops(lambda: step(1))

@@ -64,14 +64,13 @@ class Backbone:
         ]
         texts = tuple(tokenizer.respelt(p.text) for tokenizer, p, _ in inputs)
         all_rows, pooled = self._encode_texts(texts)
-        encoders = tuple(
-            EncoderOutput(
-                rows, tokenizer.spans(p), place, tokenizer.count(p.text) > tokenizer.limit
-            )
-            for rows, (tokenizer, p, place) in zip(all_rows, inputs, strict=True)
-            if rows is not None
-        )
-        return Conditioning(encoders, pooled, joined=Feature.CROSS_ATTENTION in self.spec.features)
+        encoders = []
+        for rows, (tokenizer, read, place) in zip(all_rows, inputs, strict=True):
+            if rows is not None:
+                cut = tokenizer.count(read.text) > tokenizer.limit
+                encoders.append(EncoderOutput(rows, tokenizer.spans(read), place, cut))
+        joined = Feature.CROSS_ATTENTION in self.spec.features
+        return Conditioning(tuple(encoders), pooled, joined)
 
     @torch.no_grad()
     def generate(self, text: Conditioning, shot: Shot, on_step: OnStep | None) -> Image:

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
-from PIL import Image
+from PIL.Image import Image
 from torch import Tensor
 
 from storyloom.backbones.loading.resolver import FileResolver
@@ -30,9 +30,8 @@ def load_controlnet(pipe: Any, location: str, resolver: FileResolver) -> Any:
     else:
         folder = resolver.folder(location, ["config.json", "diffusion_pytorch_model.safetensors"])
         if not any(folder.glob("diffusion_pytorch_model.*")):
-            folder = resolver.folder(
-                location, ["diffusion_pytorch_model.fp16.safetensors", "*_model.bin"]
-            )
+            others = ["diffusion_pytorch_model.fp16.safetensors", "*_model.bin"]
+            folder = resolver.folder(location, others)
         variant = None if any(folder.glob("diffusion_pytorch_model.[sb]*")) else "fp16"
         model = ControlNetModel.from_pretrained(folder, dtype=dtype, variant=variant)
     if model.config.cross_attention_dim != pipe.unet.config.cross_attention_dim:
@@ -41,14 +40,12 @@ def load_controlnet(pipe: Any, location: str, resolver: FileResolver) -> Any:
 
 
 @contextmanager
-def applying_controlnet(
-    pipe: Any, controlnet: Any, picture: Image.Image, weight: float
-) -> Iterator[None]:
+def applying_controlnet(pipe: Any, model: Any, picture: Image, weight: float) -> Iterator[None]:
     """Adds residuals as stock ControlNet pipelines do, but by a hook, so any method can use it."""
     pixels = pipe.image_processor.numpy_to_pt(pipe.image_processor.pil_to_numpy(picture))
 
     def add_residuals(_: object, args: tuple[Tensor, ...], kwargs: dict[str, Any]) -> Any:
-        down, mid = controlnet(
+        down, mid = model(
             *args[:2],
             encoder_hidden_states=kwargs["encoder_hidden_states"],
             added_cond_kwargs=kwargs.get("added_cond_kwargs"),

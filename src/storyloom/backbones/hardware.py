@@ -8,14 +8,8 @@ from storyloom.errors import StoryloomError, excerpt, suggest, warn
 from storyloom.planning.shot import Shot
 from storyloom.planning.spec import ModelSpec
 
-_DTYPES = {
-    "float32": torch.float32,
-    "float16": torch.float16,
-    "bfloat16": torch.bfloat16,
-    "fp32": torch.float32,
-    "fp16": torch.float16,
-    "bf16": torch.bfloat16,
-}
+_DTYPES = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
+_DTYPES |= {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 _FLOPS_PER_CORE = 40e9
 _WARN_ABOVE_SECONDS = 15 * 60
 

@@ -35,13 +35,10 @@ def load_ip_adapter(pipe: Any, location: str, resolver: FileResolver) -> None:
         CLIPVisionModelWithProjection, encoder, "its image encoder", dtype=pipe.dtype
     )
     side = model.config.image_size
-    processor = CLIPImageProcessorPil(size=side, crop_size=side)
-    pipe.register_modules(
-        image_encoder=model, feature_extractor=pipe.feature_extractor or processor
-    )
-    pipe.load_ip_adapter(
-        file.parent, subfolder="", weight_name=file.name, image_encoder_folder=None
-    )
+    processor = pipe.feature_extractor or CLIPImageProcessorPil(size=side, crop_size=side)
+    pipe.register_modules(image_encoder=model, feature_extractor=processor)
+    folder, name = file.parent, file.name
+    pipe.load_ip_adapter(folder, subfolder="", weight_name=name, image_encoder_folder=None)
     [projection] = pipe.unet.encoder_hid_proj.image_projection_layers
     first = next(part for part in projection.modules() if isinstance(part, torch.nn.Linear))
     pooled = isinstance(projection, ImageProjection)
@@ -55,10 +52,7 @@ def load_ip_adapter(pipe: Any, location: str, resolver: FileResolver) -> None:
 
 @contextmanager
 def ip_adapter_inputs(
-    pipe: Any,
-    guides: Sequence[AdapterInput],
-    pictures: Sequence[Image.Image],
-    grid: tuple[int, int],
+    pipe: Any, guides: Sequence[AdapterInput], pictures: list[Image.Image], grid: tuple[int, int]
 ) -> Iterator[dict[str, Any]]:
     """Yields the pipeline's arguments for `pictures`. With none, the IP-Adapter's scale is 0."""
     layers = _ip_adapters(pipe)

@@ -50,9 +50,8 @@ class NoiseSchedule:
         signal, noise = max(alpha, 1e-12) ** 0.5, (1 - alpha) ** 0.5
         if data := self._sigma_data:
             out = data * noise * (1 if self._prediction_type == "epsilon" else -1)
-            return NoiseLevel(
-                math.log(data * noise / signal) / 4, signal / data, noise, data * signal, out
-            )
+            timestep = math.log(data * noise / signal) / 4
+            return NoiseLevel(timestep, signal / data, noise, data * signal, out)
         skip, out = {
             "epsilon": (1 / signal, -noise / signal),
             "v_prediction": (signal, -noise),

@@ -41,11 +41,8 @@ def detect_preset(
 
 def adjust_preset(preset: Preset, names: Sequence[str]) -> Preset:
     """Sets Turbo's size and Lightning's steps from file names. One-step Lightning predicts x0."""
-    if (
-        preset is TURBO
-        and re.search("turbo", names[0], re.I)
-        and not re.search(_ORIGINAL_TURBOS, names[0], re.I)
-    ):
+    merged = re.search("turbo", names[0], re.I) and not re.search(_ORIGINAL_TURBOS, names[0], re.I)
+    if preset is TURBO and merged:
         return replace(preset, side=None)  # Merges of Turbo draw at their family's size.
     counts = re.findall(r"(?<!\d)([1248])[-_ ]?step", " ".join(names), re.I)
     if preset is not LIGHTNING or not counts:

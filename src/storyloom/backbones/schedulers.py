@@ -10,9 +10,7 @@ from storyloom.errors import StoryloomError, first_line, listed
 from storyloom.planning.shot import Sampling
 from storyloom.story.samplers import SAMPLERS
 
-_PLAIN_SIGMAS = dict.fromkeys(
-    ("use_karras_sigmas", "use_exponential_sigmas", "use_beta_sigmas"), False
-)
+_PLAIN_SIGMAS = {f"use_{kind}_sigmas": False for kind in ("karras", "exponential", "beta")}
 # Flow-matching and EDM models allow only these samplers. Keys are scheduler class name prefixes.
 _SPECIAL_SAMPLERS: dict[str, dict[str, tuple[str, dict[str, object]]]] = {
     "FlowMatch": {"Euler": ("FlowMatchEulerDiscrete", {})},
@@ -39,9 +37,8 @@ def with_sampler(scheduler: Any, sampler: str | None) -> Any:
     special = (table for prefix, table in _SPECIAL_SAMPLERS.items() if name.startswith(prefix))
     choices = next(special, SAMPLERS)
     if sampler not in choices:
-        raise StoryloomError(
-            f"This model cannot use {sampler}. --sampler can be: {listed(choices)}."
-        )
+        known = listed(choices)
+        raise StoryloomError(f"This model cannot use {sampler}. --sampler can be: {known}.")
     kind, options = choices[sampler]
     return scheduler_with(scheduler, f"{kind}Scheduler", _PLAIN_SIGMAS | options)
 
@@ -55,9 +52,8 @@ def check_sampling(scheduler: Any, sampling: Sampling) -> None:
         raise StoryloomError(
             f"{sampling.sampler} cannot start from this model's pure noise. Try --sampler Euler."
         )
-    if chosen.config.get("prediction_type") == "sample" and re.match(
-        "Euler a|PLMS|DPM2", sampling.sampler or ""
-    ):
+    predicts_sample = chosen.config.get("prediction_type") == "sample"
+    if predicts_sample and re.match("Euler a|PLMS|DPM2", sampling.sampler or ""):
         raise StoryloomError(f"{sampling.sampler} cannot sample this model. Try --sampler Euler.")
     try:
         with quiet():

@@ -43,9 +43,8 @@ class ShotOptions:
                     undo.callback(setattr, block, name, getattr(block, name, None))
                     setattr(block, name, value)
             if control := shot.control:
-                picture = ImageOps.fit(
-                    _picture(control, resolver), (sampling.width, sampling.height)
-                )
+                size = (sampling.width, sampling.height)
+                picture = ImageOps.fit(_picture(control, resolver), size)
                 controlnet = self._loaded_controlnet(control.model, resolver)
                 undo.enter_context(applying_controlnet(pipe, controlnet, picture, control.weight))
             pictures = [_picture(reference, resolver) for reference in shot.references]
@@ -59,8 +58,7 @@ class ShotOptions:
         if digest not in self._controlnet:
             self._controlnet.clear()
             location = resolver.digests.location(digest)
-            advice = "Choose another with --controlnet."
-            with load_errors(f"the ControlNet {location}", advice):
+            with load_errors(f"the ControlNet {location}", "Choose another with --controlnet."):
                 model = load_controlnet(self._pipe, location, resolver)
             self._controlnet[digest] = move_to_pipeline_device(self._pipe, model)
         return self._controlnet[digest]

@@ -83,10 +83,9 @@ def denoiser(
     @torch.no_grad()
     def denoise(sample: Tensor, level: NoiseLevel) -> Tensor:
         timestep = torch.tensor(level.timestep, device=captured["sample"].device)
+        batch = sample[None].to(captured["sample"])
         with backbone.shot_options(bare):
-            output: Tensor = unet(
-                sample[None].to(captured["sample"]), timestep, **captured["kwargs"]
-            )[0]
+            output: Tensor = unet(batch, timestep, **captured["kwargs"])[0]
         return output[0].float().cpu()
 
     return denoise

@@ -37,10 +37,8 @@ class Cluster:
         resources = ray.cluster_resources()
         kind = "GPU" if resources.get("GPU") and setup.device != "cpu" else "CPU"
         capacity = int(resources.get(kind, 0))
-        if capacity < (workers or 1):
-            raise StoryloomError(
-                f"The cluster has {capacity} {kind}s: too few for {workers or 1} workers."
-            )
+        if capacity < (need := workers or 1):
+            raise StoryloomError(f"The cluster has {capacity} {kind}s: too few for {need} workers.")
         self._actor_class: Any = ray.remote(num_cpus=1, num_gpus=int(kind == "GPU"))(_Actor)
         self._setup = setup
         self._busy: dict[Any, tuple[Any, Job | None]] = {}
@@ -65,16 +63,13 @@ class Cluster:
                 self._busy[actor.run.remote(job)] = (actor, job)
             done, outcome = self._collect()
             if done and outcome is None:
-                deaths[done.row, done.number] += 1
-                if deaths[done.row, done.number] < _ATTEMPTS:
-                    warn(
-                        f"A worker died on story {done.number} of {done.row}. Another takes it up."
-                    )
+                row, number = done.row, done.number
+                deaths[row, number] += 1
+                if deaths[row, number] < _ATTEMPTS:
+                    warn(f"A worker died on story {number} of {row}. Another takes it up.")
                     waiting.appendleft(done)
                 else:
-                    outcome = Outcome(
-                        done.row, done.number, error=f"{_ATTEMPTS} workers died on it."
-                    )
+                    outcome = Outcome(row, number, error=f"{_ATTEMPTS} workers died on it.")
             if outcome:
                 remaining -= 1
                 yield outcome

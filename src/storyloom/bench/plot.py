@@ -1,7 +1,6 @@
 """Plots identity against diversity, with a point for each method."""
 
 from pathlib import Path
-from typing import Any
 
 from matplotlib import colormaps
 from matplotlib.figure import Figure
@@ -32,13 +31,9 @@ def save_plot(file: Path, summary: Summary) -> bool:
     axes = figure.subplots()
     for k, row in enumerate(points):
         x, y = row["scores"][other], row["scores"][identity]
-        style: dict[str, Any] = {
-            "marker": _MARKERS[k % len(_MARKERS)],
-            "color": colormaps["tab10"](k % 10),
-        }
-        axes.errorbar(
-            x["mean"], y["mean"], _error_bar(y), _error_bar(x), label=row["method"], lw=0.8, **style
-        )
+        marker, colour = _MARKERS[k % len(_MARKERS)], colormaps["tab10"](k % 10)
+        style = {"label": row["method"], "lw": 0.8, "marker": marker, "color": colour}
+        axes.errorbar(x["mean"], y["mean"], _error_bar(y), _error_bar(x), **style)
     better = "lower" if identity in LOWER_IS_BETTER else "higher"
     axes.set(xlabel=f"{other} (higher is better)", ylabel=f"{identity} ({better} is better)")
     axes.set_title(f"{summary['suite']} on {summary['model']}", parse_math=False)

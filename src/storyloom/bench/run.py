@@ -37,18 +37,14 @@ class Benchmark:
         """Lists jobs story by story, so that a machine's slow periods affect all methods alike."""
         if any(story.settings.set or story.settings.method for story in self.suite.stories):
             warn("The story's `method` and `set` are not used: each row is its method as named.")
-        return [
-            Job(
-                row.name,
-                number,
-                story.with_settings(story.settings.model_copy(update={"set": {}})),
-                row.settings.with_flags(self.flags),
-                out / row.folder / f"{number:03}",
-                row.best_of,
-            )
-            for number, story in enumerate(self.suite.stories, 1)
-            for row in self.rows
-        ]
+        jobs = []
+        for number, written in enumerate(self.suite.stories, 1):
+            story = written.with_settings(written.settings.model_copy(update={"set": {}}))
+            for row in self.rows:
+                flags = row.settings.with_flags(self.flags)
+                folder = out / row.folder / f"{number:03}"
+                jobs.append(Job(row.name, number, story, flags, folder, row.best_of))
+        return jobs
 
 
 @dataclass(frozen=True)

@@ -54,17 +54,13 @@ def summarise(
     samplings = _samplings(benchmark, workers["defaults"])
     unlike = _unlike_the_papers(benchmark, samplings)
     stories = benchmark.suite.stories
+    values = {name: {getattr(s, name) for s in samplings} for name in Sampling.model_fields}
     return {
         "suite": benchmark.suite.name,
         "size": {"stories": len(stories), "pictures": sum(len(s.scenes) for s in stories)},
         "model": public_name(benchmark.settings.model_name),
         "addons": _addons(benchmark.settings),
-        "sampling": {
-            name: values.pop()
-            if len(values := {getattr(s, name) for s in samplings}) == 1
-            else "varies"
-            for name in Sampling.model_fields
-        },
+        "sampling": {name: v.pop() if len(v) == 1 else "varies" for name, v in values.items()},
         "drawn_on": sorted({name for o in outcomes for name in (*o.drawn_on, o.gpu) if name}),
         "scoring": workers["scoring"],
         "metrics": metrics,
@@ -100,15 +96,14 @@ def _row(row: Row, by_row: Mapping[str, list[Outcome]], metrics: Sequence[str]) 
         scores[name] = estimate(list(values.values()))
         differences[name] = estimate([v - base[n] for n, v in values.items() if n in base])
     seconds = [outcome.seconds for outcome in outcomes if outcome.seconds is not None]
+    peaks = [outcome.peak_bytes for outcome in outcomes if outcome.peak_bytes is not None]
     return {
         "method": row.name,
         "stories": sum(outcome.error is None for outcome in outcomes),
         "scores": scores,
         "difference_from_plain": differences,
         "seconds": float(np.median(seconds)) if seconds else None,
-        "peak_bytes": max(
-            (o.peak_bytes for o in outcomes if o.peak_bytes is not None), default=None
-        ),
+        "peak_bytes": max(peaks, default=None),
     }
 
 
@@ -128,14 +123,11 @@ def _addons(settings: Settings) -> dict[str, str]:
 
 
 def _samplings(benchmark: Benchmark, defaults: ModelDefaults) -> set[Sampling]:
-    stories = (
-        s.with_settings(s.settings.with_flags(benchmark.flags)) for s in benchmark.suite.stories
-    )
-    return {
-        shot.sampling
-        for story in stories
-        for shot in scene_shots(story, defaults, Method(), Digests())
-    }
+    samplings = set[Sampling]()
+    for story in benchmark.suite.stories:
+        flagged = story.with_settings(story.settings.with_flags(benchmark.flags))
+        samplings |= {shot.sampling for shot in scene_shots(flagged, defaults, Method(), Digests())}
+    return samplings
 
 
 def _unlike_the_papers(benchmark: Benchmark, samplings: set[Sampling]) -> list[str]:

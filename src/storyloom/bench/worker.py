@@ -56,9 +56,8 @@ class Worker:
 
     def _draw_and_score(self, job: Job) -> Outcome:
         runner = self._runner
-        drawer = ProjectDrawer(
-            runner, DrawRequest.for_story(job.story, None, None, job.folder, job.flags)
-        )
+        request = DrawRequest.for_story(job.story, None, None, job.folder, job.flags)
+        drawer = ProjectDrawer(runner, request)
         # The file is named by a hash of the inputs, so that a later run finds its pictures' cost.
         inputs = hashlib.sha256(repr(runner.fingerprint).encode())
         for shot in drawer.shots:
@@ -78,10 +77,8 @@ class Worker:
             raise StoryloomError("Its pictures are finished ones. For drafts, use a new --out.")
         drawn_on = frozenset(_hardware(r.device, r.dtype, r.compile) for r in recipes)
         current = _hardware(runner.device.type, runner.dtype_name, runner.source.settings.compile)
-        if others := drawn_on - {current}:
-            warn(
-                f"Pictures drawn on {listed(sorted(others))} are kept. To redraw, use a new --out."
-            )
+        if others := listed(sorted(drawn_on - {current})):
+            warn(f"Pictures drawn on {others} are kept. To redraw, use a new --out.")
         cost = dict(Cost.model_validate_json(file.read_bytes())) if file.exists() else {}
         return Outcome(job.row, job.number, scores, drawn_on=drawn_on, **cost)
 

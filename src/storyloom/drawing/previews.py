@@ -28,9 +28,7 @@ def audition(runner: LazyRunner, story: Story, names: list[str], seeds: range) -
         story, indices = _audition_scenes(story, names)
         planned = runner.plan(story)
         shots = {name: planned[index] for name, index in indices.items()}
-    named = [
-        (f"{name}, seed {n}", shot.with_seed(n)) for name, shot in shots.items() for n in seeds
-    ]
+    named = [(f"{name}, seed {n}", shots[name].with_seed(n)) for name in shots for n in seeds]
     for (label, _), image in zip(named, runner.render(named, {}), strict=True):
         yield _panel(image, label)
 
@@ -68,10 +66,10 @@ def _audition_scenes(story: Story, names: list[str]) -> tuple[Story, dict[str, i
     for name in names:
         alone = (
             index
-            for index, (scene, resolved) in enumerate(
-                zip(story.scenes, story.resolved_scenes, strict=True)
-            )
-            if resolved.cast == (name,) and not scene.characters and scene.seed is None
+            for index, scene in enumerate(story.scenes)
+            if story.resolved_scenes[index].cast == (name,)
+            and not scene.characters
+            and scene.seed is None
         )
         indices[name] = next(alone, len(scenes))
         if indices[name] == len(scenes):

@@ -126,11 +126,8 @@ class LazyRunner(ModelRunner):
     def renderer(self) -> ShotRenderer:
         """Loads the weights, unless the cache holds them."""
         cache, settings = self._cache, self.source.settings
-        key = (
-            self.fingerprint,
-            self._adapters,
-            settings.model_dump(include={*LOAD_SETTINGS, "size"}),
-        )
+        load_settings = settings.model_dump(include={*LOAD_SETTINGS, "size"})
+        key = (self.fingerprint, self._adapters, load_settings)
         if cache.renderer and cache.key != key:  # there may be no room for two models
             cache.renderer = None
             gc.collect()

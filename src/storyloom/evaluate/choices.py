@@ -83,9 +83,8 @@ def choose_scoring(
             names.insert(names.index(identity) + 1, companions[0])
     if masks is not None and set(names).isdisjoint(PAIR_METRICS):
         raise StoryloomError(f"--masks has no effect on {', '.join(names)}.")
-    return Scoring(
-        tuple(dict.fromkeys(names)), _check("mask", masks or "dino", MASKS), seed, protocol
-    )
+    masks = _check("mask", masks or "dino", MASKS)
+    return Scoring(tuple(dict.fromkeys(names)), masks, seed, protocol)
 
 
 def _check(kind: str, name: str, choices: Iterable[str]) -> str:

@@ -4,15 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+import transformers
 from PIL.Image import Image
 from torch import Tensor
-from transformers import (
-    BitImageProcessorPil,
-    CLIPImageProcessorPil,
-    CLIPModel,
-    CLIPTokenizer,
-    Dinov2Model,
-)
 
 from storyloom.backbones.loading.weights import load_complete
 from storyloom.errors import excerpt, warn
@@ -23,11 +17,10 @@ _MASK_PATCHES = 24
 
 class Dino:
     def __init__(self, name: str, device: torch.device) -> None:
-        self._processor = BitImageProcessorPil.from_pretrained(name)
+        self._processor = transformers.BitImageProcessorPil.from_pretrained(name)
         # Only eager attention returns its weights, which the masks need.
-        self._model = load_complete(
-            Dinov2Model, name, "it", dtype=torch.float32, attn_implementation="eager"
-        ).to(device)
+        options = {"dtype": torch.float32, "attn_implementation": "eager"}
+        self._model = load_complete(transformers.Dinov2Model, name, "it", **options).to(device)
 
     @torch.no_grad()
     def embed(self, images: Sequence[Image]) -> Tensor:
@@ -51,9 +44,10 @@ class Dino:
 
 class Clip:
     def __init__(self, name: str, device: torch.device) -> None:
-        self._processor = CLIPImageProcessorPil.from_pretrained(name)
-        self._tokenizer = CLIPTokenizer.from_pretrained(name)
-        self._model = load_complete(CLIPModel, name, "it", dtype=torch.float32).to(device)
+        self._processor = transformers.CLIPImageProcessorPil.from_pretrained(name)
+        self._tokenizer = transformers.CLIPTokenizer.from_pretrained(name)
+        model = load_complete(transformers.CLIPModel, name, "it", dtype=torch.float32)
+        self._model = model.to(device)
 
     @torch.no_grad()
     def embed(self, images: Sequence[Image]) -> Tensor:

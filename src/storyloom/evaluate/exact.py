@@ -67,11 +67,8 @@ def stated_traits(prompt: str) -> list[Traits]:
 def _right_place(prompt: str, picture: Picture) -> bool | None:
     """Whether the picture shows the prompt's place, or None unless it names exactly one."""
     words = set(re.findall("[a-z]+", prompt))
-    named = [
-        place
-        for place, wordings in world.PLACES.items()
-        if any(wording.split()[-1] in words for wording in wordings)
-    ]
+    nouns = {place: {w.split()[-1] for w in wordings} for place, wordings in world.PLACES.items()}
+    named = [place for place in nouns if nouns[place] & words]
     return picture.place == named[0] if len(named) == 1 else None
 
 

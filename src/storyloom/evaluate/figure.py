@@ -32,11 +32,10 @@ def save_figure(file: Path, analysis: Analysis, scenes: Sequence[int], drawn: in
         gains.set(title=f"SVR's gain, drawing scene {drawn}", xlabel="scene")
     bottom.suptitle(f"SDeC on scene {drawn}", fontweight="bold")
     directions = [str(number) for number in range(1, len(analysis.weights) + 1)]
-    for axes, values, title in zip(
-        bottom.subplots(1, 2),
-        (analysis.excursions, analysis.weights),
-        ("Excursion of each singular value", "Its weight"),
-        strict=True,
+    left, right = bottom.subplots(1, 2)
+    for axes, values, title in (
+        (left, analysis.excursions, "Excursion of each singular value"),
+        (right, analysis.weights, "Its weight"),
     ):
         axes.bar(directions, values.numpy())
         axes.set(title=title, xlabel="direction of the identity, largest first")

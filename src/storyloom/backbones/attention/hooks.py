@@ -3,13 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-
-Attend = Callable[[Tensor, Any, Tensor | None], Tensor]
-"""Calls the installed processor with hidden_states, encoder_hidden_states and attention_mask."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,17 @@ class AttentionLayer:
         return -(-latent[0] // 2**self.depth), -(-latent[1] // 2**self.depth)
 
 
-AttentionHook = Callable[[AttentionLayer, Attend, Tensor, Any, Tensor | None], Tensor]
+class AttentionCall(NamedTuple):
+    """The arguments of one call to a layer, and `attend`, which runs the installed processor."""
+
+    layer: AttentionLayer
+    hidden_states: Tensor
+    context: Any
+    bias: Tensor | None
+    attend: Callable[[Tensor, Any, Tensor | None], Tensor]
+
+
+AttentionHook = Callable[[AttentionCall], Tensor]
 
 
 def attention_layers(unet: Any, *, cross: bool) -> list[AttentionLayer]:
@@ -36,9 +43,8 @@ def attention_layers(unet: Any, *, cross: bool) -> list[AttentionLayer]:
         block, _, rest = name.partition(".")
         if getattr(module, "is_cross_attention", None) == cross and "block" in block:
             number = 0 if block == "mid_block" else int(rest.partition(".")[0])
-            layers.append(
-                AttentionLayer(name, module, number if block == "down_blocks" else deepest - number)
-            )
+            depth = number if block == "down_blocks" else deepest - number
+            layers.append(AttentionLayer(name, module, depth))
     return layers
 
 
@@ -94,4 +100,4 @@ class HookedProcessor(nn.Module):
             )
 
         args = (hidden_states, encoder_hidden_states, attention_mask)
-        return self.hook(self.layer, attend, *args) if self.when() else attend(*args)
+        return self.hook(AttentionCall(self.layer, *args, attend)) if self.when() else attend(*args)

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d
 
-from storyloom.backbones.attention.hooks import Attend, AttentionLayer, hooked_attention
+from storyloom.backbones.attention.hooks import AttentionCall, AttentionLayer, hooked_attention
 
 
 @contextmanager
@@ -18,9 +17,8 @@ def attention_to(
     """Collects the positive branch's attention to text `rows` at each call, averaged over heads."""
     maps: list[Tensor] = []
 
-    def record(
-        layer: AttentionLayer, attend: Attend, hidden_states: Tensor, text: Any, bias: Tensor | None
-    ) -> Tensor:
+    def record(call: AttentionCall) -> Tensor:
+        layer, hidden_states, text, bias, attend = call
         attn, words = layer.module, text[0] if isinstance(text, tuple) else text
         query = attn.head_to_batch_dim(attn.to_q(hidden_states[-1:])).float()
         key = attn.head_to_batch_dim(attn.to_k(words[-1:])).float()

@@ -5,19 +5,19 @@ import math
 import torch
 from torch import Tensor
 
-from storyloom.backbones.attention.hooks import Attend
+from storyloom.backbones.attention.hooks import AttentionCall
 
 
 def attend_also(
-    attend: Attend, queries: Tensor, hidden_states: Tensor, shared: Tensor, weight: float = 1.0
+    call: AttentionCall, queries: Tensor, hidden_states: Tensor, shared: Tensor, weight: float = 1.0
 ) -> Tensor:
     """Attends to `hidden_states` and to `shared` tokens, each of which counts `weight` times."""
     context = torch.cat([hidden_states, shared.to(hidden_states)], dim=1)
     if weight == 1:
-        return attend(queries, context, None)
+        return call.attend(queries, context, None)
     bias = hidden_states.new_zeros(len(hidden_states), 1, context.shape[1])
     bias[..., hidden_states.shape[1] :] = math.log(weight)
-    return attend(queries, context, bias)
+    return call.attend(queries, context, bias)
 
 
 def random_share(tokens: Tensor, share: float, generator: torch.Generator) -> Tensor:

@@ -1,7 +1,7 @@
 """SD3 and 3.5 read two CLIPs' rows side by side, then T5's rows, in joint attention."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, ClassVar
 
 import torch
@@ -54,22 +54,14 @@ class Sd3(Family):
             negative = _encode_prompt(pipe, sampling.negative or "", sampling.negative or "")
             given["negative_prompt_embeds"], given["negative_pooled_prompt_embeds"] = negative
         identity = [clip[: text.shared_identity(2).stop], *(s.rows[s.spans.identity] for s in t5)]
-        with ExitStack() as patches:
-            if repeats := round(text.identity_weight) - 1:
-                patches.enter_context(
-                    _with_extra_rows(pipe.transformer, torch.cat(identity * repeats))
-                )
+        extra = identity * (round(text.identity_weight) - 1)
+        with _with_extra_rows(pipe.transformer, torch.cat(extra)) if extra else nullcontext():
             yield given
 
 
 def _encode_prompt(pipe: Any, clip_text: str, t5_text: str) -> tuple[Tensor, Tensor]:
-    rows, _, pooled, _ = pipe.encode_prompt(
-        clip_text,
-        clip_text,
-        t5_text,
-        device=pipe._execution_device,
-        do_classifier_free_guidance=False,
-    )
+    options = {"device": pipe._execution_device, "do_classifier_free_guidance": False}
+    rows, _, pooled, _ = pipe.encode_prompt(clip_text, clip_text, t5_text, **options)
     return rows, pooled
 
 
@@ -86,9 +78,8 @@ def _with_extra_rows(transformer: Any, rows: Tensor) -> Iterator[None]:
         negative.update(options | {name: value[:-1] for name, value in batched.items()})
         positive = options | {name: value[-1:] for name, value in batched.items()}
         text = positive["encoder_hidden_states"]
-        return given, positive | {
-            "encoder_hidden_states": torch.cat([text, rows[None].to(text)], 1)
-        }
+        positive["encoder_hidden_states"] = torch.cat([text, rows[None].to(text)], 1)
+        return given, positive
 
     def after(_: object, __: object, output: tuple[Tensor]) -> tuple[Tensor]:
         if not len(negative["hidden_states"]):

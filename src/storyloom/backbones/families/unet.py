@@ -62,13 +62,9 @@ class _UnetFamily(Family):
             # The pipeline knows whether no negative means zeros or the empty text. It pads a
             # negative to the prompt's length, so show it a prompt of the encoder's own length.
             length = text.encoders[0].spans.end.stop
-            _, negative, *pooled = _encode_prompt(
-                pipe,
-                None,
-                do_classifier_free_guidance=True,
-                negative_prompt=sampling.negative,
-                **given | {"prompt_embeds": rows[:, :length]},
-            )
+            shown = given | {"prompt_embeds": rows[:, :length]}
+            guided = {"do_classifier_free_guidance": True, "negative_prompt": sampling.negative}
+            _, negative, *pooled = _encode_prompt(pipe, None, **shown, **guided)
             given["negative_prompt_embeds"] = negative.repeat(1, rows.shape[1] // length, 1)
             if pooled:
                 given["negative_pooled_prompt_embeds"] = pooled[1]

@@ -117,13 +117,11 @@ def load_vae(path: Path, configs: Path, dtype: torch.dtype) -> Any:
     from diffusers import AutoencoderKL
 
     if path.is_file():
-        vae = AutoencoderKL.from_single_file(
-            str(path), config=str(configs), subfolder="vae", dtype=dtype
-        )
+        options = {"config": str(configs), "subfolder": "vae"}
+        vae = AutoencoderKL.from_single_file(str(path), dtype=dtype, **options)
     else:
-        vae = AutoencoderKL.from_pretrained(
-            path / "vae" if (path / "vae").is_dir() else path, dtype=dtype
-        )
+        folder = path / "vae" if (path / "vae").is_dir() else path
+        vae = AutoencoderKL.from_pretrained(folder, dtype=dtype)
     original = AutoencoderKL.load_config(configs / "vae")
     scales = (vae.config.scaling_factor, original.get("scaling_factor", vae.config.scaling_factor))
     # Playground uses SDXL's VAE with different latent scaling, so its factor may differ.

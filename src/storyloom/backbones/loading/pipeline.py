@@ -19,24 +19,23 @@ from storyloom.errors import StoryloomError
 from storyloom.story.locations import is_one_file, on_hub
 
 _CONTROLNET_SHARE = 0.5
+_COMPONENT_FILES = ("*.json", "*model.safetensors", "*model-*.safetensors")
 
 
 def load(
     source: ModelSource, device: torch.device, dtype: torch.dtype, adapters: RequiredAdapters
 ) -> tuple[Any, str]:
     """Returns the stock diffusers pipeline and the memory mode that was applied to it."""
-    if source.settings.memory in ("offload", "sequential") and device.type == "cpu":
-        raise StoryloomError(
-            f"--memory {source.settings.memory} needs a GPU. On the CPU, try tiled."
-        )
-    settings, resolver, free = source.settings, source.resolver, free_bytes(device)
+    settings = source.settings
+    if settings.memory in ("offload", "sequential") and device.type == "cpu":
+        raise StoryloomError(f"--memory {settings.memory} needs a GPU. On the CPU, try tiled.")
+    free = free_bytes(device)
     with quiet():
         parts = {"scheduler": source.scheduler}
         if settings.vae:
             with load_errors(f"the VAE {settings.vae}"):
-                parts["vae"] = addons.load_vae(
-                    _find_vae(source, settings.vae), source.folder, dtype
-                )
+                path = _find_vae(source, settings.vae)
+                parts["vae"] = addons.load_vae(path, source.folder, dtype)
         with load_errors(f"the model {settings.model_name}", CHOOSE_ANOTHER):
             if source.checkpoint:
                 pipe = _from_file(source, source.checkpoint, dtype, parts)
@@ -47,16 +46,13 @@ def load(
         for file, weight in source.loras:
             with load_errors(f"the LoRA {file.name}", "Check that it was made for this model."):
                 addons.merge_lora(pipe, file, weight)
-        if adapters.ip_adapter:
-            with load_errors(
-                f"the IP-Adapter {adapters.ip_adapter}", "Choose another with --ip-adapter."
-            ):
-                load_ip_adapter(pipe, adapters.ip_adapter, resolver)
+        if location := adapters.ip_adapter:
+            with load_errors(f"the IP-Adapter {location}", "Choose another with --ip-adapter."):
+                load_ip_adapter(pipe, location, source.resolver)
         if settings.compile:
             optimise_weights(pipe, device)
-        memory = memory_for(
-            source, weights_of(pipe.components, dtype), device, dtype, free, adapters
-        )
+        weights = weights_of(pipe.components, dtype)
+        memory = memory_for(source, weights, device, dtype, free, adapters)
         with load_errors(f"the model {settings.model_name} on {device}"):
             move_to_device(pipe, device, memory)
     return pipe, memory
@@ -100,7 +96,7 @@ def _from_folder(source: ModelSource, dtype: torch.dtype, parts: dict[str, Any])
     kind, folder = getattr(diffusers, source.family.pipeline), source.folder
     remote = on_hub(source.settings.model_name)
     listing = hub.remote_files(remote[0], folder.name) if remote else []
-    variant = _pick_variant(folder, source.family.denoiser, listing, dtype)
+    variant = _pick_variant(folder / source.family.denoiser, listing, dtype)
     if remote:
         with hub.download_bars():  # A snapshot's folder is named after its commit.
             folder = Path(kind.download(remote[0], revision=folder.name, variant=variant, **parts))
@@ -120,14 +116,10 @@ def _from_file(
     prefixes = {e.component: e.checkpoint_prefix for e in encoders} | {"vae": family.vae_prefix}
     for name, prefix in prefixes.items():
         if name not in parts and not checkpoint.header.has(prefix):
-            with load_errors(
-                f"the {name} that {checkpoint.file.name} lacks",
-                "Give --config a folder that has it.",
-            ):
-                files = ("*.json", "*model.safetensors", "*model-*.safetensors")
-                fallback = source.resolver.folder(
-                    checkpoint.configs, [f"{name}/{f}" for f in files]
-                )
+            advice = "Give --config a folder that has it."
+            with load_errors(f"the {name} that {checkpoint.file.name} lacks", advice):
+                files = [f"{name}/{f}" for f in _COMPONENT_FILES]
+                fallback = source.resolver.folder(checkpoint.configs, files)
                 parts[name] = _load_component(fallback, name, dtype, "fp16")
     kind = getattr(diffusers, family.pipeline)
     if "feature_extractor" in index:  # Only the safety checker uses it, and single files have none.
@@ -151,19 +143,17 @@ def _load_component(folder: Path, name: str, dtype: torch.dtype, variant: str | 
     library, kind = read_json(folder / "model_index.json")[name]
     files = (folder / name).glob(f"*.{variant}*")
     variant = variant if any(file.suffix != ".json" for file in files) else None
+    options = {"dtype": dtype, "variant": variant}
     if library == "diffusers":
-        return getattr(diffusers, kind).from_pretrained(folder / name, dtype=dtype, variant=variant)
-    return load_complete(
-        getattr(transformers, kind), folder / name, f"its {name}", dtype=dtype, variant=variant
-    )
+        return getattr(diffusers, kind).from_pretrained(folder / name, **options)
+    return load_complete(getattr(transformers, kind), folder / name, f"its {name}", **options)
 
 
-def _pick_variant(
-    folder: Path, denoiser: str, listing: list[str], dtype: torch.dtype
-) -> str | None:
+def _pick_variant(denoiser: Path, listing: list[str], dtype: torch.dtype) -> str | None:
     """Chooses the smaller fp16 files for half precision, or when they are the only ones."""
-    files = [*listing, *(f"{denoiser}/{file.name}" for file in (folder / denoiser).iterdir())]
-    pattern = rf"{denoiser}/diffusion_pytorch_model(\.fp16)?(?:-\d+-of-\d+)?\.(?:safetensors|bin)"
+    part = denoiser.name
+    files = [*listing, *(f"{part}/{file.name}" for file in denoiser.iterdir())]
+    pattern = rf"{part}/diffusion_pytorch_model(\.fp16)?(?:-\d+-of-\d+)?\.(?:safetensors|bin)"
     kinds = {match[1] for file in files if (match := re.fullmatch(pattern, file))}
     prefers_fp16 = dtype != torch.float32 or None not in kinds
     return "fp16" if ".fp16" in kinds and prefers_fp16 else None
@@ -172,7 +162,5 @@ def _pick_variant(
 def _find_vae(source: ModelSource, location: str) -> Path:
     if is_one_file(location):
         return source.resolver.file(location)
-    weights = "diffusion_pytorch_model.safetensors"
-    return source.resolver.folder(
-        location, ["config.json", weights, "vae/config.json", f"vae/{weights}"]
-    )
+    files = ["config.json", "diffusion_pytorch_model.safetensors"]
+    return source.resolver.folder(location, [*files, *(f"vae/{file}" for file in files)])

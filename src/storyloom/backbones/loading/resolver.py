@@ -30,9 +30,7 @@ class FileResolver:
         key = f"{location}@{revision}" if revision else location
         commit = self.digests.commit(key) or revision
         with hub.download_bars(any(pattern.endswith(("*", *_WEIGHTS)) for pattern in patterns)):
-            path = Path(
-                snapshot_download(remote[0], revision=commit, allow_patterns=list(patterns))
-            )
+            path = Path(snapshot_download(remote[0], revision=commit, allow_patterns=[*patterns]))
         self.digests.pin(key, f"{location}@{path.name}")
         return path
 

@@ -8,10 +8,15 @@ from typing import Any
 from storyloom.backbones import presets
 from storyloom.backbones.families import Family, family_of
 from storyloom.backbones.families.family import Parts
-from storyloom.backbones.loading import addons, single_file
+from storyloom.backbones.loading import addons
 from storyloom.backbones.loading.hub import load_errors
 from storyloom.backbones.loading.resolver import FileResolver
-from storyloom.backbones.loading.single_file import Header
+from storyloom.backbones.loading.single_file import (
+    Header,
+    checkpoint_header,
+    config_repo,
+    predicts_v,
+)
 from storyloom.backbones.presets import Preset
 from storyloom.backbones.quiet import quiet
 from storyloom.backbones.schedulers import scheduler_with
@@ -72,29 +77,21 @@ def locate(settings: Settings, digests: Digests | None = None) -> ModelSource:
         with load_errors(f"the model {name}", CHOOSE_ANOTHER):
             folder, checkpoint = _find_model(settings, resolver)
             family, parts = _read_parts(folder)
-        loras = tuple(
-            (_find_lora(lora.source, resolver), lora.weight) for lora in settings.lora or ()
-        )
+        asked = settings.lora or ()
+        loras = tuple((_find_lora(lora.source, resolver), lora.weight) for lora in asked)
         inversions = _read_inversions(settings, resolver, family, folder, parts)
         if settings.vae:
             with load_errors(f"the VAE {settings.vae}"):
                 resolver.folder(settings.vae, ["config.json", "vae/config.json"])
-        lora_names = [_short_name(lora.source) for lora in settings.lora or () if lora.weight]
-        preset_name, preset = _choose_preset(settings, family, parts, lora_names)
-        scheduler = _make_scheduler(settings, family, parts, preset, checkpoint)
+        lora_names = [_short_name(lora.source) for lora in asked if lora.weight]
+        chosen, preset = _choose_preset(settings, family, parts, lora_names)
+        if settings.prediction and Feature.PREDICTION_TYPE not in family.features:
+            raise StoryloomError(f"--prediction has no meaning for {family.name}.")
+        scheduler = _make_scheduler(settings, parts, preset, checkpoint)
         with load_errors(f"the model {name}", CHOOSE_ANOTHER):
             spec = read_spec(family, replace(parts, scheduler=scheduler), preset)
     return ModelSource(
-        settings,
-        resolver,
-        folder,
-        checkpoint,
-        family,
-        preset_name,
-        scheduler,
-        spec,
-        loras,
-        inversions,
+        settings, resolver, folder, checkpoint, family, chosen, scheduler, spec, loras, inversions
     )
 
 
@@ -113,8 +110,8 @@ def _find_model(settings: Settings, resolver: FileResolver) -> tuple[Path, Check
             return MODEL_FOLDER, None
         return resolver.folder(name, _SMALL_FILES, settings.revision), None
     file = resolver.file(name, settings.revision)
-    header = single_file.checkpoint_header(file)
-    configs = settings.config or single_file.config_repo(header)
+    header = checkpoint_header(file)
+    configs = settings.config or config_repo(header)
     advice = "Offline, give --config a diffusers folder of the same family; it needs no weights."
     with load_errors(f"the configs for {file.name} from {configs}", advice):
         return resolver.folder(configs, _SMALL_FILES), Checkpoint(file, header, configs)
@@ -159,21 +156,13 @@ def _choose_preset(
 
 
 def _make_scheduler(
-    settings: Settings,
-    family: Family,
-    parts: Parts,
-    preset: Preset | None,
-    checkpoint: Checkpoint | None,
+    settings: Settings, parts: Parts, preset: Preset | None, checkpoint: Checkpoint | None
 ) -> Any:
     options = dict(preset.options) if preset else {}
     header = checkpoint.header if checkpoint else Header({}, {})
-    if settings.prediction and Feature.PREDICTION_TYPE not in family.features:
-        raise StoryloomError(f"--prediction has no meaning for {family.name}.")
     if settings.prediction == "epsilon":
         options["prediction_type"] = "epsilon"
-    elif settings.prediction or (
-        checkpoint and single_file.predicts_v(header, checkpoint.file.name)
-    ):
+    elif settings.prediction or (checkpoint and predicts_v(header, checkpoint.file.name)):
         options["prediction_type"] = "v_prediction"
         if settings.prediction == "v-zsnr" or "ztsnr" in header.tensors:
             options |= {"rescale_betas_zero_snr": True, "timestep_spacing": "trailing"}
@@ -201,9 +190,8 @@ def _read_inversions(
                 raise StoryloomError(f"storyloom has no textual inversion for {family.name}")
             configs = (read_json(folder / e.component / "config.json") for e in family.encoders)
             widths = [config["hidden_size"] for config in configs]
-            inversions.append(
-                addons.read_inversion(resolver.file(embedding.source), embedding.word, widths)
-            )
+            file = resolver.file(embedding.source)
+            inversions.append(addons.read_inversion(file, embedding.word, widths))
             for tokenizer in parts.tokenizers.values():
                 addons.add_word(tokenizer, inversions[-1])
     return tuple(inversions)

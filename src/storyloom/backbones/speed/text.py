@@ -7,12 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from storyloom.backbones.attention.hooks import (
-    Attend,
-    AttentionLayer,
-    attention_layers,
-    hooked_attention,
-)
+from storyloom.backbones.attention.hooks import AttentionCall, attention_layers, hooked_attention
 from storyloom.backbones.speed.patch import patch
 
 
@@ -29,18 +24,15 @@ def cached_text_projections(unet: Any) -> Iterator[None]:
 def skipped_zero_negative(unet: Any) -> AbstractContextManager[None]:
     """Skips cross-attention for an all-zero negative, whose output is just the bias of to_out."""
 
-    def positive_only(
-        layer: AttentionLayer, attend: Attend, hidden_states: Tensor, text: Any, bias: Any
-    ) -> Tensor:
+    def positive_only(call: AttentionCall) -> Tensor:
+        layer, hidden_states, text, bias, attend = call
         if not isinstance(text, Tensor):  # An IP-Adapter adds image rows, which are not zero.
             return attend(hidden_states, text, bias)
         output = attend(hidden_states[1:], last_branch(text), None if bias is None else bias[1:])
-        return torch.cat([biases[layer.name].expand_as(output), output])
+        return torch.cat([layer.module.to_out[0].bias.expand_as(output), output])
 
-    layers = attention_layers(unet, cross=True)
     last_branch = _cache_first_call(lambda text: text[1:])
-    biases = {layer.name: layer.module.to_out[0].bias for layer in layers}
-    return hooked_attention(layers, positive_only)
+    return hooked_attention(attention_layers(unet, cross=True), positive_only)
 
 
 def _cache_first_call(function: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:

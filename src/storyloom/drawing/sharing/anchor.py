@@ -4,14 +4,13 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
-from typing import Any
 
 import torch
 from PIL.Image import Image
 from torch import Tensor
 
 from storyloom.backbones.attention.hooks import (
-    Attend,
+    AttentionCall,
     AttentionHook,
     AttentionLayer,
     attention_layers,
@@ -58,11 +57,8 @@ class AnchorRenderer:
         device = backbone.device if backbone.device.type == "cuda" else torch.device("cpu")
         weight, amount = _WEIGHT * step.strength, 2 * step.strength - 1
         tracings = [
-            (
-                [cutout.to(device) for cutout in portrait.cutouts(backbone, region)],
-                region.to(device),
-            )
-            for portrait, region, role in zip(portraits, regions, shot.cast, strict=True)
+            ([cutout.to(device) for cutout in portrait.cutouts(backbone, mask)], mask.to(device))
+            for portrait, mask, role in zip(portraits, regions, shot.cast, strict=True)
             if amount > 0 and not role.altered
         ]
 
@@ -72,8 +68,7 @@ class AnchorRenderer:
             return traced(estimates, aligned, max(1, round(_MARGIN * min(grid))), amount)
 
         unet = backbone.pipe.unet
-        with ExitStack() as patches:
-            counter = patches.enter_context(counting_steps(backbone))
+        with counting_steps(backbone) as counter, ExitStack() as patches:
 
             def after_layout() -> bool:
                 return counter.depth <= _LAYOUT_DEPTH
@@ -87,13 +82,10 @@ class AnchorRenderer:
                     [k for span in spans for k in tokenizer.rows(prompt, *span)]
                     for spans in mentions(shot)
                 ]
-                keys = len(text.encoders[0].rows)
-                bias = cache(
-                    lambda g: region_text_bias(words, regions, g, keys).to(text.encoders[0].rows)
-                )
-                patches.enter_context(
-                    biased_keys(unet, lambda layer: bias(layer.grid(grid)), after_layout)
-                )
+                rows = text.encoders[0].rows
+                bias = cache(lambda g: region_text_bias(words, regions, g, len(rows)).to(rows))
+                biased = biased_keys(unet, lambda call: bias(call.layer.grid(grid)), after_layout)
+                patches.enter_context(biased)
             if tracings:
                 patches.enter_context(editing_estimate(backbone, trace, _TRACED_DEPTHS))
             return backbone.generate(text, shot, on_step)
@@ -111,14 +103,13 @@ class AnchorRenderer:
         return self.render(text, again.with_seed(seed), {role.portrait: sketch}, on_step)
 
     def _portraits(self, shot: Shot, pictures: Mapping[str, Image]) -> list[PortraitFeatures]:
-        portraits, grid = [], self._backbone.grid(shot)
+        portraits, backbone, grid = [], self._backbone, self._backbone.grid(shot)
         for role in shot.cast:
             key = (role.portrait, role.description, shot.style, grid, shot.sampling.freeu)
             cached = self._cache.pop(key, None)
-            self._cache[key] = cached or analyse_portrait(
-                self._backbone, pictures[role.portrait], role, shot
-            )
-            portraits.append(self._cache[key])
+            features = cached or analyse_portrait(backbone, pictures[role.portrait], role, shot)
+            self._cache[key] = features
+            portraits.append(features)
         self._cache = dict(list(self._cache.items())[-max(_CACHED_PORTRAITS, len(portraits)) :])
         return portraits
 
@@ -161,32 +152,25 @@ def portrait_attention(
     @cache
     def groups(layer: AttentionLayer, device: torch.device) -> list[tuple[Tensor, Tensor | None]]:
         owner = region_of_tokens(regions, layer.grid(latent))
-        return [
-            (
-                (owner == k).nonzero()[:, 0].to(device),
-                records[k][layer.name].to(device) if k >= 0 else None,
-            )
-            for k in sorted(set(owner.tolist()))
-        ]
+        shared = {k: record[layer.name].to(device) for k, record in enumerate(records)}
+        owners = sorted(set(owner.tolist()))
+        return [((owner == k).nonzero()[:, 0].to(device), shared.get(k)) for k in owners]
 
-    def attend_to(
-        layer: AttentionLayer, attend: Attend, hidden_states: Tensor, _: Any, __: Tensor | None
-    ) -> Tensor:
-        negative, positive = hidden_states[:-1], hidden_states[-1:]
+    def attend_to(call: AttentionCall) -> Tensor:
+        negative, positive = call.hidden_states[:-1], call.hidden_states[-1:]
 
         def attended(queries: Tensor, shared: Tensor | None) -> Tensor:
             if shared is None:
-                return attend(queries, positive, None)
-            return attend_also(attend, queries, positive, shared, weight)
+                return call.attend(queries, positive, None)
+            return attend_also(call, queries, positive, shared, weight)
 
-        if len(parts := groups(layer, hidden_states.device)) == 1:
+        if len(parts := groups(call.layer, positive.device)) == 1:
             output = attended(positive, parts[0][1])
         else:
             output = torch.empty_like(positive)
             for positions, shared in parts:
-                output.index_copy_(
-                    1, positions, attended(positive.index_select(1, positions), shared)
-                )
-        return torch.cat([attend(negative, None, None), output]) if len(negative) else output
+                queries = positive.index_select(1, positions)
+                output.index_copy_(1, positions, attended(queries, shared))
+        return torch.cat([call.attend(negative, None, None), output]) if len(negative) else output
 
     return attend_to

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 import torch
 from PIL.Image import Image
@@ -11,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 
 from storyloom.backbones.attention.hooks import (
-    Attend,
+    AttentionCall,
     AttentionHook,
     AttentionLayer,
     attention_layers,
@@ -21,10 +20,10 @@ from storyloom.backbones.attention.hooks import (
 from storyloom.backbones.attention.maps import attention_to, on_grid
 from storyloom.backbones.attention.shared import attend_also, random_share
 from storyloom.backbones.backbone import Backbone, OnStep
-from storyloom.backbones.conditioning import Conditioning
 from storyloom.backbones.unet_hooks import StepCounter, StopDrawing, counting_steps
 from storyloom.drawing.sharing.injection import Matches, good_matches, injected
 from storyloom.drawing.sharing.storydiffusion import TokenBank
+from storyloom.drawing.text_edits import encode_and_edit
 from storyloom.methods.otsu import above_otsu
 from storyloom.methods.steps import Consistory
 from storyloom.planning.shot import Shot
@@ -57,22 +56,16 @@ class SharedInputs:
 
 
 def render_consistory(
-    backbone: Backbone,
-    text: Conditioning,
-    shot: Shot,
-    anchors: Sequence[Recording],
-    record: bool,
-    on_step: OnStep | None,
+    backbone: Backbone, shot: Shot, anchors: list[Recording], record: bool, on_step: OnStep | None
 ) -> tuple[Image, Recording]:
-    scene, plain, matches = _Scene(backbone, text, shot), TokenBank(), None
+    scene, plain, matches = _Scene(backbone, shot), TokenBank(), None
     if anchors and scene.step.query_blending:
         plain = scene.plain_inputs()
     if anchors and scene.step.feature_injection:
         _, first = scene.run(SharedInputs(anchors, plain), False, None)
         anchor_features = torch.cat([anchor.features for anchor in anchors])
-        matches = good_matches(
-            first.features, on_grid(first.mask, scene.fine_grid), anchor_features
-        )
+        subject = on_grid(first.mask, scene.fine_grid)
+        matches = good_matches(first.features, subject, anchor_features)
     return scene.run(SharedInputs(anchors, plain, matches), record, on_step)
 
 
@@ -86,9 +79,8 @@ def sharing(
 ) -> AttentionHook:
     anchors = sources.anchors
 
-    def share(
-        layer: AttentionLayer, attend: Attend, hidden_states: Tensor, _: Any, __: Tensor | None
-    ) -> Tensor:
+    def share(call: AttentionCall) -> Tensor:
+        layer, hidden_states = call.layer, call.hidden_states
         key, queries = (counter.step, layer.name), hidden_states
         if key in sources.plain:
             # The projection to queries is linear, so blending its inputs blends the queries.
@@ -98,9 +90,9 @@ def sharing(
             # The seed depends on the step alone, so layers of one size drop the same positions.
             generator = torch.Generator("cpu").manual_seed(seed + counter.step)
             shared = [random_share(a.inputs[key], 1 - step.dropout, generator) for a in anchors]
-            output = attend_also(attend, queries, hidden_states, torch.cat(shared, dim=1))
+            output = attend_also(call, queries, hidden_states, torch.cat(shared, dim=1))
         else:
-            output = attend(queries, hidden_states, None)
+            output = call.attend(queries, hidden_states, None)
         injects = layer in fine and _INJECTED_STEPS[0] <= counter.step_of_50 <= _INJECTED_STEPS[1]
         if injects and sources.matches:
             outputs = torch.cat([anchor.outputs[key] for anchor in anchors], dim=1)
@@ -115,13 +107,12 @@ def sharing(
 
 
 class _Scene:
-    def __init__(self, backbone: Backbone, text: Conditioning, shot: Shot) -> None:
+    def __init__(self, backbone: Backbone, shot: Shot) -> None:
         assert shot.method.consistory
-        self._backbone, self._text, self._shot = backbone, text, shot
-        self.step = shot.method.consistory
-        self._grid, unet = backbone.grid(shot), backbone.pipe.unet
+        self._backbone, self._shot, self.step = backbone, shot, shot.method.consistory
+        self._text = encode_and_edit(shot, backbone.encode)
+        self._grid, native, unet = backbone.grid(shot), backbone.native_grid, backbone.pipe.unet
         self._up = [layer for layer in attention_layers(unet, cross=False) if layer.is_up]
-        native = backbone.native_grid
         self._fine = nearest_to(_INJECTED_SIDE, self._up, native)
         self._masking = nearest_to(_MASK_SIDE, attention_layers(unet, cross=True), native)
         self.fine_grid = self._fine[0].grid(self._grid)
@@ -130,13 +121,11 @@ class _Scene:
         """Returns the self-attention inputs of the first steps, drawn with no sharing."""
         bank: TokenBank = {}
 
-        def record(
-            layer: AttentionLayer, attend: Attend, hidden_states: Tensor, _: Any, __: Tensor | None
-        ) -> Tensor:
+        def record(call: AttentionCall) -> Tensor:
             if counter.step_of_50 > _LAST_BLENDED:
                 raise StopDrawing
-            bank[counter.step, layer.name] = hidden_states.cpu()
-            return attend(hidden_states, None, None)
+            bank[counter.step, call.layer.name] = call.hidden_states.cpu()
+            return call.attend(call.hidden_states, None, None)
 
         with (
             counting_steps(self._backbone) as counter,
@@ -150,22 +139,20 @@ class _Scene:
         self, sources: SharedInputs, record: bool, on_step: OnStep | None
     ) -> tuple[Image, Recording]:
         backbone, shot, recording = self._backbone, self._shot, Recording()
-        tokenizer, record_into = backbone.spec.tokenizers[0], recording if record else None
+        tokenizer, kept = backbone.spec.tokenizers[0], recording if record else None
         rows = [row for role in shot.cast for row in tokenizer.rows(shot.prompt.text, *role.noun)]
 
         def is_late() -> bool:
             return counter.step_of_50 >= _MASKED_FROM or counter.step == counter.steps - 1
 
-        with (
-            counting_steps(backbone) as counter,
-            hooked_attention(
-                self._up,
-                sharing(self.step, counter, sources, self._fine, record_into, shot.sampling.seed),
-            ),
-            attention_to(rows, self._masking, is_late) as maps,
-            self._recording_features(counter, recording),
-        ):
-            image = backbone.generate(self._text, shot, on_step)
+        with counting_steps(backbone) as counter:
+            share = sharing(self.step, counter, sources, self._fine, kept, shot.sampling.seed)
+            with (
+                hooked_attention(self._up, share),
+                attention_to(rows, self._masking, is_late) as maps,
+                self._recording_features(counter, recording),
+            ):
+                image = backbone.generate(self._text, shot, on_step)
         attention = torch.stack(maps).mean(0).view(1, *self._masking[0].grid(self._grid))
         mask = above_otsu(attention) >= 0 if self.step.mask else torch.ones_like(attention)
         recording.mask = mask

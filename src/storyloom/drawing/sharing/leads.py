@@ -10,7 +10,6 @@ from storyloom.backbones.attention.hooks import attention_layers
 from storyloom.backbones.backbone import Backbone, OnStep
 from storyloom.drawing.sharing.consistory import render_consistory
 from storyloom.drawing.sharing.storydiffusion import render_storydiffusion
-from storyloom.drawing.text_edits import encode_and_edit
 from storyloom.errors import warn
 from storyloom.planning.shot import Shot
 
@@ -36,8 +35,7 @@ class LeadsRenderer:
     def _render(self, shot: Shot, record: bool, on_step: OnStep | None) -> Image:
         render = render_consistory if shot.method.consistory else render_storydiffusion
         leads = [self._recordings[lead] for lead in shot.leads]
-        text = encode_and_edit(shot, self._backbone.encode)
-        image, recording = render(self._backbone, text, shot, leads, record, on_step)
+        image, recording = render(self._backbone, shot, leads, record, on_step)
         if record:
             self._recordings[shot] = recording
         return image

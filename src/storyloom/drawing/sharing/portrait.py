@@ -1,7 +1,6 @@
 """Extracts from a finished portrait the mask, tokens and cutouts that `anchor` needs."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import torch
 from PIL import Image, ImageOps
@@ -9,8 +8,7 @@ from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d, avg_pool2d, interpolate, max_pool2d, pad
 
 from storyloom.backbones.attention.hooks import (
-    Attend,
-    AttentionLayer,
+    AttentionCall,
     attention_layers,
     hooked_attention,
     nearest_to,
@@ -65,8 +63,7 @@ def analyse_portrait(
     backbone: Backbone, image: Image.Image, role: Subject, shot: Shot
 ) -> PortraitFeatures:
     """Finds the subject in a picture of `role`, and records its tokens at the shot's size."""
-    size = (shot.sampling.width, shot.sampling.height)
-    image = padded(image, size)
+    image = padded(image, (shot.sampling.width, shot.sampling.height))
     latent, schedule = latent_of(backbone, image), NoiseSchedule(backbone.pipe.scheduler)
     grid, unet = (latent.shape[1], latent.shape[2]), backbone.pipe.unet
     generator = torch.Generator("cpu").manual_seed(0)
@@ -84,11 +81,9 @@ def analyse_portrait(
         maps += [attention.view(1, *layers[0].grid(grid)) for attention in step_maps]
     (core, mask), tokens = subject_masks(changes, maps), {}
 
-    def record(
-        layer: AttentionLayer, attend: Attend, hidden_states: Tensor, _: Any, bias: Tensor | None
-    ) -> Tensor:
-        tokens[layer.name] = hidden_states.cpu()[:, on_grid(core, layer.grid(grid))]
-        return attend(hidden_states, None, bias)
+    def record(call: AttentionCall) -> Tensor:
+        tokens[call.layer.name] = call.hidden_states.cpu()[:, on_grid(core, call.layer.grid(grid))]
+        return call.attend(call.hidden_states, None, call.bias)
 
     level = schedule.at(_RECORD_DEPTH)
     with hooked_attention(attention_layers(unet, cross=False), record):

@@ -1,23 +1,21 @@
 """StoryDiffusion (Zhou et al. 2024), which attends to a sample of the first scenes' tokens."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from PIL.Image import Image
 from torch import Tensor
 
 from storyloom.backbones.attention.hooks import (
-    Attend,
+    AttentionCall,
     AttentionHook,
-    AttentionLayer,
     attention_layers,
     hooked_attention,
 )
 from storyloom.backbones.attention.shared import attend_also, random_share
 from storyloom.backbones.backbone import Backbone, OnStep
-from storyloom.backbones.conditioning import Conditioning
 from storyloom.backbones.unet_hooks import StepCounter, counting_steps
+from storyloom.drawing.text_edits import encode_and_edit
 from storyloom.methods.steps import StoryDiffusion
 from storyloom.planning.shot import Shot
 
@@ -28,21 +26,15 @@ _LATE_FROM = 20
 
 
 def render_storydiffusion(
-    backbone: Backbone,
-    text: Conditioning,
-    shot: Shot,
-    anchors: Sequence[TokenBank],
-    record: bool,
-    on_step: OnStep | None,
+    backbone: Backbone, shot: Shot, anchors: list[TokenBank], record: bool, on_step: OnStep | None
 ) -> tuple[Image, TokenBank]:
-    bank: TokenBank = {}
-    assert shot.method.storydiffusion
+    text, bank = encode_and_edit(shot, backbone.encode), TokenBank()
+    step, seed = shot.method.storydiffusion, shot.sampling.seed
+    assert step
     layers = [layer for layer in attention_layers(backbone.pipe.unet, cross=False) if layer.is_up]
     with counting_steps(backbone) as counter:
-        step, seed = shot.method.storydiffusion, shot.sampling.seed
-        with hooked_attention(
-            layers, sharing(step, counter, anchors, bank if record else None, seed)
-        ):
+        share = sharing(step, counter, anchors, bank if record else None, seed)
+        with hooked_attention(layers, share):
             return backbone.generate(text, shot, on_step), bank
 
 
@@ -56,16 +48,14 @@ def sharing(
     # Two generators keep a scene's picture the same whether or not it is recorded.
     skipping, sampling = (torch.Generator("cpu").manual_seed(seed + k) for k in (1, 2))
 
-    def share(
-        layer: AttentionLayer, attend: Attend, hidden_states: Tensor, _: Any, __: Tensor | None
-    ) -> Tensor:
-        key = (counter.step, layer.name)
+    def share(call: AttentionCall) -> Tensor:
+        key, hidden_states = (counter.step, call.layer.name), call.hidden_states
         if bank is not None:
             bank[key] = random_share(hidden_states, step.share, sampling).cpu()
         skip = step.skip_early if counter.step_of_50 < _LATE_FROM else step.skip_late
         if not anchors or torch.rand(1, generator=skipping) < skip:
-            return attend(hidden_states, None, None)
+            return call.attend(hidden_states, None, None)
         shared = torch.cat([anchor[key] for anchor in anchors], dim=1)
-        return attend_also(attend, hidden_states, hidden_states, shared)
+        return attend_also(call, hidden_states, hidden_states, shared)
 
     return share
