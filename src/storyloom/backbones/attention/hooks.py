@@ -3,13 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-
-Attend = Callable[[Tensor, Any, Tensor | None], Tensor]
-"""Calls the installed processor with hidden_states, encoder_hidden_states and attention_mask."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,17 @@ class AttentionLayer:
         return -(-latent[0] // 2**self.depth), -(-latent[1] // 2**self.depth)
 
 
-AttentionHook = Callable[[AttentionLayer, Attend, Tensor, Any, Tensor | None], Tensor]
+class AttentionCall(NamedTuple):
+    """The arguments of one call to a layer, and `attend`, which runs the installed processor."""
+
+    layer: AttentionLayer
+    hidden_states: Tensor
+    context: Any
+    bias: Tensor | None
+    attend: Callable[[Tensor, Any, Tensor | None], Tensor]
+
+
+AttentionHook = Callable[[AttentionCall], Tensor]
 
 
 def attention_layers(unet: Any, *, cross: bool) -> list[AttentionLayer]:
@@ -36,9 +43,8 @@ def attention_layers(unet: Any, *, cross: bool) -> list[AttentionLayer]:
         block, _, rest = name.partition(".")
         if getattr(module, "is_cross_attention", None) == cross and "block" in block:
             number = 0 if block == "mid_block" else int(rest.partition(".")[0])
-            layers.append(
-                AttentionLayer(name, module, number if block == "down_blocks" else deepest - number)
-            )
+            depth = number if block == "down_blocks" else deepest - number
+            layers.append(AttentionLayer(name, module, depth))
     return layers
 
 
@@ -53,22 +59,14 @@ def nearest_to(
 
 @contextmanager
 def hooked_attention(
-    layers: Iterable[AttentionLayer],
-    hook: AttentionHook,
-    when: Callable[[], bool] = lambda: True,
-    *,
-    graph_safe: bool = False,
+    layers: Iterable[AttentionLayer], hook: AttentionHook, when: Callable[[], bool] = lambda: True
 ) -> Iterator[None]:
-    """Routes the calls of `layers` through `hook` whenever `when()` is true.
-
-    `graph_safe` says that a CUDA graph may record the hook: every call but a layer's first does
-    the same work, all on the layer's device.
-    """
+    """Routes the calls of `layers` through `hook` whenever `when()` is true."""
     with ExitStack() as undo:
         for layer in layers:
             attn = layer.module
             undo.callback(attn.set_processor, attn.processor)
-            attn.set_processor(HookedProcessor(layer, attn.processor, hook, when, graph_safe))
+            attn.set_processor(HookedProcessor(layer, attn.processor, hook, when))
             if attn.fused_projections and not hasattr(attn, "to_kv"):
                 # Fused self-attention has only to_qkv, but hooks pass it encoder_hidden_states.
                 attn.to_kv = lambda x, attn=attn: torch.cat([attn.to_k(x), attn.to_v(x)], dim=-1)
@@ -80,16 +78,10 @@ class HookedProcessor(nn.Module):
     """An nn.Module, so that the wrapped processor's weights stay in the UNet and move with it."""
 
     def __init__(
-        self,
-        layer: AttentionLayer,
-        inner: Any,
-        hook: AttentionHook,
-        when: Callable[[], bool],
-        graph_safe: bool,
+        self, layer: AttentionLayer, inner: Any, hook: AttentionHook, when: Callable[[], bool]
     ) -> None:
         super().__init__()
-        self.layer, self.inner, self.hook = layer, inner, hook
-        self.when, self.graph_safe = when, graph_safe
+        self.layer, self.inner, self.hook, self.when = layer, inner, hook, when
 
     # diffusers passes on only the arguments that it finds in the signature of `__call__`.
     def __call__(
@@ -108,4 +100,4 @@ class HookedProcessor(nn.Module):
             )
 
         args = (hidden_states, encoder_hidden_states, attention_mask)
-        return self.hook(self.layer, attend, *args) if self.when() else attend(*args)
+        return self.hook(AttentionCall(self.layer, *args, attend)) if self.when() else attend(*args)
