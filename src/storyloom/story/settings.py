@@ -80,7 +80,7 @@ class Settings(Record):
     controlnet: Location | None = None
     memory: _Memory | None = None
     compile: bool | None = None
-    """Whether to use torch.compile and CUDA graphs, which start slowly but may speed up a GPU."""
+    """Whether to use torch.compile, which starts slowly but may speed up a GPU."""
     draft: bool | None = None
     """Whether to draw rough pictures, in a sixth of the steps."""
 
