@@ -15,8 +15,9 @@ from storyloom.backbones.backbone import Backbone
 from storyloom.backbones.speed.weights import optimise_weights
 from storyloom.builtin import EXAMPLE_STORY
 from storyloom.drawing.renderer import ShotRenderer
+from storyloom.drawing.stories import with_portraits
 from storyloom.planning.plan import plan
-from storyloom.planning.portraits import with_portrait_pictures
+from storyloom.planning.portraits import Portraits
 from storyloom.planning.shot import Shot
 from storyloom.story import Settings, Story
 
@@ -52,8 +53,9 @@ class Job:
             cast = {"characters": {name: character}, "style": example.style, "scenes": scenes}
             story = Story.parse(cast | {"settings": Settings.parse(common | settings)})
             planned = plan(story, backbone.spec, story.settings.chosen_method())
-            anchored, portraits = with_portrait_pictures(story, planned, {name: portrait})
-            shots += anchored
+            needed = Portraits(story, planned[0].method, backbone.spec.defaults)
+            jobs, portraits = with_portraits(needed, list(enumerate(planned)), {name: portrait})
+            shots += [shot for _, shot in jobs]
         return shots, portraits
 
     def pipeline(self) -> Any:

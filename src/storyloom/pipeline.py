@@ -26,7 +26,7 @@ from storyloom.errors import StoryloomError, listed, warn
 from storyloom.methods import Method
 from storyloom.planning.checks import check_supported
 from storyloom.planning.plan import plan
-from storyloom.planning.portraits import portrait_names
+from storyloom.planning.portraits import Portraits
 from storyloom.planning.scenes import DEFAULT_SEED
 from storyloom.story import Settings, Story
 from storyloom.story.settings import DEFAULT_MODEL, LOAD_SETTINGS
@@ -42,7 +42,7 @@ class StoryOutput:
     prompts: list[str]
     """The text that was encoded for each scene."""
     portraits: dict[str, Image]
-    """With `anchor`, each character's portrait, by name."""
+    """With `anchor` or `reference`, the portraits by name."""
     seed: int
     """The story's seed, which `seed=-1` chooses at random."""
 
@@ -76,7 +76,7 @@ class StoryPipeline:
         chosen, source = choose_device(device), locate(settings)
         adapters = RequiredAdapters()
         if story:
-            check_supported(story, source.spec, settings.chosen_method())
+            check_supported(story, source.spec, settings.chosen_method(source.spec.defaults.method))
             adapters = find_adapters(story, source.spec, source.resolver)
         precision = choose_dtype(dtype, chosen, source.family.half_precision)
         pipe, _ = load(source, chosen, precision, adapters)
@@ -119,7 +119,8 @@ class StoryPipeline:
         ).with_random_seed(secrets.randbits(32))
         if isinstance(method, str):
             Method.named(method)  # this names the nearest method, if there is none of that name
-        chosen = method if isinstance(method, Method) else settings.chosen_method()
+        default = backbone.spec.defaults.method
+        chosen = method if isinstance(method, Method) else settings.chosen_method(default)
         story = story.with_settings(settings)
         asked = {name: getattr(settings, name) for name in LOAD_SETTINGS}
         if unused := [n for n in asked if asked[n] not in (None, getattr(self._settings, n))]:
@@ -128,12 +129,12 @@ class StoryPipeline:
         # The caller may have changed files or weights since the last call, so no cache is kept.
         with PIPELINE_LOCK:
             resolver.digests.forget_files()
-            backbone.clear_text_cache()
+            backbone.clear_caches()
             find_adapters(story, spec, resolver, has_ip_adapter=True)
             shots = plan(story, spec, chosen, resolver.digests)
             bar_options = {"unit": "step", **progress_bar_config(backbone.pipe)}
         renderer = ShotRenderer(backbone)
-        drawn = [n for n in portrait_names(story, chosen) if not story.characters[n].portrait]
+        drawn = Portraits(story, chosen, spec.defaults).to_draw
         with tqdm(**bar_options) as bar:
             progress = partial(_progress, bar, len(drawn) + len(shots))
             runner = ModelRunner(spec, resolver, backbone.device, lambda: renderer, progress)

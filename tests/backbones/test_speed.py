@@ -9,13 +9,13 @@ import pytest
 import torch
 from diffusers import AutoencoderKL, UNet2DConditionModel
 from PIL import Image
+from storyloom.backbones.speed.replay import Replayer
 from torch._dynamo.utils import counters
 from transformers import CLIPTextConfig
 
 from benchmarks.random_sdxl import random_sdxl
 from storyloom import Method, Story, StoryloomError, StoryloomWarning, StoryPipeline
 from storyloom.backbones.backbone import Backbone
-from storyloom.backbones.speed.replay import Replayer
 from storyloom.backbones.speed.text import skipped_zero_negative
 from storyloom.backbones.speed.weights import optimise_weights
 from storyloom.planning.scenes import draft_steps

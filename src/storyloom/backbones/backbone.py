@@ -1,9 +1,10 @@
 """Wraps a stock diffusers pipeline as two calls: encode a prompt, and generate a picture."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,23 +14,25 @@ from torch import Tensor
 
 from storyloom.backbones.conditioning import Conditioning, EncoderOutput
 from storyloom.backbones.families import family_of
+from storyloom.backbones.inpainting import keeping_unmasked
 from storyloom.backbones.loading.resolver import FileResolver
+from storyloom.backbones.reference_cache import reusing_latents
 from storyloom.backbones.shot_options import ShotOptions
 from storyloom.backbones.spec import spec_of_pipeline
 from storyloom.backbones.speed.compiling import compiled
 from storyloom.backbones.speed.patch import is_patched
 from storyloom.backbones.speed.text import cached_text_projections, skipped_zero_negative
+from storyloom.backbones.text_cache import TextCache
 from storyloom.errors import StoryloomError
 from storyloom.files.digests import Digests
 from storyloom.methods.precision import cast_like
 from storyloom.planning.prompt import Prompt
-from storyloom.planning.shot import Shot
+from storyloom.planning.shot import Sampling, Shot
 from storyloom.planning.spec import Feature, ModelSpec
 from storyloom.planning.tokens import shorten_window
 
 OnStep = Callable[[int, int], None]
 """Called with the steps done and the steps in all."""
-_TEXTS_CACHED = 4  # enough to keep a window while the other texts of each scene are encoded
 
 
 class Backbone:
@@ -47,11 +50,13 @@ class Backbone:
         self.spec = spec or spec_of_pipeline(self.family, pipe)
         self._options = ShotOptions(pipe, self.family)
         self._compile = compile
-        self._encode_texts = lru_cache(_TEXTS_CACHED)(partial(self.family.encode, pipe))
+        self.texts = TextCache(partial(self.family.encode, pipe))
+        self._reference_latents: dict[object, Tensor] = {}
 
-    def clear_text_cache(self) -> None:
-        """Call this when the encoders' weights may have changed."""
-        self._encode_texts.cache_clear()
+    def clear_caches(self) -> None:
+        """Call this when the weights of the encoders or the VAE may have changed."""
+        self.texts.clear()
+        self._reference_latents.clear()
 
     @torch.no_grad()
     def encode(self, prompt: Prompt, target: int = 0) -> Conditioning:
@@ -63,7 +68,7 @@ class Backbone:
             for tokenizer in self.spec.all_tokenizers
         ]
         texts = tuple(tokenizer.respelt(p.text) for tokenizer, p, _ in inputs)
-        all_rows, pooled = self._encode_texts(texts)
+        all_rows, pooled = self.texts.get(texts)
         encoders = []
         for rows, (tokenizer, read, place) in zip(all_rows, inputs, strict=True):
             if rows is not None:
@@ -72,33 +77,55 @@ class Backbone:
         joined = Feature.CROSS_ATTENTION in self.spec.features
         return Conditioning(tuple(encoders), pooled, joined)
 
-    @torch.no_grad()
-    def generate(self, text: Conditioning, shot: Shot, on_step: OnStep | None) -> Image:
-        def after_step(pipe: Any, step: int, _: object, tensors: object) -> object:
-            if on_step:
-                on_step(step + 1, pipe.num_timesteps)
-            return tensors
+    def negative_rows(self, sampling: Sampling) -> Tensor | None:
+        """The negative prompt, if it is used and the family encodes its prompts first."""
+        guided = self.spec.guidance_kind == "negative" and sampling.guidance > 1
+        if not (guided and self.family.encodes_first):
+            return None
+        return self.encode(Prompt(identity=sampling.negative or "")).encoders[0].rows
 
+    @torch.no_grad()
+    def generate(
+        self,
+        text: Conditioning,
+        shot: Shot,
+        on_step: OnStep | None,
+        pictures: Mapping[str, Image] | None = None,
+    ) -> Image:
+        """`pictures` holds the shot's `images` and what it inpaints, by their digests."""
         sampling, generator = shot.sampling, torch.Generator("cpu").manual_seed(shot.sampling.seed)
         if sampling.negative:
             negative = self.spec.tokenizers[0].respelt(sampling.negative)
             sampling = sampling.model_copy(update={"negative": negative})
-        plugin = shot.method.plugin
-        with (
-            self.family.inputs(self.pipe, text, sampling) as inputs,
-            self.shot_options(shot) as options,
-            plugin.load().patch_denoiser(self.denoiser) if plugin else nullcontext(),
-            self._speedups(inputs.get("negative_prompt_embeds")),
-        ):
-            output = self.pipe(
-                **inputs,
-                **options,
+        text = replace(text, negative=self.negative_rows(sampling))
+        pipe, family, pictures, blend = self.pipe, self.family, pictures or {}, None
+        noise = self._noise(shot, generator, text.encoders[0].rows)
+
+        def after_step(_: object, step: int, __: object, tensors: dict[str, Tensor]) -> object:
+            if on_step:
+                on_step(step + 1, pipe.num_timesteps)
+            return tensors | {"latents": blend(step, tensors["latents"])} if blend else tensors
+
+        with ExitStack() as patches:
+            arguments = patches.enter_context(family.inputs(pipe, text, sampling))
+            arguments |= patches.enter_context(self.shot_options(shot))
+            if shot.images:
+                patches.enter_context(reusing_latents(pipe, self._reference_latents))
+                arguments |= family.reference_inputs([pictures[key] for key in shot.images])
+            if shot.inpaint and noise is not None:
+                picture, mask = pictures[shot.inpaint.picture], pictures[shot.inpaint.mask]
+                blend = keeping_unmasked(pipe, family, picture, mask, noise)
+            if plugin := shot.method.plugin:
+                patches.enter_context(plugin.load().patch_denoiser(self.denoiser))
+            patches.enter_context(self._speedups(arguments.get("negative_prompt_embeds")))
+            output = pipe(
+                **arguments,
                 width=sampling.width,
                 height=sampling.height,
                 num_inference_steps=sampling.steps,
                 guidance_scale=sampling.guidance,
                 generator=generator,
-                latents=self._varied_noise(shot, generator, inputs["prompt_embeds"]),
+                latents=None if noise is None else family.as_latents(pipe, noise),
                 callback_on_step_end=after_step,
                 output_type="np",  # in a PIL image, NaN would look like black
             )
@@ -146,13 +173,15 @@ class Backbone:
                     patches.enter_context(skipped_zero_negative(denoiser))
             yield
 
-    def _varied_noise(self, shot: Shot, generator: torch.Generator, rows: Tensor) -> Tensor | None:
-        """The noise that the pipeline would draw, mixed with that of the variation's seed."""
-        if shot.variation is None:
+    def _noise(self, shot: Shot, generator: torch.Generator, rows: Tensor) -> Tensor | None:
+        """The starting noise, mixed with a variation's, or None to let the pipeline draw it."""
+        if not (shot.variation or shot.inpaint):
             return None
         shape = self.family.noise_shape(self.pipe, self.grid(shot))
-        other = torch.Generator("cpu").manual_seed(shot.variation.seed)
-        old, new = (torch.randn(shape, generator=g, dtype=rows.dtype) for g in (generator, other))
-        angle = shot.variation.strength * math.pi / 2  # a rotation keeps the variance at 1
-        noise = math.cos(angle) * old.float() + math.sin(angle) * new.float()
-        return self.family.as_latents(self.pipe, cast_like(noise, rows))
+        noise = torch.randn(shape, generator=generator, dtype=rows.dtype)
+        if shot.variation:
+            other = torch.Generator("cpu").manual_seed(shot.variation.seed)
+            new = torch.randn(shape, generator=other, dtype=rows.dtype)
+            angle = shot.variation.strength * math.pi / 2  # a rotation keeps the variance at 1
+            noise = math.cos(angle) * noise.float() + math.sin(angle) * new.float()
+        return cast_like(noise, rows)

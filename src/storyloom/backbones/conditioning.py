@@ -29,6 +29,8 @@ class Conditioning:
     """Whether the denoiser reads the encoders' rows side by side, as one matrix."""
     identity_weight: float = 1.0
     """How many times the start and identity rows count in attention."""
+    negative: Tensor | None = None
+    """The negative prompt's rows, for a family that encodes all its prompts first."""
 
     def shared_identity(self, count: int) -> slice:
         """The shortest identity span of the first `count` encoders, which share their keys.

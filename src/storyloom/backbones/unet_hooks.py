@@ -1,4 +1,4 @@
-"""Hooks a pipeline's UNet in the denoising loop, and runs the UNet and VAE outside it."""
+"""Hooks a pipeline's UNet in the denoising loop, and runs the UNet outside it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from PIL.Image import Image
 from torch import Tensor
 
 from storyloom.backbones.backbone import Backbone
@@ -89,24 +88,3 @@ def denoiser(
         return output[0].float().cpu()
 
     return denoise
-
-
-@torch.no_grad()
-def latent_of(backbone: Backbone, image: Image) -> Tensor:
-    pipe, vae = backbone.pipe, backbone.pipe.vae
-    dtype = vae.dtype
-    try:
-        if dtype == torch.float16 and vae.config.force_upcast:  # SDXL's VAE overflows in float16.
-            vae.to(dtype=torch.float32)
-        pixels = pipe.image_processor.preprocess(image).to(backbone.device, vae.dtype)
-        [encoded] = vae.encode(pixels, return_dict=False)  # AutoencoderTiny returns a tensor.
-        latents: Tensor = encoded if isinstance(encoded, Tensor) else encoded.mode()
-        latent = latents[0].float().cpu()
-    finally:
-        vae.to(dtype=dtype)
-        pipe.maybe_free_model_hooks()
-    if vae.config.get("latents_mean") and vae.config.get("latents_std"):
-        mean = torch.tensor(vae.config.latents_mean).view(-1, 1, 1)
-        std = torch.tensor(vae.config.latents_std).view(-1, 1, 1)
-        latent = (latent - mean) / std
-    return latent * float(vae.config.scaling_factor)

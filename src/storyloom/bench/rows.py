@@ -12,7 +12,9 @@ from storyloom.story import Settings
 
 BASELINE = "plain"
 GROUPS = {name: [BASELINE, *(row[0] for row in table.rows)] for name, table in TABLES.items()}
-GROUPS["all"] = [*PRESETS, *(name for group in GROUPS.values() for name in group)]
+# No model can run both `reference` and the methods that share attention.
+_ON_SDXL = [name for name, (method, _) in PRESETS.items() if not method.reference]
+GROUPS["all"] = [*_ON_SDXL, *(name for group in GROUPS.values() for name in group)]
 
 
 @dataclass(frozen=True)

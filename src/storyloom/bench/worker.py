@@ -69,7 +69,10 @@ class Worker:
             while_drawing=partial(self._recording_cost, file),
         )
         scores = self._scorer.score(shown_in(project))
-        recipes = [state.shown.recipe for state in project.scenes if state.shown]
+        takes = [state.shown for state in project.scenes if state.shown]
+        recipes = [take.recipe for take in takes if take.recipe]
+        if any(take.is_own or take.parent for take in takes):
+            warn(f"{job.folder} shows your own picture or a fix, which is what is scored.")
         retaken = job.best_of == 1 and any(recipe.shot.variation for recipe in recipes)
         if retaken or any(s.changes for s in project.scenes):
             warn(f"{job.folder} shows a retake or a stale locked take, which is what is scored.")

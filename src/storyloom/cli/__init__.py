@@ -27,6 +27,8 @@ for command in (
     draw.draw,
     project.status,
     draw.retake,
+    draw.fix,
+    project.add,
     project.pick,
     project.lock,
     project.unlock,

@@ -1,6 +1,7 @@
 """The commands that draw."""
 
 from pathlib import Path
+from shlex import quote
 from typing import Annotated
 
 from storyloom.builtin import EXAMPLE_STORY
@@ -64,8 +65,9 @@ def draw(
     for which in project.picture_ids:
         if changed := project.state(which).changes:
             console.say(f"{project.story.label(which)} is locked, though {'; '.join(changed)}.")
-    for name, portrait in project.portrait_files().items():
-        console.say(f"Portrait of {name}: {portrait}")
+    for name, file in project.portrait_files().items():
+        if project.portrait_plan.by_id[name].kind != "style":
+            console.say(f"Portrait of {name}: {file}")
     console.say(f"Pictures: {project.frames.folder}")
     console.say(f"Sheet: {project.folder / SHEET}")
 
@@ -100,11 +102,44 @@ def retake(
         console.say(f"Then redraw its scenes: storyloom draw {folder}")
 
 
+def fix(
+    folder: options.Folder,
+    scene: options.Scene,
+    prompt: Annotated[str, option("TEXT", "What to draw in the mask. On klein, an instruction.")],
+    mask: Annotated[
+        Path | None, option("FILE", "White where the picture may change. Optional on klein.")
+    ] = None,
+    device: options.Device = None,
+    dtype: options.Dtype = None,
+) -> None:
+    """Mend the picture that a scene shows. The result is a new take."""
+    from storyloom.project.project import Project
+
+    with Project.editing(folder) as project:
+        which = project.find(scene)
+        runner = options.runner_for(project.story, device, dtype, project.manifest.model.digests)
+
+        from storyloom.drawing.fixes import draw_fix
+
+        shot = draw_fix(runner, project, which, prompt, mask)
+    state = project.state(which)
+    assert state.shown
+    console.say(f"The model read: {shot.prompt.text}")
+    console.say(
+        f"{project.story.label(which)} now shows take {state.shown.number}: {state.shown.file}"
+    )
+    if state.locked:
+        console.say(f"It is locked, so that a draw keeps it although {'; '.join(state.changes)}.")
+    console.say(f"To go back: storyloom pick {folder} {quote(scene)} {state.shown.parent}")
+    if isinstance(which, str):
+        console.say(f"To redraw its scenes: storyloom draw {folder}")
+
+
 @takes_settings(without=("seed",))
 def audition(
     file: options.StoryFile,
     character: Annotated[
-        list[str] | None, option("NAME", "Whom to draw. Default: everyone.")
+        list[str] | None, option("NAME", "A character, place or thing. Default: all characters.")
     ] = None,
     takes: Annotated[int, option("N", "Seeds for each.", min=1, max=48)] = 8,
     seed: Annotated[int, option("N", "The first seed.", min=0, max=2**62)] = 1,

@@ -20,7 +20,7 @@ Flags: TypeAlias = "Settings"  # lets commands name the type without importing p
 
 _FLAGS: dict[str, tuple[Any, str, str]] = {
     "model": (str, "M", "A hub id, a folder, a .safetensors file, or builtin. Default: SDXL."),
-    "method": (str, "NAME", "See `storyloom methods`. Default: decorstory."),
+    "method": (str, "NAME", "See `storyloom methods`. Default: decorstory; on klein, reference."),
     "set": (list[str], "FIELD=VALUE", "Switch or tune a step, such as svr=off."),
     "seed": (int, "N", "The starting noise; -1 for a random one. Default: 42."),
     "steps": (int, "N", "Denoising steps. Default: the model's."),

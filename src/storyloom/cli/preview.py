@@ -1,10 +1,14 @@
 """The commands that show what would be drawn, and list the methods."""
 
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from storyloom.cli import console, options
 from storyloom.cli.flags import Flags, takes_settings
 from storyloom.errors import StoryloomError, listed, warn
+
+if TYPE_CHECKING:
+    from storyloom.planning.shot import Shot
+    from storyloom.planning.tokens import Tokenizer
 
 
 @takes_settings()
@@ -19,33 +23,51 @@ def check(
     """Show each scene's exact prompt, tokens and window. Loads no weights."""
     story = options.story_with_flags(options.story_from(file, choice, character, scene), flags)
 
-    from storyloom.methods import DEFAULT_METHOD
     from storyloom.planning.plan import window_numbers
+    from storyloom.planning.portraits import Portraits, open_given
 
     runner = options.runner_for(story, None, None)
-    source, shots = runner.source, runner.plan(story)
-    sampling = shots[0].sampling
+    spec, shots = runner.spec, runner.plan(story)
+    sampling, method = shots[0].sampling, shots[0].method
+    portraits = Portraits(story, method, spec.defaults)
+    open_given(portraits.by_id.values())
     console.say(
-        f"{story.settings.model_name}, {story.settings.method or DEFAULT_METHOD}, "
+        f"{story.settings.model_name}, {story.settings.method or spec.defaults.method}, "
         f"{sampling.steps} steps, guidance {sampling.guidance:g}, "
         f"{sampling.width}x{sampling.height}"
     )
+
+    def show_prompt(which: int | str, shot: "Shot") -> None:
+        console.say(f"  seed: {shot.sampling.seed}")
+        if shot.sampling.negative:
+            console.say(f"  negative: {shot.sampling.negative}")
+        for number, portrait in enumerate(portraits.inputs(which) if method.reference else (), 1):
+            console.say(f"  image {number}: {portrait.label} ({portrait.file or 'drawn'})")
+        console.say(f"  prompt: {shot.prompt.text}")
+
+    for portrait in portraits.to_draw.values() if method.reference else ():
+        console.say(f"\n{portrait.label}", "bold")
+        show_prompt(portrait.id, runner.portrait_shot(portraits, portrait))
     windows = window_numbers(story, shots)
     for index, shot in enumerate(shots):
         window = windows[index]
         console.say(f"\n{story.label(index)}", "bold")
         console.say(f"  cast: {', '.join(story.resolved_scenes[index].cast) or 'nobody'}")
-        console.say(f"  seed: {shot.sampling.seed}")
-        if shot.sampling.negative:
-            console.say(f"  negative: {shot.sampling.negative}")
-        console.say(f"  prompt: {shot.prompt.text}")
-        console.say(f"  window: {'scenes' if window[1:] else 'scene'} {listed(window, 100)}")
-        counts = (
-            f"{t.count(shot.prompt.text)} of {t.limit} (character {t.count(shot.prompt.identity)}, "
-            f"this scene {t.count(shot.prompt.scenes[shot.target])})"
-            for t in source.spec.tokenizers
-        )
-        console.say(f"  tokens: {'; second encoder '.join(dict.fromkeys(counts))}")
+        show_prompt(index, shot)
+        if not method.reference:
+            console.say(f"  window: {'scenes' if window[1:] else 'scene'} {listed(window, 100)}")
+        counts = dict.fromkeys(_token_counts(tokenizer, shot) for tokenizer in spec.tokenizers)
+        console.say(f"  tokens: {'; second encoder '.join(counts)}")
+
+
+def _token_counts(tokenizer: "Tokenizer", shot: "Shot") -> str:
+    spans = tokenizer.spans(shot.prompt)
+    identity, scene = (s.stop - s.start for s in (spans.identity, spans.scenes[shot.target]))
+    used, parts = tokenizer.count(shot.prompt.text), f"character {identity}, this scene {scene}"
+    if not tokenizer.is_chat_model:
+        return f"{used} of {tokenizer.limit} ({parts})"
+    template = tokenizer.length - tokenizer.limit
+    return f"{used + template} of {tokenizer.length} (chat template {template}, {parts})"
 
 
 def methods() -> None:

@@ -29,7 +29,6 @@ def status(folder: options.Folder) -> None:
     console.say(f"Story: {project.story_file or 'the copy kept in the project'}")
     if flags := project.manifest.flags.model_dump(exclude_defaults=True):
         console.say(f"Flags: {', '.join(f'{name} {value}' for name, value in flags.items())}")
-    project.frames.warn_of_edits()
     for which in project.picture_ids:
         console.say(_status_line(project, which))
     counts = Counter(state.status for state in project.scenes)
@@ -48,6 +47,18 @@ def pick(
 ) -> None:
     """Choose which take a scene shows."""
     _edit(folder, [scene], lambda project, which: project.pick(which, take))
+
+
+def add(
+    folder: options.Folder,
+    scene: options.Scene,
+    picture: Annotated[Path, Argument(metavar="PICTURE", help="A picture file, of any size.")],
+) -> None:
+    """Use your own picture for a scene. It is never drawn again."""
+    from storyloom.files.pictures import open_picture
+
+    image = open_picture(picture)
+    _edit(folder, [scene], lambda project, which: project.add_own(which, image))
 
 
 def lock(folder: options.Folder, scenes: Scenes) -> None:
@@ -107,5 +118,9 @@ def _status_line(project: "Project", which: "PictureId") -> str:
     if state.shown:
         shown = f"take {state.shown.number} of {state.takes[-1].number}"
         shown += f", {state.shown.file}" * isinstance(which, str)
+        if state.shown.parent is not None:
+            shown += f"; a fix of take {state.shown.parent}"
+        elif state.shown.is_own:
+            shown += "; your own picture"
         notes = [shown, *["locked"] * state.locked, *state.changes]
     return f"{state.status:8}{project.story.label(which)}: {'; '.join(notes)}"

@@ -95,6 +95,8 @@ def explain(
     if not find_spec("matplotlib"):
         raise StoryloomError('explain needs matplotlib. In a clone, run: pip install ".[plots]"')
     story = options.story_from(file, choice, None, None)
+    if story.settings.method in (None, "reference"):  # the figure is of the text methods
+        story = story.with_settings(story.settings.model_copy(update={"method": "decorstory"}))
     # The figure needs all three steps on, and several scenes in the prompt.
     window = story.settings.chosen_method().window
     needed = dict.fromkeys(_EXPLAINED, "on") | ({"window": "10"} if window == 1 else {})

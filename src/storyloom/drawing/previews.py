@@ -7,7 +7,9 @@ from PIL.Image import Image
 from storyloom.drawing.runner import LazyRunner
 from storyloom.drawing.stories import MemoryStore, draw_story
 from storyloom.errors import StoryloomError, listed, warn
+from storyloom.files.pictures import pixel_digest
 from storyloom.methods import Method
+from storyloom.planning.portraits import Portraits, open_given
 from storyloom.story import Story
 
 Panel = tuple[Image, str]
@@ -17,19 +19,30 @@ _MOST_COMPARED = 100
 
 def audition(runner: LazyRunner, story: Story, names: list[str], seeds: range) -> Iterator[Panel]:
     """Yields each character at each seed: as a portrait, or else in a scene."""
-    if story.settings.chosen_method().anchor:
-        if given := [name for name in names if story.characters[name].portrait]:
+    method, images = story.settings.chosen_method(runner.spec.defaults.method), dict[str, Image]()
+    if not method.reference and (others := [n for n in names if n not in story.characters]):
+        raise StoryloomError(f"Only --method reference draws a portrait of {listed(others)}.")
+    if method.anchor or method.reference:
+        portraits = Portraits(story, method, runner.spec.defaults)
+        chosen = [portraits.named(name) for name in names]
+        if given := [portrait.name for portrait in chosen if portrait.file]:
             warn(f"A seed chooses no look for {listed(given)} while the story gives a `portrait`.")
         if story.settings.draft:
             warn("These are not drafts: a portrait is always finished, so that its look lasts.")
         runner.plan(story)
-        shots = {name: runner.portrait_shot(story, name) for name in names}
+        style = open_given(portraits.inputs(chosen[0]))
+        digests = {key: pixel_digest(image) for key, image in style.items()}
+        images = {digests[key]: image for key, image in style.items()}
+        shots = {
+            p.name: portraits.with_inputs(p, runner.portrait_shot(portraits, p), digests)
+            for p in chosen
+        }
     else:
         story, indices = _audition_scenes(story, names)
         planned = runner.plan(story)
         shots = {name: planned[index] for name, index in indices.items()}
     named = [(f"{name}, seed {n}", shots[name].with_seed(n)) for name in shots for n in seeds]
-    for (label, _), image in zip(named, runner.render(named, {}), strict=True):
+    for (label, _), image in zip(named, runner.render(named, images), strict=True):
         yield _panel(image, label)
 
 

@@ -8,10 +8,10 @@ from contextvars import copy_context
 from PIL.Image import Image
 
 from storyloom.drawing.runner import LazyRunner
-from storyloom.drawing.stories import Jobs, draw_story, render_into
+from storyloom.drawing.stories import Jobs, draw_story, progress_label, with_portraits
 from storyloom.errors import StoryloomError, warn
 from storyloom.files.pictures import open_picture
-from storyloom.planning.portraits import given_portraits, with_portrait_pictures
+from storyloom.planning.portraits import open_given
 from storyloom.planning.scenes import takes_wanted
 from storyloom.planning.shot import PictureId, Shot
 from storyloom.project.book import refresh_sheet
@@ -56,28 +56,26 @@ def draw_retakes(
 ) -> None:
     """Adds takes of one scene or portrait, each from varied noise, and writes the sheet."""
     story, store = project.story, _ProjectStore(project, runner)
-    if project.state(which).locked:
-        raise StoryloomError(f"{story.label(which)} is locked. Unlock it first.")
-    shots, by_digest = runner.plan(story), dict[str, Image]()
+    project.check_unlocked(which)
+    shots = runner.plan(story)
     project.record_model(runner.model_info)
     project.save()
+    portraits = project.portrait_plan
+    inputs = portraits.inputs(which)
+    for name in (portrait.id for portrait in inputs if not portrait.file):
+        if project.state(name).needs_drawing:
+            raise StoryloomError(
+                f"{story.label(name)} is {project.state(name).status}. "
+                f"Run `storyloom draw {project.folder}` first."
+            )
     if isinstance(which, str):
-        shot = runner.portrait_shot(story, which)
-    else:
-        for name, state in project.portraits.items():
-            if name in story.resolved_scenes[which].cast and state.needs_drawing:
-                raise StoryloomError(
-                    f"{story.label(name)} is {state.status}. "
-                    f"Run `storyloom draw {project.folder}` first."
-                )
-        portraits = given_portraits(story, shots[0].method) | store.drawn_portraits()
-        shots, by_digest = with_portrait_pictures(story, shots, portraits)
-        shot = shots[which]
-        if any(shot in other.leads for other in shots):
-            warn("Later scenes attend to this one as its seed draws it, and not to a retake.")
+        shot = runner.portrait_shot(portraits, portraits.by_id[which])
+    elif any((shot := shots[which]) in other.leads for other in shots):
+        warn("Later scenes attend to this one as its seed draws it, and not to a retake.")
     first = project.next_take(which)
-    jobs = [(which, shot.with_variation(n, strength)) for n in range(first, first + takes)]
-    render_into(store, runner, story, jobs, by_digest)
+    jobs: Jobs = [(which, shot.with_variation(n, strength)) for n in range(first, first + takes)]
+    jobs, pictures = with_portraits(portraits, jobs, open_given(inputs) | store.drawn_portraits())
+    store.keep(jobs, runner.render([(progress_label(story, w), s) for w, s in jobs], pictures))
     refresh_sheet(project)
 
 
@@ -87,6 +85,9 @@ class _ProjectStore:
         self._takes_wanted = takes_wanted(project.story, best_of)
         self.drawn: list[PictureId] = []
 
+    def lacks(self, which: PictureId) -> bool:
+        return self._project.state(which).needs_drawing
+
     def still_to_draw(self, wanted: Jobs) -> Jobs:
         project, jobs = self._project, list[tuple[PictureId, Shot]]()
         if any(isinstance(which, int) for which, _ in wanted):
@@ -94,7 +95,7 @@ class _ProjectStore:
         for which, shot in wanted:
             if isinstance(which, str):
                 jobs += [(which, shot)] * project.state(which).needs_drawing
-            elif not project.state(which).locked:
+            elif not project.state(which).is_settled:
                 have, first = len(project.fresh_takes(which)), project.next_take(which)
                 for k in range(self._takes_wanted[which] - have):
                     jobs.append((which, shot.with_variation(first + k, 1) if have + k else shot))
@@ -117,5 +118,5 @@ class _ProjectStore:
         return {name: open_picture(state.shown.file) for name, state in states if state.shown}
 
     def _save(self, which: PictureId, image: Image, recipe: Recipe) -> None:
-        self._project.add(which, encode(image, recipe), recipe)
+        self._project.add(which, encode(image, recipe))
         self.drawn.append(which)

@@ -2,7 +2,8 @@
 
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 from PIL.Image import Image
 
@@ -10,7 +11,7 @@ from storyloom.backbones.backbone import Backbone, OnStep
 from storyloom.backbones.quiet import quiet
 from storyloom.drawing.sharing.anchor import AnchorRenderer
 from storyloom.drawing.sharing.leads import LeadsRenderer
-from storyloom.drawing.text_edits import encode_and_edit
+from storyloom.drawing.text_edits import encode_and_edit, prompts_to_encode
 from storyloom.errors import StoryloomError
 from storyloom.planning.shot import Shot
 
@@ -25,23 +26,40 @@ class ShotRenderer:
         self.backbone = backbone
         self._anchor, self._leads = AnchorRenderer(backbone), LeadsRenderer(backbone)
 
-    def render(self, shot: Shot, portraits: Mapping[str, Image], on_step: OnStep | None) -> Image:
-        """`portraits` is keyed by the digests that the shot's subjects hold."""
-        try:
-            with PIPELINE_LOCK, quiet():
-                if shot.cast and shot.method.leads:
-                    return self._leads.render(shot, on_step)
-                text = encode_and_edit(shot, self.backbone.encode)
-                if shot.is_portrait:
-                    return self._anchor.render_portrait(text, shot, on_step)
-                if shot.cast:
-                    return self._anchor.render(text, shot, portraits, on_step)
-                return self.backbone.generate(text, shot, on_step)
-        except RuntimeError as error:
-            # CUDA has a class for this error, but MPS and the CPU only say it in words.
-            if not re.search("out of memory|can't allocate memory", str(error)):
-                raise
-            raise StoryloomError(
-                "Out of memory. Close other programs, or use --memory offload, "
-                "--memory sequential or a smaller --size. --compile also takes memory."
-            ) from error
+    def encode_first(self, shots: Iterable[Shot]) -> None:
+        """Encodes the shots' prompts now, if the family wants that, and offloads the encoder."""
+        backbone = self.backbone
+        if backbone.family.encodes_first:
+            with _using_the_pipeline(), backbone.texts.storing():
+                for shot in shots:
+                    for prompt, target in prompts_to_encode(shot):
+                        backbone.encode(prompt, target)
+                    backbone.negative_rows(shot.sampling)
+                backbone.pipe.maybe_free_model_hooks()
+
+    def render(self, shot: Shot, pictures: Mapping[str, Image], on_step: OnStep | None) -> Image:
+        """`pictures` is keyed by the digests that the shot holds."""
+        with _using_the_pipeline():
+            if shot.cast and shot.method.leads:
+                return self._leads.render(shot, on_step)
+            text = encode_and_edit(shot, self.backbone.encode)
+            if shot.is_portrait:
+                return self._anchor.render_portrait(text, shot, on_step)
+            if shot.cast:
+                return self._anchor.render(text, shot, pictures, on_step)
+            return self.backbone.generate(text, shot, on_step, pictures)
+
+
+@contextmanager
+def _using_the_pipeline() -> Iterator[None]:
+    try:
+        with PIPELINE_LOCK, quiet():
+            yield
+    except RuntimeError as error:
+        # CUDA has a class for this error, but MPS and the CPU only say it in words.
+        if not re.search("out of memory|can't allocate memory", str(error)):
+            raise
+        raise StoryloomError(
+            "Out of memory. Close other programs, or use --memory offload, "
+            "--memory sequential or a smaller --size. --compile also takes memory."
+        ) from error

@@ -20,7 +20,8 @@ from storyloom.drawing.renderer import ShotRenderer
 from storyloom.errors import StoryloomError
 from storyloom.files.digests import Digests
 from storyloom.planning.plan import plan
-from storyloom.planning.portraits import portrait_shot
+from storyloom.planning.portrait_shots import portrait_shot
+from storyloom.planning.portraits import Portrait, Portraits
 from storyloom.planning.shot import Shot
 from storyloom.planning.spec import ModelSpec
 from storyloom.project.model_info import (
@@ -51,21 +52,29 @@ class ModelRunner:
     """It is called only when there is something to render."""
     progress: Progress
 
-    def portrait_shot(self, story: Story, name: str) -> Shot:
-        return portrait_shot(story, name, self.spec.defaults, self.resolver.digests)
+    def portrait_shot(self, portraits: Portraits, portrait: Portrait) -> Shot:
+        return portrait_shot(portraits, portrait, self.spec.defaults, self.resolver.digests)
 
     def render(
-        self, named_shots: Sequence[tuple[str, Shot]], portraits: Mapping[str, Image]
+        self,
+        named_shots: Sequence[tuple[str, Shot]],
+        pictures: Mapping[str, Image],
+        later: Sequence[Shot] = (),
     ) -> Iterator[Image]:
-        """Yields the pictures one at a time. The names are for progress and errors."""
+        """Yields the pictures one at a time. The names are for progress and errors.
+
+        `later` are shots that a later call will render, whose prompts can be encoded now.
+        """
         if not named_shots:
             return
-        warn_if_slow([shot for _, shot in named_shots], self.spec, self.device)
+        shots = [shot for _, shot in named_shots]
+        warn_if_slow(shots, self.spec, self.device)
         renderer = self.get_renderer()
+        renderer.encode_first([*shots, *later])
         with self.progress([name for name, _ in named_shots]) as advance:
             for index, (name, shot) in enumerate(named_shots):
                 try:
-                    image = renderer.render(shot, portraits, partial(advance, index))
+                    image = renderer.render(shot, pictures, partial(advance, index))
                 except StoryloomError as error:
                     raise StoryloomError(f"{name}: {error}") from error
                 yield image
@@ -120,7 +129,8 @@ class LazyRunner(ModelRunner):
     def plan(self, story: Story) -> list[Shot]:
         """Plans the story, and notes which adapters to load with the model."""
         self._adapters = find_adapters(story, self.spec, self.resolver)
-        return plan(story, self.spec, story.settings.chosen_method(), self.resolver.digests)
+        method = story.settings.chosen_method(self.spec.defaults.method)
+        return plan(story, self.spec, method, self.resolver.digests)
 
     @cached_property
     def renderer(self) -> ShotRenderer:

@@ -1,6 +1,6 @@
 """Applies a method's steps to encoded text, in the same way for every family of models."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import torch
@@ -19,6 +19,15 @@ from storyloom.planning.prompt import Prompt
 from storyloom.planning.shot import Shot
 
 Encode = Callable[[Prompt, int], Conditioning]
+
+
+def prompts_to_encode(shot: Shot) -> Iterator[tuple[Prompt, int]]:
+    """Each prompt, with its target, that `encode_and_edit` will ask for."""
+    yield shot.prompt, shot.target
+    if shot.method.sdec and shot.prompt.identity:
+        yield Prompt(identity="", scenes=shot.scene_prompt.scenes), 0
+    if shot.method.pooled == "scene":
+        yield shot.scene_prompt, 0
 
 
 def encode_and_edit(shot: Shot, encode: Encode) -> Conditioning:

@@ -31,12 +31,12 @@ class BestOfPicker:
             raise StoryloomError(f"--best-of needs {MODELS['dino']}: {reason(error)}.") from error
 
     def pick(self, project: Project) -> None:
-        """Picks a take for every scene. A locked scene keeps its take, and the others match it."""
+        """Picks a take for every scene. A settled scene keeps its take, and the others match it."""
         if not (groups := comparable_groups(project.story)):
             warn("--best-of has no effect: no two scenes have the same cast to compare.")
         for group in groups:
             takes = [
-                [state.shown] if state.locked and state.shown else project.fresh_takes(index)
+                [state.shown] if state.is_settled and state.shown else project.fresh_takes(index)
                 for index, state in ((index, project.scenes[index]) for index in group)
             ]
             subjects, wholes = zip(*map(self._embed, takes), strict=True)

@@ -57,7 +57,7 @@ def read_folder(folder: Path, story_file: Path | None = None) -> DrawnStory:
             f"{folder} has {len(files)} pictures, but {story_file} has {len(story.scenes)} scenes."
         )
     frames = (
-        Frame(file, f"{story.identity(index)} {resolved.words}".strip(), resolved.cast)
+        Frame(file, story.scene_text(index), resolved.cast)
         for index, (file, resolved) in enumerate(zip(files, story.resolved_scenes, strict=True))
     )
     return DrawnStory(folder, tuple(frames))
@@ -66,7 +66,8 @@ def read_folder(folder: Path, story_file: Path | None = None) -> DrawnStory:
 def shown_in(project: Project) -> DrawnStory:
     pairs = zip(project_book(project).pages, project.story.resolved_scenes, strict=True)
     frames = tuple(Frame(page.picture, page.alt, resolved.cast) for page, resolved in pairs)
-    models = {state.shown.recipe.model for state in project.scenes if state.shown}
+    recipes = (state.shown and state.shown.recipe for state in project.scenes)
+    models = {recipe and recipe.model for recipe in recipes}
     return DrawnStory(project.folder, frames, on_builtin=models == {"builtin"})
 
 

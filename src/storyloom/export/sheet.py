@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import median_high
 
 from PIL import Image, ImageDraw, ImageOps
 
@@ -50,7 +51,9 @@ def grid(
     title_font = fonts.pillow(title, 2 * size, bold=True)
     heading = wrap(title, width - 2 * gap, title_font.getlength)
     labels = [wrap(words, tile, fonts.pillow(words, size).getlength) for _, words in panels]
-    height = max(round(tile * h / w) for w, h in (_size(picture) for picture, _ in panels))
+    # Tiles take the usual shape, so that one tall picture of the user's does not stretch them all.
+    shapes = [_size(picture) for picture, _ in panels]
+    height = min(3 * tile, median_high(max(1, round(tile * h / w)) for w, h in shapes))
     tops = [gap + len(heading) * title_line + (gap // 2 if heading else 0)]
     for start in range(0, len(panels), columns):
         lines = max(map(len, labels[start : start + columns]))

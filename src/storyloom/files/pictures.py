@@ -11,17 +11,20 @@ from storyloom.errors import StoryloomError, first_line
 
 def open_picture(file: Path) -> Image.Image:
     """Opens a picture as RGB, with its EXIF rotation applied and transparency made white."""
+    picture = open_with_alpha(file)
+    return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).convert("RGB")
+
+
+def open_with_alpha(file: Path) -> Image.Image:
     try:
         with Image.open(file) as image:
             upright = ImageOps.exif_transpose(image)
             if upright.mode.startswith("I"):  # Pillow would clip 16 bits, not scale them
                 upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
-            upright = upright.convert("RGBA")
+            return upright.convert("RGBA")
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         why = getattr(error, "strerror", None) or first_line(error)
         raise StoryloomError(f"Cannot read {file}: {why}.") from None
-    white = Image.new("RGBA", upright.size, "white")
-    return Image.alpha_composite(white, upright).convert("RGB")
 
 
 def padded(image: Image.Image, size: tuple[int, int]) -> Image.Image:

@@ -20,6 +20,7 @@ STEPS: dict[str, type[steps.Step]] = {
     "consistory": steps.Consistory,
     "storydiffusion": steps.StoryDiffusion,
     "anchor": steps.Anchor,
+    "reference": steps.ReferencePictures,
 }
 SHARING_STEPS = ("consistory", "storydiffusion", "anchor")
 _SWITCH = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
@@ -51,6 +52,8 @@ class Method(steps.Step):
     """Attend to a random part of the first scenes."""
     anchor: steps.Anchor | None = None
     """Attend to each character's portrait, and trace it."""
+    reference: steps.ReferencePictures | None = None
+    """Give the model the portraits as reference pictures."""
 
     plugin: PluginChoice | None = None
     """A method that another package adds. It is chosen by name, and not with `set`."""
@@ -65,6 +68,9 @@ class Method(steps.Step):
     def _shares_in_one_way(self) -> Self:
         if len(on := list(filter(self.uses, SHARING_STEPS))) > 1:
             raise ValueError(f"{on[0]} and {on[1]} both share attention. Set one of them off.")
+        if self.reference and (on or self.window > 1):
+            other = on[0] if on else "a window of several scenes"
+            raise ValueError(f"reference cannot be combined with {other}.")
         return self
 
     @staticmethod
@@ -208,5 +214,9 @@ PRESETS: dict[str, tuple[Method, str]] = {
     "anchor": (
         Method(noise="scene", anchor=steps.Anchor()),
         "Ours: each scene takes after a portrait of each of its characters.",
+    ),
+    "reference": (
+        Method(noise="scene", reference=steps.ReferencePictures()),
+        "The model is shown the portraits. The default on klein and Kontext.",
     ),
 }

@@ -108,6 +108,10 @@ class Anchor(Step):
     """Likeness against freedom. At 0.5 or less scenes only attend, and are not traced."""
 
 
+class ReferencePictures(Step):
+    """This step has no settings: the model was trained to keep what it is shown."""
+
+
 class Consistory(Step):
     anchors: int = Field(2, ge=1, le=4)
     """How many of the first scenes the others attend to."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from storyloom.errors import StoryloomError, excerpt, listed, warn
 from storyloom.methods import PRESETS, Method
 from storyloom.methods.method import SHARING_STEPS
+from storyloom.planning.portraits import Portraits
 from storyloom.planning.scenes import same_cast_groups
 from storyloom.planning.shot import Shot
 from storyloom.planning.spec import Feature, ModelSpec
@@ -26,10 +27,13 @@ def check_supported(story: Story, spec: ModelSpec, method: Method) -> None:
         name = next((name for name, preset in presets.items() if preset == method), step)
         able = ", ".join(n for n, preset in presets.items() if not _unsupported_step(preset, spec))
         raise StoryloomError(f"{name} cannot run on {spec.family}. --method can be: {able}.")
-    characters = story.characters.values()
+    # `reference` uses a character's reference picture as its portrait.
+    has_references = not method.reference and any(c.reference for c in story.characters.values())
+    if has_references and spec.defaults.max_references:
+        raise StoryloomError(f"On {spec.family}, a reference picture needs --method reference.")
     for name, feature, used in (
         ("FreeU", Feature.FREEU, settings.freeu),
-        ("A reference picture", Feature.IP_ADAPTER, any(c.reference for c in characters)),
+        ("A reference picture", Feature.IP_ADAPTER, has_references),
         ("A control picture", Feature.CONTROLNET, any(s.control for s in story.scenes)),
     ):
         if used and feature not in spec.features:
@@ -37,6 +41,8 @@ def check_supported(story: Story, spec: ModelSpec, method: Method) -> None:
 
 
 def _unsupported_step(method: Method, spec: ModelSpec) -> str | None:
+    if method.reference and not spec.defaults.max_references:
+        return "reference"
     if Feature.SHARED_ATTENTION not in spec.features:
         for name in filter(method.uses, SHARING_STEPS):
             return name
@@ -44,6 +50,8 @@ def _unsupported_step(method: Method, spec: ModelSpec) -> str | None:
         return None
     if method.ipca.form == "concat":  # in joint attention a row of zeros is not a key of zeros
         return "ipca.form=concat"
+    if Feature.KEY_BIAS in spec.features:
+        return None
     if Feature.REPEATED_ROWS not in spec.features:
         return "ipca"
     if method.ipca.weight not in range(1, 9):
@@ -53,7 +61,7 @@ def _unsupported_step(method: Method, spec: ModelSpec) -> str | None:
 
 def warn_of_settings(story: Story, shots: Sequence[Shot], spec: ModelSpec) -> None:
     method, sampling = shots[0].method, shots[0].sampling
-    if spec.guidance_kind == "none" and story.settings.guidance:
+    if spec.guidance_kind == "none" and sampling.guidance not in (0, spec.defaults.guidance):
         warn("This model has no guidance, so --guidance has no effect.")
     if method.window > 1 and not (method.npr or method.svr or method.plugin):
         warn("Nothing singles a scene out of its window, so pictures will repeat. Set svr=on.")
@@ -89,8 +97,45 @@ def warn_of_cast(story: Story, method: Method) -> None:
             f"No other scene has the cast of {listed(map(story.label, alone), 3)}, so this method "
             "shares nothing with it. --method anchor works across casts."
         )
-    if not method.anchor and any(character.portrait for character in story.characters.values()):
-        warn("A character's `portrait` has no effect without --method anchor.")
-    has_references = any(character.reference for character in story.characters.values())
+
+
+def warn_of_pictures(portraits: Portraits, spec: ModelSpec) -> None:
+    """Warns of portraits, pictures and regions that the method or the model cannot use."""
+    story, method = portraits.story, portraits.method
+    characters, others = story.characters, story.places | story.things
+    named = {name for scene in story.resolved_scenes for name in scene.others}
+    if unnamed := [name for name in others if name not in named]:
+        warn(f"No prompt names {listed(map(excerpt, unnamed), 3)}, so no scene will show it.")
+    if method.reference:
+        for name, character in characters.items():
+            if character.reference and character.portrait:
+                warn(f"{excerpt(name)} has a `portrait`, so its `reference` is not used.")
+            elif character.reference and "weight" in character.reference.model_dump(
+                exclude_defaults=True
+            ):
+                warn(f"The weight of {excerpt(name)}'s `reference` has no effect on {spec.family}.")
+        limit = spec.defaults.max_references
+        if left_out := [
+            f"{portrait.label} in {story.label(index)}"
+            for index in range(len(story.scenes))
+            for portrait in portraits.in_scene(index)[limit:]
+        ]:
+            warn(
+                f"{spec.family} takes at most {limit} reference picture{'s' * (limit > 1)}, so "
+                f"words stand in for {listed(left_out, 3)}. The cast come first, then places and "
+                "things in the order named, then the style picture."
+            )
+        return
+    able = "reference" if spec.defaults.max_references else "anchor"
+    if not method.anchor and any(character.portrait for character in characters.values()):
+        warn(f"A character's `portrait` has no effect without --method {able}.")
+    if story.style_picture or any(other.picture for other in others.values()):
+        warn(
+            "The picture of a place, a thing or the style has no effect without --method "
+            "reference, which needs a model such as klein. Only the descriptions are used."
+        )
+    if any(other.seed is not None for other in others.values()):
+        warn("The seed of a place or a thing has no effect without --method reference.")
+    has_references = any(character.reference for character in characters.values())
     if not (method.anchor or has_references) and any(scene.regions for scene in story.scenes):
-        warn("Without --method anchor, `regions` only sets the order of the cast.")
+        warn(f"Without --method {able}, `regions` only sets the order of the cast.")

@@ -5,7 +5,14 @@ from collections.abc import Sequence
 from storyloom.errors import StoryloomError
 from storyloom.files.digests import Digests
 from storyloom.methods import Method
-from storyloom.planning.checks import check_supported, warn_of_cast, warn_of_settings
+from storyloom.planning.checks import (
+    check_supported,
+    warn_of_cast,
+    warn_of_pictures,
+    warn_of_settings,
+)
+from storyloom.planning.portrait_shots import portrait_shot
+from storyloom.planning.portraits import Portraits
 from storyloom.planning.prompt import Prompt, window
 from storyloom.planning.scenes import same_cast_groups, scene_shots, with_leads
 from storyloom.planning.shot import Shot
@@ -19,20 +26,28 @@ def plan(
 ) -> list[Shot]:
     """One shot for each scene. Raises for what cannot be drawn, and warns of what is doubtful."""
     check_supported(story, spec, method)
-    shots = scene_shots(story, spec.defaults, method, digests or Digests())
+    digests, portraits = digests or Digests(), Portraits(story, method, spec.defaults)
+    shots = scene_shots(story, spec.defaults, method, digests)
     spec.check_sampling(shots[0].sampling)
-    check_wording(story, spec, method)
-    for group in same_cast_groups(story):
-        identity = story.identity(group[0])
+    check_wording(story, spec)
+    # `anchor` also encodes the description of a portrait that it does not draw.
+    for portrait in (portraits.by_id if method.anchor else portraits.to_draw).values():
+        text = portrait_shot(portraits, portrait, spec.defaults, digests).prompt.text
+        if any(tokenizer.count(text) > tokenizer.limit for tokenizer in spec.tokenizers):
+            raise StoryloomError(f"T{portrait.label[1:]} does not fit. Shorten it.")
+    alone = [shot.prompt for shot in shots]
+    for group in [[k] for k in range(len(shots))] if method.reference else same_cast_groups(story):
+        identity = alone[group[0]].identity
         room = [tokenizer.limit - tokenizer.count(identity) for tokenizer in spec.tokenizers]
-        costs = [_token_counts(story, index, room, spec) for index in group]
+        costs = [_token_counts(story.label(index), alone[index], room, spec) for index in group]
         for place, index in enumerate(group):
             near = window(place, costs, room, method.window)
-            scenes = tuple(story.resolved_scenes[group[k]].words for k in near)
+            scenes = tuple(alone[group[k]].scenes[0] for k in near)
             prompt, target = Prompt(identity=identity, scenes=scenes), place - near.start
             shots[index] = shots[index].model_copy(update={"prompt": prompt, "target": target})
     warn_of_settings(story, shots, spec)
     warn_of_cast(story, method)
+    warn_of_pictures(portraits, spec)
     warn_of_wording(story, shots, spec)
     return with_leads(story, shots)
 
@@ -47,15 +62,21 @@ def window_numbers(story: Story, shots: Sequence[Shot]) -> dict[int, list[int]]:
     return numbers
 
 
-def _token_counts(story: Story, index: int, room: list[int], spec: ModelSpec) -> list[int]:
+def _token_counts(label: str, prompt: Prompt, room: list[int], spec: ModelSpec) -> list[int]:
     """A scene's length in each tokenizer's tokens. Raises if one has no room for it."""
-    counts = [tokenizer.count(story.resolved_scenes[index].words) for tokenizer in spec.tokenizers]
-    for count, free, tokenizer in zip(counts, room, spec.tokenizers, strict=True):
+    counts, [words] = [], prompt.scenes
+    for free, tokenizer in zip(room, spec.tokenizers, strict=True):
+        # With no identity, a scene may be the first of its window or follow another.
+        count = max(
+            tokenizer.count_after_text(words), 0 if prompt.identity else tokenizer.count(words)
+        )
         if count > free:
             identity = tokenizer.limit - free
+            added = "the chat template" if tokenizer.is_chat_model else "the start and end tokens"
             raise StoryloomError(
-                f"{story.label(index)} does not fit: its {count} tokens and the {identity} of its "
+                f"{label} does not fit: its {count} tokens and the {identity} of its "
                 f"style and cast make {count + identity}, and the limit is {tokenizer.limit} "
-                f"({tokenizer.length} with the start and end tokens). Shorten one of them."
+                f"({tokenizer.length} with {added}). Shorten one of them."
             )
+        counts.append(count)
     return counts

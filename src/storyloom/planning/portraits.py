@@ -1,75 +1,118 @@
-"""Makes the shots of the characters' portraits, and ties scenes to the portraits that they use."""
+"""Works out which portraits a story needs, and which of them each picture is drawn from."""
 
-from collections.abc import Mapping, Sequence
-from itertools import takewhile
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from PIL.Image import Image
 
 from storyloom.errors import StoryloomError, excerpt
-from storyloom.files.digests import Digests
-from storyloom.files.pictures import open_picture, pixel_digest
+from storyloom.files.pictures import open_picture
 from storyloom.methods import Method
-from storyloom.methods.steps import Anchor
-from storyloom.planning.adapters import references
-from storyloom.planning.prompt import Prompt
-from storyloom.planning.scenes import story_sampling, subject
-from storyloom.planning.shot import ModelDefaults, Shot, Subject
+from storyloom.planning.shot import ModelDefaults, PictureId, Shot
 from storyloom.story import Story
-from storyloom.story.regions import WHOLE
+from storyloom.story.noun_phrases import noun_span
+
+_OUTFIT_ONLY = re.compile(r"(?:in|with|wearing|dressed|holding|carrying) ", re.IGNORECASE)
 
 
-def portrait_names(story: Story, method: Method) -> list[str]:
-    """The characters who need a portrait: with `anchor`, all who are in a scene."""
-    seen = {name for resolved in story.resolved_scenes for name in resolved.cast}
-    return [name for name in story.characters if name in seen and method.anchor]
+@dataclass(frozen=True)
+class Portrait:
+    """A picture that shows how one character, place or thing looks, or the story's style."""
+
+    name: str
+    kind: Literal["character", "place", "thing", "style"]
+    description: str
+    file: str | None = None
+    """The user's own picture. Without one, the portrait is drawn."""
+    seed: int | None = None
+    main: "Portrait | None" = None
+    """For a character in another outfit, the main portrait that this variant is made from."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}: {self.description}" if self.main else self.name
+
+    @property
+    def label(self) -> str:
+        return (
+            "the style picture" if self.kind == "style" else f"the portrait of {excerpt(self.id)}"
+        )
 
 
-def given_portraits(story: Story, method: Method) -> dict[str, Image]:
-    """The portraits that the story gives as files, by name."""
+class Portraits:
+    """A story's portraits under one method. Only `anchor` and `reference` have any."""
+
+    def __init__(self, story: Story, method: Method, defaults: ModelDefaults) -> None:
+        self.story, self.method, self._limit = story, method, defaults.max_references
+        style = method.reference and story.style_picture
+        self._style = [Portrait("style picture", "style", "", style)] if style else []
+        used = [p for index in range(len(story.scenes)) for p in self.inputs(index)]
+        inputs = [p for portrait in used if not portrait.file for p in self.inputs(portrait)]
+        needed = {portrait.id: portrait for portrait in (*used, *inputs)}
+        names = (*story.characters, *story.places, *story.things)
+        self.by_id = {name: needed[name] for name in names if name in needed} | needed
+        """All that are needed. Each variant comes after its main portrait."""
+        self.to_draw = {key: portrait for key, portrait in self.by_id.items() if not portrait.file}
+
+    def named(self, name: str) -> Portrait:
+        """The main portrait of a character, place or thing, whether or not a scene needs it."""
+        story = self.story
+        if character := story.characters.get(name):
+            file = character.portrait
+            if self.method.reference and character.reference:
+                file = file or character.reference.picture
+            return Portrait(name, "character", character.description, file, character.seed)
+        other = story.places.get(name) or story.things[name]
+        kind: Literal["place", "thing"] = "place" if name in story.places else "thing"
+        return Portrait(name, kind, other.description, other.picture, other.seed)
+
+    def in_scene(self, index: int) -> list[Portrait]:
+        """All that a scene could use, most important first: its cast, places and things, style."""
+        scene = self.story.resolved_scenes[index]
+        if not self.method.reference:
+            return [self.named(name) for name in scene.cast if self.method.anchor]
+        cast = map(self._in_outfit, scene.cast, scene.descriptions)
+        return [*cast, *map(self.named, scene.others), *self._style]
+
+    def inputs(self, picture: PictureId | Portrait) -> list[Portrait]:
+        """The portraits that a scene or a portrait is drawn from, up to the model's limit."""
+        if isinstance(picture, int):
+            wanted = self.in_scene(picture)
+        else:
+            main = (self.by_id[picture] if isinstance(picture, str) else picture).main
+            wanted = [main, *self._style] if main else self._style
+        return wanted[: self._limit] if self.method.reference else wanted
+
+    def with_inputs(
+        self, picture: PictureId | Portrait, shot: Shot, digests: Mapping[str, str]
+    ) -> Shot:
+        """The shot of that picture, tied to its portraits. `digests` is keyed by their ids."""
+        inputs = tuple(digests.get(portrait.id, "") for portrait in self.inputs(picture))
+        if self.method.reference or not inputs:
+            return shot.model_copy(update={"images": inputs})
+        pairs = zip(shot.cast, inputs, strict=True)
+        cast = tuple(subject.model_copy(update={"portrait": digest}) for subject, digest in pairs)
+        return shot.model_copy(update={"cast": cast})
+
+    def _in_outfit(self, name: str, description: str) -> Portrait:
+        main = self.named(name)
+        if description == main.description:
+            return main
+        if _OUTFIT_ONLY.match(description):  # `in pyjamas` becomes `a grey otter in pyjamas`
+            description = f"{main.description[: noun_span(main.description)[1]]} {description}"
+        return replace(main, description=description, file=None, main=main)
+
+
+def open_given(portraits: Iterable[Portrait]) -> dict[str, Image]:
+    """Opens those of the portraits that are the user's own files, and returns them by id."""
     pictures = {}
-    for name in portrait_names(story, method):
-        if file := story.characters[name].portrait:
+    for portrait in portraits:
+        if portrait.file:
             try:
-                pictures[name] = open_picture(Path(file))
+                pictures[portrait.id] = open_picture(Path(portrait.file))
             except StoryloomError as error:
-                raise StoryloomError(f"The portrait of {excerpt(name)}: {error}") from None
+                raise StoryloomError(f"T{portrait.label[1:]}: {error}") from None
     return pictures
-
-
-def portrait_shot(story: Story, name: str, defaults: ModelDefaults, digests: Digests) -> Shot:
-    """A character alone. Its method is fixed, so that tuning `anchor` does not make it stale."""
-    character, sampling = story.characters[name], story_sampling(story, defaults)
-    description = character.description
-    earlier = takewhile(name.__ne__, story.characters)
-    twins = sum(story.characters[other].description == description for other in earlier)
-    shot = Shot(
-        prompt=Prompt(identity=f"{story.style} {description}".strip(), scenes=("",)),
-        method=Method(anchor=Anchor()),
-        sampling=sampling,
-        cast=(subject(description, description, len(story.style) + bool(story.style), WHOLE),),
-        references=references(story, [name], [WHOLE], defaults, digests),
-    )
-    seed = sampling.seed + twins if character.seed is None else character.seed
-    # A portrait is never a draft, or finishing the story would change the character.
-    return shot.with_seed(seed).at_full_steps
-
-
-def with_portrait_digests(story: Story, shots: list[Shot], digests: dict[str, str]) -> list[Shot]:
-    """The scenes' shots, with each subject given the digest that `digests` has for its name."""
-
-    def cast(shot: Shot, names: Sequence[str]) -> tuple[Subject, ...]:
-        pairs = zip(shot.cast, names, strict=False)
-        return tuple(s.model_copy(update={"portrait": digests.get(name, "")}) for s, name in pairs)
-
-    pairs = zip(shots, story.resolved_scenes, strict=True)
-    return [shot.model_copy(update={"cast": cast(shot, scene.cast)}) for shot, scene in pairs]
-
-
-def with_portrait_pictures(
-    story: Story, shots: Sequence[Shot], portraits: Mapping[str, Image]
-) -> tuple[list[Shot], dict[str, Image]]:
-    """Given portraits by name, returns the shots that use them and the portraits by digest."""
-    digests = {name: pixel_digest(image) for name, image in portraits.items()}
-    by_digest = {digests[name]: image for name, image in portraits.items()}
-    return with_portrait_digests(story, list(shots), digests), by_digest

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from storyloom.files.digests import Digests
 from storyloom.methods import Method
 from storyloom.planning.adapters import control, references
+from storyloom.planning.portraits import Portraits
 from storyloom.planning.prompt import Prompt
-from storyloom.planning.shot import ModelDefaults, Sampling, Shot, Subject
+from storyloom.planning.reference_prompts import scene_prompt
+from storyloom.planning.shot import AdapterInput, ModelDefaults, Sampling, Shot, Subject
 from storyloom.story import Story
-from storyloom.story.cast import noun_span
+from storyloom.story.noun_phrases import noun_span
 from storyloom.story.regions import WHOLE, Box, columns
 
 DEFAULT_SEED = 42
@@ -20,16 +22,23 @@ def scene_shots(
 ) -> list[Shot]:
     """A shot for each scene, with no other scene in its prompt and no portrait yet."""
     common, shots = story_sampling(story, defaults), []
+    portraits = Portraits(story, method, defaults)
     for index, scene in enumerate(story.scenes):
         resolved = story.resolved_scenes[index]
         overrides = scene.model_dump(include={"seed", "negative"}, exclude_none=True)
         regions = list(resolved.regions) or columns(len(resolved.cast))
+        for_ip_adapter: tuple[AdapterInput, ...] = ()
+        if method.reference:
+            prompt = scene_prompt(story, index, portraits)
+        else:
+            prompt = Prompt(identity=story.identity(index), scenes=(resolved.words,))
+            for_ip_adapter = references(story, resolved.cast, regions, defaults, digests)
         shot = Shot(
-            prompt=Prompt(identity=story.identity(index), scenes=(resolved.words,)),
+            prompt=prompt,
             method=method,
             sampling=common.model_copy(update=overrides),
             cast=_subjects(story, index, regions, method),
-            references=references(story, resolved.cast, regions, defaults, digests),
+            references=for_ip_adapter,
             control=control(story, index, defaults, digests),
         )
         if scene.seed is None:

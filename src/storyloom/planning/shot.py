@@ -5,12 +5,12 @@ import hashlib
 from pydantic import Field
 
 from storyloom.files.record import Record
-from storyloom.methods import Method
+from storyloom.methods import DEFAULT_METHOD, Method
 from storyloom.planning.prompt import Prompt
 from storyloom.story.regions import WHOLE, Box
 
 PictureId = int | str
-"""A scene by its index, or a portrait by its character's name."""
+"""A scene by its index, or a portrait by its `Portrait.id`."""
 
 
 class ModelDefaults(Record):
@@ -21,6 +21,12 @@ class ModelDefaults(Record):
     guidance: float
     guides: dict[str, str] = Field(default_factory=dict)
     """The usual IP-Adapter, and the usual ControlNet for each kind of control."""
+    max_references: int = 0
+    """How many reference pictures the model itself takes."""
+
+    @property
+    def method(self) -> str:
+        return "reference" if self.max_references else DEFAULT_METHOD
 
 
 class Sampling(Record):
@@ -67,6 +73,13 @@ class Subject(Record):
     """The digest of its portrait's pixels."""
 
 
+class Inpaint(Record):
+    """The picture to keep, and the mask of the part to draw again, each by its digest."""
+
+    picture: str
+    mask: str
+
+
 class Shot(Record):
     prompt: Prompt
     target: int = 0
@@ -79,6 +92,9 @@ class Shot(Record):
     """The earlier scenes that it attends to."""
     references: tuple[AdapterInput, ...] = ()
     control: AdapterInput | None = None
+    images: tuple[str, ...] = ()
+    """The digests of the reference pictures that the model itself takes, in order."""
+    inpaint: Inpaint | None = None
 
     @property
     def scene_prompt(self) -> Prompt:

@@ -20,6 +20,8 @@ class Feature(Enum):
     """The denoiser reads all encoders' rows side by side, and any key can be given a bias."""
     REPEATED_ROWS = auto()
     """Text rows have no position, so a row given twice counts twice in attention."""
+    KEY_BIAS = auto()
+    """Joint attention takes a mask, which can give any text row a bias."""
     SHARED_ATTENTION = auto()
     """Self-attention can also attend to tokens recorded from another picture."""
     PREDICTION_TYPE = auto()
@@ -27,6 +29,7 @@ class Feature(Enum):
     FREEU = auto()
     IP_ADAPTER = auto()
     CONTROLNET = auto()
+    INPAINTING = auto()
 
 
 @dataclass(frozen=True)

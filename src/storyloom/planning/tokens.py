@@ -25,6 +25,8 @@ class Tokenizer:
     """How many tokens the pipeline puts before and after the text."""
     expand_inversions: Callable[[str], str] | None = None
     """Writes out every token of each textual inversion, if the encoder takes those."""
+    is_chat_model: bool = False
+    """Whether the tokens round the text are a chat template. Such models read many languages."""
 
     @property
     def limit(self) -> int:
@@ -47,10 +49,16 @@ class Tokenizer:
 
     @property
     def control_tokens(self) -> tuple[str, ...]:
+        if self.is_chat_model:
+            return tuple(self.backend.get_added_vocab())
         return tuple(filter(None, (self.backend.bos_token, self.backend.eos_token)))
 
     def count(self, text: str) -> int:
         return len(self._token_starts(self._as_tokenized(text)))
+
+    def count_after_text(self, text: str) -> int:
+        """A word that follows a space can be other tokens than the same word at the start."""
+        return self.count(f" {text}")
 
     def spans(self, prompt: Prompt) -> Spans:
         """Spans come from character offsets, so that repeated words cannot mislead them."""

@@ -5,8 +5,6 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 
 from storyloom.errors import StoryloomError, excerpt, listed, warn
-from storyloom.methods import Method
-from storyloom.planning.portraits import portrait_names
 from storyloom.planning.shot import Shot
 from storyloom.planning.spec import ModelSpec
 from storyloom.story import Story
@@ -20,22 +18,27 @@ _WEB_UI_SYNTAX = {
 }
 
 
-def check_wording(story: Story, spec: ModelSpec, method: Method) -> None:
+def check_wording(story: Story, spec: ModelSpec) -> None:
     negatives = _negatives(story)
+    check_lengths(negatives, spec)
+    check_control_tokens(_positives(story) | negatives, spec)
+
+
+def check_lengths(texts: Mapping[str, str], spec: ModelSpec) -> None:
+    """`texts` is keyed by how messages name them, here and below."""
     for tokenizer in spec.tokenizers:
-        for name, text in negatives.items():
+        for name, text in texts.items():
             if (count := tokenizer.count(text)) > tokenizer.limit:
                 raise StoryloomError(
                     f"{name} has {count} tokens, and the limit is {tokenizer.limit}. Shorten it."
                 )
-        for name, text in (_positives(story) | negatives).items():
-            for token in tokenizer.control_tokens:
-                if token in text.lower():
-                    raise StoryloomError(f"{name} has {token}, the encoder's own mark. Remove it.")
-        for name in portrait_names(story, method):
-            words = f"{story.style} {story.characters[name].description}"
-            if tokenizer.count(words) > tokenizer.limit:
-                raise StoryloomError(f"The portrait of {excerpt(name)} does not fit. Shorten it.")
+
+
+def check_control_tokens(texts: Mapping[str, str], spec: ModelSpec) -> None:
+    for token in {token for tokenizer in spec.tokenizers for token in tokenizer.control_tokens}:
+        for name, text in texts.items():
+            if token in text.lower():
+                raise StoryloomError(f"{name} has {token}, the encoder's own mark. Remove it.")
 
 
 def warn_of_wording(story: Story, shots: Sequence[Shot], spec: ModelSpec) -> None:
@@ -52,11 +55,17 @@ def warn_of_wording(story: Story, shots: Sequence[Shot], spec: ModelSpec) -> Non
     for word in tokenizer.added_words:
         if not any(word.lower() in text.lower() for text in texts.values()):
             warn(f"No prompt has {excerpt(word)}, so its embedding goes unused.")
+    warn_of_misreading(texts, spec)
+
+
+def warn_of_misreading(texts: Mapping[str, str], spec: ModelSpec) -> None:
+    tokenizer = spec.tokenizers[0]
     for pattern, instead in _WEB_UI_SYNTAX.items():
         if found := {name: hit[0] for name, t in texts.items() if (hit := re.search(pattern, t))}:
             example = excerpt(next(iter(found.values())))
             warn(f"{example} in {listed(found, 3)} is read as plain text. {instead}")
-    _warn_of_other_languages(texts)
+    if not tokenizer.is_chat_model:
+        _warn_of_other_languages(texts)
     if (known_words := tokenizer.known_words) is not None:
         words = (word for text in texts.values() for word in re.findall(r"[^\W_]+", text.lower()))
         if unknown := dict.fromkeys(word for word in words if word not in known_words):

@@ -27,12 +27,16 @@ def project_book(project: Project) -> Book:
         raise StoryloomError(f"There is no picture yet for {listed(missing, 3)}. Draw it first.")
     if stale:
         warn(f"The picture is out of date for {listed(stale, 3)}. Draw again to mend that.")
-    shown = ((story.label(k), state.shown) for k, state in enumerate(states))
-    if drafts := [label for label, take in shown if take and take.recipe.shot.is_draft]:
-        warn(f"The picture is only a draft for {listed(drafts, 3)}.")
-    project.frames.warn_of_edits()
-    for scene, state in zip(story.scenes, states, strict=True):
+    drafts = []
+    for index, (scene, state) in enumerate(zip(story.scenes, states, strict=True)):
         assert state.shown
-        alt = state.shown.recipe.shot.scene_prompt.text
+        shot = state.shown.recipe and state.shown.recipe.shot
+        if shot and shot.is_draft:
+            drafts.append(story.label(index))
+        # The prompts of `reference` speak of numbered pictures that a reader does not see.
+        describes = shot and not shot.method.reference
+        alt = shot.scene_prompt.text if shot and describes else story.scene_text(index)
         pages.append(Page(state.shown.file, scene.caption or "", scene.prompt, alt))
+    if drafts:
+        warn(f"The picture is only a draft for {listed(drafts, 3)}.")
     return Book(story.title, tuple(pages), project.manifest.metadata)

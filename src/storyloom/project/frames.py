@@ -1,10 +1,11 @@
 """Maintains `frames/`, which holds a copy of the take that each scene shows, in story order."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from storyloom.errors import listed, warn
+from storyloom.errors import warn
 from storyloom.export.png import without_text
 from storyloom.files import atomic
 
@@ -37,14 +38,17 @@ class Frames:
             if int(file.stem) > scenes:
                 self.show(int(file.stem) - 1, None)
 
-    def warn_of_edits(self) -> None:
+    def edited(self, keys: Sequence[str]) -> dict[int, Path]:
+        """Returns the frames that are no copy of any take, given each scene's folder of takes."""
         # Frames are read before takes, since a running draw writes each take before its frame.
-        digests = {file: _digest(file.read_bytes()) for file in self._files()}
-        if edited := [file for file, digest in digests.items() if not self._is_a_take(digest)]:
-            warn(
-                f"{listed(edited, 3)} was changed outside storyloom. Exports use the picture as "
-                "drawn, and the next draw moves yours to edited/."
-            )
+        unmatched = {}
+        for file in self._files():
+            if 0 <= (index := int(file.stem) - 1) < len(keys):
+                frame = without_text(file.read_bytes())
+                takes = (self._project / "takes" / keys[index]).glob("*.png")
+                if not any(without_text(take.read_bytes()) == frame for take in takes):
+                    unmatched[index] = file, _digest(frame)
+        return {k: file for k, (file, digest) in unmatched.items() if not self._is_a_take(digest)}
 
     def _files(self) -> list[Path]:
         return sorted(self.folder.glob(f"{'[0-9]' * 4}.png"))

@@ -12,7 +12,7 @@ from storyloom.files.record import Record
 from storyloom.project.model_info import ModelInfo
 from storyloom.story import Settings, Story
 
-FORMAT = 1
+FORMAT = 2
 NAME = "storyloom.json"
 
 
@@ -54,7 +54,7 @@ class Manifest(Record):
     shelf: tuple[Slot, ...] = ()
     """The slots of scenes that were removed from the story, kept in case they are restored."""
     portraits: tuple[Slot, ...] = ()
-    """A slot for each character that has ever needed a portrait, with its name as the id."""
+    """A slot for each portrait that the story has ever needed, under the portrait's id."""
 
 
 def load(folder: Path) -> Manifest:
@@ -72,7 +72,8 @@ def load(folder: Path) -> Manifest:
             f"{folder} has project format {version}, and this storyloom reads up to {FORMAT}. "
             "Upgrade storyloom to open it."
         )
-    return Manifest.parse(data, lambda _: damaged, stored=True)
+    # Format 2 only added keys, each with a default, so format 1 needs no other migration.
+    return Manifest.parse(data | {"format": FORMAT}, lambda _: damaged, stored=True)
 
 
 def save(folder: Path, manifest: Manifest) -> None:

@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import count
 
+from storyloom.planning.portraits import Portraits
 from storyloom.project.manifest import Slot
 from storyloom.story import Story
 
@@ -50,13 +51,14 @@ def match(
     return tuple(matched), tuple(unclaimed.values())
 
 
-def match_portraits(story: Story, names: Sequence[str], slots: Sequence[Slot]) -> tuple[Slot, ...]:
-    """Returns the old slots plus one for each new name. Renames are matched by description."""
-    by_name = {slot.id: slot for slot in slots}
-    for name in names:
-        description = story.characters[name].description
+def match_portraits(portraits: Portraits, slots: Sequence[Slot]) -> tuple[Slot, ...]:
+    """Returns the old slots plus one for each new portrait. Renames are matched by description."""
+    story, by_name = portraits.story, {slot.id: slot for slot in slots}
+    in_use = {*story.characters, *story.places, *story.things, *portraits.by_id}
+    for name, portrait in portraits.to_draw.items():
+        description = portrait.description
         if name not in by_name:
-            orphans = (slot for slot in by_name.values() if slot.id not in story.characters)
+            orphans = (slot for slot in by_name.values() if slot.id not in in_use)
             old = next((slot for slot in orphans if slot.prompt == description), None)
             keys = (hashlib.sha256(f"portrait {n}".encode()).hexdigest()[:8] for n in count())
             used = {slot.key for slot in by_name.values()}

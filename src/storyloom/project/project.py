@@ -7,12 +7,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Self
 
+from PIL.Image import Image
+
 from storyloom.errors import StoryloomError, excerpt, listed, warn
 from storyloom.export.png import without_text
 from storyloom.files import atomic
 from storyloom.files.digests import Digests
 from storyloom.files.pictures import open_picture, pixel_digest
-from storyloom.planning.portraits import portrait_names, portrait_shot, with_portrait_digests
+from storyloom.planning.portrait_shots import portrait_shot
+from storyloom.planning.portraits import Portrait, Portraits
 from storyloom.planning.scenes import scene_shots
 from storyloom.planning.shot import PictureId, Shot
 from storyloom.project import manifest as manifests
@@ -22,8 +25,9 @@ from storyloom.project.manifest import Manifest, Slot
 from storyloom.project.matching import match, match_portraits
 from storyloom.project.model_info import ModelInfo, fingerprint
 from storyloom.project.origin import latest_manifest
+from storyloom.project.retouches import keep_retouches, retouched_frames
 from storyloom.project.state import SceneState, changes, state_of
-from storyloom.project.take import Recipe, Take, take_numbers, takes_in
+from storyloom.project.take import Take, next_number, own_take, read_take, takes_in
 
 
 class Project:
@@ -33,21 +37,19 @@ class Project:
     """
 
     def __init__(self, folder: Path, manifest: Manifest, story_file: Path | None = None) -> None:
-        slots, shelf = match(manifest.story, manifest.slots, manifest.shelf)
-        shelf = tuple(slot for slot in shelf if (folder / "takes" / slot.key).exists())
         self.folder, self.story_file, self.frames = folder, story_file, Frames(folder)
-        self.story = story = manifest.story.with_flags(manifest.flags, manifest.chance)
-        self._method = story.settings.chosen_method()
-        names = [n for n in portrait_names(story, self._method) if not story.characters[n].portrait]
-        portraits = match_portraits(story, names, manifest.portraits)
-        matched = {"slots": slots, "shelf": shelf, "portraits": portraits}
-        self.manifest = manifest.model_copy(update=matched)
-        picture_ids = (*names, *range(len(slots)))
-        self._update_states({which: takes_in(self._takes_folder(which)) for which in picture_ids})
+        self._pixel_digests: dict[Path, str] = {}
+        self._load(manifest)
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        """Opens a project for reading, and rereads its story file."""
+        """Opens a project and rereads its story file. It writes only to keep a retouched frame."""
+        if frames := retouched_frames(folder):
+            try:
+                with exclusive(folder):
+                    keep_retouches(folder)
+            except (StoryloomError, OSError) as error:
+                warn(f"{listed(frames.values(), 3)} was retouched, but is not used yet. {error}")
         return cls(folder, *latest_manifest(folder))
 
     @classmethod
@@ -55,14 +57,18 @@ class Project:
     def editing(cls, folder: Path) -> Iterator[Self]:
         manifests.load(folder)  # no lock file is left in a folder that is not a project
         with exclusive(folder):
-            yield cls.open(folder)
+            keep_retouches(folder)
+            yield cls(folder, *latest_manifest(folder))
 
     @classmethod
     @contextmanager
     def drawing(cls, folder: Path, wanted: Manifest, metadata: bool | None) -> Iterator[Self]:
         """Locks the folder and opens it with the manifest `wanted`, keeping any existing takes."""
         with exclusive(folder):
-            earlier = manifests.load(folder) if (folder / manifests.NAME).exists() else wanted
+            earlier = wanted
+            if (folder / manifests.NAME).exists():
+                keep_retouches(folder)
+                earlier = manifests.load(folder)
             slots = {name: getattr(earlier, name) for name in ("slots", "shelf", "portraits")}
             chosen = {"metadata": earlier.metadata if metadata is None else metadata}
             project = cls(folder, wanted.model_copy(update=slots | chosen))
@@ -71,8 +77,7 @@ class Project:
 
     def record_model(self, model: ModelInfo) -> None:
         """Records this model, and works out again which takes are stale."""
-        self.manifest = self.manifest.model_copy(update={"model": model})
-        self._update_states(self._all_takes())
+        self._load(self.manifest.model_copy(update={"model": model}))
 
     @property
     def picture_ids(self) -> tuple[PictureId, ...]:
@@ -80,19 +85,31 @@ class Project:
         return (*self.portraits, *range(len(self.scenes)))
 
     def find(self, typed: str) -> PictureId:
-        """Finds a scene by its number or id, or else a portrait by its character's name."""
-        names = {name.casefold(): name for name in self.story.characters}
+        """Finds a scene by its number or id, or else a portrait by its name or as `NAME@SCENE`."""
         try:
             return self.story.find(typed)
         except StoryloomError:
-            if (name := names.get(typed.casefold())) is None:
+            if (portrait := self._find_portrait(typed)) is None:
                 raise
-        if name not in self.portraits:
+        if portrait not in self.portraits:
             raise StoryloomError(
-                f"{excerpt(name)} has no portrait among the takes. One is drawn only by --method "
-                "anchor, for a character who is in a scene and has no `portrait` file."
+                f"{excerpt(portrait)} has no portrait among the takes. One is drawn only by "
+                "--method anchor or reference, for what is in a scene and has no file of its own."
             )
-        return name
+        return portrait
+
+    def _find_portrait(self, typed: str) -> str | None:
+        story, plan = self.story, self.portrait_plan
+        ids = (*story.characters, *story.places, *story.things, *plan.by_id)
+        if found := next((key for key in ids if key.casefold() == typed.casefold()), None):
+            return found
+        name, at, scene = typed.rpartition("@")
+        in_scene = plan.in_scene(story.find(scene)) if at else []
+        return next((p.id for p in in_scene if p.name.casefold() == name.casefold()), None)
+
+    def check_unlocked(self, which: PictureId) -> None:
+        if self.state(which).locked:
+            raise StoryloomError(f"{self.story.label(which)} is locked. Unlock it first.")
 
     def state(self, which: PictureId) -> SceneState:
         return self.scenes[which] if isinstance(which, int) else self.portraits[which]
@@ -102,31 +119,43 @@ class Project:
         return self._slot(which).key
 
     def portrait_files(self) -> dict[str, Path]:
-        """Returns each character's portrait: the story's own file, or else the take shown."""
-        names = portrait_names(self.story, self._method)
-        supplied = {name: self.story.characters[name].portrait for name in names}
-        drawn = {name: state.shown.file for name, state in self.portraits.items() if state.shown}
-        return {name: Path(file) for name, file in supplied.items() if file} | drawn
+        """Returns each portrait by id: the story's own file, or else the take shown."""
+        given = {key: Path(p.file) for key, p in self.portrait_plan.by_id.items() if p.file}
+        drawn = {key: state.shown.file for key, state in self.portraits.items() if state.shown}
+        return given | drawn
 
     def fresh_takes(self, index: int) -> list[Take]:
-        takes, wanted = self.scenes[index].takes, self._shots[index]
-        return [take for take in takes if not changes(take.recipe, wanted, self._fingerprint)]
+        """Returns the drawn takes of a scene that are not stale."""
+        drawn = (take for take in self.scenes[index].takes if not take.is_own)
+        return [t for t in drawn if not changes(t.recipe, self._shots[index], self._fingerprint)]
 
     def next_take(self, which: PictureId) -> int:
-        return max(take_numbers(self._takes_folder(which)), default=0) + 1
+        return next_number(self._takes_folder(which))
 
-    def add(self, which: PictureId, png: bytes, recipe: Recipe) -> None:
+    def add(self, which: PictureId, png: bytes) -> None:
         """Saves a new take. A retake clears the pick; a redraw keeps it, in case of an undo."""
-        number, picked = self.next_take(which), self._slot(which).picked
-        take = Take(number, self._takes_folder(which) / f"{number}.png", recipe)
-        atomic.write(take.file, png, self.folder)
+        file, picked = (
+            self._takes_folder(which) / f"{self.next_take(which)}.png",
+            self._slot(which).picked,
+        )
+        atomic.write(file, png, self.folder)
         self.frames.note_take(png)
-        if picked is not None and (recipe.shot.variation or picked == number):
+        take = read_take(file)
+        is_retake = take.recipe and take.recipe.shot.variation and take.parent is None
+        if picked is not None and (is_retake or picked == take.number):
             self._update_slot(which, picked=None, locked=False)
             manifests.save(self.folder, self.manifest)
         self._update_state(which, [*self.state(which).takes, take])
         for index in [which] if isinstance(which, int) else range(len(self.scenes)):
             self._write_frame(index)
+
+    def add_own(self, which: PictureId, image: Image) -> None:
+        """Makes the user's own picture a take, and picks it."""
+        self.save()  # the frames must be in the manifest's order before one is written
+        file, png = own_take(self._takes_folder(which), image)
+        if not file.exists():
+            self.add(which, png)
+        self.pick(which, int(file.stem))
 
     def recover_takes(self) -> None:
         """Copies to each undrawn scene any matching takes that are stored under another scene."""
@@ -135,7 +164,7 @@ class Project:
         removed = (takes_in(self.folder / "takes" / slot.key) for slot in self.manifest.shelf)
         by_inputs = defaultdict(list)
         for take in chain(*(state.takes for state in self.scenes), *removed):
-            if take.recipe.fingerprint == self._fingerprint:
+            if take.recipe and take.recipe.fingerprint == self._fingerprint:
                 by_inputs[take.recipe.shot.scene_inputs].append(take)
         shown = {self._shots[k] for k, state in enumerate(self.scenes) if state.status == "done"}
         picks = {(s.key, s.picked) for s in self.manifest.slots + self.manifest.shelf if s.picked}
@@ -145,7 +174,7 @@ class Project:
             copies = {}
             for take in by_inputs.pop(self._shots[index], ()):
                 copies[take.file.parent.name, take.number] = self.next_take(index)
-                self.add(index, take.file.read_bytes(), take.recipe)
+                self.add(index, take.file.read_bytes())
             for original in picks & copies.keys():
                 self.pick(index, copies[original])
                 manifests.save(self.folder, self.manifest)
@@ -176,26 +205,48 @@ class Project:
             self._write_frame(index)
         self.frames.trim(len(self.scenes))
 
+    def _load(self, manifest: Manifest) -> None:
+        """Matches the story's scenes and portraits to their folders of takes, and reads those."""
+        slots, shelf = match(manifest.story, manifest.slots, manifest.shelf)
+        shelf = tuple(slot for slot in shelf if (self.folder / "takes" / slot.key).exists())
+        self.story = story = manifest.story.with_flags(manifest.flags, manifest.chance)
+        defaults = manifest.model.defaults
+        self.portrait_plan = Portraits(
+            story, story.settings.chosen_method(defaults.method), defaults
+        )
+        portraits = match_portraits(self.portrait_plan, manifest.portraits)
+        matched = {"slots": slots, "shelf": shelf, "portraits": portraits}
+        self.manifest: Manifest = manifest.model_copy(update=matched)
+        picture_ids = (*self.portrait_plan.to_draw, *range(len(slots)))
+        self._update_states({which: takes_in(self._takes_folder(which)) for which in picture_ids})
+
     def _update_states(self, takes: Mapping[PictureId, Sequence[Take]]) -> None:
         story, model = self.story, self.manifest.model
         # The recorded digests keep takes up to date on a machine that lacks the model.
         file_digests, detected = Digests(model.digests), model.reading_for(story.settings)
         self._fingerprint = fingerprint(story.settings, file_digests, detected)
-        portraits = {}
-        for name in takes:
-            if isinstance(name, str):
-                shot = portrait_shot(story, name, model.defaults, file_digests)
-                portraits[name] = self._state(name, takes[name], shot)
+        plan, digests, portraits = self.portrait_plan, dict[str, str](), dict[str, SceneState]()
+        # Each portrait's digest is needed for the pictures that are drawn from it.
+        for portrait in sorted(plan.by_id.values(), key=lambda portrait: not portrait.file):
+            key, file = portrait.id, Path(portrait.file) if portrait.file else None
+            if file is None:
+                shot = portrait_shot(plan, portrait, model.defaults, file_digests)
+                portraits[key] = self._state(key, takes[key], plan.with_inputs(key, shot, digests))
+                file = shown.file if (shown := portraits[key].shown) else None
+            if file and (digest := self._pixel_digest(file, portrait)):
+                digests[key] = digest
         self.portraits: dict[str, SceneState] = portraits
-        digests = {}
-        for name, file in self.portrait_files().items():
-            try:
-                digests[name] = pixel_digest(open_picture(file))
-            except StoryloomError as error:
-                warn(f"{error} So scenes with {excerpt(name)} may be out of date.")
-        shots = scene_shots(story, model.defaults, self._method, file_digests)
-        self._shots = with_portrait_digests(story, shots, digests)
+        shots = scene_shots(story, model.defaults, plan.method, file_digests)
+        self._shots = [plan.with_inputs(k, shot, digests) for k, shot in enumerate(shots)]
         self.scenes = [self._state(k, takes[k], wanted) for k, wanted in enumerate(self._shots)]
+
+    def _pixel_digest(self, file: Path, portrait: Portrait) -> str | None:
+        if file not in self._pixel_digests:
+            try:
+                self._pixel_digests[file] = pixel_digest(open_picture(file))
+            except StoryloomError as error:
+                warn(f"{error} So scenes with {excerpt(portrait.name)} may be out of date.")
+        return self._pixel_digests.get(file)
 
     def _all_takes(self) -> dict[PictureId, Sequence[Take]]:
         return {w: self.state(w).takes for w in self.picture_ids}

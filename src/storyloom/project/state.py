@@ -29,6 +29,12 @@ class SceneState:
     def needs_drawing(self) -> bool:
         return self.status != "done" and not self.locked
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether `--best-of` must leave it: it is locked, the user's own, or an up-to-date fix."""
+        by_hand = self.shown is not None and (self.shown.is_own or self.shown.parent is not None)
+        return self.locked or (by_hand and not self.changes)
+
 
 def state_of(
     slot: Slot, takes: Sequence[Take], wanted: Shot, fingerprint: Fingerprint
@@ -36,15 +42,19 @@ def state_of(
     """Shows a locked take, else an up-to-date one (picked, then newest), else a stale one."""
     picked = [take for take in takes if take.number == slot.picked]
     locked = slot.locked and bool(picked)
-    candidates = picked if locked else [*picked, *reversed(takes)]
+    # The user's own picture counts only while it is picked, or it would outlast every redraw.
+    drawn = [take for take in takes if not take.is_own] or takes
+    candidates = picked if locked else [*picked, *reversed(drawn)]
     fresh = (take for take in candidates if not changes(take.recipe, wanted, fingerprint))
     shown = next(fresh, candidates[0] if candidates else None)
     differences = changes(shown.recipe, wanted, fingerprint) if shown else []
     return SceneState(takes, shown, differences, locked)
 
 
-def changes(recipe: Recipe, wanted: Shot, fingerprint: Fingerprint) -> list[str]:
+def changes(recipe: Recipe | None, wanted: Shot, fingerprint: Fingerprint) -> list[str]:
     """Lists why a take is stale. Changes to the other scenes in its prompt do not count."""
+    if recipe is None:
+        return []
     unfinished = recipe.shot.is_draft and not wanted.is_draft  # a full take satisfies a draft
     drawn, wanted = recipe.shot.scene_inputs.at_full_steps, wanted.at_full_steps
     reasons = [
@@ -64,7 +74,9 @@ def changes(recipe: Recipe, wanted: Shot, fingerprint: Fingerprint) -> list[str]
         reasons.append("the method changed")
     elif drawn.prompt.identity == wanted.prompt.identity:
         pairs = list(zip(drawn.cast, wanted.cast, strict=False))
-        if any(now.portrait not in ("", was.portrait) for was, now in pairs):
+        digests = [(was.portrait, now.portrait) for was, now in pairs]
+        digests += zip(drawn.images, wanted.images, strict=False)
+        if any(now not in ("", was) for was, now in digests):
             reasons.append("a portrait changed")
         if any(was.region != now.region for was, now in pairs):
             reasons.append("the regions changed")

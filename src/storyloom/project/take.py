@@ -1,4 +1,4 @@
-"""A take is one drawn picture, stored as a PNG with the recipe for drawing it again."""
+"""A take is one picture of a scene. It is stored as a PNG that says how it was made."""
 
 import io
 import json
@@ -10,6 +10,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from storyloom.errors import first_line, warn
+from storyloom.files.pictures import pixel_digest
 from storyloom.files.record import Record
 from storyloom.methods.plugin import PluginInfo
 from storyloom.planning.shot import Shot
@@ -19,8 +20,18 @@ from storyloom.story.samplers import SAMPLERS
 _SAMPLERS = {SAMPLERS[name][0]: name for name in ("Euler a", "PLMS", "DPM++ 2M", "UniPC")}
 
 
+class Parent(Record):
+    """The take that a fix was made from."""
+
+    take: int
+    picture: str
+    """The digest of its pixels."""
+    recipe: "Recipe | None" = None
+    """How the picture was first drawn, before any fix. It is None for the user's own picture."""
+
+
 class Recipe(Record):
-    format: int = 1
+    format: int = 2
     shot: Shot
     model: str
     fingerprint: dict[str, str]
@@ -31,21 +42,53 @@ class Recipe(Record):
     compile: bool = False
     versions: dict[str, str]
     plugin: PluginInfo | None = None
+    parent: Parent | None = None
+
+
+class OwnPicture(Record):
+    """Stands in place of a recipe in a picture that the user added."""
+
+    format: int = 2
+    added: str
+    """The digest of its pixels."""
 
 
 @dataclass(frozen=True)
 class Take:
     number: int
     file: Path
-    recipe: Recipe
+    recipe: Recipe | None
+    """How it was drawn, before any fix. It is None for the user's own, which is never stale."""
+    parent: int | None = None
+    """The number of the take that it is a fix of."""
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it is the user's own picture, or a fix of one."""
+        return self.recipe is None
 
 
-def encode(image: Image.Image, recipe: Recipe) -> bytes:
+def encode(image: Image.Image, recipe: Recipe | None) -> bytes:
+    """Returns a take's PNG. With no recipe, it is marked as the user's own picture."""
     chunks, stream = PngInfo(), io.BytesIO()
-    chunks.add_text("parameters", parameters(recipe))
-    chunks.add_text("storyloom", recipe.model_dump_json(exclude_none=True))
+    if recipe:
+        chunks.add_text("parameters", parameters(recipe))
+    record = recipe or OwnPicture(added=pixel_digest(image))
+    chunks.add_text("storyloom", record.model_dump_json(exclude_none=True))
     image.save(stream, "PNG", pnginfo=chunks)
     return stream.getvalue()
+
+
+def read_take(file: Path) -> Take:
+    with Image.open(file) as image:
+        data = json.loads(image.info.get("storyloom", "null"))
+        image.verify()
+    if isinstance(data, dict) and "added" in data:
+        return Take(int(file.stem), file, None)
+    recipe = Recipe.parse(data)
+    if parent := recipe.parent:
+        return Take(int(file.stem), file, parent.recipe, parent.take)
+    return Take(int(file.stem), file, recipe)
 
 
 def takes_in(folder: Path) -> list[Take]:
@@ -54,14 +97,21 @@ def takes_in(folder: Path) -> list[Take]:
     for number in take_numbers(folder):
         file = folder / f"{number}.png"
         try:
-            with Image.open(file) as image:
-                recipe = Recipe.parse(json.loads(image.info.get("storyloom", "null")))
-                image.verify()
+            takes.append(read_take(file))
         except (OSError, SyntaxError, ValueError) as error:
             warn(f"{file} is damaged or was edited, and is passed over: {first_line(error)}.")
-        else:
-            takes.append(Take(number, file, recipe))
     return takes
+
+
+def own_take(folder: Path, image: Image.Image) -> tuple[Path, bytes]:
+    """Returns the file and PNG for the user's picture: a new take, unless it is one already."""
+    png, files = encode(image, None), [folder / f"{n}.png" for n in take_numbers(folder)]
+    same = (file for file in files if file.stat().st_size == len(png) and file.read_bytes() == png)
+    return next(same, folder / f"{next_number(folder)}.png"), png
+
+
+def next_number(folder: Path) -> int:
+    return max(take_numbers(folder), default=0) + 1
 
 
 def parameters(recipe: Recipe) -> str:

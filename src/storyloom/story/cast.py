@@ -4,23 +4,17 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import lru_cache
 
 from storyloom.errors import StoryloomError, excerpt, suggest
+from storyloom.story.noun_phrases import followed_by, noun_phrase, short_names, without_article
 from storyloom.story.regions import Box
 from storyloom.story.text import MAX_LENGTH
 
 # This leaves out Chinese and Japanese letters, since no space separates them from a name.
 _LETTER = r"[^\W\u2e80-\U0003ffff]"
 _JOINER = r"\s*(?:,\s*and\b|,|\band\b|&)\s*"
-_ARTICLE = re.compile(r"(?:a|an|the)\s+", re.IGNORECASE)
+_POSSESSIVE = re.compile(r"['\u2019]s\b")
 _INTRODUCED = re.compile(r"\b(?:a|an|the|little|big|young|old|baby|poor) $", re.IGNORECASE)
-# A description's opening noun phrase ends at the first match of this.
-_DETAIL = re.compile(
-    r"[.;(]|,?\s+(?:in|with|of|on|from|who|that|named|called|dressed|wearing|holding|carrying"
-    r"|\w+(?=\s+(?:a|an|the|his|her|its)\s))\b",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -30,24 +24,33 @@ class ResolvedScene:
     words: str
     regions: tuple[Box, ...] = ()
     """A box for each cast member, or none if the scene gives no regions."""
+    others: tuple[str, ...] = ()
+    """The places and things that the prompt names, in that order."""
 
 
 class Cast:
-    def __init__(self, descriptions: Mapping[str, str]) -> None:
-        self._descriptions = descriptions
+    """Finds a story's names in its text. `others` are its places and things."""
+
+    def __init__(
+        self, characters: Mapping[str, str], others: Mapping[str, str] | None = None
+    ) -> None:
+        self._descriptions, self._others = characters, others or {}
         self._by_casefold: dict[str, str] = {}
-        for name in descriptions:
-            if (first := self._by_casefold.setdefault(name.casefold(), name)) != name:
+        for name in (*characters, *self._others):
+            if first := self._by_casefold.get(name.casefold()):
                 raise StoryloomError(f"{excerpt(first)} and {excerpt(name)} are the same name.")
+            self._by_casefold[name.casefold()] = name
+        descriptions = {**characters, **self._others}
         # Story.of has no name for its character, so it uses the description as the name.
-        self._named = sorted((n for n, d in descriptions.items() if n != d), key=len, reverse=True)
+        named = (n for n, d in descriptions.items() if n != d or n in self._others)
+        self._named = sorted(named, key=len, reverse=True)
         spellings = "|".join(f"({_name_pattern(name)})" for name in self._named) or "(?!)"
         self._mention = re.compile(f"(?<!{_LETTER})(?:{spellings})(?!{_LETTER})")
         # `fox: a red fox` names a character by a word that the encoder understands.
         self._common_nouns = {
             name
             for name, description in descriptions.items()
-            if f" {_noun_phrase(description)}".casefold().endswith(f" {name.casefold()}")
+            if f" {noun_phrase(description)}".casefold().endswith(f" {name.casefold()}")
         }
         for name, description in descriptions.items():
             self.refuse_names(f"the description of {excerpt(name)}", description, allowed=name)
@@ -60,10 +63,10 @@ class Cast:
         regions: Mapping[str, Box],
     ) -> ResolvedScene:
         """Resolves a scene. Its cast is `listed`, else the only character, else those it names."""
-        changed = {self.find(name): description for name, description in overrides.items()}
-        boxes = {self.find(name): box for name, box in regions.items()}
+        changed = {self._character(name): description for name, description in overrides.items()}
+        boxes = {self._character(name): box for name, box in regions.items()}
         if listed is not None:
-            cast = tuple(dict.fromkeys(map(self.find, listed)))
+            cast = tuple(dict.fromkeys(map(self._character, listed)))
         else:
             only = self._descriptions if len(self._descriptions) == 1 else ()
             cast = tuple(dict.fromkeys((*self.names_in(prompt), *changed, *boxes, *only)))
@@ -80,13 +83,14 @@ class Cast:
                 raise StoryloomError(f"{excerpt(name)} is described here but is not in the cast.")
             self.refuse_names(f"the description of {excerpt(name)}", description, allowed=name)
         descriptions = {name: changed.get(name, self._descriptions[name]) for name in cast}
-        words, placed = self._without_names(prompt, descriptions), tuple(sorted(boxes.values()))
-        return ResolvedScene(cast, tuple(descriptions.values()), words, placed)
+        words = self.without_names(self._without_opening_names(prompt, cast), descriptions)
+        placed, others = tuple(sorted(boxes.values())), tuple(dict.fromkeys(self.others_in(prompt)))
+        return ResolvedScene(cast, tuple(descriptions.values()), words, placed, others)
 
     def find(self, typed: str) -> str:
-        """Returns a character's name as the story spells it, given that name in any case."""
+        """Returns a name as the story spells it, given that name in any case."""
         if typed.casefold() not in self._by_casefold:
-            advice = suggest(typed, self._descriptions)
+            advice = suggest(typed, self._by_casefold.values())
             raise StoryloomError(f"there is no character {excerpt(typed)}. {advice}")
         return self._by_casefold[typed.casefold()]
 
@@ -113,7 +117,22 @@ class Cast:
         return None
 
     def names_in(self, text: str) -> list[str]:
+        """Returns the characters that `text` names."""
+        return [name for name in self._mentioned(text) if name not in self._others]
+
+    def others_in(self, text: str) -> list[str]:
+        """Returns the places and things that `text` names."""
+        return [name for name in self._mentioned(text) if name in self._others]
+
+    def _mentioned(self, text: str) -> list[str]:
         return [name for match in self._mention.finditer(text) if (name := self._name(match))]
+
+    def _character(self, typed: str) -> str:
+        if (name := self.find(typed)) in self._others:
+            raise StoryloomError(
+                f"{excerpt(name)} is a place or a thing, not a character. Name it in the prompt."
+            )
+        return name
 
     def _name(self, match: re.Match[str]) -> str | None:
         """Returns the character that a match names: none for `an olive`, but maybe for `a fox`."""
@@ -121,31 +140,50 @@ class Cast:
         after_article = match[0].islower() and _text_before(match).endswith((" a ", " an "))
         return None if after_article and name not in self._common_nouns else name
 
-    def _without_names(self, prompt: str, cast: Mapping[str, str]) -> str:
-        """Replaces names with nouns. Opening names are dropped, as the descriptions come first."""
+    def _without_opening_names(self, prompt: str, cast: Sequence[str]) -> str:
+        """Drops the cast's names from the start of a prompt, as their descriptions come first."""
         names = "|".join(_name_pattern(name) for name in self._named if name in cast) or "(?!)"
         one = f"(?i:the )?(?:{names})"
         opening = re.match(rf"{one}(?:{_JOINER}{one})*[,:]?\s+(?!and\b|&)", prompt)
         if opening and set(self.names_in(opening[0])) == set(cast):
-            prompt = prompt[opening.end() :]
-        short, added = _short_names(cast), 0
+            return prompt[opening.end() :]
+        return prompt
 
-        def described(match: re.Match[str]) -> str:
-            nonlocal added
+    def without_names(
+        self, prompt: str, cast: Mapping[str, str], introductions: Mapping[str, str] | None = None
+    ) -> str:
+        """Replaces each name with a noun, given the descriptions of the scene's cast.
+
+        A name's first mention becomes its entry in `introductions`, if it has one. Otherwise, that
+        of a place or thing becomes its whole description.
+        """
+        named = {name: self._others[name] for name in self.others_in(prompt)}
+        short = short_names(named) | short_names(cast)
+        first_mentions, text, position = named | dict(introductions or {}), "", 0
+        for match in self._mention.finditer(prompt):
             name = self._name(match)
-            if name is None or name in self._common_nouns:
-                return match[0]
-            if name not in cast:
+            if name is None or (name in self._common_nouns and name not in first_mentions):
+                continue
+            if name not in short:
                 raise StoryloomError(
                     f"{excerpt(name)} is named in the prompt but is not in the cast. "
                     "Add them to the cast, or keep the name for the caption."
                 )
-            if (added := added + len(short[name]) + 4) > MAX_LENGTH:
+            phrase = f"the {short[name]}"
+            if not _POSSESSIVE.match(prompt, match.end()):
+                phrase = first_mentions.pop(name, phrase)
+            elif name in named and name not in (introductions or {}):
+                phrase = f"the {noun_phrase(named[name])}"
+            before, position = prompt[position : match.start()], match.end()
+            if name in self._common_nouns or (name in named and match[0].islower()):
+                text += followed_by(before, phrase)
+            else:
+                introduced = _INTRODUCED.search(_text_before(match))
+                text += before + (without_article(phrase) if introduced else phrase)
+            if len(text) - position > MAX_LENGTH:
                 message = f"with its names spelt out, it is over {MAX_LENGTH} characters."
                 raise StoryloomError(message)
-            return ("" if _INTRODUCED.search(_text_before(match)) else "the ") + short[name]
-
-        return self._mention.sub(described, prompt)
+        return text + prompt[position:]
 
 
 def _name_pattern(name: str) -> str:
@@ -158,29 +196,3 @@ def _name_pattern(name: str) -> str:
 def _text_before(match: re.Match[str]) -> str:
     start = match.start()
     return " " * (start < 10) + match.string[max(0, start - 10) : start].lower()
-
-
-def _short_names(cast: Mapping[str, str]) -> dict[str, str]:
-    """Shortens `a grey otter in a hat` to `otter`, or to `grey otter` if one word is ambiguous."""
-    phrases = {name: _noun_phrase(description) for name, description in cast.items()}
-    nouns = [phrase.rpartition(" ")[2] for phrase in phrases.values()]
-    return {
-        name: noun
-        if nouns.count(noun) == 1 and not re.search(r",| \w+(ing|ed)\b", phrase)
-        else phrase
-        for (name, phrase), noun in zip(phrases.items(), nouns, strict=True)
-    }
-
-
-def noun_span(description: str) -> tuple[int, int]:
-    """Returns the start and stop of the main noun: `otter` in `a grey otter in a hat`."""
-    phrase, article = _noun_phrase(description), _ARTICLE.match(description)
-    stop = description.index(phrase, article.end() if article else 0) + len(phrase)
-    return stop - len(phrase.rpartition(" ")[2]), stop
-
-
-@lru_cache(maxsize=256)
-def _noun_phrase(description: str) -> str:
-    article = _ARTICLE.match(description)
-    rest = description[article.end() :] if article else description
-    return _DETAIL.split(rest, maxsplit=1)[0].strip(" ,") or rest

@@ -151,5 +151,6 @@ class Settings(Record):
         """Returns a copy with `seed` if these settings ask for a random one, or else themselves."""
         return self.model_copy(update={"seed": seed}) if self.seed == RANDOM_SEED else self
 
-    def chosen_method(self) -> Method:
-        return preset_or_plugin(self.method or DEFAULT_METHOD).set(self.set)
+    def chosen_method(self, default: str = DEFAULT_METHOD) -> Method:
+        """Returns the method with its changes. `default` is the model's default method."""
+        return preset_or_plugin(self.method or default).set(self.set)

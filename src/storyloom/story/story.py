@@ -39,9 +39,9 @@ class Character(Record):
     seed: Seed | None = None
     """The seed of this character's scenes. `storyloom audition` helps to choose one."""
     portrait: Location | None = None
-    """A picture file that `anchor` uses instead of drawing a portrait."""
+    """A picture file that `anchor` and `reference` use instead of drawing a portrait."""
     reference: Annotated[Reference, _short_for("picture", Reference)] | None = None
-    """A photo or drawing of the character, which is passed to IP-Adapter."""
+    """A photo or drawing of the character, for IP-Adapter or else as its portrait."""
 
     def with_absolute_paths(self, base: Path) -> Self:
         portrait = self.portrait and absolute_path(self.portrait, base)
@@ -49,6 +49,22 @@ class Character(Record):
         return self.model_copy(update={"portrait": portrait, "reference": reference})
 
 
+class PlaceOrThing(Record):
+    """A place or an object that should look the same wherever a prompt names it."""
+
+    description: Phrase
+    seed: Seed | None = None
+    """The seed of its portrait. `storyloom audition` helps to choose one."""
+    picture: Location | None = None
+    """A picture file that `reference` uses instead of drawing a portrait."""
+
+    def with_absolute_paths(self, base: Path) -> Self:
+        return self.model_copy(
+            update={"picture": self.picture and absolute_path(self.picture, base)}
+        )
+
+
+_PlacesOrThings = dict[Phrase, Annotated[PlaceOrThing, _short_for("description", PlaceOrThing)]]
 _CommaSeparated = BeforeValidator(
     lambda cast: [name.strip() for name in cast.split(",")] if isinstance(cast, str) else cast,
     json_schema_input_type=list[str] | str,
@@ -88,6 +104,10 @@ class Story(Record):
     characters: dict[Phrase, Annotated[Character, _short_for("description", Character)]]
     scenes: tuple[Annotated[Scene, _short_for("prompt", Scene)], ...]
     settings: Settings = Field(default_factory=Settings)
+    places: _PlacesOrThings = Field(default_factory=dict)
+    things: _PlacesOrThings = Field(default_factory=dict)
+    style_picture: Location | None = None
+    """A picture file whose style `reference` follows."""
 
     @classmethod
     def of(cls, character: str, scenes: Iterable[str], *, style: str = "", title: str = "") -> Self:
@@ -112,10 +132,16 @@ class Story(Record):
 
     def with_absolute_paths(self, base: Path) -> Self:
         """Returns a copy whose paths are absolute, resolved against the story file's folder."""
-        characters = {name: c.with_absolute_paths(base) for name, c in self.characters.items()}
-        scenes = tuple(scene.with_absolute_paths(base) for scene in self.scenes)
-        story = self.model_copy(update={"characters": characters, "scenes": scenes})
-        return story.with_settings(self.settings.with_absolute_paths(base))
+        updates: dict[str, Any] = {
+            key: {
+                name: entry.with_absolute_paths(base) for name, entry in getattr(self, key).items()
+            }
+            for key in ("characters", "places", "things")
+        }
+        updates["scenes"] = tuple(scene.with_absolute_paths(base) for scene in self.scenes)
+        updates["style_picture"] = self.style_picture and absolute_path(self.style_picture, base)
+        updates["settings"] = self.settings.with_absolute_paths(base)
+        return self.model_copy(update=updates)
 
     def with_settings(self, settings: Settings) -> Self:
         return self.model_copy(update={"settings": settings})
@@ -139,11 +165,20 @@ class Story(Record):
         return tuple(resolved_scenes)
 
     def cast(self) -> Cast:
-        return Cast({name: character.description for name, character in self.characters.items()})
+        if both := [name for name in self.places if name in self.things]:
+            raise StoryloomError(f"{excerpt(both[0])} is both a place and a thing. Rename one.")
+        return Cast(
+            {name: character.description for name, character in self.characters.items()},
+            {name: other.description for name, other in (self.places | self.things).items()},
+        )
 
     def identity(self, index: int) -> str:
         """Returns the start of a scene's prompt: the style, then its characters' descriptions."""
         return f"{self.style} {' and '.join(self.resolved_scenes[index].descriptions)}".strip()
+
+    def scene_text(self, index: int) -> str:
+        """Returns a scene in plain words: its identity, then its prompt without names."""
+        return f"{self.identity(index)} {self.resolved_scenes[index].words}".strip()
 
     def scene_seed(self, index: int) -> int | None:
         """Returns the scene's seed, or else that of the first cast member who has one."""
@@ -171,12 +206,21 @@ class Story(Record):
         scene = self.scenes[index]
         return f"scene {index + 1} ({excerpt(scene.id or scene.prompt)})"
 
-    @field_validator("characters", "scenes", mode="before")
+    @field_validator("style", mode="before")
+    @classmethod
+    def _style_is_words(cls, style: Any) -> Any:
+        if isinstance(style, dict) and "picture" in style:
+            raise ValueError("give only words here, and give the picture as style_picture.")
+        return style
+
+    @field_validator("characters", "scenes", "places", "things", mode="before")
     @classmethod
     def _within_limits(cls, items: Any, info: Any) -> Any:
         most = MAX_SCENES if info.field_name == "scenes" else MAX_CHARACTERS
-        if isinstance(items, list | tuple | dict) and not 1 <= len(items) <= most:
-            raise ValueError(f"a story needs from 1 to {most} {info.field_name}, not {len(items)}.")
+        least = int(info.field_name in ("characters", "scenes"))
+        if isinstance(items, list | tuple | dict) and not least <= len(items) <= most:
+            limits = f"from {least} to {most} {info.field_name}"
+            raise ValueError(f"a story needs {limits}, not {len(items)}.")
         return items
 
     @model_validator(mode="after")

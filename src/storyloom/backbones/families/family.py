@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import torch
+from PIL.Image import Image
 from torch import Tensor
 
 from storyloom.backbones.conditioning import Conditioning
 from storyloom.backbones.families.encoders import Config, TextEncoder
 from storyloom.backbones.presets import Preset
+from storyloom.backbones.vae import latent_of
 from storyloom.planning.shot import Sampling
 from storyloom.planning.spec import Feature, GuidanceKind
 
@@ -39,11 +41,17 @@ class Family(ABC):
     """The defaults are those of a diffusion transformer."""
 
     name: str
+    licence: str
+    """The makers' terms for their own weights, in a few words."""
     pipeline: str
     """The name of the stock diffusers class."""
     denoiser = "transformer"
     encoders: tuple[TextEncoder, ...]
     features: frozenset[Feature] = frozenset()
+    max_references = 0
+    """How many reference pictures the model itself takes."""
+    encodes_first = False
+    """Whether to encode all prompts before drawing, so that a large encoder is needed once."""
     half_precision = torch.bfloat16
     """Large encoders and transformers overflow in float16."""
     patch_size = 2
@@ -79,6 +87,18 @@ class Family(ABC):
     def as_latents(self, pipe: Any, noise: Tensor) -> Tensor:
         """That noise in the form of the pipeline's `latents` argument."""
         return noise
+
+    def in_denoising_loop(self, pipe: Any, latent: Tensor) -> Tensor:
+        """A tensor shaped like that noise, in the form that the denoising loop holds it."""
+        return self.as_latents(pipe, latent)
+
+    def encode_image(self, pipe: Any, image: Image) -> Tensor:
+        """A picture's latent, shaped like that noise. Only inpainting needs it."""
+        return latent_of(pipe, image)[None]
+
+    def reference_inputs(self, pictures: Sequence[Image]) -> dict[str, Any]:
+        """The pipeline's arguments for from one to `max_references` pictures."""
+        return {"image": list(pictures)}
 
     def flops_per_pixel(self, parts: Parts) -> float:
         """A rough cost of one pass of the denoiser."""

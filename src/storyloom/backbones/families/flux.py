@@ -23,6 +23,7 @@ def _t5_rows(denoiser: Config) -> int:
 
 class Flux(Family):
     name, pipeline, vae_prefix = "FLUX.1", "FluxPipeline", "vae."
+    licence = "schnell is Apache-2.0, and dev is non-commercial"
     encoders = (
         Clip("", "cond_stage_model."),  # diffusers reads no other layout into FLUX's CLIP
         T5("_2", "text_encoders.t5xxl.", rows=_t5_rows),

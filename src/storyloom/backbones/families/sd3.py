@@ -20,6 +20,7 @@ _T5_ROWS = 256
 
 class Sd3(Family):
     name, pipeline, vae_prefix = "SD3", "StableDiffusion3Pipeline", "first_stage_model."
+    licence = "Stability AI Community License"
     encoders = (
         Clip("", "text_encoders.clip_l."),
         Clip("_2", "text_encoders.clip_g."),

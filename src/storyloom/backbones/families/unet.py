@@ -30,6 +30,7 @@ class _UnetFamily(Family):
             Feature.FREEU,
             Feature.IP_ADAPTER,
             Feature.CONTROLNET,
+            Feature.INPAINTING,
         }
     )
     guidance: float
@@ -78,6 +79,7 @@ class _UnetFamily(Family):
 
 class Sdxl(_UnetFamily):
     name, pipeline, guidance = "SDXL", "StableDiffusionXLPipeline", 5.0
+    licence = "CreativeML Open RAIL++-M; Turbo has its own"
     encoders = (Clip("", "conditioner.embedders.0."), Clip("_2", "conditioner.embedders.1."))
     features = _UnetFamily.features | {Feature.POOLED_VECTOR}
     presets: ClassVar[Mapping[str, Preset]] = {
@@ -97,6 +99,7 @@ class Sdxl(_UnetFamily):
 
 class Sd15(_UnetFamily):
     name, pipeline, guidance = "SD 1.5", "StableDiffusionPipeline", 7.5
+    licence = "CreativeML Open RAIL-M"
     encoders = (Clip("", "cond_stage_model."),)
     presets: ClassVar[Mapping[str, Preset]] = {"turbo": TURBO, "lcm": LCM}
     default_adapters: ClassVar[Mapping[str, str]] = {

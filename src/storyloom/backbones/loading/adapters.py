@@ -25,7 +25,10 @@ def find_adapters(
 ) -> RequiredAdapters:
     """Checks each adapter and pins it so that its digest is known. Only configs are downloaded."""
     if not spec.features & {Feature.IP_ADAPTER, Feature.CONTROLNET}:
-        return RequiredAdapters()  # Planning rejects these pictures for such a model.
+        for flag in ("ip_adapter", "controlnet"):
+            if getattr(story.settings, flag):
+                warn(f"--{flag.replace('_', '-')} has no effect on {spec.family}.")
+        return RequiredAdapters()
     guides = [*(c.reference for c in story.characters.values()), *(s.control for s in story.scenes)]
     for picture in dict.fromkeys(guide.picture for guide in guides if guide):
         open_picture(Path(picture))

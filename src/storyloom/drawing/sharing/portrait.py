@@ -16,7 +16,8 @@ from storyloom.backbones.attention.hooks import (
 from storyloom.backbones.attention.maps import attention_to, on_grid
 from storyloom.backbones.backbone import Backbone
 from storyloom.backbones.noise_levels import NoiseSchedule
-from storyloom.backbones.unet_hooks import denoiser, latent_of
+from storyloom.backbones.unet_hooks import denoiser
+from storyloom.backbones.vae import latent_of
 from storyloom.drawing.sharing.trace import Cutout
 from storyloom.files.pictures import padded
 from storyloom.methods.otsu import above_otsu
@@ -53,7 +54,7 @@ class PortraitFeatures:
             views = ((image, mask), (ImageOps.mirror(image), mask.flip(2)))
             padding = (0, width - wide, 0, height - high)
             self._cutouts[scale] = [
-                Cutout(pad(latent_of(backbone, view), padding), pad(alpha, padding))
+                Cutout(pad(latent_of(backbone.pipe, view), padding), pad(alpha, padding))
                 for view, alpha in views
             ]
         return self._cutouts[scale]
@@ -64,7 +65,7 @@ def analyse_portrait(
 ) -> PortraitFeatures:
     """Finds the subject in a picture of `role`, and records its tokens at the shot's size."""
     image = padded(image, (shot.sampling.width, shot.sampling.height))
-    latent, schedule = latent_of(backbone, image), NoiseSchedule(backbone.pipe.scheduler)
+    latent, schedule = latent_of(backbone.pipe, image), NoiseSchedule(backbone.pipe.scheduler)
     grid, unet = (latent.shape[1], latent.shape[2]), backbone.pipe.unet
     generator = torch.Generator("cpu").manual_seed(0)
     prompt = Prompt(identity=f"{shot.style} {role.description}".strip())

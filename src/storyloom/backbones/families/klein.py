@@ -1,0 +1,103 @@
+"""FLUX.2 klein reads a chat model's rows, and up to four reference pictures, in joint attention."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import torch
+from PIL.Image import Image
+from torch import Tensor
+
+from storyloom.backbones.conditioning import Conditioning
+from storyloom.backbones.families.encoders import Config, TextEncoder
+from storyloom.backbones.families.family import Encoded, Family, Parts
+from storyloom.backbones.presets import Preset
+from storyloom.errors import StoryloomError
+from storyloom.files.pictures import padded
+from storyloom.methods.ipca import identity_bias
+from storyloom.methods.precision import cast_like
+from storyloom.planning.shot import Sampling
+from storyloom.planning.spec import Feature, GuidanceKind
+from storyloom.planning.tokens import Tokenizer
+
+_DISTILLED, _BASE = Preset(steps=4, guidance=1), Preset(steps=50, guidance=4)
+_ROWS = 512
+# The pipeline refuses a reference that is smaller or narrower than this.
+_LEAST_SIDE, _MOST_ASPECT = 64, 8
+
+
+class Qwen3(TextEncoder):
+    tokenizer_class = "Qwen2Tokenizer"
+
+    def tokenizer(self, backend: Any, denoiser: Config) -> Tokenizer:
+        if not backend.chat_template:
+            raise StoryloomError("its tokenizer lacks a chat template")
+        chat = backend.apply_chat_template(
+            [{"role": "user", "content": "PROMPT"}],
+            tokenize=False,
+            add_generation_prompt=True,
+            enable_thinking=False,
+        )
+        before, after = (len(backend.encode(part)) for part in chat.split("PROMPT"))
+        return Tokenizer("Qwen3", backend, _ROWS, before, after, is_chat_model=True)
+
+
+class Klein(Family):
+    name, pipeline, vae_prefix = "FLUX.2 klein", "Flux2KleinPipeline", "vae."
+    licence = "4B is Apache-2.0, and 9B is non-commercial"
+    encoders = (Qwen3("", "text_encoders."),)
+    features = frozenset({Feature.KEY_BIAS, Feature.INPAINTING})
+    max_references, encodes_first = 4, True
+
+    def defaults(self, parts: Parts, preset: Preset | None) -> Preset:
+        return _DISTILLED if parts.pipeline.get("is_distilled") else _BASE
+
+    def guidance_kind(self, parts: Parts) -> GuidanceKind:
+        return "none" if parts.pipeline.get("is_distilled") else "negative"
+
+    def encode(self, pipe: Any, texts: Sequence[str]) -> Encoded:
+        rows, _ = pipe.encode_prompt(texts[0], pipe._execution_device, max_sequence_length=_ROWS)
+        return [rows[0]], None
+
+    @contextmanager
+    def inputs(self, pipe: Any, text: Conditioning, sampling: Sampling) -> Iterator[dict[str, Any]]:
+        [qwen] = text.encoders
+        negative = None if text.negative is None else text.negative[None]
+
+        def bias_identity(_: object, args: Any, kwargs: dict[str, Any]) -> Any:
+            """Applies IPCA. Rows have positions here, so repeating them would not be exact."""
+            if not torch.equal(kwargs["encoder_hidden_states"][0], qwen.rows):
+                return None  # the negative branch is a call of its own
+            keys = len(qwen.rows) + kwargs["hidden_states"].shape[1]  # the text comes first
+            bias = identity_bias(keys, qwen.spans.identity, text.identity_weight)
+            mask = cast_like(bias, qwen.rows).view(1, 1, 1, keys)
+            return args, kwargs | {"joint_attention_kwargs": {"attention_mask": mask}}
+
+        hook, has_ipca = pipe.transformer.register_forward_pre_hook, text.identity_weight != 1
+        with hook(bias_identity, with_kwargs=True) if has_ipca else nullcontext():
+            yield {"prompt_embeds": qwen.rows[None], "negative_prompt_embeds": negative}
+
+    def noise_shape(self, pipe: Any, grid: tuple[int, int]) -> tuple[int, ...]:
+        return (1, pipe.transformer.config.in_channels, grid[0] // 2, grid[1] // 2)
+
+    def in_denoising_loop(self, pipe: Any, latent: Tensor) -> Tensor:
+        packed: Tensor = pipe._pack_latents(latent)
+        return packed
+
+    def encode_image(self, pipe: Any, image: Image) -> Tensor:
+        pixels = pipe.image_processor.preprocess(image).to(pipe._execution_device, pipe.vae.dtype)
+        latent: Tensor = pipe._encode_vae_image(image=pixels, generator=None)
+        return latent
+
+    def reference_inputs(self, pictures: Sequence[Image]) -> dict[str, Any]:
+        return {"image": list(map(_within_limits, pictures))}
+
+
+def _within_limits(picture: Image) -> Image:
+    """Pads a very narrow picture and enlarges a very small one."""
+    least = math.ceil(max(picture.size) / _MOST_ASPECT)
+    sides = [max(side, least) for side in picture.size]
+    factor = math.ceil(_LEAST_SIDE / min(sides))
+    size = (sides[0] * factor, sides[1] * factor)
+    return picture if size == picture.size else padded(picture, size)

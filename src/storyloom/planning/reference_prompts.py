@@ -1,0 +1,83 @@
+"""Writes the prompts of `reference`: sentences that tie each name to a numbered picture.
+
+Takes are compared by their prompts, so a change to this wording makes finished pictures stale.
+"""
+
+import re
+from collections.abc import Sequence
+
+from storyloom.planning.portraits import Portrait, Portraits
+from storyloom.planning.prompt import Prompt
+from storyloom.story import Story
+from storyloom.story.noun_phrases import short_names
+from storyloom.story.regions import Box
+
+_FRAMINGS = {
+    "character": "A full-length picture of {}, alone on a plain white background.",
+    "place": "A wide view of {}, with nobody in it.",
+    "thing": "A picture of {}, on its own on a plain white background.",
+}
+
+
+def scene_prompt(story: Story, index: int, portraits: Portraits) -> Prompt:
+    """The identity says what each picture shows, and the scene refers to the pictures by number."""
+    scene, typed = story.resolved_scenes[index], story.scenes[index].prompt
+    shown = portraits.inputs(index)
+    descriptions = {p.name: p.description for p in portraits.in_scene(index) if p.kind != "style"}
+    short = short_names(descriptions)
+    # Whatever the model has no room to be shown is described in full.
+    phrases = descriptions | {
+        p.name: f"the {short[p.name]} from image {number}"
+        for number, p in enumerate(shown, 1)
+        if p.kind != "style"
+    }
+    cast = story.cast()
+    words = cast.without_names(typed, {name: descriptions[name] for name in scene.cast}, phrases)
+    unnamed = [phrases[name] for name in scene.cast if name not in cast.names_in(typed)]
+    if unnamed and len(unnamed) == len(scene.cast) and not typed[0].isupper():
+        sentences = [f"{' and '.join(unnamed)} {words}"]  # the prompt is like `in the snow`
+    else:
+        sentences = [words, *(f"{phrase} is in the picture" for phrase in unnamed)]
+    for name, region in zip(scene.cast, scene.regions, strict=False):
+        sentences.append(f"the {short[name]} is {_position(region)}")
+    opening = _introductions(shown)
+    if any(portrait.kind != "style" for portrait in shown):
+        opening.append("draw a new picture in which each keeps exactly the look that it has there")
+    return Prompt(identity=_joined([*opening, _style(story)]), scenes=(_joined(sentences),))
+
+
+def portrait_prompt(story: Story, portrait: Portrait, inputs: Sequence[Portrait]) -> Prompt:
+    sentences = [_FRAMINGS[portrait.kind].format(portrait.description.rstrip("."))]
+    if portrait.main:
+        [noun] = short_names({portrait.name: portrait.main.description}).values()
+        sentences.append(f"it is the same {noun} as in image 1, with the same face and body")
+    identity = _joined([*_introductions(inputs), _style(story)])
+    return Prompt(identity=identity, scenes=(_joined(sentences),))
+
+
+def _introductions(shown: Sequence[Portrait]) -> list[str]:
+    return [
+        f"use only the art style of image {number}, and none of its content"
+        if portrait.kind == "style"
+        else f"image {number} shows {portrait.description}"
+        for number, portrait in enumerate(shown, 1)
+    ]
+
+
+def _style(story: Story) -> str:
+    """Makes a sentence of a style such as `a watercolour illustration of`."""
+    style = re.sub(r"\s+of$|[\s,:]+$", "", story.style)
+    return style and f"the style is {style}"
+
+
+def _position(region: Box) -> str:
+    left, top, right, bottom = region
+    across = ("on the left", "", "on the right")[int(1.5 * (left + right))]
+    down = ("at the top", "", "at the bottom")[int(1.5 * (top + bottom))]
+    return f"{down} {across}".strip() or "in the centre"
+
+
+def _joined(sentences: Sequence[str]) -> str:
+    """Gives each sentence a capital letter and, if it lacks one, a full stop."""
+    ended = (s if re.search(r"[.!?\u3002\uff01\uff1f]\W?$", s) else f"{s}." for s in sentences if s)
+    return " ".join(sentence[0].upper() + sentence[1:] for sentence in ended)

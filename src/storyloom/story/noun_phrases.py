@@ -1,0 +1,63 @@
+"""Finds the noun of an English description, and fits a description into a sentence."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+_ARTICLE = re.compile(r"(?:a|an|the)\s+", re.IGNORECASE)
+# A description's opening noun phrase ends at the first match of this.
+_DETAIL = re.compile(
+    r"[.;(]|,?\s+(?:in|with|of|on|from|who|that|named|called|dressed|wearing|holding|carrying"
+    r"|\w+(?=\s+(?:a|an|the|his|her|its)\s))\b",
+    re.IGNORECASE,
+)
+# This matches a noun phrase that still lacks its noun, such as `his torn `.
+_UNFINISHED = re.compile(
+    r"\b(an?|the|his|her|its|their|my|your|our|this|\w+['\u2019]s) "
+    r"((?:(?!(?:an?|the|and|at|by|for|from|in|into|near|of|on|to|with|\w+s) )[\w-]+ ){0,2})$",
+    re.IGNORECASE,
+)
+
+
+def without_article(description: str) -> str:
+    article = _ARTICLE.match(description)
+    return description[article.end() :] if article else description
+
+
+@lru_cache(maxsize=256)
+def noun_phrase(description: str) -> str:
+    """Returns `grey otter` for `a grey otter in a hat`."""
+    rest = without_article(description)
+    return _DETAIL.split(rest, maxsplit=1)[0].strip(" ,") or rest
+
+
+def noun_span(description: str) -> tuple[int, int]:
+    """Returns the start and stop of the main noun: `otter` in `a grey otter in a hat`."""
+    phrase, start = noun_phrase(description), len(description) - len(without_article(description))
+    stop = description.index(phrase, start) + len(phrase)
+    return stop - len(phrase.rpartition(" ")[2]), stop
+
+
+def short_names(cast: Mapping[str, str]) -> dict[str, str]:
+    """Shortens `a grey otter in a hat` to `otter`, or to `grey otter` if one word is ambiguous."""
+    phrases = {name: noun_phrase(description) for name, description in cast.items()}
+    nouns = [phrase.rpartition(" ")[2] for phrase in phrases.values()]
+    return {
+        name: noun
+        if nouns.count(noun) == 1 and not re.search(r",| \w+(ing|ed)\b", phrase)
+        else phrase
+        for (name, phrase), noun in zip(phrases.items(), nouns, strict=True)
+    }
+
+
+def followed_by(before: str, description: str) -> str:
+    """Joins `flying his torn ` and `a red kite` as `flying his torn red kite`."""
+    if not (unfinished := _UNFINISHED.search(before)):
+        return before + description
+    determiner, bare = unfinished[1], without_article(description)
+    adjectives = [
+        word for word in unfinished[2].split() if word.lower() not in bare.lower().split()
+    ]
+    if determiner.lower() in ("a", "an") and not adjectives and bare != description:
+        return before[: unfinished.start()] + description
+    return before[: unfinished.start()] + " ".join([determiner, *adjectives, bare])
