@@ -22,7 +22,7 @@ class Emphasis(Plugin):
         return rows
 
     @contextmanager
-    def patch_denoiser(self, denoiser: nn.Module) -> Iterator[None]:
+    def patch_denoiser(self, denoiser: nn.Module, spans: Spans, target: int) -> Iterator[None]:
         def scale(module: nn.Module, inputs: object, output: tuple[Tensor]) -> tuple[Tensor]:
             return (output[0] * self.output_scale,)
 

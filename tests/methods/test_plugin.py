@@ -1,5 +1,6 @@
 """The method in examples/, installed with pip into a folder of its own."""
 
+import importlib.metadata
 import io
 import json
 import os
@@ -16,6 +17,7 @@ from storyloom.methods import plugin
 from tests.tiny import tiny_sdxl
 
 EXAMPLE = Path(__file__).parents[2] / "examples/storyloom-emphasis"
+ODD = "from storyloom.methods.plugin import Plugin\nclass Odd(Plugin):\n"
 EMPHASIS = {"method": "emphasis", "set": {"emphasis.gain": 2}}
 
 
@@ -98,6 +100,10 @@ def test_it_is_a_row_in_compare_and_in_bench_on_ray(install, author):
     assert "| `emphasis:emphasis.gain=1.3` | 1 |" in author(*run, "--out=ray", "--ray=local")
     [take] = Path("ray").glob("*/001/frames/*.png")
     assert json.loads(Image.open(take).text["storyloom"])["plugin"]["version"] == "1.0"
+    assert "storyloom-emphasis 1.0" in Path("ray/results.md").read_text("utf-8")
+
+    install.setattr(importlib.metadata.Distribution, "version", "1.1")
+    assert "Another version of this method" in author.storyloom(*run, "--out=ray").err
 
 
 @pytest.mark.parametrize(
@@ -120,19 +126,40 @@ def test_mistakes_are_told_before_weights_load(install, author, storyloom, flags
     [
         ("import no_such_module", "Cannot import the method odd: No module named"),
         ("Odd = dict", "should be a subclass of storyloom.methods.plugin.Plugin"),
-        (
-            "from storyloom.methods.plugin import Plugin\n"
-            "class Odd(Plugin):\n    def edit_rows(self, rows, spans, target): rows *= 2",
-            "must return a tensor",
-        ),
+        (f"{ODD}    def edit_rows(self, rows, *_): rows *= 2", "must return a tensor"),
+        (f"{ODD}    def edit_row(self, *_): ...", "defines neither edit_rows nor"),
+        (f"{ODD}    K: int = 1", "needs lower-case fields"),
+        (f"{ODD}    def edit_rows(self, rows, *_): return rows / 0", "of odd returned NaN"),
+        (f"{ODD}    def patch_denoiser(self, *_): ...", "must return a context manager"),
     ],
-    ids=["import", "class", "rows"],
+    ids=["import", "class", "rows", "typo", "capital", "nan", "context"],
 )
 def test_a_broken_plugin_is_one_message(install, tmp_path, source, message):
+    install_odd(install, tmp_path, source)
+    with pytest.raises(StoryloomError, match=message):
+        StoryPipeline(tiny_sdxl())(Story.of("a fox", ["at home"]), method="odd")
+
+
+def install_odd(install, tmp_path, source):
     (metadata := tmp_path / "odd-1.dist-info").mkdir()
     (metadata / "METADATA").write_text("Name: odd\nVersion: 1\n")
     (metadata / "entry_points.txt").write_text(f"[storyloom.methods]\nodd = {tmp_path.name}:Odd\n")
     (tmp_path / f"{tmp_path.name}.py").write_text(source)
     install.syspath_prepend(tmp_path)
-    with pytest.raises(StoryloomError, match=message):
-        StoryPipeline(tiny_sdxl())(Story.of("a fox", ["at home"]), method="odd")
+
+
+def test_a_hook_may_change_the_text_in_place_at_each_step(install, tmp_path):
+    hook = 'lambda _, a, k: k["encoder_hidden_states"].mul_(0.5) is None or None'
+    patch = f"denoiser.register_forward_pre_hook({hook}, with_kwargs=True)"
+    install_odd(install, tmp_path, f"{ODD}    def patch_denoiser(_, denoiser, *__): return {patch}")
+    stock, options = tiny_sdxl(), {"num_inference_steps": 3}
+    ours = StoryPipeline(stock)(Story.of("a fox", ["at home"]), method="odd", **options).images
+    stock.unet.register_forward_pre_hook(eval(hook), with_kwargs=True)
+    assert ours == stock("a fox at home", generator=torch.Generator().manual_seed(42), **options)[0]
+
+
+def test_a_story_that_only_tunes_it_opens_where_it_is_not_installed(install, author):
+    author.draw(["at home"], "--method=emphasis", settings={"set": EMPHASIS["set"]})
+    author("draw", "book", "--method=plain")
+    install.undo()
+    assert "1 done" in author("status", "book")

@@ -55,7 +55,7 @@ class Backbone:
 
     @torch.no_grad()
     def encode(self, prompt: Prompt, target: int = 0) -> Conditioning:
-        """An encoder with fewer rows than the others gets as many scenes round `target` as fit."""
+        """Encodes a prompt. An encoder with fewer rows gets only the scenes nearest `target`."""
         short = self.spec.short_tokenizers
         shortened = shorten_window(prompt, target, short)
         inputs = [
@@ -83,12 +83,12 @@ class Backbone:
         if sampling.negative:
             negative = self.spec.tokenizers[0].respelt(sampling.negative)
             sampling = sampling.model_copy(update={"negative": negative})
-        plugin = shot.method.plugin
+        plugin, first = shot.method.plugin, text.encoders[0]
         with (
             self.family.inputs(self.pipe, text, sampling) as inputs,
             self.shot_options(shot) as options,
-            plugin.load().patch_denoiser(self.denoiser) if plugin else nullcontext(),
-            self._speedups(inputs.get("negative_prompt_embeds")),
+            plugin.patch(self.denoiser, first.spans, first.target) if plugin else nullcontext(),
+            self._speedups(inputs.get("negative_prompt_embeds"), text_is_constant=not plugin),
         ):
             output = self.pipe(
                 **inputs,
@@ -134,12 +134,12 @@ class Backbone:
         return self.pipe._execution_device
 
     @contextmanager
-    def _speedups(self, negative: Tensor | None) -> Iterator[None]:
+    def _speedups(self, negative: Tensor | None, text_is_constant: bool) -> Iterator[None]:
         denoiser = self.denoiser
         with ExitStack() as patches:
             if self._compile:
                 patches.enter_context(compiled(denoiser, self.pipe.vae))
-            if Feature.CROSS_ATTENTION in self.spec.features and not is_patched(denoiser):
+            if text_is_constant and self.family.denoiser == "unet" and not is_patched(denoiser):
                 patches.enter_context(cached_text_projections(denoiser))
                 # Without --compile, pictures equal the stock pipeline's to the bit.
                 if self._compile and negative is not None and not negative.any():

@@ -20,7 +20,7 @@ from storyloom.planning.shot import AdapterInput, Shot
 
 
 class ShotOptions:
-    """It keeps only the last ControlNet that it loaded, since each is half the size of a UNet."""
+    """Applies shots' options to a pipeline. It keeps one ControlNet, as each is half a UNet."""
 
     def __init__(self, pipe: Any, family: Family) -> None:
         self._pipe, self._family = pipe, family

@@ -63,11 +63,13 @@ class Worker:
         for shot in drawer.shots:
             inputs.update(shot.model_dump_json(exclude_defaults=True).encode())
         file = job.folder / f"cost-{inputs.hexdigest()[:8]}.json"
-        project, _ = drawer.run(
-            best_of=job.best_of,
-            pick=(lambda project: self._picker.pick(project)) if job.best_of > 1 else None,
-            while_drawing=partial(self._recording_cost, file),
-        )
+
+        def pick(project: Project) -> None:  # A story that was finished earlier keeps its picks.
+            if job.best_of > 1 and (drawer.drawn or not file.exists()):
+                self._picker.pick(project)
+
+        recording_cost = partial(self._recording_cost, file)
+        project = drawer.run(best_of=job.best_of, pick=pick, while_drawing=recording_cost)
         scores = self._scorer.score(shown_in(project))
         recipes = [state.shown.recipe for state in project.scenes if state.shown]
         retaken = job.best_of == 1 and any(recipe.shot.variation for recipe in recipes)
@@ -75,10 +77,14 @@ class Worker:
             warn(f"{job.folder} shows a retake or a stale locked take, which is what is scored.")
         if drawer.shots[0].is_draft and not all(recipe.shot.is_draft for recipe in recipes):
             raise StoryloomError("Its pictures are finished ones. For drafts, use a new --out.")
+        plugin = (choice := drawer.shots[0].method.plugin) and choice.info()
+        if any(recipe.plugin != plugin for recipe in recipes if recipe.plugin):
+            raise StoryloomError("Another version of this method drew it. Use a new --out.")
         drawn_on = frozenset(_hardware(r.device, r.dtype, r.compile) for r in recipes)
         current = _hardware(runner.device.type, runner.dtype_name, runner.source.settings.compile)
         if others := listed(sorted(drawn_on - {current})):
             warn(f"Pictures drawn on {others} are kept. To redraw, use a new --out.")
+        drawn_on |= {f"{plugin.package} {plugin.version}"} if plugin else set()
         cost = dict(Cost.model_validate_json(file.read_bytes())) if file.exists() else {}
         return Outcome(job.row, job.number, scores, drawn_on=drawn_on, **cost)
 

@@ -54,13 +54,13 @@ def draw(
         from storyloom.evaluate.best_of import BestOfPicker
 
         pick = BestOfPicker(runner.device).pick
-    project, summary = drawer.run(
+    project = drawer.run(
         best_of=best_of,
         pick=pick,
         metadata=metadata,
         while_drawing=lambda project: console.resumable(project.folder),
     )
-    console.say(summary)
+    console.say(drawer.summary(project))
     for which in project.picture_ids:
         if changed := project.state(which).changes:
             console.say(f"{project.story.label(which)} is locked, though {'; '.join(changed)}.")

@@ -21,11 +21,12 @@ from storyloom.project.take import Recipe, encode
 
 
 class ProjectDrawer:
-    """Making one plans the story, so that bad input is refused before the folder is touched."""
+    """Draws a story into its project. It plans first, so bad input never touches the folder."""
 
     def __init__(self, runner: LazyRunner, request: DrawRequest) -> None:
         self._runner, self._request = runner, request
         self.shots = runner.plan(request.effective_story)
+        self.drawn: list[PictureId] = []
 
     def run(
         self,
@@ -34,21 +35,23 @@ class ProjectDrawer:
         pick: Callable[[Project], None] | None = None,
         metadata: bool | None = None,
         while_drawing: Callable[[Project], AbstractContextManager[object]] = nullcontext,
-    ) -> tuple[Project, str]:
+    ) -> Project:
         """Opens the project, draws what is missing or stale, and writes its sheet.
 
-        Each scene gets `best_of` takes, among which `pick` chooses. Returns the project, and a
-        sentence that says how many pictures were drawn.
+        Each scene gets `best_of` takes, among which `pick` chooses.
         """
         with self._request.open_project(self._runner.model_info, metadata) as project:
             store = _ProjectStore(project, self._runner, best_of)
+            self.drawn = store.drawn
             with while_drawing(project):
                 draw_story(self._runner, project.story, self.shots, store)
                 if pick:
                     pick(project)
             refresh_sheet(project)
-        kept = len(project.picture_ids) - len(set(store.drawn))
-        return project, f"Drew {len(store.drawn)}, kept {kept}."
+        return project
+
+    def summary(self, project: Project) -> str:
+        return f"Drew {len(self.drawn)}, kept {len(project.picture_ids) - len(set(self.drawn))}."
 
 
 def draw_retakes(

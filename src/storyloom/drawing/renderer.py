@@ -19,14 +19,14 @@ PIPELINE_LOCK = threading.RLock()
 
 
 class ShotRenderer:
-    """A picture depends only on its shot and the model. The caches in here only save time."""
+    """Turns a shot into a picture, which depends on nothing but the shot and the model."""
 
     def __init__(self, backbone: Backbone) -> None:
         self.backbone = backbone
         self._anchor, self._leads = AnchorRenderer(backbone), LeadsRenderer(backbone)
 
     def render(self, shot: Shot, portraits: Mapping[str, Image], on_step: OnStep | None) -> Image:
-        """`portraits` is keyed by the digests that the shot's subjects hold."""
+        """Renders the shot. `portraits` is keyed by the digests that the shot holds."""
         try:
             with PIPELINE_LOCK, quiet():
                 if shot.cast and shot.method.leads:

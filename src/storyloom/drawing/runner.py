@@ -81,7 +81,7 @@ class ModelCache:
 
 
 class LazyRunner(ModelRunner):
-    """The runner of the model that some settings name. Making it reads only small files."""
+    """Finds the model that `settings` names, and loads its weights only when it must render."""
 
     def __init__(
         self,
@@ -99,7 +99,7 @@ class LazyRunner(ModelRunner):
         super().__init__(source.spec, source.resolver, chosen, lambda: self.renderer, progress)
         self._dtype = choose_dtype(dtype, chosen, source.family.half_precision)
         self._say, self._adapters, self._cache = say, RequiredAdapters(), cache or ModelCache()
-        self.fingerprint = fingerprint(settings, digests, source.reading)
+        self.fingerprint = fingerprint(settings, digests, source.detected_settings)
         if source.preset and not settings.preset:
             say(f"Using the {source.preset} preset. To draw without it: --preset none")
 
@@ -110,7 +110,9 @@ class LazyRunner(ModelRunner):
             name=settings.model_name,
             defaults=self.spec.defaults,
             digests=self.resolver.digests.known,
-            reading=DetectedSettings(asked=requested_settings(settings), found=self.source.reading),
+            reading=DetectedSettings(
+                asked=requested_settings(settings), found=self.source.detected_settings
+            ),
         )
 
     @property

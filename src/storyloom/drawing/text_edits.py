@@ -88,4 +88,6 @@ def _edited_by_plugin(output: EncoderOutput, plugin: PluginChoice) -> EncoderOut
     rows = plugin.load().edit_rows(output.rows.clone(), output.spans, output.target)
     if not isinstance(rows, Tensor) or rows.shape != output.rows.shape:
         raise StoryloomError(f"edit_rows of {plugin.name} must return a tensor shaped like `rows`.")
+    if not rows.isfinite().all():
+        raise StoryloomError(f"edit_rows of {plugin.name} returned NaN or infinite values.")
     return replace(output, rows=rows.to(output.rows))

@@ -22,7 +22,7 @@ def export(book: Book, file: Path, **options: object) -> None:
     """Writes `file`. Options that are None are left out, and those its format lacks are refused."""
     ending = file.suffix.lower()
     if ending not in FORMATS:
-        raise StoryloomError(f"Cannot export {file}: end it in {' or '.join(FORMATS)}.")
+        raise StoryloomError(f"Cannot export {file}: end it in {', '.join(FORMATS)}.")
     write: Callable[..., None] = resolve_name(f"{__package__}.{FORMATS[ending]}")
     chosen = {name: value for name, value in options.items() if value is not None}
     for name in chosen:

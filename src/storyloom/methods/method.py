@@ -71,7 +71,8 @@ class Method(steps.Step):
     def named(name: str) -> "Method":
         """Returns the preset or installed plugin called `name`."""
         if name.lower() not in PRESETS and name.lower() not in (names := method_names()):
-            raise StoryloomError(f"there is no method {excerpt(name)}. {suggest(name, names)}")
+            advice = f"{suggest(name, names)} If it is from another package, install that."
+            raise StoryloomError(f"there is no method {excerpt(name)}. {advice}")
         return preset_or_plugin(name.lower())
 
     def uses(self, name: str) -> bool:

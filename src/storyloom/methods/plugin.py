@@ -22,7 +22,9 @@ class Plugin(Record):
         """Returns one text encoder's rows, edited for drawing scene `spans.scenes[target]`."""
         return rows
 
-    def patch_denoiser(self, denoiser: "nn.Module") -> AbstractContextManager[object]:
+    def patch_denoiser(
+        self, denoiser: "nn.Module", spans: Spans, target: int
+    ) -> AbstractContextManager[object]:
         """Returns a context that is open while one picture is drawn, and then undoes its patch."""
         return nullcontext()
 
@@ -49,6 +51,12 @@ class PluginChoice(Record):
         plugin_class, _ = _imported(self.name)
         return plugin_class.parse(dict(self.changes), lambda _: f"The method {self.name}: ")
 
+    def patch(self, denoiser: Any, spans: Spans, target: int) -> AbstractContextManager[object]:
+        context = self.load().patch_denoiser(denoiser, spans, target)
+        if not isinstance(context, AbstractContextManager):
+            raise StoryloomError(f"patch_denoiser of {self.name} must return a context manager.")
+        return context
+
     def info(self) -> PluginInfo:
         dist = _imported(self.name)[1].dist
         assert dist
@@ -63,6 +71,8 @@ def installed_plugins() -> list[str]:
 
 @cache
 def _imported(name: str) -> tuple[type[Plugin], EntryPoint]:
+    from storyloom.methods.method import STEPS  # that module imports this one
+
     entries = [e for e in entry_points(group="storyloom.methods") if e.name.lower() == name]
     if not entries:
         raise StoryloomError(
@@ -78,4 +88,9 @@ def _imported(name: str) -> tuple[type[Plugin], EntryPoint]:
         raise StoryloomError(f"Cannot import the method {name}: {first_line(error)}.") from error
     if not (isinstance(plugin_class, type) and issubclass(plugin_class, Plugin)):
         raise StoryloomError(f"{entries[0].value} should be a subclass of {__name__}.Plugin.")
+    if name in STEPS or any(field != field.lower() for field in plugin_class.model_fields):
+        raise StoryloomError(f"The method {name} needs lower-case fields, and no step's name.")
+    hooks = ("edit_rows", "patch_denoiser")
+    if all(getattr(plugin_class, hook) is getattr(Plugin, hook) for hook in hooks):
+        raise StoryloomError(f"The method {name} defines neither edit_rows nor patch_denoiser.")
     return plugin_class, entries[0]

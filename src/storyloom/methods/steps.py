@@ -129,4 +129,4 @@ class StoryDiffusion(Step):
     skip_early: float = Field(0.3, ge=0, le=1)
     """The chance that a layer does not share, before step 20 of 50."""
     skip_late: float = Field(0.1, ge=0, le=1)
-    """That chance after."""
+    """The chance that a layer does not share, from step 20 of 50 on."""

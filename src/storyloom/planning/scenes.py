@@ -101,7 +101,7 @@ def story_sampling(story: Story, defaults: ModelDefaults) -> Sampling:
 
 
 def subject(description: str, words: str, start: int, region: Box) -> Subject:
-    """A character whom the prompt describes as `words`, from character `start` on."""
+    """A character whom the prompt describes as `words`, which begin at the offset `start`."""
     first, last = noun_span(words)
     return Subject(
         description=description,

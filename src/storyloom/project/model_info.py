@@ -35,7 +35,7 @@ class ModelInfo(Record):
     reading: DetectedSettings
     """The settings that were detected when the model was last inspected."""
 
-    def reading_for(self, settings: Settings) -> str:
+    def detected_for(self, settings: Settings) -> str:
         """Returns the detected values, or the requested ones if the settings have since changed."""
         asked = requested_settings(settings)
         return self.reading.found if asked == self.reading.asked else asked
@@ -51,7 +51,7 @@ def public_name(model: str) -> str:
     return Path(model).name if Path(model).is_absolute() else model
 
 
-def fingerprint(settings: Settings, digests: Digests, reading: str) -> Fingerprint:
+def fingerprint(settings: Settings, digests: Digests, detected: str) -> Fingerprint:
     def joined(parts: Sequence[tuple[str, object]]) -> str | None:
         pairs = [(digests.digest(source), detail) for source, detail in parts]
         return hashlib.sha256(repr(pairs).encode()).hexdigest()[:16] if parts else None
@@ -64,6 +64,6 @@ def fingerprint(settings: Settings, digests: Digests, reading: str) -> Fingerpri
         "VAE": settings.vae and digests.digest(settings.vae),
         "LoRAs": joined(loras),
         "embeddings": joined([(embedding.source, None) for embedding in settings.embedding or ()]),
-        "reading": reading,
+        "reading": detected,
     }
     return {part: digest for part, digest in by_part.items() if digest}

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from storyloom.errors import warn
-from storyloom.methods import PRESETS
+from storyloom.methods.method import FIELDS, PRESETS
 from storyloom.project.manifest import Manifest, Origin, load
 from storyloom.story import Story
 from storyloom.story.readers.collections import choose_story
@@ -25,8 +25,8 @@ def latest_manifest(folder: Path) -> tuple[Manifest, Path | None]:
     """Returns a project's manifest with its story reread, and the story file if it was found."""
     manifest = load(folder)
     files = [(folder.resolve() / path).resolve() for path in manifest.origin.paths]
-    methods = (manifest.story.settings.method, manifest.flags.method)
-    uses_plugin = any(name not in PRESETS for name in methods if name)
+    stored = (manifest.story.settings, manifest.flags)
+    uses_plugin = any(s.method not in (None, *PRESETS) or s.set.keys() - FIELDS for s in stored)
     for file in dict.fromkeys(files):
         if file.is_file():
             document = choose_story(read_document(file), manifest.origin.choice)

@@ -179,7 +179,7 @@ class Project:
     def _update_states(self, takes: Mapping[PictureId, Sequence[Take]]) -> None:
         story, model = self.story, self.manifest.model
         # The recorded digests keep takes up to date on a machine that lacks the model.
-        file_digests, detected = Digests(model.digests), model.reading_for(story.settings)
+        file_digests, detected = Digests(model.digests), model.detected_for(story.settings)
         self._fingerprint = fingerprint(story.settings, file_digests, detected)
         portraits = {}
         for name in takes:

@@ -24,7 +24,8 @@ def draw(desk: Desk, job: Job) -> str:
         return nullcontext()
 
     commission = desk.commission()
-    return ProjectDrawer(desk.runner(commission, job), commission).run(while_drawing=watched)[1]
+    drawer = ProjectDrawer(desk.runner(commission, job), commission)
+    return drawer.summary(drawer.run(while_drawing=watched))
 
 
 def retake(desk: Desk, key: str, job: Job) -> str:

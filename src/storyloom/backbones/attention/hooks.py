@@ -75,7 +75,7 @@ def hooked_attention(
 
 
 class HookedProcessor(nn.Module):
-    """An nn.Module, so that the wrapped processor's weights stay in the UNet and move with it."""
+    """Runs a hook round a processor. As a Module, it keeps the processor's weights in the UNet."""
 
     def __init__(
         self, layer: AttentionLayer, inner: Any, hook: AttentionHook, when: Callable[[], bool]

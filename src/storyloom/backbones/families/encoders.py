@@ -39,8 +39,11 @@ class Clip(TextEncoder):
     def tokenizer(self, backend: Any, denoiser: Config) -> Tokenizer:
         from diffusers.loaders import TextualInversionLoaderMixin
 
+        length = backend.model_max_length
         expand = partial(TextualInversionLoaderMixin().maybe_convert_prompt, tokenizer=backend)
-        return Tokenizer("CLIP", backend, backend.model_max_length, 1, 1, expand)
+        return Tokenizer(
+            "CLIP", backend, length, tokens_before=1, tokens_after=1, expand_inversions=expand
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +53,7 @@ class T5(TextEncoder):
     """How many rows the pipeline asks for, given the denoiser's config."""
 
     def tokenizer(self, backend: Any, denoiser: Config) -> Tokenizer:
-        return Tokenizer("T5", backend, self.rows(denoiser), 0, 1)
+        return Tokenizer("T5", backend, self.rows(denoiser), tokens_before=0, tokens_after=1)
 
     def after_single_file(self, model: Any) -> None:
         model.encoder.embed_tokens.weight = model.shared.weight  # files hold it only once

@@ -36,7 +36,7 @@ class Parts:
 
 
 class Family(ABC):
-    """The defaults are those of a diffusion transformer."""
+    """Describes one kind of stock pipeline. Its defaults suit a diffusion transformer."""
 
     name: str
     pipeline: str
@@ -77,7 +77,7 @@ class Family(ABC):
         return (1, pipe.vae.config.latent_channels, *grid)
 
     def as_latents(self, pipe: Any, noise: Tensor) -> Tensor:
-        """That noise in the form of the pipeline's `latents` argument."""
+        """Puts the starting noise in the form of the pipeline's `latents` argument."""
         return noise
 
     def flops_per_pixel(self, parts: Parts) -> float:

@@ -62,7 +62,7 @@ class ModelSource:
     inversions: tuple[addons.Inversion, ...]
 
     @property
-    def reading(self) -> str:
+    def detected_settings(self) -> str:
         """The preset, prediction type and trigger words in effect, whether set or detected."""
         config, words = self.scheduler.config, [inversion.word for inversion in self.inversions]
         zero_snr = config.get("rescale_betas_zero_snr") and "zsnr"

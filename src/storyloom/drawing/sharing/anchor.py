@@ -24,7 +24,7 @@ from storyloom.backbones.backbone import Backbone, OnStep
 from storyloom.backbones.conditioning import Conditioning
 from storyloom.backbones.unet_hooks import counting_steps, editing_estimate
 from storyloom.drawing.sharing.portrait import PortraitFeatures, analyse_portrait
-from storyloom.drawing.sharing.trace import placed, traced
+from storyloom.drawing.sharing.trace import align_cutout, blend_cutouts
 from storyloom.files.pictures import pixel_digest
 from storyloom.planning.shot import Shot, hashed_seed
 from storyloom.story.regions import WHOLE
@@ -64,8 +64,8 @@ class AnchorRenderer:
 
         def trace(estimates: Tensor) -> Tensor:
             estimates = estimates.to(device)
-            aligned = [placed(estimates[-1], cutouts, region) for cutouts, region in tracings]
-            return traced(estimates, aligned, max(1, round(_MARGIN * min(grid))), amount)
+            aligned = [align_cutout(estimates[-1], cutouts, region) for cutouts, region in tracings]
+            return blend_cutouts(estimates, aligned, max(1, round(_MARGIN * min(grid))), amount)
 
         unet = backbone.pipe.unet
         with counting_steps(backbone) as counter, ExitStack() as patches:

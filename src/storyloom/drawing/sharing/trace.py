@@ -39,7 +39,7 @@ def correlations(picture: Tensor, cutout: Cutout) -> Tensor:
     return products / (energy * template.square().sum()).clamp(1e-6).sqrt()
 
 
-def placed(picture: Tensor, cutouts: Sequence[Cutout], region: Tensor) -> Cutout:
+def align_cutout(picture: Tensor, cutouts: Sequence[Cutout], region: Tensor) -> Cutout:
     """Returns the cutout that best matches the picture, shifted to its best place in `region`."""
     scores = []
     for cutout in cutouts:
@@ -51,7 +51,9 @@ def placed(picture: Tensor, cutouts: Sequence[Cutout], region: Tensor) -> Cutout
     return Cutout(best.latent, best.mask * region)
 
 
-def traced(pictures: Tensor, cutouts: Sequence[Cutout], margin: int, amount: float) -> Tensor:
+def blend_cutouts(
+    pictures: Tensor, cutouts: Sequence[Cutout], margin: int, amount: float
+) -> Tensor:
     """Blends a batch of pictures towards the cutouts, and a margin round them towards the scenery.
 
     The margin removes anything that the portrait does not have, such as a hat.
