@@ -78,7 +78,7 @@ def test_sdec_on_t5_has_no_start_row_to_pass_over():
     rows, scene = torch.randn(2, 6, 16, generator=noise())
     moved = torch.cat([-scene[:1], scene[1:]])
     for identity, differs in ((slice(0, 4), True), (slice(1, 4), False)):
-        one, other = (decontextualise(rows, identity, own) for own in (scene, moved))
+        one, other = (decontextualise(rows, identity, scene_rows) for scene_rows in (scene, moved))
         assert torch.equal(one, other) != differs
 
 
@@ -117,11 +117,18 @@ def test_t5_gets_the_long_window_and_clip_what_fits(stock):
     shot = planned(backbone, "decorstory", Story.of("a red fox", scenes))[9]
     *clips, t5 = encode_and_edit(shot, backbone.encode).encoders
     assert (len(t5.spans.scenes), t5.target) == (10, 9)
-    assert all((len(clip.spans.scenes), clip.target) == (6, 5) for clip in clips)
-    assert_close(
-        backbone.encode(shot.prompt, 9).pooled,
-        backbone.encode(Prompt(identity="a red fox", scenes=scenes[4:])).pooled,
-    )
+    # SD3 reads the rows of two CLIPs. FLUX reads none, and takes only the pooled vector.
+    is_sd3 = hasattr(stock, "tokenizer_3")
+    assert [(len(clip.spans.scenes), clip.target) for clip in clips] == [(6, 5)] * 2 * is_sd3
+
+    def stock_pooled(scenes):
+        text = Prompt(identity="a red fox", scenes=scenes).text
+        return stock.encode_prompt(text, None, None)[2 if is_sd3 else 1]
+
+    pooled = backbone.encode(shot.prompt, 9).pooled
+    assert_close(pooled, stock_pooled(scenes[4:]))
+    assert not torch.allclose(pooled, stock_pooled(scenes), atol=1e-3)  # cut off before scene 10
+    assert_close(pooled, backbone.encode(Prompt(identity="a red fox", scenes=scenes[4:])).pooled)
 
 
 @pytest.mark.parametrize("method", ["decorstory", "sdec"])
