@@ -20,12 +20,15 @@ test-papers:
 	.venv-papers/bin/pip install --quiet --editable ".[papers,test]"
 	.venv-papers/bin/pytest tests/evaluate/test_paper_models.py
 
-lint: .venv/.installed
-	$(BIN)/pip install --quiet --editable ".[lint]"
+lint: .venv/.lint-installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+.venv/.lint-installed: .venv/.installed
+	$(BIN)/pip install --quiet --editable ".[lint]"
+	@touch $@
 
 .venv/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("storyloom needs Python 3.11 or newer: make PYTHON=python3.12 ...")'
