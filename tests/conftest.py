@@ -1,7 +1,9 @@
+import gc
 import os
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 # Tests stay off the real hub, but for the one download that asks with this. Parallel workers
@@ -12,24 +14,53 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 # And Ray stays on loopback.
 os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
 
+# Imports make millions of objects that last. Collecting starts again once the tests are imported.
+gc.disable()
+
 import pytest
+import typer.main
 from hypothesis import settings
 
 from storyloom import StoryPipeline
+from storyloom.backbones.loading.adapters import RequiredAdapters
+from storyloom.backbones.loading.pipeline import load
 from storyloom.backbones.loading.source import locate
 from storyloom.cli import main
 from storyloom.story import Settings
+from storyloom.story.settings import LOADED
 from tests.author import Author
+from tests.fork_server import DRAWING_MODULES, ForkServer
+from tests.missing import skip_or_fail_in_ci
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+# These start first, so that no worker is left to finish one alone.
+LONG_FILES = ("test_journey.py", "test_closing.py", "test_cluster.py", "test_speed.py")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda test: test.path.name not in LONG_FILES)
+
+
+def pytest_collection_finish():
+    gc.freeze()
+    gc.enable()
+
+
+@pytest.fixture(scope="session")
+def fork_server():
+    """Runs a command in a process of its own, without the wait for imports."""
+    with ForkServer([*DRAWING_MODULES, "gradio"]) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")
 def shared():
     folder = Path(os.environ.get("STORYLOOM_SHARED") or Path(__file__).parents[2] / "shared")
     if not (folder / "architectures").is_dir():
-        pytest.skip(
+        skip_or_fail_in_ci(
             "needs other people's files: set STORYLOOM_SHARED, see docs/developers/development.md"
         )
     return folder.resolve()
@@ -56,7 +87,7 @@ def dinov2():
         "get('facebook/dinov2-small', allow_patterns=['*.json', '*.safetensors'])"
     )
     if subprocess.run([sys.executable, "-c", program], env=ONLINE, capture_output=True).returncode:
-        pytest.skip("needs facebook/dinov2-small, which could not be downloaded")
+        skip_or_fail_in_ci("needs facebook/dinov2-small, which could not be downloaded")
 
 
 @dataclass
@@ -66,10 +97,28 @@ class Run:
     err: str
 
 
+_loaded_builtins = {}
+_cached_get_command = cache(typer.main.get_command)
+
+
+def _load_builtin_once(source, device, dtype, adapters):
+    """Commands share the built-in model. With any add-on or loading option it is loaded anew."""
+    asked = source.settings.model_dump(include={"model", *LOADED}, exclude_none=True)
+    if asked != {"model": "builtin"} or adapters != RequiredAdapters():
+        return load(source, device, dtype, adapters)
+    key = (device, dtype, source.settings.size)  # the size decides how memory is saved
+    if key not in _loaded_builtins:
+        _loaded_builtins[key] = load(source, device, dtype, adapters)
+    return _loaded_builtins[key]
+
+
 @pytest.fixture
 def storyloom(capsys, monkeypatch, tmp_path):
     """Runs the command line in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("storyloom.drawing.runner.load", _load_builtin_once)
+    # Typer would build its parser again for each of many hundreds of commands.
+    monkeypatch.setattr(typer.main, "get_command", _cached_get_command)
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["storyloom", *map(str, arguments)])

@@ -31,7 +31,7 @@ from transformers import (
 from storyloom.builtin import MODEL_FOLDER
 
 
-def tiny_sdxl(tokenizers=MODEL_FOLDER):
+def tiny_sdxl(tokenizers=MODEL_FOLDER, **unet_config):
     torch.manual_seed(0)
     first, second = _tokenizer(tokenizers / "tokenizer"), _tokenizer(tokenizers / "tokenizer_2")
     pipe = StableDiffusionXLPipeline(
@@ -45,6 +45,7 @@ def tiny_sdxl(tokenizers=MODEL_FOLDER):
             addition_embed_type="text_time",
             addition_time_embed_dim=4,
             projection_class_embeddings_input_dim=48,
+            **unet_config,
         ),
         scheduler=EulerDiscreteScheduler(steps_offset=1, timestep_spacing="leading"),
     )
@@ -87,15 +88,13 @@ def _text_config(tokenizer, width):
 
 
 def _unet(**more):
+    levels = {
+        "block_out_channels": (8, 16),
+        "down_block_types": ("DownBlock2D", "CrossAttnDownBlock2D"),
+        "up_block_types": ("CrossAttnUpBlock2D", "UpBlock2D"),
+    }
     unet = UNet2DConditionModel(
-        sample_size=8,
-        block_out_channels=(8, 16),
-        down_block_types=("DownBlock2D", "CrossAttnDownBlock2D"),
-        up_block_types=("CrossAttnUpBlock2D", "UpBlock2D"),
-        layers_per_block=1,
-        attention_head_dim=2,
-        norm_num_groups=4,
-        **more,
+        sample_size=8, layers_per_block=1, attention_head_dim=2, norm_num_groups=4, **levels | more
     ).eval()
     # As initialised it hardly listens to text, and a wrong edit would not show in 8-bit pixels.
     for name, weight in unet.named_parameters():

@@ -4,8 +4,8 @@ import hashlib
 import json
 import os
 import re
-import subprocess
-import sys
+import shutil
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
@@ -14,6 +14,7 @@ import pytest
 import torch
 
 from storyloom.story.settings import DEFAULT_MODEL
+from tests.fork_server import DRAWING_MODULES, ForkServer
 from tests.original import save_lora
 from tests.tiny import tiny_sdxl
 
@@ -72,36 +73,53 @@ def digest(data):
     return hashlib.sha1(data).hexdigest()
 
 
-@pytest.fixture
-def hub(tmp_path):
-    """Serves a model with both kinds of weights, as SDXL's repository does."""
-    folder = tmp_path / "served"
-    (folder / "styles").mkdir(parents=True)
+@pytest.fixture(scope="module")
+def served_files(tmp_path_factory):
+    """A model with both kinds of weights, as SDXL's repository has."""
+    folder = tmp_path_factory.mktemp("served")
+    (folder / "styles").mkdir()
     save_lora(tiny_sdxl(), folder / "styles/ink.safetensors", ["unet"], kohya=True)
     tiny_sdxl().save_pretrained(folder)
     tiny_sdxl().to(dtype=torch.float16).save_pretrained(folder, variant="fp16")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.files = {
-            f.relative_to(folder).as_posix(): f.read_bytes() for f in folder.rglob("*.*")
-        }
-        server.sent, server.main = [], COMMIT
+    return {f.relative_to(folder).as_posix(): f.read_bytes() for f in folder.rglob("*.*")}
+
+
+@pytest.fixture(scope="module")
+def port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def hub_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("hub") / "cache"
+
+
+@pytest.fixture(scope="module")
+def hub_fork_server(port, hub_cache):
+    """The hub's client reads its address and cache on import, so these tests share both."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
+    environment |= {"HF_ENDPOINT": f"http://127.0.0.1:{port}", "HF_HOME": str(hub_cache)}
+    with ForkServer(DRAWING_MODULES, environment) as server:
+        yield server
+
+
+@pytest.fixture
+def hub(served_files, port):
+    with ThreadingHTTPServer(("127.0.0.1", port), Hub) as server:
+        server.files, server.sent, server.main = served_files, [], COMMIT
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
 
 
 @pytest.fixture
-def run(hub, tmp_path):
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
-    environment["HF_ENDPOINT"] = f"http://127.0.0.1:{hub.server_port}"
-    environment["HF_HOME"] = str(tmp_path / "cache")
+def run(hub, hub_cache, hub_fork_server, tmp_path):
+    shutil.rmtree(hub_cache, ignore_errors=True)
 
     def run(*arguments):
         story = ["--character", "a fox", "--scene", "at home"]
-        command = [sys.executable, "-m", "storyloom", *arguments, *story]
-        return subprocess.run(
-            command, env=environment, cwd=tmp_path, capture_output=True, text=True
-        )
+        return hub_fork_server.run(["-m", "storyloom", *arguments, *story], cwd=tmp_path)
 
     return run
 

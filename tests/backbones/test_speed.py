@@ -1,6 +1,3 @@
-import os
-import subprocess
-import sys
 import threading
 from contextlib import nullcontext
 
@@ -94,7 +91,13 @@ def test_only_a_negative_of_zeros_is_skipped(uncompiled, negative, branches):
 
 
 def test_compiled_pictures_agree_and_nothing_recompiles_between_scenes_or_methods(tmp_path):
-    eager, compiled = StoryPipeline(tiny_sdxl()), StoryPipeline(tiny_sdxl())
+    # Each shape of block takes seconds to compile. One level still has every kind of block.
+    one_level = {
+        "block_out_channels": (16,),
+        "down_block_types": ("CrossAttnDownBlock2D",),
+        "up_block_types": ("CrossAttnUpBlock2D",),
+    }
+    eager, compiled = (StoryPipeline(tiny_sdxl(**one_level)) for _ in range(2))
     compiled._backbone = Backbone(compiled.pipeline, compile=True)
     before = counters["stats"]["unique_graphs"]
     compiled(Story.of("a cat", ["at night"]), num_inference_steps=1)
@@ -111,16 +114,15 @@ def test_compiled_pictures_agree_and_nothing_recompiles_between_scenes_or_method
     assert counters["stats"]["unique_graphs"] == graphs
 
 
-def test_compiling_with_no_compiler_is_one_sentence(tmp_path):
+def test_compiling_with_no_compiler_is_one_sentence(tmp_path, fork_server, monkeypatch):
     command = ["draw", "--character=a fox", "--scene=at home", "--model=builtin", "--device=cpu"]
-    run = subprocess.run(
-        [sys.executable, "-m", "storyloom", *command, "--compile"],
-        env=os.environ | {"CXX": "no-such-compiler", "TORCHINDUCTOR_CACHE_DIR": str(tmp_path)},
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-        check=False,
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
+    # torch has read CXX into this setting on import, which the fork server has done already.
+    program = (
+        "import torch._inductor.config as config; config.cpp.cxx = (None, 'no-such-compiler');"
+        "from storyloom.cli import main; main()"
     )
+    run = fork_server.run(["-c", program, *command, "--compile"], cwd=tmp_path)
     assert (run.returncode, "Traceback" in run.stderr) == (1, False)
     assert "It needs a C++ compiler" in run.stderr
 
@@ -224,12 +226,12 @@ def test_pictures_are_saved_off_the_drawing_thread_and_a_failure_is_told(storylo
 def test_the_benchmarks_model_is_sdxl(shared):
     pipe, folder = random_sdxl("meta", torch.float16), shared / "architectures/sdxl"
     for name, kind in (("unet", UNet2DConditionModel), ("vae", AutoencoderKL)):
-        own = getattr(pipe, name)
+        ours = getattr(pipe, name)
         with torch.device("meta"):
             real = kind.from_config(kind.load_config(folder / name))
-        assert repr(own) == repr(real)
-        assert own.config.get("force_upcast") == real.config.get("force_upcast")
+        assert repr(ours) == repr(real)
+        assert ours.config.get("force_upcast") == real.config.get("force_upcast")
     for name in ("text_encoder", "text_encoder_2"):
-        own, real = getattr(pipe, name).config, CLIPTextConfig.from_pretrained(folder / name)
+        ours, real = getattr(pipe, name).config, CLIPTextConfig.from_pretrained(folder / name)
         sizes = ("hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads")
-        assert [getattr(own, size) for size in sizes] == [getattr(real, size) for size in sizes]
+        assert [getattr(ours, size) for size in sizes] == [getattr(real, size) for size in sizes]

@@ -1,8 +1,6 @@
 """The trained model, on a sample of what benchmarks/builtin_accuracy.py measures."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -55,15 +53,14 @@ def test_it_is_under_15_mb():
     assert sum(file.stat().st_size for file in MODEL_FOLDER.rglob("*")) < 15e6
 
 
-def test_the_training_script_makes_a_model_and_resumes(tmp_path, storyloom):
+def test_the_training_script_makes_a_model_and_resumes(tmp_path, storyloom, fork_server):
     steps = [f"--{part}-steps=2" for part in ("vae", "text", "unet")]
-    command = [sys.executable, "-m", "training", *steps, "--work", tmp_path, "--out"]
+    command = ["-m", "training", *steps, "--work", tmp_path, "--out"]
     root = Path(__file__).parents[2]
-    first, again = (
-        subprocess.check_output([*command, tmp_path / out], cwd=root, text=True) for out in "ab"
-    )
-    assert "unet 2/2" in first
-    assert again == ""
+    first, again = (fork_server.run([*command, tmp_path / out], cwd=root) for out in "ab")
+    assert (first.returncode, again.returncode) == (0, 0), first.stderr + again.stderr
+    assert "unet 2/2" in first.stdout
+    assert again.stdout == ""
     for weights in (tmp_path / "a").rglob("*.safetensors"):
         twin = tmp_path / "b" / weights.relative_to(tmp_path / "a")
         assert weights.read_bytes() == twin.read_bytes()

@@ -114,9 +114,8 @@ def test_other_people_s_files_are_not_written_over(storyloom):
     assert Path("story.png").read_text() == "mine"
 
 
-def test_a_scene_that_does_not_fit_gets_one_message(author):
+def test_a_scene_that_does_not_fit_gets_one_message(author, fork_server):
     author.write(["in the snow " * 30])
-    command = [sys.executable, "-m", "storyloom", "check", "story.yaml"]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    result = fork_server.run(["-m", "storyloom", "check", "story.yaml"])
     [message] = result.stderr.splitlines()
     assert "does not fit" in message

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -15,7 +16,6 @@ from PIL import Image
 
 from storyloom.backbones.backbone import Backbone
 from tests.author import PLACES
-from tests.ctrl_c import heed_ctrl_c
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -34,12 +34,13 @@ main()
 """
 
 
-def drawing(scenes_done):
+@contextmanager
+def drawing(fork_server, scenes_done):
     """A `draw` in a process of its own, once it has drawn that many scenes."""
-    command = [sys.executable, "-m", "storyloom", "draw", "story.yaml", "--out", "book"]
-    child = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c)
-    assert any(line.startswith(f"scene {scenes_done + 1}/") for line in child.stderr)
-    return child
+    with fork_server.start(["-m", "storyloom", "draw", "story.yaml", "--out", "book"]) as child:
+        assert any(line.startswith(f"scene {scenes_done + 1}/") for line in child.stderr)
+        yield child
+        child.wait()
 
 
 def assert_whole(author):
@@ -58,9 +59,9 @@ def assert_resumes(author, scenes, least_kept):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
-def test_a_stopped_draw_goes_on_where_it_was(author, stop):
+def test_a_stopped_draw_goes_on_where_it_was(author, fork_server, stop):
     author.write(scenes := PLACES * 3)
-    with drawing(2) as child:
+    with drawing(fork_server, 2) as child:
         child.send_signal(stop)
         said = child.stderr.read()
     assert child.returncode in (-signal.SIGKILL, 130)
@@ -70,24 +71,24 @@ def test_a_stopped_draw_goes_on_where_it_was(author, stop):
 
 
 @pytest.mark.parametrize(("renames", "kept"), [(0, 0), (1, 0), (2, 1)])
-def test_a_kill_before_the_first_manifest_take_or_frame(author, renames, kept):
+def test_a_kill_before_the_first_manifest_take_or_frame(author, fork_server, renames, kept):
     author.write(PLACES[:2])
-    command = [sys.executable, "-c", KILL_AT, str(renames), "draw", "story.yaml", "--out", "book"]
-    assert subprocess.run(command, capture_output=True).returncode == -signal.SIGKILL
+    command = ["-c", KILL_AT, str(renames), "draw", "story.yaml", "--out", "book"]
+    assert fork_server.run(command).returncode == -signal.SIGKILL
     assert len(author.takes()) == kept
     assert author.draw(PLACES[:2]) == 2 - kept
     assert len(author.frames()) == 2
     assert_whole(author)
 
 
-def test_a_kill_at_every_write_of_a_reordering(author):
+def test_a_kill_at_every_write_of_a_reordering(author, fork_server):
     author.draw(PLACES[:3])
     frames, takes = author.frames(), author.takes()
     shutil.copytree("book", "before")
     author.write(PLACES[2::-1])
     for renames in count():
-        command = [sys.executable, "-c", KILL_AT, str(renames), "lock", "book", "1"]
-        if subprocess.run(command, capture_output=True).returncode == 0:
+        command = ["-c", KILL_AT, str(renames), "lock", "book", "1"]
+        if fork_server.run(command).returncode == 0:
             break
         assert_whole(author)
         author("unlock", "book", 1)
@@ -97,9 +98,9 @@ def test_a_kill_at_every_write_of_a_reordering(author):
     assert renames == 4  # the manifest, two frames and the sheet
 
 
-def test_a_second_process_is_refused_but_may_look(author, storyloom):
+def test_a_second_process_is_refused_but_may_look(author, storyloom, fork_server):
     author.write(scenes := PLACES * 2)
-    with drawing(1) as child:
+    with drawing(fork_server, 1) as child:
         child.send_signal(signal.SIGSTOP)
         try:
             for command in (["draw", "book"], ["retake", "book", 1], ["lock", "book", 1]):

@@ -13,23 +13,28 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.ctrl_c import heed_ctrl_c
+from tests.missing import skip_or_fail_in_ci
 
 expect.set_options(timeout=60_000)
 
 
 @contextmanager
-def studio(folder, *flags, program=("-m", "storyloom"), impatient=False):
-    """Yields its address."""
+def studio(fork_server, folder, *flags, program=("-m", "storyloom"), impatient=False):
+    """Yields its address. With None for `fork_server`, it starts in a new interpreter."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [sys.executable, *program, "studio", folder.name, f"--port={port}", *flags]
-    with subprocess.Popen(
-        [*command, "--device=cpu"],
-        cwd=folder.parent,
-        stdout=subprocess.PIPE,
-        text=True,
-        preexec_fn=heed_ctrl_c,
-    ) as process:
+    arguments = [*program, "studio", folder.name, f"--port={port}", *flags, "--device=cpu"]
+    if fork_server:
+        process = fork_server.start(arguments, cwd=folder.parent, capture=["stdout"])
+    else:
+        process = subprocess.Popen(
+            [sys.executable, *arguments],
+            cwd=folder.parent,
+            stdout=subprocess.PIPE,
+            text=True,
+            preexec_fn=heed_ctrl_c,
+        )
+    with process:
         try:
             yield re.search(r"http://\S+", process.stdout.readline())[0]
             process.send_signal(signal.SIGINT)
@@ -45,7 +50,7 @@ def studio(folder, *flags, program=("-m", "storyloom"), impatient=False):
 def chromium():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on the PATH")
+        skip_or_fail_in_ci("needs Chromium on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=program,
@@ -58,7 +63,8 @@ class Tab:
     def __init__(self, browser, address, width=1200):
         self.page, self.elsewhere = browser.new_page(viewport={"width": width, "height": 900}), []
         self.page.set_default_timeout(60_000)
-        self.page.route(lambda url: not url.startswith(address), self._refuse)
+        # A pattern, since a function would bring each of the page's many requests through Python.
+        self.page.route(re.compile(f"^(?!{re.escape(address)})"), self._refuse)
         self.page.goto(address)
 
     def _refuse(self, route):
@@ -84,9 +90,9 @@ class Tab:
     def sees(self, where, text):
         expect(self.page.locator(f"#{where}")).to_contain_text(text)
 
-    def waits_until(self, encode_and_edit):
+    def waits_until(self, condition):
         for _ in range(600):
-            if encode_and_edit():
+            if condition():
                 return
             self.page.wait_for_timeout(100)
         pytest.fail("waited a minute")

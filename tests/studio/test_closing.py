@@ -17,19 +17,24 @@ main()
 """
 
 
-def test_ctrl_c_closes_it_cleanly_in_the_middle_of_a_check(tmp_path, monkeypatch):
+def test_ctrl_c_closes_it_cleanly_in_the_middle_of_a_check(tmp_path, monkeypatch, fork_server):
     (temporary := tmp_path / "temporary").mkdir()
     with chromium() as browser:
         monkeypatch.setenv("TMPDIR", str(temporary))
-        with studio(tmp_path / "book", program=("-c", WITH_AN_ENDLESS_CHECK)) as address:
+        with studio(
+            fork_server, tmp_path / "book", program=("-c", WITH_AN_ENDLESS_CHECK)
+        ) as address:
             Tab(browser, address).waits_until((tmp_path / "checking").exists)
             assert list(temporary.glob("storyloom-*"))
     assert not list(temporary.glob("storyloom-*"))
 
 
-def test_two_ctrl_cs_during_a_draw_keep_an_edit_made_meanwhile(author, tmp_path):
+def test_two_ctrl_cs_during_a_draw_keep_an_edit_made_meanwhile(author, tmp_path, fork_server):
     slow = ("--seed=5", "--size=512x512", "--steps=500", "--method=plain")
-    with chromium() as browser, studio(tmp_path / "book", *slow, impatient=True) as address:
+    with (
+        chromium() as browser,
+        studio(fork_server, tmp_path / "book", *slow, impatient=True) as address,
+    ):
         tab = Tab(browser, address)
         tab.open("Pictures")
         tab.sees("pictures", "missing · 1.")

@@ -93,10 +93,10 @@ def compare_and_download(tab):
         assert sum(name.endswith(".png") for name in comic.namelist()) >= 4
 
 
-def test_a_story_is_made_in_the_browser_and_is_there_tomorrow(author, tmp_path):
+def test_a_story_is_made_in_the_browser_and_is_there_tomorrow(author, tmp_path, fork_server):
     folder = tmp_path / "book"
     with chromium() as browser:
-        with studio(folder, "--steps=2") as address:
+        with studio(fork_server, folder, "--steps=2") as address:
             tab = Tab(browser, address)
             write(tab, folder / "story.yaml")
             audition(tab, folder / "story.yaml")
@@ -106,7 +106,7 @@ def test_a_story_is_made_in_the_browser_and_is_there_tomorrow(author, tmp_path):
         assert "take 1 of 2; locked" in author("status", "book")
         assert "Drew 0, kept 4" in author("draw", "book")
         author("retake", "book", 1)
-        with studio(folder) as address:
+        with studio(None, folder) as address:  # one start with nothing imported, as a user's is
             tab = Tab(browser, address, width=390)
             expect(tab.box("Caption")).to_have_value(MARKUP)
             assert tab.page.evaluate("document.documentElement.scrollWidth") <= 390
@@ -117,12 +117,12 @@ def test_a_story_is_made_in_the_browser_and_is_there_tomorrow(author, tmp_path):
             expect(tab.pictures("takes")).to_have_count(2)
 
 
-def test_two_tabs_queue_and_cancel_keeps_what_is_drawn(author, tmp_path):
+def test_two_tabs_queue_and_cancel_keeps_what_is_drawn(author, tmp_path, fork_server):
     places = [f"in the snow {'at night ' * k}" for k in range(12)]
     author.write(places, settings={"steps": 16, "method": "plain"})
     (folder := tmp_path / "book").mkdir()
     (tmp_path / "story.yaml").rename(folder / "story.yaml")
-    with chromium() as browser, studio(folder) as address:
+    with chromium() as browser, studio(fork_server, folder) as address:
         first, second = Tab(browser, address), Tab(browser, address)
         for tab in (first, second):
             tab.sees("reading", "tokens")
@@ -144,8 +144,8 @@ def test_two_tabs_queue_and_cancel_keeps_what_is_drawn(author, tmp_path):
         second.sees("message", f"Drew {12 - kept}, kept {kept}.")
 
 
-def test_typing_is_neither_disturbed_nor_lost(tmp_path):
-    with chromium() as browser, studio(tmp_path / "book") as address:
+def test_typing_is_neither_disturbed_nor_lost(tmp_path, fork_server):
+    with chromium() as browser, studio(fork_server, tmp_path / "book") as address:
         tab = Tab(browser, address)
         tab.sees("reading", "a red fox")
         tab.box("Name").fill("Rex")
@@ -164,8 +164,8 @@ def test_typing_is_neither_disturbed_nor_lost(tmp_path):
         asked.value.dismiss()
 
 
-def test_nothing_can_be_pressed_before_the_story_arrives(tmp_path):
-    with chromium() as browser, studio(tmp_path / "book") as address:
+def test_nothing_can_be_pressed_before_the_story_arrives(tmp_path, fork_server):
+    with chromium() as browser, studio(fork_server, tmp_path / "book") as address:
         tab, held = Tab(browser, address), []
         tab.page.goto("about:blank")
         tab.page.route("**/queue/join*", lambda route: held.append(route), times=1)
@@ -185,12 +185,12 @@ def status(address, **headers):
         return error.code
 
 
-def test_it_serves_the_projects_pictures_and_no_other_file(author, tmp_path):
+def test_it_serves_the_projects_pictures_and_no_other_file(author, tmp_path, fork_server):
     author.draw(["at home"])
     [take], secret = author.takes(), tmp_path / "secret.png"
     secret.write_text("private")
     (link := take.with_name("link.png")).symlink_to(secret)
-    with studio(tmp_path / "book") as address:
+    with studio(fork_server, tmp_path / "book") as address:
         files = f"{address}gradio_api/file="
         assert status(f"{files}{tmp_path / take}") == 200
         for path in (
@@ -203,10 +203,13 @@ def test_it_serves_the_projects_pictures_and_no_other_file(author, tmp_path):
         assert status(address, Host="stories.invalid") == 400
 
 
-def test_a_password_guards_the_page_and_its_pictures(author, tmp_path):
+def test_a_password_guards_the_page_and_its_pictures(author, tmp_path, fork_server):
     author.draw(["at home"])
     [take] = author.takes()
-    with chromium() as browser, studio(tmp_path / "book", "--password=sésame") as address:
+    with (
+        chromium() as browser,
+        studio(fork_server, tmp_path / "book", "--password=sésame") as address,
+    ):
         assert status(f"{address}gradio_api/file={tmp_path / take}") == 401
         tab = Tab(browser, address)
         tab.page.get_by_label("username").fill("me")
