@@ -1,7 +1,6 @@
 """Counts anchor's FLOPs and recorded bytes on SDXL's architecture, without any weights."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,13 +8,12 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.random_sdxl import random_sdxl
 from storyloom.backbones.attention.hooks import (
-    Attend,
-    AttentionLayer,
+    AttentionCall,
     attention_layers,
     hooked_attention,
 )
 from storyloom.backbones.attention.regions import region_mask
-from storyloom.drawing.sharing.anchor import to_portraits
+from storyloom.drawing.sharing.anchor import portrait_attention
 from storyloom.drawing.sharing.portrait import PASSES
 from storyloom.story.regions import columns
 
@@ -41,11 +39,9 @@ def anchor_cost() -> dict[str, float]:
             )
         unet(*args, added_cond_kwargs=extra)
 
-    def record_input(
-        layer: AttentionLayer, attend: Attend, hidden_states: Tensor, _: Any, __: Tensor | None
-    ) -> Tensor:
-        record[layer.name] = hidden_states
-        return attend(hidden_states, None, None)
+    def record_input(call: AttentionCall) -> Tensor:
+        record[call.layer.name] = call.hidden_states
+        return call.attend(call.hidden_states, None, None)
 
     with hooked_attention(layers, record_input):
         one_pass = _flops(lambda: step(1))
@@ -53,7 +49,7 @@ def anchor_cost() -> dict[str, float]:
     figures = {"record, GB in half precision": sum(2 * t.numel() for t in record.values()) / 1e9}
     for count in (1, 2):
         regions = [region_mask(box, _GRID) for box in columns(count)]
-        with hooked_attention(layers, to_portraits([record] * count, regions, 4)):
+        with hooked_attention(layers, portrait_attention([record] * count, regions, 4)):
             figures[f"a scene of {count}, against plain"] = _flops(lambda: step(2)) * _STEPS / plain
     analysis = PASSES * one_pass + 3 * _flops(lambda: vae.encode(pixels))
     return figures | {"studying a portrait, once, against plain": analysis / plain}

@@ -17,7 +17,7 @@ def exact_scores(frames: Sequence[Frame]) -> dict[str, float | None]:
     readings = [read(frame.open()) for frame in frames]
     shown = [reading.picture for reading in readings]
     rows = list(zip((frame.prompt.lower() for frame in frames), shown, strict=True))
-    stated = [said_traits(prompt) for prompt, _ in rows]
+    stated = [stated_traits(prompt) for prompt, _ in rows]
     others = [_unstated_traits(*pair) for pair in zip(stated, shown, strict=True)]
     comparable = (
         (a, b)
@@ -41,7 +41,7 @@ def exact_scores(frames: Sequence[Frame]) -> dict[str, float | None]:
     }
 
 
-def said_traits(prompt: str) -> list[Traits]:
+def stated_traits(prompt: str) -> list[Traits]:
     """Parses each character's traits. A species named again without `a` is the same character."""
     cast: list[Traits] = []
     latest: Traits = {}
@@ -67,11 +67,8 @@ def said_traits(prompt: str) -> list[Traits]:
 def _right_place(prompt: str, picture: Picture) -> bool | None:
     """Whether the picture shows the prompt's place, or None unless it names exactly one."""
     words = set(re.findall("[a-z]+", prompt))
-    named = [
-        place
-        for place, wordings in world.PLACES.items()
-        if any(wording.split()[-1] in words for wording in wordings)
-    ]
+    nouns = {place: {w.split()[-1] for w in wordings} for place, wordings in world.PLACES.items()}
+    named = [place for place in nouns if nouns[place] & words]
     return picture.place == named[0] if len(named) == 1 else None
 
 
