@@ -27,7 +27,7 @@ from storyloom.backbones.loading.pipeline import load
 from storyloom.backbones.loading.source import locate
 from storyloom.cli import main
 from storyloom.story import Settings
-from storyloom.story.settings import LOADED
+from storyloom.story.settings import LOAD_SETTINGS
 from tests.author import Author
 from tests.fork_server import DRAWING_MODULES, ForkServer
 from tests.missing import skip_or_fail_in_ci
@@ -103,7 +103,7 @@ _cached_get_command = cache(typer.main.get_command)
 
 def _load_builtin_once(source, device, dtype, adapters):
     """Commands share the built-in model. With any add-on or loading option it is loaded anew."""
-    asked = source.settings.model_dump(include={"model", *LOADED}, exclude_none=True)
+    asked = source.settings.model_dump(include={"model", *LOAD_SETTINGS}, exclude_none=True)
     if asked != {"model": "builtin"} or adapters != RequiredAdapters():
         return load(source, device, dtype, adapters)
     key = (device, dtype, source.settings.size)  # the size decides how memory is saved
