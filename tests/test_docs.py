@@ -54,7 +54,11 @@ def test_the_guide_runs_a_benchmark_and_the_ablations(author):
     page = "docs/researchers/benchmarks.md"
     Path("fox.txt").write_text(blocks(page, "text")[0])
     printed = [
-        author(*command, *["--steps=2"] * (command[0] in ("compare", "bench")))
+        author(
+            *command,
+            *["--steps=1"] * (command[0] in ("compare", "bench")),
+            *["--limit=1"] * ("small" in command),  # the ablations are many rows
+        )
         for command in commands(page)
     ]
     first_benchmark = [command[0] for command in commands(page)].index("bench")

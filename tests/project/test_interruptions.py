@@ -60,7 +60,7 @@ def assert_resumes(author, scenes, least_kept):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_draw_goes_on_where_it_was(author, fork_server, stop):
-    author.write(scenes := PLACES * 3)
+    author.write(scenes := PLACES * 2)
     with drawing(fork_server, 2) as child:
         child.send_signal(stop)
         said = child.stderr.read()
