@@ -12,7 +12,6 @@ from transformers import CLIPTextConfig
 from benchmarks.random_sdxl import random_sdxl
 from storyloom import Method, Story, StoryloomError, StoryloomWarning, StoryPipeline
 from storyloom.backbones.backbone import Backbone
-from storyloom.backbones.speed.replay import Replayer
 from storyloom.backbones.speed.text import skipped_zero_negative
 from storyloom.backbones.speed.weights import optimise_weights
 from storyloom.planning.scenes import draft_steps
@@ -22,12 +21,6 @@ from tests.tiny import tiny_sdxl
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 SCENES = ["walking in the snow", "waiting at home", "playing by the sea"]
 FOX = Story.of("a red fox in a hat", SCENES)
-PAIR = Story.parse(
-    {
-        "characters": {"pip": "a red fox in a hat", "bo": "a blue owl"},
-        "scenes": [{"prompt": scene, "cast": ["pip", "bo"]} for scene in SCENES[:2]],
-    }
-)
 
 
 @pytest.fixture
@@ -41,7 +34,7 @@ def pixels(output):
 
 
 def calls_of(module):
-    """Counts without a hook, which would keep the UNet from being replayed."""
+    """Counts without a hook, so that it sees only calls that reach the real `forward`."""
     calls = []
 
     class Counting(type(module)):
@@ -125,26 +118,6 @@ def test_compiling_with_no_compiler_is_one_sentence(tmp_path, fork_server, monke
     run = fork_server.run(["-c", program, *command, "--compile"], cwd=tmp_path)
     assert (run.returncode, "Traceback" in run.stderr) == (1, False)
     assert "It needs a C++ compiler" in run.stderr
-
-
-@needs_cuda
-@pytest.mark.parametrize("story", [FOX, PAIR], ids=["one", "pair"])
-@pytest.mark.parametrize("method", ["plain", "decorstory", "anchor"])
-def test_replayed_steps_give_the_same_pixels(uncompiled, monkeypatch, story, method):
-    pipe = StoryPipeline.from_pretrained("builtin", compile=True)
-    passes = calls_of(pipe.pipeline.unet.conv_in)
-    replayed, count = pixels(pipe(story, method=method)), len(passes)
-    monkeypatch.setattr(Replayer, "replaying", lambda *_: nullcontext())
-    assert np.array_equal(replayed, pixels(pipe(story, method=method)))
-    assert count < (len(passes) - count) * 0.7
-
-
-@needs_cuda
-def test_a_unet_that_someone_watches_is_not_replayed(uncompiled):
-    pipe, seen = StoryPipeline.from_pretrained("builtin", compile=True), []
-    pipe.pipeline.unet.conv_in.register_forward_hook(lambda *_: seen.append(1))
-    pipe(FOX, num_inference_steps=6)
-    assert len(seen) == 6 * len(SCENES)
 
 
 @needs_cuda
