@@ -15,7 +15,7 @@ from storyloom.builtin.scenery import render
 from storyloom.builtin.world import Figure, Look, Picture
 from storyloom.evaluate.choices import MODELS, Scoring
 from storyloom.evaluate.encoders import Dino
-from storyloom.evaluate.exact import said_traits
+from storyloom.evaluate.exact import stated_traits
 from storyloom.evaluate.metrics import subject_and_background
 from storyloom.evaluate.pictures import read_folder
 from storyloom.evaluate.scorer import Scorer
@@ -210,4 +210,4 @@ def test_prompts_in_file_names(tmp_path, name, prompt):
     ],
 )
 def test_what_a_prompt_says_of_its_cast(prompt, cast):
-    assert said_traits(prompt) == cast
+    assert stated_traits(prompt) == cast
