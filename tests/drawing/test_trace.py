@@ -4,7 +4,7 @@ from diffusers import DDIMScheduler, EDMEulerScheduler
 from torch.testing import assert_close
 
 from storyloom.backbones.noise_levels import NoiseSchedule
-from storyloom.drawing.sharing.trace import Cutout, correlations, placed, traced
+from storyloom.drawing.sharing.trace import Cutout, align_cutout, blend_cutouts, correlations
 
 torch.manual_seed(0)
 MASK = torch.zeros(1, 12, 16)
@@ -22,19 +22,21 @@ def test_correlations_are_pearson_s_under_the_mask():
 def test_the_subject_is_found_moved_and_mirrored_but_only_within_its_region():
     there = MIRRORED.shifted(3, -1)
     picture = SCENERY.lerp(0.5 * there.latent + 2, there.mask)
-    assert_close(placed(picture, [CUTOUT, MIRRORED], torch.ones_like(MASK)).latent, there.latent)
+    assert_close(
+        align_cutout(picture, [CUTOUT, MIRRORED], torch.ones_like(MASK)).latent, there.latent
+    )
     left = torch.zeros_like(MASK)
     left[..., :8] = 1
-    assert placed(picture, [CUTOUT, MIRRORED], left).mask[..., :8].sum() >= 0.9 * 16
+    assert align_cutout(picture, [CUTOUT, MIRRORED], left).mask[..., :8].sum() >= 0.9 * 16
 
 
 def test_tracing_lays_the_subject_clears_its_margin_and_leaves_the_rest():
     picture = torch.full((1, 3, 12, 16), 7.0)
     picture[..., 3, 3] = -50  # a hat
     expected = torch.full_like(picture, 7).lerp(CUTOUT.latent, MASK)
-    assert_close(traced(picture, [CUTOUT], 1, 1), expected)
-    assert_close(traced(picture, [CUTOUT], 1, 0.25), picture.lerp(expected, 0.25))
-    assert_close(traced(SCENERY[None], [CUTOUT], 1, 1)[0, ..., 7:], SCENERY[..., 7:])
+    assert_close(blend_cutouts(picture, [CUTOUT], 1, 1), expected)
+    assert_close(blend_cutouts(picture, [CUTOUT], 1, 0.25), picture.lerp(expected, 0.25))
+    assert_close(blend_cutouts(SCENERY[None], [CUTOUT], 1, 1)[0, ..., 7:], SCENERY[..., 7:])
 
 
 @pytest.mark.parametrize("predicts", ["epsilon", "v_prediction", "sample"])

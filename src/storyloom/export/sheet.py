@@ -22,7 +22,7 @@ def save_sheet(file: Path, title: str, panels: Sequence[Panel], columns: int | N
     columns = columns or max(4, math.isqrt(len(panels)))
     fonts = FontSet([title, *(label for _, label in panels)])
     with atomic.writing(file) as stream:
-        grid(title, panels, fonts, tile, columns).save(stream, "PNG")
+        grid(title, panels, fonts, tile, columns).save(stream, "PNG", compress_level=1)
 
 
 def export_grid(
