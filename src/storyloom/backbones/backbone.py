@@ -60,7 +60,7 @@ class Backbone:
 
     @torch.no_grad()
     def encode(self, prompt: Prompt, target: int = 0) -> Conditioning:
-        """An encoder with fewer rows than the others gets as many scenes round `target` as fit."""
+        """Encodes a prompt. An encoder with fewer rows gets only the scenes nearest `target`."""
         short = self.spec.short_tokenizers
         shortened = shorten_window(prompt, target, short)
         inputs = [
@@ -116,8 +116,10 @@ class Backbone:
                 picture, mask = pictures[shot.inpaint.picture], pictures[shot.inpaint.mask]
                 blend = keeping_unmasked(pipe, family, picture, mask, noise)
             if plugin := shot.method.plugin:
-                patches.enter_context(plugin.load().patch_denoiser(self.denoiser))
-            patches.enter_context(self._speedups(arguments.get("negative_prompt_embeds")))
+                first = text.encoders[0]
+                patches.enter_context(plugin.patch(self.denoiser, first.spans, first.target))
+            negative_embeds = arguments.get("negative_prompt_embeds")
+            patches.enter_context(self._speedups(negative_embeds, text_is_constant=not plugin))
             output = pipe(
                 **arguments,
                 width=sampling.width,
@@ -161,12 +163,12 @@ class Backbone:
         return self.pipe._execution_device
 
     @contextmanager
-    def _speedups(self, negative: Tensor | None) -> Iterator[None]:
+    def _speedups(self, negative: Tensor | None, text_is_constant: bool) -> Iterator[None]:
         denoiser = self.denoiser
         with ExitStack() as patches:
             if self._compile:
                 patches.enter_context(compiled(denoiser, self.pipe.vae))
-            if Feature.CROSS_ATTENTION in self.spec.features and not is_patched(denoiser):
+            if text_is_constant and self.family.denoiser == "unet" and not is_patched(denoiser):
                 patches.enter_context(cached_text_projections(denoiser))
                 # Without --compile, pictures equal the stock pipeline's to the bit.
                 if self._compile and negative is not None and not negative.any():

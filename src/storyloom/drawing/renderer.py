@@ -20,7 +20,7 @@ PIPELINE_LOCK = threading.RLock()
 
 
 class ShotRenderer:
-    """A picture depends only on its shot and the model. The caches in here only save time."""
+    """Turns a shot into a picture, which depends on nothing but the shot and the model."""
 
     def __init__(self, backbone: Backbone) -> None:
         self.backbone = backbone
@@ -38,7 +38,7 @@ class ShotRenderer:
                 backbone.pipe.maybe_free_model_hooks()
 
     def render(self, shot: Shot, pictures: Mapping[str, Image], on_step: OnStep | None) -> Image:
-        """`pictures` is keyed by the digests that the shot holds."""
+        """Renders the shot. `pictures` is keyed by the digests that the shot holds."""
         with _using_the_pipeline():
             if shot.cast and shot.method.leads:
                 return self._leads.render(shot, on_step)

@@ -1,0 +1,131 @@
+"""Places and things in words, and the sentences of `reference`."""
+
+import pytest
+
+from storyloom import Method, Story, StoryloomError
+from storyloom.files.digests import Digests
+from storyloom.planning.portraits import Portraits
+from storyloom.planning.scenes import scene_shots
+from storyloom.planning.shot import ModelDefaults
+
+NAMES = {
+    "characters": {"Pip": "a grey otter in a coat", "bo": "a green frog"},
+    "places": {"Rosehill": "a white cottage with a blue door", "home": "a cosy burrow"},
+    "things": {"kite": "an orange diamond kite"},
+}
+REFERENCE = Method.named("reference")
+
+
+def story_of(*scenes, **more):
+    return Story.parse(NAMES | {"scenes": scenes} | more)
+
+
+def defaults(limit=4):
+    return ModelDefaults(size=(64, 64), steps=4, guidance=1, max_references=limit)
+
+
+def shot_of(scene, limit=4, method=REFERENCE, **more):
+    return scene_shots(story_of(scene, **more), defaults(limit), method, Digests())[0]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "words"),
+    [
+        ("Pip at Rosehill", "at a white cottage with a blue door"),
+        ("Pip at home", "at a cosy burrow"),
+        ("Pip flies the kite", "flies the orange diamond kite"),
+        ("Pip flies a kite", "flies an orange diamond kite"),
+        ("Pip flies his torn orange kite", "flies his torn orange diamond kite"),
+        ("Pip on Rosehill's roof", "on the white cottage's roof"),
+        (
+            "Pip under the kite, as the kite dives",
+            "under the orange diamond kite, as the kite dives",
+        ),
+        ("Pip in the garden at home", "in the garden at a cosy burrow"),
+        ("Pip looks for a home", "looks for a home"),
+    ],
+)
+def test_other_methods_put_a_place_or_thing_into_words(prompt, words):
+    assert shot_of(prompt, method=Method()).prompt.text == f"a grey otter in a coat {words}"
+
+
+def test_a_place_does_not_stand_in_a_column():
+    shot = shot_of("Pip with the kite at Rosehill", method=Method.named("anchor"))
+    assert [subject.region for subject in shot.cast] == [(0, 0, 1, 1)]
+
+
+@pytest.mark.parametrize(
+    ("scene", "sentences"),
+    [
+        ("Bo waves at Pip", "The frog from image 1 waves at the otter from image 2."),
+        (
+            "Pip flies his kite at Rosehill!",
+            "The otter from image 1 flies his kite from image 2 at the cottage from image 3!",
+        ),
+        (
+            "Pip's hat on Bo, and Bo laughs",
+            "The otter's hat on the frog from image 2, and the frog laughs.",
+        ),
+        ({"prompt": "in the snow", "cast": "Pip"}, "The otter from image 1 in the snow."),
+        (
+            {"prompt": "Snow falls", "cast": "Pip"},
+            "Snow falls. The otter from image 1 is in the picture.",
+        ),
+        ({"prompt": "an empty beach", "cast": []}, "An empty beach."),
+        (
+            {"prompt": "Pip and Bo dance", "regions": {"Pip": "right", "bo": "left"}},
+            "The otter from image 2 and the frog from image 1 dance. "
+            "The frog is on the left. The otter is on the right.",
+        ),
+    ],
+)
+def test_each_name_is_tied_to_its_picture(scene, sentences):
+    assert shot_of(scene).prompt.scenes == (sentences,)
+
+
+def test_past_the_limit_the_cast_come_first_and_the_rest_are_words():
+    more = {"style": "an etching of", "style_picture": "style.png"}
+    assert shot_of("at Rosehill, Pip meets Bo", 2, **more).prompt.text == (
+        "Image 1 shows a grey otter in a coat. Image 2 shows a green frog. "
+        "Draw a new picture in which each keeps exactly the look that it has there. "
+        "The style is an etching. "
+        "At a white cottage with a blue door, the otter from image 1 meets the frog from image 2."
+    )
+    assert "art style of image 4" in shot_of("at Rosehill, Pip meets Bo", **more).prompt.identity
+
+
+def test_scenes_with_one_outfit_share_a_variant_of_the_main_portrait():
+    outfits = ("in pyjamas", "a grey otter in pyjamas", "a grey otter in a coat")
+    story = story_of(*({"prompt": "Pip", "characters": {"pip": outfit}} for outfit in outfits))
+    portraits = Portraits(story, REFERENCE, defaults())
+    variant = "Pip: a grey otter in pyjamas"
+    assert list(portraits.to_draw) == ["Pip", variant]
+    inputs = [[p.id for p in portraits.inputs(which)] for which in (0, 1, 2, variant)]
+    assert inputs == [[variant], [variant], ["Pip"], ["Pip"]]
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ({"things": {"pip": "a seed"}}, "are the same name"),
+        ({"things": {"home": "a doll's house"}}, "both a place and a thing"),
+        ({"scenes": [{"prompt": "at dawn", "cast": "home"}]}, "is a place or a thing"),
+        ({"things": {"kite": "Pip's kite"}}, "names 'Pip'"),
+        ({"style": {"picture": "a.png"}}, "as style_picture"),
+        ({"things": {f"t{n}": "a toy" for n in range(51)}}, "to 50 things, not 51"),
+    ],
+)
+def test_mistakes(more, message):
+    with pytest.raises(StoryloomError, match=message):
+        story_of("Pip", **more)
+
+
+def test_a_file_keeps_names_as_typed_and_finds_pictures_beside_it(tmp_path):
+    (file := tmp_path / "story.yaml").write_text(
+        "characters: {Pip: a fox}\nscenes: [Pip by the rose at Rose]\nstyle_picture: s.png\n"
+        "Places:\n  Rose: {Description: an inn, picture: inn.png}\n"
+    )
+    story = Story.read(file)
+    assert story.resolved_scenes[0].words == "by the rose at an inn"
+    assert story.places["Rose"].picture == str(tmp_path / "inn.png")
+    assert story.style_picture == str(tmp_path / "s.png")
