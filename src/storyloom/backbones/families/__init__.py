@@ -3,13 +3,14 @@
 from storyloom.backbones.families.family import Family
 from storyloom.backbones.families.flux import Flux
 from storyloom.backbones.families.klein import Klein
+from storyloom.backbones.families.kontext import Kontext
 from storyloom.backbones.families.sd3 import Sd3
 from storyloom.backbones.families.unet import Sd15, Sdxl
 from storyloom.errors import StoryloomError, listed
 
 __all__ = ["FAMILIES", "Family", "family_of"]
 
-FAMILIES: tuple[Family, ...] = (Sdxl(), Sd15(), Sd3(), Flux(), Klein())
+FAMILIES: tuple[Family, ...] = (Sdxl(), Sd15(), Sd3(), Flux(), Kontext(), Klein())
 
 
 def family_of(*class_names: str) -> Family:
