@@ -35,10 +35,14 @@ def test_the_readme(author):
 
 
 def test_the_guide_makes_a_book(author):
+    Image.linear_gradient("L").save("mask.png")
+    Image.new("RGB", (90, 60), "teal").save("mine.jpg")
     for command in commands("docs/authors/make-a-book.md"):
         author(*command, *["--steps=2"] * (command[0] in ("audition", "draw")))
     assert Path("book.pdf").read_bytes().startswith(b"%PDF")
-    assert "take 3 of 4; locked" in author("status", "book")
+    status = author("status", "book")
+    for note in ("a fix of take 1", "take 3 of 4; locked", "your own picture"):
+        assert note in status
 
 
 def test_the_guide_makes_a_storyboard(author):
@@ -72,7 +76,7 @@ def test_the_guide_runs_a_benchmark_and_the_ablations(author):
 def test_the_python_examples_run(page):
     names = {}
     for block in blocks(page, "python"):
-        exec(block.replace("stabilityai/stable-diffusion-xl-base-1.0", "builtin"), names)
+        exec(block.replace('"klein"', '"builtin"'), names)
     assert len(names["images"]) == 2
     assert page == "README.md" or names["second_scene"].shape == (77, 768)
 
@@ -80,6 +84,22 @@ def test_the_python_examples_run(page):
 def test_the_story_file_example_is_a_story(tmp_path):
     (file := tmp_path / "story.yaml").write_text(blocks("docs/authors/story-files.md", "yaml")[0])
     assert Story.read(file).scenes[1].id == "harbour"
+
+
+def test_the_reference_prompt_is_what_check_prints(author, shared):
+    Path("pim.yaml").write_text(blocks("docs/authors/story-files.md", "yaml")[1])
+    printed = author("check", "pim.yaml", "--model", shared / "architectures/flux2-klein-4b")
+    [example] = blocks("docs/researchers/methods.md", "text")
+    assert example in printed
+
+
+def test_the_starter_uses_reference_on_klein_with_its_places_and_things(storyloom, shared):
+    assert "--model klein" in storyloom("new").out
+    story = Path("story.yaml")
+    text = re.sub(r"(?m)^# (places:|things:|  )", r"\1", story.read_text())
+    story.write_text(text.replace("prompt: Pip at home", "prompt: Pip flies the kite at home"))
+    run = storyloom("check", story, "--model", shared / "architectures/flux2-klein-4b")
+    assert ("image 3: the portrait of 'home'" in run.out, run.err) == (True, "")
 
 
 def test_the_command_line_page_has_every_command_and_flag_as_a_whole_word():

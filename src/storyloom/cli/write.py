@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from shlex import quote
 from typing import Annotated
 
 from typer import Argument
@@ -20,7 +21,10 @@ def new(file: Annotated[Path, Argument(metavar="[FILE]")] = Path("story.yaml")) 
     if file.exists():
         raise StoryloomError(f"{file} exists already. Give another name.")
     atomic.write(file, STARTER.read_bytes())
-    console.say(f"Wrote {file}. Try it: storyloom draw {file} --out book --model builtin")
+    draw = f"storyloom draw {quote(str(file))} --out book --model"
+    console.say(f"Wrote {file}. To draw it:")
+    console.say(f"  with a GPU (a 16 GB download): {draw} klein")
+    console.say(f"  on any computer (tiny cartoons): {draw} builtin")
 
 
 def schema() -> None:

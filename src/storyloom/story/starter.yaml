@@ -1,7 +1,7 @@
 # A storyloom story. `storyloom check` shows the prompts that it makes.
 title: Pip and Olive
 
-# Words that go before the characters in every prompt.
+# The look of every picture. On a full-size model, try: a watercolour illustration of
 style: a picture of
 
 # Say all that must stay the same. The model gets these descriptions, never the names.
@@ -10,6 +10,12 @@ characters:
   olive:
     description: a blue owl in a hat
     # seed: 7    # a look chosen with `storyloom audition`
+
+# Places and things that come back. Prompts name them too: Pip flies the kite at home.
+# places:
+#   home: a white cottage with a blue door
+# things:
+#   kite: an orange diamond kite
 
 scenes:
   # Whoever the prompt names is in the picture. The caption is printed under it.
@@ -32,6 +38,7 @@ scenes:
 
 # All optional; flags override them.
 settings:
-  # model: builtin    # small and quick; the default is SDXL, which needs a GPU
-  method: decorstory
+  # With a GPU, choose klein: it draws each scene from a portrait of each character.
+  # Without one, choose builtin, which draws tiny cartoons. The default is SDXL.
+  # model: klein
   seed: 42
