@@ -9,9 +9,8 @@ from diffusers import EulerAncestralDiscreteScheduler, StableDiffusionXLImg2ImgP
 
 from storyloom import Method, Story, StoryloomError, StoryPipeline
 from storyloom.backbones.backbone import Backbone
-from storyloom.methods import PRESETS
 from storyloom.planning.prompt import Prompt
-from tests.tiny import tiny_sd15, tiny_sdxl
+from tests.tiny import UNET_METHODS, tiny_sd15, tiny_sdxl
 
 STORY = Story.of("a red fox", ["in the snow", "by the sea"], style="a picture of")
 
@@ -54,15 +53,15 @@ def test_plain_gives_the_stock_pixels(stock, options):
 def test_every_method_draws_its_own_pictures_and_leaves_the_pipeline_alone(stock):
     processors, before = stock.unet.attn_processors, pixels(stock, method="plain")
     # A random encoder makes all scenes so alike that Gram-Schmidt's guard would leave them alone.
-    methods = {name: Method.named(name) for name in PRESETS}
+    methods = {name: Method.named(name) for name in UNET_METHODS}
     methods["decorstory"] = methods["decorstory"].set({"gram_schmidt.min_residual": 0})
     drawn = {tuple(pixels(stock, method=m, negative_prompt="blurry")) for m in methods.values()}
-    assert len(drawn) == len(PRESETS)
+    assert len(drawn) == len(UNET_METHODS)
     assert stock.unet.attn_processors == processors
     assert pixels(stock, method="plain") == before
 
 
-@pytest.mark.parametrize("method", PRESETS)
+@pytest.mark.parametrize("method", UNET_METHODS)
 @pytest.mark.parametrize("guidance", [0, 1])
 def test_one_scene_one_step_and_no_guidance_draw(stock, method, guidance):
     story = Story.of("a fox", ["at home"])
@@ -110,8 +109,8 @@ def test_arguments_override_the_story_s_settings():
 def test_threads_get_the_pictures_of_serial_runs():
     stock = tiny_sdxl()
     with ThreadPoolExecutor(3) as pool:
-        together = list(pool.map(lambda name: pixels(stock, method=name), PRESETS))
-    assert together == [pixels(stock, method=name) for name in PRESETS]
+        together = list(pool.map(lambda name: pixels(stock, method=name), UNET_METHODS))
+    assert together == [pixels(stock, method=name) for name in UNET_METHODS]
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])

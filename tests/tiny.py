@@ -29,6 +29,9 @@ from transformers import (
 )
 
 from storyloom.builtin import MODEL_FOLDER
+from storyloom.methods import PRESETS
+
+UNET_METHODS = [name for name in PRESETS if name != "reference"]
 
 
 def tiny_sdxl(tokenizers=MODEL_FOLDER, **unet_config):

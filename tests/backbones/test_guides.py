@@ -12,8 +12,7 @@ from transformers import CLIPVisionConfig, CLIPVisionModelWithProjection
 
 from storyloom import Story, StoryloomError, StoryPipeline
 from storyloom.builtin.scenery import backdrop
-from storyloom.methods import PRESETS
-from tests.tiny import save_ip_adapter, tiny_controlnet, tiny_sd15, tiny_sdxl
+from tests.tiny import UNET_METHODS, save_ip_adapter, tiny_controlnet, tiny_sd15, tiny_sdxl
 
 PHOTO, MAP = (backdrop(place).convert("RGB").resize((16, 16)) for place in ("city", "sea"))
 SETTINGS = {"model": "base", "steps": 2, "method": "plain", "ip_adapter": "ip/ip.safetensors"}
@@ -75,7 +74,7 @@ def test_a_reference_and_a_control_give_the_stock_pixels(stock):
 
 
 @pytest.mark.parametrize("stock", [tiny_sdxl], indirect=True)
-@pytest.mark.parametrize("method", PRESETS)
+@pytest.mark.parametrize("method", UNET_METHODS)
 def test_both_work_with_every_method(stock, method):
     both = story(["at home", {"prompt": "in town", "control": CONTROL}], method=method)
     pipe = StoryPipeline.for_story(both, device="cpu")

@@ -26,6 +26,7 @@ def test_sizes_and_limits_come_from_the_configs(shared, name, side, guidance):
         "size": (side, side),
         "steps": 50,
         "guidance": guidance,
+        "max_references": 0,
     }
     assert {tokenizer.limit for tokenizer in spec.tokenizers} == {75}
 

@@ -83,6 +83,6 @@ def test_groups():
     table3 = {row.name: row.method for row in chosen_rows(["decorstory-table3", "decorstory"])}
     switched = {(bool(m.gram_schmidt), bool(m.svr), bool(m.ipca)) for m in table3.values()}
     assert (len(table3), len(switched)) == (7, 7)
-    every = chosen_rows(["all"])
-    assert {row.name for row in every} == {*PRESETS, *(n for g in GROUPS.values() for n in g)}
+    every, on_sdxl = chosen_rows(["all"]), PRESETS.keys() - {"reference"}
+    assert {row.name for row in every} == {*on_sdxl, *(n for g in GROUPS.values() for n in g)}
     assert len({row.folder for row in every}) == len({row.method for row in every}) == len(every)

@@ -72,6 +72,7 @@ def test_inpainting_gives_the_stock_pixels(make, kind, guidance, scheduler):
         inpaint.scheduler = diffusers.HeunDiscreteScheduler.from_config(stock.scheduler.config)
     latent = latent_of(stock, picture)[None]  # given a picture, it would sample the VAE's output
     options = stock_options(mask) | {"guidance_scale": guidance, "width": 16, "height": 16}
+    options["masked_image_latents"] = latent
     assert ours == inpaint("a fox at home", image=latent, **options).images[0]
     assert ours != inpainted(stock, backdrop("city").resize((16, 16)), mask, scheduler)
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from storyloom import Method, Story, StoryloomError
+from storyloom import Method, Story, StoryloomError, StoryloomWarning
 from storyloom.files.digests import Digests
+from storyloom.planning.checks import warn_of_cast
 from storyloom.planning.portraits import Portraits
 from storyloom.planning.scenes import scene_shots
 from storyloom.planning.shot import ModelDefaults
@@ -83,11 +84,37 @@ def test_each_name_is_tied_to_its_picture(scene, sentences):
     assert shot_of(scene).prompt.scenes == (sentences,)
 
 
+@pytest.mark.parametrize(
+    ("description", "prompt", "sentence"),
+    [
+        (
+            "une loutre grise",
+            "Pip saute, et Pip rit",
+            "The character from image 1 saute, et the character from image 1 rit.",
+        ),
+        ("一只灰色的水獭", "Pip在雪地里跑。", "The character from image 1在雪地里跑。"),
+    ],
+)
+def test_no_noun_is_guessed_in_another_language(description, prompt, sentence):
+    shot = shot_of(prompt, characters={"Pip": description}, style="a picture of")
+    assert shot.prompt.text == (
+        f"Image 1 shows {description}. "
+        f"Draw a new picture in which it keeps exactly the look it has there. {sentence}"
+    )
+
+
+def test_an_outfit_alone_gets_a_warning_with_other_methods():
+    story = story_of({"prompt": "Pip asleep", "characters": {"Pip": "in pyjamas"}})
+    warn_of_cast(story, REFERENCE)
+    with pytest.warns(StoryloomWarning, match="'in pyjamas' replaces a character's whole"):
+        warn_of_cast(story, Method())
+
+
 def test_past_the_limit_the_cast_come_first_and_the_rest_are_words():
     more = {"style": "an etching of", "style_picture": "style.png"}
     assert shot_of("at Rosehill, Pip meets Bo", 2, **more).prompt.text == (
         "Image 1 shows a grey otter in a coat. Image 2 shows a green frog. "
-        "Draw a new picture in which each keeps exactly the look that it has there. "
+        "Draw a new picture in which each keeps exactly the look it has there. "
         "The style is an etching. "
         "At a white cottage with a blue door, the otter from image 1 meets the frog from image 2."
     )

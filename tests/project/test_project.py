@@ -13,9 +13,9 @@ from storyloom.builtin import MODEL_FOLDER
 from storyloom.builtin.reader import read
 from storyloom.builtin.world import Look
 from storyloom.drawing.renderer import ShotRenderer
-from storyloom.methods import PRESETS
 from storyloom.project.take import Recipe
 from tests.author import PLACES
+from tests.tiny import UNET_METHODS
 
 TWO = PLACES[:2]
 
@@ -184,7 +184,7 @@ def test_a_model_is_known_by_its_contents(author):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda data: json.dumps(data | {"format": 2, "new": 1}), "has project format 2"),
+        (lambda data: json.dumps(data | {"format": 3, "new": 1}), "has project format 3"),
         (lambda data: json.dumps(data)[:50], "is damaged"),
         (
             lambda data: json.dumps(data | {"slots": [data["slots"][0] | {"key": "../.."}]}),
@@ -216,11 +216,10 @@ def test_text_never_becomes_a_path(author):
 def test_an_edited_frame_and_other_files_are_kept(author):
     author.draw(TWO)
     Image.new("RGB", (64, 64), "red").save("book/frames/0002.png")
-    mine = Path("book/frames/0002.png").read_bytes()
     Path("book/frames/notes.png").write_text("mine")
-    assert "0002.png was changed outside" in author.storyloom("export", "book", "b.cbz").err
+    assert "0002.png was retouched" in author.storyloom("export", "book", "b.cbz").err
     author.draw(TWO[:1])
-    assert [file.read_bytes() for file in Path("book/edited").iterdir()] == [mine]
+    assert [(64 * 64, (255, 0, 0))] in [opened(png).getcolors() for png in author.takes().values()]
     assert Path("book/frames/notes.png").read_text() == "mine"
 
 
@@ -263,7 +262,7 @@ def test_the_starter_draws_each_scene_s_cast(author):
     assert shown == [[pip], [pip, olive], [], [Look("fox", "red", "crown"), olive]]
 
 
-@pytest.mark.parametrize("method", PRESETS)
+@pytest.mark.parametrize("method", UNET_METHODS)
 def test_a_pair_that_is_never_apart_and_a_scene_of_nobody_draw(author, method):
     scenes = [{"prompt": "at home", "cast": []}, "Pip and Bo in the snow", "Bo and Pip by the sea"]
     drawn = author.draw(scenes, "--method", method, characters={"pip": "a fox", "bo": "a cat"})

@@ -28,6 +28,7 @@ CALLS = {
         "Method.named",
         "Method.set",
     ],
+    "storyloom.methods.plugin": ["Plugin.edit_rows", "Plugin.patch_denoiser"],
     "storyloom.methods.gram_schmidt": ["decorrelate"],
     "storyloom.methods.svr": ["reweight"],
     "storyloom.methods.npr": ["rescale"],

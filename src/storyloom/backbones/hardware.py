@@ -41,8 +41,11 @@ def choose_dtype(
 
 
 def warn_if_slow(shots: Sequence[Shot], spec: ModelSpec, device: torch.device) -> None:
-    samplings = (shot.sampling for shot in shots)
-    pixels = sum(s.width * s.height * s.steps * (2 if s.guidance > 1 else 1) for s in samplings)
+    pixels = 0
+    for shot in shots:
+        sampling = shot.sampling
+        passes = sampling.steps * (1 + (spec.guidance_kind == "negative" and sampling.guidance > 1))
+        pixels += sampling.width * sampling.height * passes * (1 + len(shot.images))
     seconds = pixels * spec.flops_per_pixel / (_FLOPS_PER_CORE * torch.get_num_threads())
     if device.type == "cpu" and seconds > _WARN_ABOVE_SECONDS:
         time = f"{seconds / 3600:.0f} hours" if seconds > 5400 else f"{seconds / 60:.0f} minutes"

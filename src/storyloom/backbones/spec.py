@@ -39,7 +39,7 @@ def read_spec(family: Family, parts: Parts, preset: Preset | None) -> ModelSpec:
         ),
         guidance_kind=family.guidance_kind(parts),
         starts_from_pure_noise=bool(parts.scheduler.config.get("rescale_betas_zero_snr")),
-        side_multiple=factor * family.patch_size,
+        side_multiple=max(8, factor * family.patch_size),
         check_sampling=partial(check_sampling, parts.scheduler),
         flops_per_pixel=family.flops_per_pixel(parts),
     )

@@ -105,9 +105,10 @@ def retake(
 def fix(
     folder: options.Folder,
     scene: options.Scene,
-    prompt: Annotated[str, option("TEXT", "What to draw in the mask. On klein, an instruction.")],
+    prompt: Annotated[str, option("TEXT", "What to draw; on klein or Kontext, what to do.")],
     mask: Annotated[
-        Path | None, option("FILE", "White where the picture may change. Optional on klein.")
+        Path | None,
+        option("FILE", "White where it may change. Optional on klein and Kontext."),
     ] = None,
     device: options.Device = None,
     dtype: options.Dtype = None,

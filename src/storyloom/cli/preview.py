@@ -63,7 +63,8 @@ def check(
 def _token_counts(tokenizer: "Tokenizer", shot: "Shot") -> str:
     spans = tokenizer.spans(shot.prompt)
     identity, scene = (s.stop - s.start for s in (spans.identity, spans.scenes[shot.target]))
-    used, parts = tokenizer.count(shot.prompt.text), f"character {identity}, this scene {scene}"
+    opening = "opening" if shot.method.reference else "character"
+    used, parts = tokenizer.count(shot.prompt.text), f"{opening} {identity}, this scene {scene}"
     if not tokenizer.is_chat_model:
         return f"{used} of {tokenizer.limit} ({parts})"
     template = tokenizer.length - tokenizer.limit

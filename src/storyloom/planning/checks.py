@@ -10,6 +10,7 @@ from storyloom.planning.scenes import same_cast_groups
 from storyloom.planning.shot import Shot
 from storyloom.planning.spec import Feature, ModelSpec
 from storyloom.story import Story
+from storyloom.story.noun_phrases import is_outfit_only
 
 
 def check_supported(story: Story, spec: ModelSpec, method: Method) -> None:
@@ -85,6 +86,12 @@ def warn_of_cast(story: Story, method: Method) -> None:
     for index, scene in enumerate(resolved):
         if near := cast.misspelt(scene.words):
             warn(f"{story.label(index)} has {excerpt(near[0])}. Did you mean {excerpt(near[1])}?")
+    outfits = (d for scene in story.scenes for d in scene.characters.values() if is_outfit_only(d))
+    if not method.reference and (outfit := next(outfits, None)):
+        warn(
+            f"{excerpt(outfit)} replaces a character's whole description. Say who it is too, as "
+            "in 'a red fox in pyjamas'. Only --method reference takes an outfit alone."
+        )
     uncast = (k for k, scene in enumerate(story.scenes) if scene.cast is None)
     if empty := [story.label(k) for k in uncast if not resolved[k].cast]:
         warn(

@@ -10,6 +10,7 @@ from storyloom.planning.shot import PictureId, Shot, hashed_seed
 from storyloom.planning.spec import Feature, ModelSpec
 from storyloom.planning.wording import check_control_tokens, check_lengths, warn_of_misreading
 from storyloom.story import Scene, Story
+from storyloom.story.noun_phrases import is_english
 
 
 def fix_shot(
@@ -27,8 +28,8 @@ def fix_shot(
         raise StoryloomError(f"storyloom cannot inpaint with {spec.family}.{instead}")
     if not (has_mask or spec.defaults.max_references):
         raise StoryloomError(
-            f"{spec.family} cannot follow an instruction. Give --mask, a picture that is white "
-            "where this one should change. With klein, no mask is needed."
+            "This model cannot follow an instruction. Give --mask, a picture that is white "
+            "where this one should change. On klein or Kontext, no mask is needed."
         )
     scene = story.scenes[which] if isinstance(which, int) else None
     sampling = story_sampling(story, spec.defaults)
@@ -55,7 +56,8 @@ def _prompt(story: Story, which: PictureId, typed: str, is_instruction: bool) ->
         scene = story.resolved_scenes[which]
         looks |= {n: d for n, d in zip(scene.cast, scene.descriptions, strict=True) if n in looks}
     if is_instruction:
-        return Prompt(identity="", scenes=(cast.without_names(typed, looks),))
+        foreign = {name: look for name, look in looks.items() if not is_english(look)}
+        return Prompt(identity="", scenes=(cast.without_names(typed, looks, later=foreign),))
     words = cast.resolve_scene(typed, list(looks), looks, {}).words
     return Prompt(identity=f"{story.style} {' and '.join(looks.values())}".strip(), scenes=(words,))
 

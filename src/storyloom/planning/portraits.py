@@ -1,6 +1,5 @@
 """Works out which portraits a story needs, and which of them each picture is drawn from."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,9 +12,7 @@ from storyloom.files.pictures import open_picture
 from storyloom.methods import Method
 from storyloom.planning.shot import ModelDefaults, PictureId, Shot
 from storyloom.story import Story
-from storyloom.story.noun_phrases import noun_span
-
-_OUTFIT_ONLY = re.compile(r"(?:in|with|wearing|dressed|holding|carrying) ", re.IGNORECASE)
+from storyloom.story.noun_phrases import is_outfit_only, noun_span
 
 
 @dataclass(frozen=True)
@@ -101,7 +98,7 @@ class Portraits:
         main = self.named(name)
         if description == main.description:
             return main
-        if _OUTFIT_ONLY.match(description):  # `in pyjamas` becomes `a grey otter in pyjamas`
+        if is_outfit_only(description):  # `in pyjamas` becomes `a grey otter in pyjamas`
             description = f"{main.description[: noun_span(main.description)[1]]} {description}"
         return replace(main, description=description, file=None, main=main)
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from storyloom.planning.portraits import Portrait, Portraits
 from storyloom.planning.prompt import Prompt
 from storyloom.story import Story
-from storyloom.story.noun_phrases import short_names
+from storyloom.story.noun_phrases import is_english, short_names
 from storyloom.story.regions import Box
 
 _FRAMINGS = {
@@ -24,33 +24,35 @@ def scene_prompt(story: Story, index: int, portraits: Portraits) -> Prompt:
     scene, typed = story.resolved_scenes[index], story.scenes[index].prompt
     shown = portraits.inputs(index)
     descriptions = {p.name: p.description for p in portraits.in_scene(index) if p.kind != "style"}
-    short = short_names(descriptions)
+    nouns = short_names({name: text for name, text in descriptions.items() if is_english(text)})
     # Whatever the model has no room to be shown is described in full.
     phrases = descriptions | {
-        p.name: f"the {short[p.name]} from image {number}"
+        p.name: f"the {nouns.get(p.name, p.kind)} from image {number}"
         for number, p in enumerate(shown, 1)
         if p.kind != "style"
     }
+    later = phrases | {name: f"the {noun}" for name, noun in nouns.items()}
     cast = story.cast()
-    words = cast.without_names(typed, {name: descriptions[name] for name in scene.cast}, phrases)
+    looks = {name: descriptions[name] for name in scene.cast}
+    words = cast.without_names(typed, looks, phrases, later)
     unnamed = [phrases[name] for name in scene.cast if name not in cast.names_in(typed)]
     if unnamed and len(unnamed) == len(scene.cast) and not typed[0].isupper():
         sentences = [f"{' and '.join(unnamed)} {words}"]  # the prompt is like `in the snow`
     else:
         sentences = [words, *(f"{phrase} is in the picture" for phrase in unnamed)]
     for name, region in zip(scene.cast, scene.regions, strict=False):
-        sentences.append(f"the {short[name]} is {_position(region)}")
+        sentences.append(f"{later[name]} is {_position(region)}")
     opening = _introductions(shown)
-    if any(portrait.kind != "style" for portrait in shown):
-        opening.append("draw a new picture in which each keeps exactly the look that it has there")
+    if count := sum(portrait.kind != "style" for portrait in shown):
+        who = "each" if count > 1 else "it"
+        opening.append(f"draw a new picture in which {who} keeps exactly the look it has there")
     return Prompt(identity=_joined([*opening, _style(story)]), scenes=(_joined(sentences),))
 
 
 def portrait_prompt(story: Story, portrait: Portrait, inputs: Sequence[Portrait]) -> Prompt:
     sentences = [_FRAMINGS[portrait.kind].format(portrait.description.rstrip("."))]
     if portrait.main:
-        [noun] = short_names({portrait.name: portrait.main.description}).values()
-        sentences.append(f"it is the same {noun} as in image 1, with the same face and body")
+        sentences.append("it is the same character as in image 1, with the same face and body")
     identity = _joined([*_introductions(inputs), _style(story)])
     return Prompt(identity=identity, scenes=(_joined(sentences),))
 
@@ -67,7 +69,7 @@ def _introductions(shown: Sequence[Portrait]) -> list[str]:
 def _style(story: Story) -> str:
     """Makes a sentence of a style such as `a watercolour illustration of`."""
     style = re.sub(r"\s+of$|[\s,:]+$", "", story.style)
-    return style and f"the style is {style}"
+    return "" if style.lower() in ("", "a picture", "an image") else f"the style is {style}"
 
 
 def _position(region: Box) -> str:

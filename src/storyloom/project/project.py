@@ -104,8 +104,12 @@ class Project:
         if found := next((key for key in ids if key.casefold() == typed.casefold()), None):
             return found
         name, at, scene = typed.rpartition("@")
-        in_scene = plan.in_scene(story.find(scene)) if at else []
-        return next((p.id for p in in_scene if p.name.casefold() == name.casefold()), None)
+        if not at:
+            return None
+        name, index = story.cast().find(name), story.find(scene)
+        if found := next((p.id for p in plan.in_scene(index) if p.name == name), None):
+            return found
+        raise StoryloomError(f"{story.label(index)} uses no portrait of {excerpt(name)}.")
 
     def check_unlocked(self, which: PictureId) -> None:
         if self.state(which).locked:

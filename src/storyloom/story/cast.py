@@ -91,7 +91,8 @@ class Cast:
         """Returns a name as the story spells it, given that name in any case."""
         if typed.casefold() not in self._by_casefold:
             advice = suggest(typed, self._by_casefold.values())
-            raise StoryloomError(f"there is no character {excerpt(typed)}. {advice}")
+            kind = "character, place or thing" if self._others else "character"
+            raise StoryloomError(f"there is no {kind} {excerpt(typed)}. {advice}")
         return self._by_casefold[typed.casefold()]
 
     def refuse_names(self, what: str, text: str, allowed: str | None = None) -> None:
@@ -150,12 +151,17 @@ class Cast:
         return prompt
 
     def without_names(
-        self, prompt: str, cast: Mapping[str, str], introductions: Mapping[str, str] | None = None
+        self,
+        prompt: str,
+        cast: Mapping[str, str],
+        introductions: Mapping[str, str] | None = None,
+        later: Mapping[str, str] | None = None,
     ) -> str:
         """Replaces each name with a noun, given the descriptions of the scene's cast.
 
         A name's first mention becomes its entry in `introductions`, if it has one. Otherwise, that
-        of a place or thing becomes its whole description.
+        of a place or thing becomes its whole description. Other mentions become its entry in
+        `later`, if it has one.
         """
         named = {name: self._others[name] for name in self.others_in(prompt)}
         short = short_names(named) | short_names(cast)
@@ -169,7 +175,7 @@ class Cast:
                     f"{excerpt(name)} is named in the prompt but is not in the cast. "
                     "Add them to the cast, or keep the name for the caption."
                 )
-            phrase = f"the {short[name]}"
+            phrase = (later or {}).get(name, f"the {short[name]}")
             if not _POSSESSIVE.match(prompt, match.end()):
                 phrase = first_mentions.pop(name, phrase)
             elif name in named and name not in (introductions or {}):

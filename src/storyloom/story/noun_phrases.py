@@ -61,3 +61,13 @@ def followed_by(before: str, description: str) -> str:
     if determiner.lower() in ("a", "an") and not adjectives and bare != description:
         return before[: unfinished.start()] + description
     return before[: unfinished.start()] + " ".join([determiner, *adjectives, bare])
+
+
+def is_english(description: str) -> bool:
+    """Whether the rules here can be trusted to find its noun: it is like `a grey otter`."""
+    return description != without_article(description) and noun_phrase(description).isascii()
+
+
+def is_outfit_only(description: str) -> bool:
+    """Whether a description is like `in pyjamas`, and so does not say who it is of."""
+    return bool(re.match(r"(?:in|with|wearing|dressed|holding|carrying) ", description, re.I))

@@ -10,7 +10,6 @@ import yaml
 
 from storyloom.errors import StoryloomError
 from storyloom.files import atomic
-from storyloom.methods import DEFAULT_METHOD
 from storyloom.planning.scenes import DEFAULT_SEED
 from storyloom.story import Settings, Story
 from storyloom.story.readers.formats import MAX_BYTES, as_typed, is_yaml, read_text
@@ -126,7 +125,7 @@ def _is_own_yaml(file: Path, text: str) -> bool:
 def _shown(settings: Settings) -> Form:
     return {
         "model": settings.model_name,
-        "method": settings.method or DEFAULT_METHOD,
+        "method": settings.method or "",
         "seed": str(DEFAULT_SEED if settings.seed is None else settings.seed),
         "draft": bool(settings.draft),
     }

@@ -15,7 +15,7 @@ from storyloom.studio.draft import NOBODY, Draft, Form
 from storyloom.studio.jobs import Job, Report
 from storyloom.studio.manuscript import Manuscript
 
-_MODELS = {"builtin": "Built-in", DEFAULT_MODEL: "SDXL"}
+_MODELS = {"builtin": "Built-in", DEFAULT_MODEL: "SDXL", "klein": "FLUX.2 klein 4B (Apache-2.0)"}
 # Edits go in the order made, and none is dropped for following another closely.
 IN_ORDER = QUIETLY | {"concurrency_id": "writing", "trigger_mode": "multiple"}
 _LATEST = QUIETLY | {"concurrency_id": "checking", "trigger_mode": "always_last"}
@@ -125,7 +125,8 @@ class WritingTab:
             boxes["model"] = gr.Dropdown(
                 label="Model", info="The built-in one needs no GPU.", filterable=False
             )
-            boxes["method"] = gr.Dropdown(method_names(), label="Method", filterable=False)
+            methods = [("The model's default", ""), *method_names()]
+            boxes["method"] = gr.Dropdown(methods, label="Method", filterable=False)
             boxes["seed"] = text(label="Seed")
             boxes["draft"] = gr.Checkbox(label="Draft", info="Rough and quick, for trying ideas.")
         return changes
