@@ -27,8 +27,6 @@ _VAE = {
     r"mid_block\.attentions\.0": "mid.attn_1",
     r"down_blocks\.(\d)\.resnets": r"down.\1.block",
     r"down_blocks\.(\d)\.downsamplers\.0": r"down.\1.downsample",
-    r"up_blocks\.(\d)\.resnets": lambda m: f"up.{1 - int(m[1])}.block",
-    r"up_blocks\.(\d)\.upsamplers\.0": lambda m: f"up.{1 - int(m[1])}.upsample",
     r"to_([qkv])": r"\1",
     r"to_out\.0": "proj_out",
     "group_norm": "norm",
@@ -70,8 +68,13 @@ def unet_name(name, unet):
 
 
 def vae_weights(vae):
+    last = len(vae.decoder.up_blocks) - 1
+    names = _VAE | {
+        r"up_blocks\.(\d)\.resnets": lambda m: f"up.{last - int(m[1])}.block",
+        r"up_blocks\.(\d)\.upsamplers\.0": lambda m: f"up.{last - int(m[1])}.upsample",
+    }
     return {
-        _renamed(name, _VAE): value[..., None, None]
+        _renamed(name, names): value[..., None, None]
         if ".to_" in name and value.ndim == 2
         else value
         for name, value in vae.state_dict().items()

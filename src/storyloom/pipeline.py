@@ -63,6 +63,8 @@ class StoryPipeline:
         compile: bool = False,
     ) -> Self:
         """Load what `--model` takes; on a GPU in half precision, if there is one."""
+        if not isinstance(model, str) and Path(model).exists():
+            model = Path(model).absolute()  # Path("./klein") drops the "./" that marks a folder
         settings = Settings.parse({"model": fspath(model), "compile": compile})
         return cls._load(settings.with_absolute_paths(Path()), None, device, dtype)
 

@@ -12,10 +12,13 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 import torch
+from diffusers import Flux2Transformer2DModel
+from PIL import Image
 
-from storyloom.story.settings import DEFAULT_MODEL
+from storyloom.story.settings import DEFAULT_MODEL, KLEIN
 from tests.fork_server import DRAWING_MODULES, ForkServer
 from tests.original import save_lora
+from tests.original_klein import save_klein_file
 from tests.tiny import tiny_sdxl
 
 COMMIT = "1" * 40
@@ -152,6 +155,30 @@ def test_a_project_stays_at_its_commits_until_told_otherwise(hub, run):
     assert "Drew 1," in run("draw", "--steps=1", "--model=builtin").stdout
     assert "Drew 0," in run(*draw).stdout
     assert "Drew 1," in run(*draw, "--revision=v2").stdout
+
+
+def test_klein_by_its_short_name_and_as_the_file_in_its_repo(
+    hub, hub_cache, run, klein_folder, tmp_path
+):
+    files = {f.relative_to(klein_folder).as_posix(): f for f in klein_folder.rglob("*.*")}
+    transformer = Flux2Transformer2DModel.from_pretrained(klein_folder / "transformer")
+    save_klein_file(transformer, single := tmp_path / "flux-2-klein-4b.safetensors")
+    hub.files = {name: file.read_bytes() for name, file in (files | {single.name: single}).items()}
+    index = hub.files["model_index.json"]  # the real one has the class's older name
+    hub.files["model_index.json"] = index.replace(b'"Qwen2Tokenizer"', b'"Qwen2TokenizerFast"')
+
+    def draw(out, *flags):
+        result = run("draw", "--steps=1", "--size=64x64", "--method=plain", "--out", out, *flags)
+        assert result.returncode == 0, result.stderr
+        sent, hub.sent = {name.split("/")[0] for name in hub.sent if "safetensors" in name}, []
+        return result.stdout, sent, Image.open(tmp_path / out / "frames/0001.png").tobytes()
+
+    _, sent, from_file = draw("file", f"--model=hf://{KLEIN}/{single.name}", f"--config={KLEIN}")
+    assert sent == {single.name, "text_encoder", "vae"}
+    shutil.rmtree(hub_cache)
+    _, sent, from_folder = draw("folder", "--model=KLEIN")
+    assert (sent, from_folder) == ({"transformer", "text_encoder", "vae"}, from_file)
+    assert "Drew 0," in draw("folder", f"--model={KLEIN}")[0]
 
 
 @pytest.mark.parametrize(

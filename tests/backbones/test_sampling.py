@@ -11,8 +11,8 @@ import torch
 from safetensors.torch import save_file
 
 from storyloom import Story, StoryloomError, StoryloomWarning, StoryPipeline
-from storyloom.backbones.loading.memory import choose_memory, move_to_device
-from storyloom.backbones.loading.pipeline import planned_weights
+from storyloom.backbones.loading.memory import Sizes, move_to_device, weights_of
+from storyloom.backbones.loading.pipeline import empty_components
 from storyloom.backbones.loading.source import locate
 from storyloom.builtin.reader import read
 from storyloom.story import Settings
@@ -163,9 +163,8 @@ def test_a_random_seed_in_a_story_is_chosen_once_and_recorded(author, builtin, m
 
 @pytest.fixture(scope="module")
 def sdxl_weights(shared):
-    return planned_weights(
-        locate(Settings(model=str(shared / "architectures/sdxl"))), torch.float16
-    )
+    source = locate(Settings(model=str(shared / "architectures/sdxl")))
+    return weights_of(empty_components(source), torch.float16)
 
 
 @pytest.mark.parametrize(
@@ -180,10 +179,8 @@ def sdxl_weights(shared):
 )
 def test_memory_is_chosen_from_what_is_free(sdxl_weights, device, free, memory):
     assert sum(sdxl_weights.values()) == pytest.approx(6.94e9, rel=0.01)
-    assert (
-        choose_memory(sdxl_weights, 1024**2, torch.float16, torch.device(device), free * 1e9)
-        == memory
-    )
+    sizes = Sizes(sdxl_weights, 1024**2, torch.float16)
+    assert sizes.mode(None, torch.device(device), free * 1e9) == memory
 
 
 def test_tiles_are_smaller_than_sdxl_s_picture():

@@ -14,6 +14,8 @@ class Preset:
     options: Mapping[str, object] = field(default_factory=dict)
     named: str = "(?!)"
     """A regex for the names of such models, since their configs match the base model's."""
+    pipeline: Mapping[str, object] = field(default_factory=dict)
+    """Changes to the pipeline's own config."""
 
 
 _ORIGINAL_TURBOS = r"(?:^|/)sd(?:_?xl)?[-_]turbo"

@@ -1,5 +1,6 @@
 """Hides log messages and warnings from libraries, which users can do nothing about."""
 
+import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,6 +10,10 @@ from typing import Any
 @contextmanager
 def quiet() -> Iterator[None]:
     """Silences diffusers, transformers and the hub client, and restores their settings on exit."""
+    # diffusers imports torchao if it is installed, and that import logs about unused CUDA kernels.
+    for name in ("torchao", "torch.utils._pytree"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+
     from diffusers.utils import logging as diffusers_logging
     from huggingface_hub import logging as hub_logging
     from transformers.utils import logging as transformers_logging

@@ -2,14 +2,21 @@
 
 import platform
 from importlib.metadata import PackageNotFoundError, version
+from typing import TYPE_CHECKING
 
 from storyloom.cli import console, options
 from storyloom.cli.flags import DRAWING_ONLY, Flags, takes_settings
 from storyloom.errors import StoryloomError
 
+if TYPE_CHECKING:
+    import torch
+
+    from storyloom.backbones.families import Family
+    from storyloom.backbones.loading.memory import Sizes
+
 _PACKAGES = ("storyloom", "torch", "diffusers", "transformers", "accelerate", "peft")
-_EXTRAS = ("gradio", "matplotlib", "ray", "dreamsim")
-_SDXL_PARAMETERS = {"unet": 2567e6, "text_encoder": 123e6, "text_encoder_2": 695e6, "vae": 84e6}
+_EXTRAS = ("gradio", "matplotlib", "ray", "dreamsim", "torchao")
+_OWN_LICENCE = "of the built-in model: MIT, like the rest of storyloom"
 
 
 @takes_settings(without=("method", "set", *DRAWING_ONLY))
@@ -23,28 +30,34 @@ def doctor(device: options.Device = None, dtype: options.Dtype = None, *, flags:
 
     from storyloom.backbones.hardware import choose_device, choose_dtype
     from storyloom.backbones.loading.adapters import RequiredAdapters
-    from storyloom.backbones.loading.memory import choose_memory, free_bytes
-    from storyloom.backbones.loading.pipeline import memory_for, planned_weights
+    from storyloom.backbones.loading.known_models import KNOWN_MODELS
+    from storyloom.backbones.loading.memory import free_bytes
+    from storyloom.backbones.loading.pipeline import empty_components, sizes_of
     from storyloom.backbones.loading.source import locate
     from storyloom.backbones.schedulers import with_sampler
+    from storyloom.story.settings import KLEIN
 
     chosen = choose_device(device)
     name = f" ({torch.cuda.get_device_name(chosen)})" if chosen.type == "cuda" else ""
     console.say(f"Device: {chosen}{name}, with {(free := free_bytes(chosen)) / 1e9:.1f} GB free")
+
+    def report_known(model: str) -> None:
+        family, sizes = KNOWN_MODELS[model]
+        width, height = flags.size or (1024, 1024)
+        precision = choose_dtype(dtype, chosen, family.half_precision)
+        _report(family, sizes(width * height, precision), flags.memory, chosen, free)
+
     try:
         source = locate(flags)
     except StoryloomError as error:
-        if flags.model_dump(exclude_defaults=True):
+        given = flags.model_dump(exclude_defaults=True, exclude={"model", "memory", "size"})
+        if given or flags.model_name not in KNOWN_MODELS:
             raise
         console.say(str(error))
-        precision = choose_dtype(dtype, chosen)
-        sizes = {part: int(n * precision.itemsize) for part, n in _SDXL_PARAMETERS.items()}
-        memory = choose_memory(sizes, 1024**2, precision, chosen, free)
+        report_known(flags.model_name)
     else:
         precision = choose_dtype(dtype, chosen, source.family.half_precision)
         defaults = source.spec.defaults
-        sizes = planned_weights(source, precision)
-        memory = memory_for(source, sizes, chosen, precision, free, RequiredAdapters())
         width, height = flags.size or defaults.size
         guidance = defaults.guidance if flags.guidance is None else flags.guidance
         scheduler = with_sampler(source.scheduler, flags.sampler)
@@ -54,12 +67,33 @@ def doctor(device: options.Device = None, dtype: options.Dtype = None, *, flags:
             f"Sampling: {type(scheduler).__name__}, {flags.steps or defaults.steps} steps, "
             f"guidance {guidance:g}, {width}x{height}"
         )
+        sizes = sizes_of(source, empty_components(source), precision, RequiredAdapters())
+        family = None if flags.model == "builtin" else source.family
+        _report(family, sizes, flags.memory, chosen, free)
+    if flags.model is None:
+        console.say(f"With --model klein ({KLEIN}):")
+        report_known(KLEIN)
+
+
+def _report(
+    family: "Family | None", sizes: "Sizes", asked: str | None, device: "torch.device", free: int
+) -> None:
+    """`family` is None for the built-in model, which is not under its family's licence."""
+    from storyloom.backbones.loading.memory import mode_name
+
+    terms = f"of the makers' {family.name} weights: {family.licence}" if family else _OWN_LICENCE
+    console.say(f"Licence {terms}")
+    memory = mode_name(asked, sizes.mode(asked, device, free))
+    total = sum(sizes.weights_with(asked).values())
     console.say(
-        f"It would use --dtype {str(precision).removeprefix('torch.')} and --memory {memory}, "
-        f"for {sum(sizes.values()) / 1e9:.1f} GB of weights."
+        f"It would use --dtype {str(sizes.dtype).removeprefix('torch.')} and --memory {memory}, "
+        f"for {total / 1e9:.1f} GB of weights."
     )
-    if chosen.type != "cuda" and sum(sizes.values()) > free:
-        console.say("That is more than is free. Choose a smaller model, or --dtype bfloat16.")
+    if device.type != "cuda" and total > free:
+        halve = ", or --dtype bfloat16" * (sizes.dtype.itemsize > 2)
+        console.say(f"That is more than is free. Choose a smaller model{halve}.")
+    if advice := sizes.advice(asked, device, free):
+        console.say(advice)
 
 
 def _installed(package: str) -> str:

@@ -18,8 +18,16 @@ if TYPE_CHECKING:
 Command = Callable[..., None]
 Flags: TypeAlias = "Settings"  # lets commands name the type without importing pydantic
 
+_MODEL_HELP = (
+    "klein (FLUX.2 klein 4B, Apache-2.0), builtin, a hub id, a folder or a .safetensors file. "
+    "Default: SDXL (Open RAIL++-M). klein 9B, FLUX.1 dev and Kontext are non-commercial; "
+    "`storyloom doctor --model M` gives a model's licence."
+)
+_PRESET_HELP = (
+    "turbo, lightning, lcm, playground, schnell, none; on klein, distilled or base. Default: found."
+)
 _FLAGS: dict[str, tuple[Any, str, str]] = {
-    "model": (str, "M", "A hub id, a folder, a .safetensors file, or builtin. Default: SDXL."),
+    "model": (str, "M", _MODEL_HELP),
     "method": (str, "NAME", "See `storyloom methods`. Default: decorstory; on klein, reference."),
     "set": (list[str], "FIELD=VALUE", "Switch or tune a step, such as svr=off."),
     "seed": (int, "N", "The starting noise; -1 for a random one. Default: 42."),
@@ -32,13 +40,13 @@ _FLAGS: dict[str, tuple[Any, str, str]] = {
     "lora": (list[str], "PATH_OR_ID[:WEIGHT]", "A LoRA. Repeat it for several."),
     "embedding": (list[str], "PATH_OR_ID[:WORD]", "A textual inversion. Repeat it for several."),
     "vae": (str, "PATH_OR_ID", "Another VAE."),
-    "preset": (str, "NAME", "turbo, lightning, lcm, playground, schnell or none. Default: found."),
+    "preset": (str, "NAME", _PRESET_HELP),
     "prediction": (str, "KIND", "epsilon, v or v-zsnr. Default: what the model says."),
     "config": (str, "DIR", "For a single file: a diffusers folder of its family."),
     "revision": (str, "REV", "For a model on the hub: a branch, tag or commit."),
     "ip_adapter": (str, "FILE", "The IP-Adapter for reference pictures."),
     "controlnet": (str, "PATH_OR_ID", "The ControlNet for control pictures."),
-    "memory": (str, "HOW", "auto (the default), full, tiled, offload or sequential."),
+    "memory": (str, "HOW", "auto (the default), full, tiled, offload, sequential or int8."),
     "compile": (bool, "", "Compile the model: a slow start, meant to speed up a GPU."),
     "draft": (bool, "", "Rough pictures in a sixth of the steps, for trying ideas."),
 }

@@ -16,6 +16,7 @@ from storyloom.story.samplers import SAMPLERS, sampler_named
 from storyloom.story.text import Line
 
 DEFAULT_MODEL = "stabilityai/stable-diffusion-xl-base-1.0"
+KLEIN = "black-forest-labs/FLUX.2-klein-4B"
 MAX_SIDE = 4096
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
@@ -42,18 +43,22 @@ def _parse_size(size: Any) -> Any:
     return match.groups()
 
 
+def _full_name(model: str) -> str:
+    return KLEIN if model.lower() == "klein" else model
+
+
 _Lower = BeforeValidator(lambda name: name.strip().lower() if isinstance(name, str) else name)
 _Size = BeforeValidator(_parse_size, json_schema_input_type=str | tuple[int, int])
 _Sampler = Annotated[str, AfterValidator(sampler_named)]
 _Preset = Annotated[str, _Lower]
-_Memory = Annotated[Literal["auto", "full", "tiled", "offload", "sequential"], _Lower]
+_Memory = Annotated[Literal["auto", "full", "tiled", "offload", "sequential", "int8"], _Lower]
 
 
 class Settings(Record):
     """The `settings` of a story file, which flags and arguments override."""
 
-    model: Location | None = None
-    """A hub id, a diffusers folder, a .safetensors file, or `builtin`."""
+    model: Annotated[Location, AfterValidator(_full_name)] | None = None
+    """A hub id, a diffusers folder, a .safetensors file, `klein`, or `builtin`."""
     method: str | None = Field(None, examples=list(PRESETS))
     """One of the names that `storyloom methods` lists."""
     set: dict[str, Any] = Field(default_factory=dict)

@@ -58,6 +58,7 @@ class Family(ABC):
     """The latent's sides are multiples of this."""
     vae_prefix: str
     """How the VAE's keys begin in a single file."""
+    vae_class = "AutoencoderKL"
     presets: ClassVar[Mapping[str, Preset]] = {}
     default_adapters: ClassVar[Mapping[str, str]] = {}
     """The usual IP-Adapter, under `reference`, and the usual ControlNet for each kind."""
@@ -99,6 +100,10 @@ class Family(ABC):
     def reference_inputs(self, pictures: Sequence[Image]) -> dict[str, Any]:
         """The pipeline's arguments for from one to `max_references` pictures."""
         return {"image": list(pictures)}
+
+    def readable_lora(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Puts a LoRA, whose alphas are already applied, in a form that diffusers reads rightly."""
+        return weights
 
     def flops_per_pixel(self, parts: Parts) -> float:
         """A rough cost of one pass of the denoiser."""

@@ -1,9 +1,9 @@
 """FLUX.2 klein reads a chat model's rows, and up to four reference pictures, in joint attention."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from PIL.Image import Image
@@ -21,7 +21,8 @@ from storyloom.planning.shot import Sampling
 from storyloom.planning.spec import Feature, GuidanceKind
 from storyloom.planning.tokens import Tokenizer
 
-_DISTILLED, _BASE = Preset(steps=4, guidance=1), Preset(steps=50, guidance=4)
+_DISTILLED = Preset(steps=4, guidance=1, pipeline={"is_distilled": True})
+_BASE = Preset(steps=50, guidance=4, pipeline={"is_distilled": False})
 _ROWS = 512
 # The pipeline refuses a reference that is smaller or narrower than this.
 _LEAST_SIDE, _MOST_ASPECT = 64, 8
@@ -49,6 +50,8 @@ class Klein(Family):
     encoders = (Qwen3("", "text_encoders."),)
     features = frozenset({Feature.KEY_BIAS, Feature.INPAINTING})
     max_references, encodes_first = 4, True
+    vae_class = "AutoencoderKLFlux2"
+    presets: ClassVar[Mapping[str, Preset]] = {"distilled": _DISTILLED, "base": _BASE}
 
     def defaults(self, parts: Parts, preset: Preset | None) -> Preset:
         return _DISTILLED if parts.pipeline.get("is_distilled") else _BASE
@@ -92,6 +95,18 @@ class Klein(Family):
 
     def reference_inputs(self, pictures: Sequence[Image]) -> dict[str, Any]:
         return {"image": list(map(_within_limits, pictures))}
+
+    def readable_lora(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        readable = {}
+        for key, value in weights.items():
+            if not key.startswith("lora_unet_"):  # diffusers takes these names for kohya's form
+                key = key.replace(".lora_down.", ".lora_A.").replace(".lora_up.", ".lora_B.")
+            if key.endswith("final_layer.adaLN_modulation.1.lora_B.weight"):
+                # diffusers swaps this layer's shift and scale in a checkpoint, but not in a LoRA.
+                value = value.roll(len(value) // 2, 0)
+            if not key.endswith(".alpha"):
+                readable[key] = value
+        return readable
 
 
 def _within_limits(picture: Image) -> Image:

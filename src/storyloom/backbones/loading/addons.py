@@ -9,12 +9,15 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
+from storyloom.backbones.families import Family
+from storyloom.backbones.loading import klein_file
 from storyloom.backbones.loading.single_file import read_header
 from storyloom.backbones.loading.weights import check_complete
 from storyloom.errors import StoryloomError, excerpt, warn
 
 _UP_WEIGHT = r"(.+)\.(?:lora[._]up|lora_B)\.weight"
 _ADAPTER = "merging"
+_FLUX2_VAE = "AutoencoderKLFlux2"
 
 
 def check_lora(file: Path) -> None:
@@ -29,7 +32,7 @@ def check_lora(file: Path) -> None:
         warn(f"{file.name} is a DoRA. diffusers reads it as a plain LoRA, so its look will differ.")
 
 
-def merge_lora(pipe: Any, file: Path, weight: float) -> None:
+def merge_lora(pipe: Any, family: Family, file: Path, weight: float) -> None:
     """Fuses a LoRA into the weights, so that it costs no time and every later patch sees it."""
     weights, is_safetensors = _read(file), file.suffix == ".safetensors"
     # diffusers loses an alpha that differs from layer to layer, so alphas are applied here.
@@ -37,7 +40,8 @@ def merge_lora(pipe: Any, file: Path, weight: float) -> None:
     if has_metadata:
         pipe.load_lora_weights(file.parent, weight_name=file.name, adapter_name=_ADAPTER)
     else:
-        pipe.load_lora_weights(_with_alphas_applied(weights), adapter_name=_ADAPTER)
+        readable = family.readable_lora(_with_alphas_applied(weights))
+        pipe.load_lora_weights(readable, adapter_name=_ADAPTER)
     parts = [name for name, loaded in pipe.get_list_adapters().items() if _ADAPTER in loaded]
     if not parts:  # diffusers only logs this failure.
         raise StoryloomError(
@@ -112,18 +116,23 @@ def add_inversion(pipe: Any, inversion: Inversion, suffixes: list[str]) -> None:
         encoder.eos_token_id = parts["tokenizer"].eos_token_id
 
 
-def load_vae(path: Path, configs: Path, dtype: torch.dtype) -> Any:
+def load_vae(path: Path, family: Family, configs: Path, dtype: torch.dtype) -> Any:
     """Loads a VAE from a folder, or from a single file with the config of the model's VAE."""
-    from diffusers import AutoencoderKL
+    import diffusers
 
+    kind, is_flux2 = getattr(diffusers, family.vae_class), family.vae_class == _FLUX2_VAE
+    if path.is_file() and is_flux2:
+        return klein_file.load_vae(path, configs, dtype)
     if path.is_file():
         options = {"config": str(configs), "subfolder": "vae"}
-        vae = AutoencoderKL.from_single_file(str(path), dtype=dtype, **options)
+        vae = kind.from_single_file(str(path), dtype=dtype, **options)
     else:
         folder = path / "vae" if (path / "vae").is_dir() else path
-        vae = AutoencoderKL.from_pretrained(folder, dtype=dtype)
-    original = AutoencoderKL.load_config(configs / "vae")
-    scales = (vae.config.scaling_factor, original.get("scaling_factor", vae.config.scaling_factor))
+        if (kind.load_config(folder).get("_class_name") == _FLUX2_VAE) != is_flux2:
+            raise StoryloomError("it is for another family of model")
+        vae = kind.from_pretrained(folder, dtype=dtype)
+    original, factor = kind.load_config(configs / "vae"), vae.config.get("scaling_factor", 1)
+    scales = (factor, original.get("scaling_factor", factor))
     # Playground uses SDXL's VAE with different latent scaling, so its factor may differ.
     mismatched = abs(scales[0] - scales[1]) > 1e-3 and not original.get("latents_std")
     if mismatched or vae.config.latent_channels != original["latent_channels"]:

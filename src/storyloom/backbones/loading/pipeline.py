@@ -1,21 +1,29 @@
 """Loads the weights of a located model and its add-ons, and fits them into memory."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from storyloom.backbones.ip_adapter import load_ip_adapter
-from storyloom.backbones.loading import addons, hub
+from storyloom.backbones.loading import addons, hub, klein_file
 from storyloom.backbones.loading.adapters import RequiredAdapters
 from storyloom.backbones.loading.hub import load_errors
-from storyloom.backbones.loading.memory import choose_memory, free_bytes, move_to_device, weights_of
+from storyloom.backbones.loading.int8 import quantise
+from storyloom.backbones.loading.memory import (
+    Sizes,
+    free_bytes,
+    mode_name,
+    move_to_device,
+    weights_of,
+)
 from storyloom.backbones.loading.source import CHOOSE_ANOTHER, Checkpoint, ModelSource, read_json
 from storyloom.backbones.loading.weights import check_complete, load_complete
 from storyloom.backbones.quiet import quiet
 from storyloom.backbones.speed.weights import optimise_weights
-from storyloom.errors import StoryloomError
+from storyloom.errors import StoryloomError, warn
 from storyloom.story.locations import is_one_file, on_hub
 
 _CONTROLNET_SHARE = 0.5
@@ -35,47 +43,58 @@ def load(
         if settings.vae:
             with load_errors(f"the VAE {settings.vae}"):
                 path = _find_vae(source, settings.vae)
-                parts["vae"] = addons.load_vae(path, source.folder, dtype)
+                parts["vae"] = addons.load_vae(path, source.family, source.folder, dtype)
         with load_errors(f"the model {settings.model_name}", CHOOSE_ANOTHER):
-            if source.checkpoint:
-                pipe = _from_file(source, source.checkpoint, dtype, parts)
-            else:
+            if source.checkpoint is None:
                 pipe = _from_folder(source, dtype, parts)
+            elif source.checkpoint.klein_width:
+                pipe = _from_klein_file(source, source.checkpoint, dtype, parts)
+            else:
+                pipe = _from_file(source, source.checkpoint, dtype, parts)
+        if source.preset:
+            pipe.register_to_config(**source.family.presets[source.preset].pipeline)
         for inversion in source.inversions:
             addons.add_inversion(pipe, inversion, [e.suffix for e in source.family.encoders])
         for file, weight in source.loras:
             with load_errors(f"the LoRA {file.name}", "Check that it was made for this model."):
-                addons.merge_lora(pipe, file, weight)
+                addons.merge_lora(pipe, source.family, file, weight)
         if location := adapters.ip_adapter:
             with load_errors(f"the IP-Adapter {location}", "Choose another with --ip-adapter."):
                 load_ip_adapter(pipe, location, source.resolver)
         if settings.compile:
             optimise_weights(pipe, device)
-        weights = weights_of(pipe.components, dtype)
-        memory = memory_for(source, weights, device, dtype, free, adapters)
+        sizes = sizes_of(source, pipe.components, dtype, adapters)
+        memory = sizes.mode(settings.memory, device, free)
+        if advice := sizes.advice(settings.memory, device, free):
+            warn(advice)
         with load_errors(f"the model {settings.model_name} on {device}"):
-            move_to_device(pipe, device, memory)
-    return pipe, memory
+            if settings.memory == "int8":
+                quantise(pipe.components)
+            move_to_device(pipe, device, memory, tiled=sizes.needs_tiles(memory, free))
+    return pipe, mode_name(settings.memory, memory)
 
 
-def memory_for(
+def sizes_of(
     source: ModelSource,
-    weights: dict[str, int],
-    device: torch.device,
+    components: Mapping[str, Any],
     dtype: torch.dtype,
-    free: int,
     adapters: RequiredAdapters,
-) -> str:
-    if source.settings.memory not in (None, "auto"):
-        return str(source.settings.memory)
+) -> Sizes:
+    family, weights = source.family, weights_of(components, dtype)
     width, height = source.settings.size or source.spec.defaults.size
     if adapters.has_control:
-        weights = weights | {"controlnet": int(_CONTROLNET_SHARE * weights["unet"])}
-    return choose_memory(weights, width * height, dtype, device, free)
+        weights["controlnet"] = int(_CONTROLNET_SHARE * weights["unet"])
+    if family.denoiser == "unet":
+        return Sizes(weights, width * height, dtype)
+    in_int8, channels = (
+        weights_of(components, dtype, int8=True),
+        components["transformer"].inner_dim,
+    )
+    return Sizes(weights, width * height, dtype, in_int8, family.max_references, channels)
 
 
-def planned_weights(source: ModelSource, dtype: torch.dtype) -> dict[str, int]:
-    """Returns the bytes that each component's weights will take, from its config alone."""
+def empty_components(source: ModelSource) -> dict[str, Any]:
+    """Builds the components from their configs alone, with weights that take no memory."""
     import diffusers
     import transformers
 
@@ -87,7 +106,7 @@ def planned_weights(source: ModelSource, dtype: torch.dtype) -> dict[str, int]:
         for name in _encoder_names(index):
             kind = getattr(transformers, index[name][1])
             modules[name] = kind(kind.config_class.from_pretrained(folder / name))
-    return weights_of(modules, dtype)
+    return modules
 
 
 def _from_folder(source: ModelSource, dtype: torch.dtype, parts: dict[str, Any]) -> Any:
@@ -116,11 +135,7 @@ def _from_file(
     prefixes = {e.component: e.checkpoint_prefix for e in encoders} | {"vae": family.vae_prefix}
     for name, prefix in prefixes.items():
         if name not in parts and not checkpoint.header.has(prefix):
-            advice = "Give --config a folder that has it."
-            with load_errors(f"the {name} that {checkpoint.file.name} lacks", advice):
-                files = [f"{name}/{f}" for f in _COMPONENT_FILES]
-                fallback = source.resolver.folder(checkpoint.configs, files)
-                parts[name] = _load_component(fallback, name, dtype, "fp16")
+            parts[name] = _lacking_component(source, checkpoint, name, dtype)
     kind = getattr(diffusers, family.pipeline)
     if "feature_extractor" in index:  # Only the safety checker uses it, and single files have none.
         parts["feature_extractor"] = None
@@ -130,6 +145,28 @@ def _from_file(
     for name in (*prefixes, family.denoiser):
         check_complete(getattr(pipe, name).eval(), f"its {name}")  # diffusers can leave dropout on.
     return pipe
+
+
+def _from_klein_file(
+    source: ModelSource, checkpoint: Checkpoint, dtype: torch.dtype, parts: dict[str, Any]
+) -> Any:
+    from diffusers import Flux2KleinPipeline
+
+    parts["transformer"] = klein_file.load_transformer(checkpoint.file, source.folder, dtype)
+    for name in ("text_encoder", "vae"):
+        if name not in parts:
+            parts[name] = _lacking_component(source, checkpoint, name, dtype)
+    return Flux2KleinPipeline.from_pretrained(source.folder, dtype=dtype, **parts)
+
+
+def _lacking_component(
+    source: ModelSource, checkpoint: Checkpoint, name: str, dtype: torch.dtype
+) -> Any:
+    advice = "Give --config a folder that has it."
+    with load_errors(f"the {name} that {checkpoint.file.name} lacks", advice):
+        files = [f"{name}/{f}" for f in _COMPONENT_FILES]
+        fallback = source.resolver.folder(checkpoint.configs, files)
+        return _load_component(fallback, name, dtype, "fp16")
 
 
 def _encoder_names(index: dict[str, Any]) -> list[str]:

@@ -8,8 +8,10 @@ from typing import Any
 from storyloom.backbones import presets
 from storyloom.backbones.families import Family, family_of
 from storyloom.backbones.families.family import Parts
-from storyloom.backbones.loading import addons
+from storyloom.backbones.families.klein import Klein
+from storyloom.backbones.loading import addons, klein_file
 from storyloom.backbones.loading.hub import load_errors
+from storyloom.backbones.loading.int8 import check_int8
 from storyloom.backbones.loading.resolver import FileResolver
 from storyloom.backbones.loading.single_file import (
     Header,
@@ -45,6 +47,8 @@ class Checkpoint:
     header: Header
     configs: str
     """The location of its configs, and of any components that the file lacks."""
+    klein_width: int | None = None
+    """In a file of FLUX.2 klein, the width of the text rows that it reads."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,10 @@ def locate(settings: Settings, digests: Digests | None = None) -> ModelSource:
         with load_errors(f"the model {name}", CHOOSE_ANOTHER):
             folder, checkpoint = _find_model(settings, resolver)
             family, parts = _read_parts(folder)
+            if checkpoint:
+                _check_configs_fit(checkpoint, family, parts)
+        if settings.memory == "int8":
+            check_int8(family)
         asked = settings.lora or ()
         loras = tuple((_find_lora(lora.source, resolver), lora.weight) for lora in asked)
         inversions = _read_inversions(settings, resolver, family, folder, parts)
@@ -84,7 +92,9 @@ def locate(settings: Settings, digests: Digests | None = None) -> ModelSource:
             with load_errors(f"the VAE {settings.vae}"):
                 resolver.folder(settings.vae, ["config.json", "vae/config.json"])
         lora_names = [_short_name(lora.source) for lora in asked if lora.weight]
-        chosen, preset = _choose_preset(settings, family, parts, lora_names)
+        chosen, preset = _choose_preset(settings, family, parts, lora_names, checkpoint)
+        if preset:
+            parts = replace(parts, pipeline={**parts.pipeline, **preset.pipeline})
         if settings.prediction and Feature.PREDICTION_TYPE not in family.features:
             raise StoryloomError(f"--prediction has no meaning for {family.name}.")
         scheduler = _make_scheduler(settings, parts, preset, checkpoint)
@@ -111,10 +121,22 @@ def _find_model(settings: Settings, resolver: FileResolver) -> tuple[Path, Check
         return resolver.folder(name, _SMALL_FILES, settings.revision), None
     file = resolver.file(name, settings.revision)
     header = checkpoint_header(file)
-    configs = settings.config or config_repo(header)
+    if width := klein_file.text_width(header.tensors):
+        klein_file.check_klein(header.tensors, _short_name(name))
+        configs = settings.config or klein_file.klein_repo(width, _short_name(name))
+    else:
+        configs = settings.config or config_repo(header)
     advice = "Offline, give --config a diffusers folder of the same family; it needs no weights."
     with load_errors(f"the configs for {file.name} from {configs}", advice):
-        return resolver.folder(configs, _SMALL_FILES), Checkpoint(file, header, configs)
+        return resolver.folder(configs, _SMALL_FILES), Checkpoint(file, header, configs, width)
+
+
+def _check_configs_fit(checkpoint: Checkpoint, family: Family, parts: Parts) -> None:
+    width = parts.denoiser["joint_attention_dim"] if isinstance(family, Klein) else None
+    if width != checkpoint.klein_width:
+        raise StoryloomError(
+            f"the configs in {checkpoint.configs} are for another family or size. Change --config"
+        )
 
 
 def _read_parts(folder: Path) -> tuple[Family, Parts]:
@@ -143,10 +165,16 @@ def _read_parts(folder: Path) -> tuple[Family, Parts]:
 
 
 def _choose_preset(
-    settings: Settings, family: Family, parts: Parts, loras: list[str]
+    settings: Settings,
+    family: Family,
+    parts: Parts,
+    loras: list[str],
+    checkpoint: Checkpoint | None,
 ) -> tuple[str | None, Preset | None]:
     model, scheduler = _short_name(settings.model_name), type(parts.scheduler).__name__
     name = settings.preset or presets.detect_preset(family.presets, model, loras, scheduler)
+    if not name and checkpoint and checkpoint.klein_width and klein_file.is_base(model):
+        name = "base"  # --config may be the distilled model's folder
     if name in (None, "none"):
         return None, None
     if name not in family.presets:
