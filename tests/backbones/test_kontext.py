@@ -13,6 +13,7 @@ from PIL import Image, ImageOps
 from storyloom import Method, Story, StoryloomWarning, StoryPipeline
 from storyloom.backbones.backbone import Backbone
 from storyloom.backbones.families.kontext import Kontext
+from storyloom.backbones.loading.single_file import Header, config_repo
 from storyloom.builtin.scenery import backdrop
 from storyloom.drawing.renderer import ShotRenderer
 from storyloom.planning.plan import plan
@@ -157,3 +158,16 @@ def test_a_saved_model_from_the_command_line(stock, author):
     author("fix", "book", 1, "--prompt=a tree", "--mask=mask.png")
     changed = (np.asarray(frame()[0]) != np.asarray(fixed)).any(2)
     assert (changed[:, :6].all(), changed[:, 12:].any()) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "repo"), [("flux1-Kontext-dev", "FLUX.1-Kontext-dev"), ("flux1-dev", "FLUX.1-dev")]
+)
+def test_a_single_file_is_told_from_dev_by_its_name(name, repo):
+    shapes = {
+        "double_blocks.0.img_attn.norm.key_norm.scale": (128,),
+        "guidance_in.in_layer.bias": (3072,),
+        "img_in.weight": (3072, 64),
+    }
+    header = Header({key: torch.empty(shape, device="meta") for key, shape in shapes.items()}, {})
+    assert config_repo(header, name) == f"black-forest-labs/{repo}"

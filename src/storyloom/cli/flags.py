@@ -28,7 +28,7 @@ _PRESET_HELP = (
 )
 _FLAGS: dict[str, tuple[Any, str, str]] = {
     "model": (str, "M", _MODEL_HELP),
-    "method": (str, "NAME", "See `storyloom methods`. Default: decorstory; on klein, reference."),
+    "method": (str, "NAME", "See `storyloom methods`. Default: reference, or else decorstory."),
     "set": (list[str], "FIELD=VALUE", "Switch or tune a step, such as svr=off."),
     "seed": (int, "N", "The starting noise; -1 for a random one. Default: 42."),
     "steps": (int, "N", "Denoising steps. Default: the model's."),

@@ -8,14 +8,14 @@ import gradio as gr
 
 from storyloom.errors import StoryloomError, warn
 from storyloom.methods.method import method_names
-from storyloom.story.settings import DEFAULT_MODEL
+from storyloom.story.settings import DEFAULT_MODEL, KLEIN
 from storyloom.studio.bar import QUIETLY, Bar, Updates, as_html
 from storyloom.studio.desk import Desk
 from storyloom.studio.draft import NOBODY, Draft, Form
 from storyloom.studio.jobs import Job, Report
 from storyloom.studio.manuscript import Manuscript
 
-_MODELS = {"builtin": "Built-in", DEFAULT_MODEL: "SDXL", "klein": "FLUX.2 klein 4B (Apache-2.0)"}
+_MODELS = {"builtin": "Built-in", DEFAULT_MODEL: "SDXL", KLEIN: "FLUX.2 klein 4B (Apache-2.0)"}
 # Edits go in the order made, and none is dropped for following another closely.
 IN_ORDER = QUIETLY | {"concurrency_id": "writing", "trigger_mode": "multiple"}
 _LATEST = QUIETLY | {"concurrency_id": "checking", "trigger_mode": "always_last"}

@@ -48,11 +48,13 @@ def checkpoint_header(file: Path) -> Header:
     return header
 
 
-def config_repo(header: Header) -> str:
+def config_repo(header: Header, name: str) -> str:
     """Returns the repository whose configs and tokenizers fit the checkpoint."""
     from diffusers.loaders.single_file_utils import fetch_diffusers_config
 
-    return str(fetch_diffusers_config(header.tensors)["pretrained_model_name_or_path"])
+    repo = str(fetch_diffusers_config(header.tensors)["pretrained_model_name_or_path"])
+    # Kontext's weights have the same shapes as dev's.
+    return repo.replace("FLUX.1-dev", "FLUX.1-Kontext-dev") if "kontext" in name.lower() else repo
 
 
 def predicts_v(header: Header, name: str) -> bool:

@@ -125,7 +125,7 @@ def _find_model(settings: Settings, resolver: FileResolver) -> tuple[Path, Check
         klein_file.check_klein(header.tensors, _short_name(name))
         configs = settings.config or klein_file.klein_repo(width, _short_name(name))
     else:
-        configs = settings.config or config_repo(header)
+        configs = settings.config or config_repo(header, file.name)
     advice = "Offline, give --config a diffusers folder of the same family; it needs no weights."
     with load_errors(f"the configs for {file.name} from {configs}", advice):
         return resolver.folder(configs, _SMALL_FILES), Checkpoint(file, header, configs, width)
