@@ -103,7 +103,8 @@ def hub_fork_server(port, hub_cache):
     """The hub's client reads its address and cache on import, so these tests share both."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
     environment |= {"HF_ENDPOINT": f"http://127.0.0.1:{port}", "HF_HOME": str(hub_cache)}
-    with ForkServer(DRAWING_MODULES, environment) as server:
+    modules = [*DRAWING_MODULES, "diffusers.pipelines.flux2.pipeline_flux2_klein"]
+    with ForkServer(modules, environment) as server:
         yield server
 
 

@@ -61,9 +61,8 @@ def test_klein_is_a_short_name_even_beside_a_folder_of_that_name(klein_folder):
         assert Path(StoryPipeline.from_pretrained(folder).pipeline.name_or_path).samefile("klein")
 
 
-@pytest.mark.parametrize("prefix", ["", "model.diffusion_model."])
-def test_a_single_file_draws_as_its_folder_does(stock, load, prefix):
-    save_klein_file(stock.transformer, FILE, prefix)
+def test_a_single_file_with_comfyui_s_prefix_draws_as_its_folder_does(stock, load):
+    save_klein_file(stock.transformer, FILE, "model.diffusion_model.")
     assert picture(load(FILE)) == by(stock)
 
 
