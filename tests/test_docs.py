@@ -35,7 +35,7 @@ def test_the_readme(author):
 
 
 def test_the_guide_makes_a_book(author):
-    Image.linear_gradient("L").save("mask.png")
+    Image.linear_gradient("L").point(lambda value: 255 * (value > 128)).save("mask.png")
     Image.new("RGB", (90, 60), "teal").save("mine.jpg")
     for command in commands("docs/authors/make-a-book.md"):
         author(*command, *["--steps=2"] * (command[0] in ("audition", "draw")))
@@ -97,9 +97,9 @@ def test_the_starter_uses_reference_on_klein_with_its_places_and_things(storyloo
     assert "--model klein" in storyloom("new").out
     story = Path("story.yaml")
     text = re.sub(r"(?m)^# (places:|things:|  )", r"\1", story.read_text())
-    story.write_text(text.replace("prompt: Pip at home", "prompt: Pip flies the kite at home"))
+    story.write_text(text.replace("prompt: Pip at home", "prompt: Pip flies the kite at Rosehill"))
     run = storyloom("check", story, "--model", shared / "architectures/flux2-klein-4b")
-    assert ("image 3: the portrait of 'home'" in run.out, run.err) == (True, "")
+    assert ("image 3: the portrait of 'Rosehill'" in run.out, run.err) == (True, "")
 
 
 def test_the_command_line_page_has_every_command_and_flag_as_a_whole_word():

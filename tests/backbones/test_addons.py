@@ -71,7 +71,10 @@ def test_without_a_config_the_family_is_read_from_the_file():
         tiny_sdxl(),
         **{"conditioner.embedders.1.model.transformer.resblocks.9.mlp.c_proj.bias": torch.zeros(1)},
     )
-    assert config_repo(checkpoint_header(Path(FILE))) == "stabilityai/stable-diffusion-xl-base-1.0"
+    assert (
+        config_repo(checkpoint_header(Path(FILE)), FILE)
+        == "stabilityai/stable-diffusion-xl-base-1.0"
+    )
     as_is = (
         r"Cannot load the configs for ink v2.safetensors from stable-diffusion-v1-5.*give --config"
     )

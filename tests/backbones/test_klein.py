@@ -179,8 +179,8 @@ def test_reference_is_the_default_and_equals_the_stock_pipeline(distilled, spec,
     assert house.size == (96, 80)
     framing = "A full-length picture of a red fox, alone on a plain white background."
     opening = "Use only the art style of image 1, and none of its content."
-    assert pip == by(distilled, f"{opening} The style is a watercolour. {framing}", image=[style])
-    pyjamas = drawn["Pip: a red fox in pyjamas"]
+    assert pip == by(distilled, f"{opening} Style: a watercolour. {framing}", image=[style])
+    pyjamas = drawn["Pip: in pyjamas"]
     for image, prompt, shot, pictures in zip(
         output.images,
         output.prompts,
@@ -198,7 +198,7 @@ def test_a_variant_is_made_from_the_main_portrait(distilled, book, tmp_path):
         pip = {"description": "a red fox", "portrait": str(file)}
         data = book.model_dump() | {"scenes": book.scenes[1:2], "places": {}, "style_picture": None}
         story = Story.parse(data | {"characters": {"Pip": pip}})
-        return StoryPipeline(distilled)(story).portraits["Pip: a red fox in pyjamas"]
+        return StoryPipeline(distilled)(story).portraits["Pip: in pyjamas"]
 
     assert variant("snow") == variant("snow") != variant("desert")
 

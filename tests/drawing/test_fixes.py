@@ -124,6 +124,18 @@ def test_a_fix_of_the_user_s_large_picture_keeps_its_size_and_is_never_stale(aut
     assert author.draw(["at home"], "--seed=1") == 0
 
 
+def test_a_stale_picture_can_be_fixed_twice_and_a_fix_is_no_take_for_best_of(author, dinov2):
+    author.draw(scenes := ["at home", "in town"])
+    mask_of((64, 64), (0, 0, 9, 9)).save("mask.png")
+    fix = ("--mask=mask.png", "--prompt=at night")
+    author("fix", "book", 2, *fix)
+    author("pick", "book", 2, 1)
+    assert author.draw(scenes, "--best-of=2") == 2
+    author.write(scenes, settings={"seed": 1})
+    author("fix", "book", 1, *fix)
+    assert "now shows take 4" in author("fix", "book", 1, *fix)
+
+
 def test_on_klein_an_instruction_needs_no_mask(author, klein_folder):
     author.draw(["at home"], "--model", klein_folder, "--size=64x64")
     before = opened(author.frames()[0]).convert("RGB")
@@ -158,6 +170,11 @@ def test_mistakes_change_nothing(author, storyloom, flags, message):
 BOX, CLEAR = (8, 8, 23, 39), (0, 0, 0, 0)
 
 
+def with_stray_pixel():
+    (mask := mask_of((64, 64), BOX, "RGBA")).putpixel((0, 0), CLEAR)
+    return mask
+
+
 def with_hole():
     ImageDraw.Draw(picture := backdrop("sea").convert("RGBA")).rectangle(BOX, CLEAR)
     return picture
@@ -171,6 +188,7 @@ def with_hole():
         ("m.png", mask_of((128, 128), (16, 16, 47, 79), "P")),
         ("m.png", mask_of((64, 64), BOX, "RGBA", CLEAR)),
         ("m.png", with_hole()),
+        ("m.png", with_stray_pixel()),
     ],
 )
 def test_masks_as_editors_save_them(tmp_path, name, mask):
@@ -182,6 +200,8 @@ def test_masks_as_editors_save_them(tmp_path, name, mask):
     ("mask", "message"),
     [
         (mask_of((64, 64), BOX, "RGBA", CLEAR, "black"), "not clear which part"),
+        (mask_of((64, 64), BOX, "RGBA", "white", CLEAR), "not clear which part"),
+        (mask_of((64, 64), BOX, "L", 150), "not clear which part"),
         (backdrop("sea"), "not clear which part"),
         (Image.new("L", (64, 64)), "marks nothing"),
         (mask_of((64, 48), BOX), "is 64x48, and the picture is 64x64"),

@@ -43,6 +43,7 @@ def shot_of(scene, limit=4, method=REFERENCE, **more):
             "under the orange diamond kite, as the kite dives",
         ),
         ("Pip in the garden at home", "in the garden at a cosy burrow"),
+        ("Pip walks home", "walks home, a cosy burrow"),
         ("Pip looks for a home", "looks for a home"),
     ],
 )
@@ -61,7 +62,7 @@ def test_a_place_does_not_stand_in_a_column():
         ("Bo waves at Pip", "The frog from image 1 waves at the otter from image 2."),
         (
             "Pip flies his kite at Rosehill!",
-            "The otter from image 1 flies his kite from image 2 at the cottage from image 3!",
+            "The otter from image 1 flies his kite (image 2) at the cottage from image 3!",
         ),
         (
             "Pip's hat on Bo, and Bo laughs",
@@ -71,6 +72,14 @@ def test_a_place_does_not_stand_in_a_column():
         (
             {"prompt": "Snow falls", "cast": "Pip"},
             "Snow falls. The otter from image 1 is in the picture.",
+        ),
+        (
+            "Pip walks home, and stays home",
+            "The otter from image 1 walks home (image 2), and stays home.",
+        ),
+        (
+            {"prompt": "the kite in a tree", "cast": "Pip"},
+            "The kite (image 2) in a tree. The otter from image 1 is in the picture.",
         ),
         ({"prompt": "an empty beach", "cast": []}, "An empty beach."),
         (
@@ -98,8 +107,7 @@ def test_each_name_is_tied_to_its_picture(scene, sentences):
 def test_no_noun_is_guessed_in_another_language(description, prompt, sentence):
     shot = shot_of(prompt, characters={"Pip": description}, style="a picture of")
     assert shot.prompt.text == (
-        f"Image 1 shows {description}. "
-        f"Draw a new picture in which it keeps exactly the look it has there. {sentence}"
+        f"Image 1 shows {description}. Draw a new picture with exactly the same look. {sentence}"
     )
 
 
@@ -114,18 +122,20 @@ def test_past_the_limit_the_cast_come_first_and_the_rest_are_words():
     more = {"style": "an etching of", "style_picture": "style.png"}
     assert shot_of("at Rosehill, Pip meets Bo", 2, **more).prompt.text == (
         "Image 1 shows a grey otter in a coat. Image 2 shows a green frog. "
-        "Draw a new picture in which each keeps exactly the look it has there. "
-        "The style is an etching. "
+        "Draw a new picture with exactly the same looks. "
+        "Style: an etching. "
         "At a white cottage with a blue door, the otter from image 1 meets the frog from image 2."
     )
     assert "art style of image 4" in shot_of("at Rosehill, Pip meets Bo", **more).prompt.identity
 
 
 def test_scenes_with_one_outfit_share_a_variant_of_the_main_portrait():
-    outfits = ("in pyjamas", "a grey otter in pyjamas", "a grey otter in a coat")
+    outfits = ("in pyjamas", "in pyjamas", "a grey otter in a coat")
     story = story_of(*({"prompt": "Pip", "characters": {"pip": outfit}} for outfit in outfits))
     portraits = Portraits(story, REFERENCE, defaults())
-    variant = "Pip: a grey otter in pyjamas"
+    variant = "Pip: in pyjamas"
+    assert story.scene_text(0).startswith(portraits.by_id[variant].description)
+    assert portraits.by_id[variant].description == "a grey otter in pyjamas"
     assert list(portraits.to_draw) == ["Pip", variant]
     inputs = [[p.id for p in portraits.inputs(which)] for which in (0, 1, 2, variant)]
     assert inputs == [[variant], [variant], ["Pip"], ["Pip"]]

@@ -36,7 +36,7 @@ def test_portraits_are_retaken_picked_and_locked_and_only_their_scenes_go_stale(
 
     author("retake", "book", "pip")
     assert stale(author) == [
-        "the portrait of 'pip: a fox in pyjamas'",
+        "the portrait of 'pip: in pyjamas'",
         "scene 1 ('Pip at the house')",
     ]
     author("lock", "book", "pip@3")
@@ -49,10 +49,14 @@ def test_portraits_are_retaken_picked_and_locked_and_only_their_scenes_go_stale(
         False,
     ]
 
-    renamed = ["Pip at the hut", *SCENES[1:], {"prompt": "Pip yawning"} | PYJAMAS]
-    assert author.draw(renamed, **story | {"places": {"hut": "a cottage"}}) == 1
+    renamed = ["Pip at Hut", *SCENES[1:], {"prompt": "Pip yawning"} | PYJAMAS]
+    assert author.draw(renamed, **story | {"places": {"Hut": "a cottage"}}) == 2
+    author("lock", "book", "pip@3")
+    author.write(SCENES, **story | {"characters": {"pip": "a red fox", "bo": "an owl"}})
+    assert "'pip: in pyjamas': take 2 of 2" in author("status", "book")
+    author.write(renamed, **story | {"places": {"Hut": "a cottage"}})
     author("export", "book", "book.html")
-    assert 'alt="a fox at the cottage"' in Path("book.html").read_text()
+    assert 'alt="a fox at a cottage"' in Path("book.html").read_text()
 
 
 def test_the_user_s_pictures_count_by_their_content(author, storyloom, story):
@@ -75,7 +79,7 @@ def test_check_shows_the_prompt_and_which_picture_is_which(author, storyloom, st
     run = storyloom("check", "story.yaml")
     assert ", reference, 1 steps, guidance 1, 64x64" in run.out
     assert "image 1: the portrait of 'bo' (drawn)\n  image 2: the portrait of 'pip'" in run.out
-    assert "The owl from image 1 and the fox from image 2 with the ball from image 3" in run.out
+    assert "The owl from image 1 and the fox from image 2 with the ball (image 3)" in run.out
     assert "of 512 (chat template " in run.out
     assert "at most 4 reference pictures, so words stand in for the portrait of 'house'" in run.err
     assert "No prompt names 'hat'" in run.err

@@ -6,7 +6,7 @@ from PIL import Image
 
 from storyloom.drawing.runner import LazyRunner
 from storyloom.drawing.stories import progress_label
-from storyloom.errors import StoryloomError
+from storyloom.errors import StoryloomError, warn
 from storyloom.files.masks import open_mask, with_soft_edge
 from storyloom.files.pictures import open_picture, pixel_digest
 from storyloom.planning.fixes import fix_shot
@@ -21,12 +21,20 @@ def draw_fix(
 ) -> Shot:
     """Makes the scene show the new take, and returns the shot that was drawn."""
     story = project.story
-    project.check_unlocked(which)
-    if (parent := project.state(which).shown) is None:
+    parent = project.state(which).shown
+    # A stale fix was locked by this command and not by the user, so it can be fixed further.
+    if not (parent and parent.parent and project.state(which).changes):
+        project.check_unlocked(which)
+    if parent is None:
         raise StoryloomError(f"{story.label(which)} has no picture to fix yet. Draw it first.")
     original, number = open_picture(parent.file), project.next_take(which)
     shot = fix_shot(story, which, prompt, runner.spec, original.size, number, bool(mask_file))
     size = (shot.sampling.width, shot.sampling.height)
+    if size != original.size and not mask_file:
+        warn(
+            f"The new take will be {size[0]}x{size[1]}, and this one is {original.width}x"
+            f"{original.height}. To keep its size and detail, give --mask."
+        )
     resized = original.resize(size, Image.Resampling.LANCZOS)
     pictures = {(digest := pixel_digest(resized)): resized}
     if runner.spec.defaults.max_references:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageFilter
 
-from storyloom.errors import StoryloomError
+from storyloom.errors import StoryloomError, warn
 from storyloom.files.pictures import open_with_alpha
 
 _COLOURED = 48  # JPEG leaves less colour than this round black and white
@@ -18,14 +18,17 @@ def open_mask(file: Path, size: tuple[int, int]) -> Image.Image:
     """
     pixels = np.asarray(open_with_alpha(file))
     colours, opaque = pixels[..., :3], pixels[..., 3] >= 128
-    is_grey = bool(np.ptp(colours[opaque], axis=1).max(initial=0) < _COLOURED)
-    white = opaque & (colours.min(axis=2) >= 128)
-    is_one_colour = not opaque.any() or np.ptp(colours[opaque], axis=0).max() < _COLOURED
-    if opaque.all() and is_grey:
+    visible, white = colours[opaque], opaque & (colours.min(axis=2) >= 128)
+    is_grey = np.ptp(visible, axis=1).max(initial=0) < _COLOURED
+    midtones = ((visible > _COLOURED) & (visible < 255 - _COLOURED)).sum()
+    is_black_and_white = is_grey and midtones <= visible.size / 3  # a soft brush leaves some
+    has_hole = opaque.mean() < 0.999
+    border = np.concatenate([white[0], white[-1], white[:, 0], white[:, -1]])
+    if is_black_and_white and not has_hole:
         selected = white
-    elif is_one_colour and white.any():
+    elif is_black_and_white and (white == opaque).all() and not border.all():
         selected = opaque
-    elif not (opaque.all() or is_one_colour):
+    elif has_hole and not is_black_and_white and np.ptp(visible, axis=0).max() >= _COLOURED:
         selected = ~opaque
     else:
         raise StoryloomError(
@@ -36,6 +39,8 @@ def open_mask(file: Path, size: tuple[int, int]) -> Image.Image:
         raise StoryloomError(
             f"{file} marks nothing. Make it white where the picture should change."
         )
+    if selected.mean() > 0.8:
+        warn(f"{file} is {selected.mean():.0%} white, so nearly all of the picture will change.")
     height, width = selected.shape
     if abs(width * size[1] / (height * size[0]) - 1) > 0.02:
         raise StoryloomError(

@@ -12,7 +12,7 @@ from storyloom.files.pictures import open_picture
 from storyloom.methods import Method
 from storyloom.planning.shot import ModelDefaults, PictureId, Shot
 from storyloom.story import Story
-from storyloom.story.noun_phrases import is_outfit_only, noun_span
+from storyloom.story.noun_phrases import with_outfit
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,12 @@ class Portrait:
     seed: int | None = None
     main: "Portrait | None" = None
     """For a character in another outfit, the main portrait that this variant is made from."""
+    outfit: str = ""
+    """A variant's description as its scenes have it, which may be only `in pyjamas`."""
 
     @property
     def id(self) -> str:
-        return f"{self.name}: {self.description}" if self.main else self.name
+        return f"{self.name}: {self.outfit}" if self.main else self.name
 
     @property
     def label(self) -> str:
@@ -98,9 +100,8 @@ class Portraits:
         main = self.named(name)
         if description == main.description:
             return main
-        if is_outfit_only(description):  # `in pyjamas` becomes `a grey otter in pyjamas`
-            description = f"{main.description[: noun_span(main.description)[1]]} {description}"
-        return replace(main, description=description, file=None, main=main)
+        whole = with_outfit(main.description, description)
+        return replace(main, description=whole, file=None, main=main, outfit=description)
 
 
 def open_given(portraits: Iterable[Portrait]) -> dict[str, Image]:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from storyloom.planning.portraits import Portrait, Portraits
 from storyloom.planning.prompt import Prompt
 from storyloom.story import Story
-from storyloom.story.noun_phrases import is_english, short_names
+from storyloom.story.noun_phrases import is_english, short_names, without_article
 from storyloom.story.regions import Box
 
 _FRAMINGS = {
@@ -34,18 +34,18 @@ def scene_prompt(story: Story, index: int, portraits: Portraits) -> Prompt:
     later = phrases | {name: f"the {noun}" for name, noun in nouns.items()}
     cast = story.cast()
     looks = {name: descriptions[name] for name in scene.cast}
-    words = cast.without_names(typed, looks, phrases, later)
+    tags = {p.name: f" (image {n})" for n, p in enumerate(shown, 1) if p.name in scene.others}
+    words = cast.without_names(typed, looks, phrases, later, tags)
     unnamed = [phrases[name] for name in scene.cast if name not in cast.names_in(typed)]
-    if unnamed and len(unnamed) == len(scene.cast) and not typed[0].isupper():
-        sentences = [f"{' and '.join(unnamed)} {words}"]  # the prompt is like `in the snow`
+    if unnamed and len(unnamed) == len(scene.cast) and _lacks_a_subject(words):
+        sentences = [f"{' and '.join(unnamed)} {words}"]
     else:
         sentences = [words, *(f"{phrase} is in the picture" for phrase in unnamed)]
     for name, region in zip(scene.cast, scene.regions, strict=False):
         sentences.append(f"{later[name]} is {_position(region)}")
     opening = _introductions(shown)
     if count := sum(portrait.kind != "style" for portrait in shown):
-        who = "each" if count > 1 else "it"
-        opening.append(f"draw a new picture in which {who} keeps exactly the look it has there")
+        opening.append(f"draw a new picture with exactly the same look{'s' * (count > 1)}")
     return Prompt(identity=_joined([*opening, _style(story)]), scenes=(_joined(sentences),))
 
 
@@ -55,6 +55,11 @@ def portrait_prompt(story: Story, portrait: Portrait, inputs: Sequence[Portrait]
         sentences.append("it is the same character as in image 1, with the same face and body")
     identity = _joined([*_introductions(inputs), _style(story)])
     return Prompt(identity=identity, scenes=(_joined(sentences),))
+
+
+def _lacks_a_subject(words: str) -> bool:
+    """Whether a prompt is like `in the snow` or `flying a kite`."""
+    return not words[0].isupper() and words == without_article(words)
 
 
 def _introductions(shown: Sequence[Portrait]) -> list[str]:
@@ -69,7 +74,7 @@ def _introductions(shown: Sequence[Portrait]) -> list[str]:
 def _style(story: Story) -> str:
     """Makes a sentence of a style such as `a watercolour illustration of`."""
     style = re.sub(r"\s+of$|[\s,:]+$", "", story.style)
-    return "" if style.lower() in ("", "a picture", "an image") else f"the style is {style}"
+    return "" if style.lower() in ("", "a picture", "an image") else f"style: {style}"
 
 
 def _position(region: Box) -> str:

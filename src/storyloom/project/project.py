@@ -129,8 +129,8 @@ class Project:
         return given | drawn
 
     def fresh_takes(self, index: int) -> list[Take]:
-        """Returns the drawn takes of a scene that are not stale."""
-        drawn = (take for take in self.scenes[index].takes if not take.is_own)
+        """Returns the drawn takes of a scene that are not stale. A fix does not count."""
+        drawn = (take for take in self.scenes[index].takes if not (take.is_own or take.parent))
         return [t for t in drawn if not changes(t.recipe, self._shots[index], self._fingerprint)]
 
     def next_take(self, which: PictureId) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from storyloom.errors import StoryloomError, excerpt, suggest
-from storyloom.story.noun_phrases import followed_by, noun_phrase, short_names, without_article
+from storyloom.story.noun_phrases import in_place_of, noun_phrase, short_names, without_article
 from storyloom.story.regions import Box
 from storyloom.story.text import MAX_LENGTH
 
@@ -156,18 +156,25 @@ class Cast:
         cast: Mapping[str, str],
         introductions: Mapping[str, str] | None = None,
         later: Mapping[str, str] | None = None,
+        tags: Mapping[str, str] | None = None,
     ) -> str:
         """Replaces each name with a noun, given the descriptions of the scene's cast.
 
         A name's first mention becomes its entry in `introductions`, if it has one. Otherwise, that
         of a place or thing becomes its whole description. Other mentions become its entry in
-        `later`, if it has one.
+        `later`, if it has one. A name in `tags` that is typed as an ordinary word stays, and its
+        first mention is followed by its tag.
         """
         named = {name: self._others[name] for name in self.others_in(prompt)}
         short = short_names(named) | short_names(cast)
         first_mentions, text, position = named | dict(introductions or {}), "", 0
         for match in self._mention.finditer(prompt):
             name = self._name(match)
+            if tags and name and name in tags and match[0].islower():
+                if not _POSSESSIVE.match(prompt, match.end()) and first_mentions.pop(name, ""):
+                    text += prompt[position : match.end()] + tags[name]
+                    position = match.end()
+                continue
             if name is None or (name in self._common_nouns and name not in first_mentions):
                 continue
             if name not in short:
@@ -182,7 +189,7 @@ class Cast:
                 phrase = f"the {noun_phrase(named[name])}"
             before, position = prompt[position : match.start()], match.end()
             if name in self._common_nouns or (name in named and match[0].islower()):
-                text += followed_by(before, phrase)
+                text += in_place_of(match[0].lower(), before, phrase)
             else:
                 introduced = _INTRODUCED.search(_text_before(match))
                 text += before + (without_article(phrase) if introduced else phrase)

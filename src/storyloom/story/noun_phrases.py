@@ -17,6 +17,11 @@ _UNFINISHED = re.compile(
     r"((?:(?!(?:an?|the|and|at|by|for|from|in|into|near|of|on|to|with|\w+s) )[\w-]+ ){0,2})$",
     re.IGNORECASE,
 )
+_PREPOSITION = re.compile(
+    r"(?:^|\b(?:about|above|across|and|around|at|behind|below|beside|by|for|from|in|inside|into"
+    r"|near|of|on|outside|over|past|through|to|towards?|under|with) )$",
+    re.IGNORECASE,
+)
 
 
 def without_article(description: str) -> str:
@@ -50,10 +55,14 @@ def short_names(cast: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def followed_by(before: str, description: str) -> str:
-    """Joins `flying his torn ` and `a red kite` as `flying his torn red kite`."""
+def in_place_of(word: str, before: str, description: str) -> str:
+    """Joins `flying his torn ` and `a red kite` as `flying his torn red kite`.
+
+    Where a description might not fit, as in `walks home`, the word stays and is explained.
+    """
     if not (unfinished := _UNFINISHED.search(before)):
-        return before + description
+        fits = _PREPOSITION.search(before) or re.search(rf"\b{re.escape(word)}\b", description)
+        return before + (description if fits else f"{word}, {description}")
     determiner, bare = unfinished[1], without_article(description)
     adjectives = [
         word for word in unfinished[2].split() if word.lower() not in bare.lower().split()
@@ -71,3 +80,9 @@ def is_english(description: str) -> bool:
 def is_outfit_only(description: str) -> bool:
     """Whether a description is like `in pyjamas`, and so does not say who it is of."""
     return bool(re.match(r"(?:in|with|wearing|dressed|holding|carrying) ", description, re.I))
+
+
+def with_outfit(main: str, description: str) -> str:
+    """Completes `in pyjamas` as `a grey otter in pyjamas`, given the main description."""
+    is_partial = is_outfit_only(description)
+    return f"{main[: noun_span(main)[1]]} {description}" if is_partial else description

@@ -11,9 +11,9 @@ characters:
     description: a blue owl in a hat
     # seed: 7    # a look chosen with `storyloom audition`
 
-# Places and things that come back. Prompts name them too: Pip flies the kite at home.
+# Places and things that come back. Prompts name them too: Pip flies the kite at Rosehill.
 # places:
-#   home: a white cottage with a blue door
+#   Rosehill: a white cottage with a blue door
 # things:
 #   kite: an orange diamond kite
 

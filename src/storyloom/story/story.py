@@ -14,6 +14,7 @@ from storyloom.files.record import Record, error_at
 from storyloom.story.addons import Control, Reference
 from storyloom.story.cast import Cast, ResolvedScene
 from storyloom.story.locations import Location, absolute_path
+from storyloom.story.noun_phrases import with_outfit
 from storyloom.story.readers.collections import all_stories, choose_story
 from storyloom.story.readers.document import Document
 from storyloom.story.readers.formats import read_document
@@ -178,7 +179,10 @@ class Story(Record):
 
     def scene_text(self, index: int) -> str:
         """Returns a scene in plain words: its identity, then its prompt without names."""
-        return f"{self.identity(index)} {self.resolved_scenes[index].words}".strip()
+        scene = self.resolved_scenes[index]
+        mains = (self.characters[name].description for name in scene.cast)
+        cast = " and ".join(map(with_outfit, mains, scene.descriptions))
+        return " ".join(filter(None, (self.style, cast, scene.words)))
 
     def scene_seed(self, index: int) -> int | None:
         """Returns the scene's seed, or else that of the first cast member who has one."""
