@@ -107,6 +107,10 @@ class StoryPipeline:
         """Draw every scene. What is left out comes from the story's settings, then the model."""
         if not isinstance(story, Story):
             raise StoryloomError("Pass a Story: Story.of(character, scenes) or Story.read(path).")
+        if not isinstance(method, str | Method | None):
+            raise StoryloomError(
+                "method should be a name or a Method. To run code of your own, write a Plugin."
+            )
         backbone = self._backbone
         default_width, default_height = story.settings.size or backbone.spec.defaults.size
         width = default_width if width is None else width

@@ -101,3 +101,9 @@ def test_a_retouch_waits_while_another_storyloom_works(author, storyloom):
     with exclusive(Path("book")):
         assert "was retouched, but is not used yet" in storyloom("status", "book").err
     assert exported(author) == [MINE.tobytes()]
+
+
+def test_a_frame_copied_from_another_scene_is_the_user_s_choice(author):
+    author.draw(TWO)
+    Path("book/frames/0001.png").write_bytes(second := author.frames()[1])
+    assert exported(author) == [pixels(second)] * 2

@@ -3,6 +3,8 @@
 import io
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -326,3 +328,40 @@ def test_a_remembered_flag_does_not_mask_an_edit_silently(author, storyloom):
     result = storyloom("status", "book")
     assert "Flags: seed 3" in result.out
     assert "overridden by the --seed" in result.err
+
+
+def test_a_scene_whose_id_is_another_s_number_can_be_named(author):
+    author.draw([{"id": "2", "prompt": TWO[0]}, TWO[1]])
+    assert "scene 1" in author("lock", "book", "id:2")
+    assert "scene 2" in author("lock", "book", "number:2")
+
+
+def test_a_draw_with_nothing_to_do_needs_no_torch_and_leaves_the_sheet(author):
+    author.draw(TWO)
+    written = Path("book/story.png").stat().st_mtime_ns
+    program = "import sys; sys.modules['torch'] = None; from storyloom.cli import main; main()"
+    for arguments in (["book"], ["story.yaml", "--out=book"]):
+        command = [sys.executable, "-c", program, "draw", *arguments]
+        assert b"Drew 0, kept 2." in subprocess.check_output(command)
+    assert Path("book/story.png").stat().st_mtime_ns == written
+
+
+@pytest.mark.parametrize(
+    ("scene", "characters", "warning"),
+    [
+        ("Pip and Zed in the snow", {}, "'Zed', who is not one of the characters"),
+        ("Zed waves at Pip", {}, "'Zed', who is not"),
+        ("Pip hugs Zed", {}, "'Zed', who is not"),
+        ("Pip in Paris at Christmas", {}, None),
+        ("Pip on a hill", {"a": "a fox"}, "The name 'a' is also a common word"),
+    ],
+)
+def test_names_that_would_be_misread_get_a_warning(author, storyloom, scene, characters, warning):
+    author.write([scene], characters={"pip": "a fox"} | characters)
+    said = storyloom("check", "story.yaml").err
+    assert warning in said if warning else "characters" not in said
+
+
+def test_control_codes_in_a_path_or_title_do_not_reach_the_terminal(author, storyloom):
+    said = storyloom("draw", "--character=a fox", "--scene=at home", "--model=\x1b[31m\u202e/x").err
+    assert r"\x1b[31m\u202e/x" in said

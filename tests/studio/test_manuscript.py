@@ -192,3 +192,26 @@ def test_the_model_loads_once(folder, monkeypatch):
         assert done(desk, lambda job: work.draw(desk, job)).status == "Drew 2, kept 0."
     assert not done(desk, lambda job: work.audition(desk, "bo", range(2), job)).error
     assert len(loads) == 1
+
+
+@pytest.mark.parametrize("is_drawing", [False, True])
+def test_the_page_says_which_scene_it_changed(folder, is_drawing):
+    desk, finish = desk_for(folder), Event()
+    done(desk, lambda job: work.draw(desk, job))
+    keys = [desk.project().key(index) for index in range(2)]
+    for key in keys:
+        done(desk, lambda job, key=key: work.lock(desk, key, True, job))
+    if is_drawing:
+        desk.queue.submit(lambda _: str(finish.wait(60)))
+    manuscript = Manuscript(desk)
+    typed(manuscript, lambda draft: draft.move_scene(1), prompt="Bo in the snow")
+    typed(manuscript, name="Rusty", description="a bear")
+    manuscript.draft.scene = 0
+    typed(manuscript, Draft.remove_scene)
+    manuscript.edit(manuscript.form() | {"revision": manuscript.revision}, Draft.add_scene)
+    typed(manuscript, prompt="Rusty at home")
+    finish.set()
+    assert done(desk, lambda job: work.draw(desk, job)).status == "Drew 1, kept 1."
+    project = Project.open(folder)
+    assert (project.key(0), project.scenes[0].locked) == (keys[0], True)
+    assert project.key(1) not in keys

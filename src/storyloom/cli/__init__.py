@@ -33,6 +33,7 @@ for command in (
     project.lock,
     project.unlock,
     project.export,
+    project.repair,
     research.score,
     bench.bench,
     research.compare,

@@ -1,5 +1,6 @@
 """Prints messages and progress. Rich markup is off, so that users' text is printed as typed."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
@@ -15,21 +16,29 @@ _out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 _err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 
+# These would colour the terminal, move its cursor or reverse its text.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def _printable(text: str) -> str:
+    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
+
+
 def say(text: str = "", style: str = "") -> None:
     encoding = _out.encoding
-    _out.print(Text(text.encode(encoding, "backslashreplace").decode(encoding), style))
+    _out.print(Text(_printable(text).encode(encoding, "backslashreplace").decode(encoding), style))
 
 
 def note(text: str) -> None:
-    _err.print(Text(text, "dim"))
+    _err.print(Text(_printable(text), "dim"))
 
 
 def warning(text: str) -> None:
-    _err.print(Text.assemble(("warning: ", "yellow"), text))
+    _err.print(Text.assemble(("warning: ", "yellow"), _printable(text)))
 
 
 def error(text: str) -> None:
-    _err.print(Text.assemble(("error: ", "bold red"), text))
+    _err.print(Text.assemble(("error: ", "bold red"), _printable(text)))
 
 
 @contextmanager

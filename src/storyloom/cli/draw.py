@@ -2,13 +2,16 @@
 
 from pathlib import Path
 from shlex import quote
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from storyloom.builtin import EXAMPLE_STORY
 from storyloom.cli import console, options
 from storyloom.cli.flags import Flags, takes_settings
 from storyloom.cli.options import option
-from storyloom.errors import StoryloomError
+from storyloom.errors import StoryloomError, warn
+
+if TYPE_CHECKING:
+    from storyloom.project.project import Project
 
 
 def demo(out: options.Out = None) -> None:
@@ -33,7 +36,7 @@ def draw(
     flags: Flags,
 ) -> None:
     """Draw the scenes that have no picture yet, or have changed."""
-    from storyloom.project.book import SHEET
+    from storyloom.project.book import refresh_sheet
     from storyloom.project.request import DrawRequest
 
     if file and file.is_dir():
@@ -46,6 +49,12 @@ def draw(
         out = out or Path(f"{file.stem if file else 'story'}-pictures")
         request = DrawRequest.for_story(story, file, choice, out, flags)
     story = options.story_with_flags(request.story, request.flags, request.random_seed)
+    if best_of == 1 and (model := request.known_model()):  # then torch may not be needed
+        with request.open_project(model, metadata) as project:
+            if not any(project.state(which).needs_drawing for which in project.picture_ids):
+                refresh_sheet(project)
+                _report(project, f"Drew 0, kept {len(project.picture_ids)}.")
+                return
 
     from storyloom.drawing.projects import ProjectDrawer
 
@@ -61,8 +70,16 @@ def draw(
         metadata=metadata,
         while_drawing=lambda project: console.resumable(project.folder),
     )
-    console.say(drawer.summary(project))
+    _report(project, drawer.summary(project))
+
+
+def _report(project: "Project", summary: str) -> None:
+    from storyloom.project.book import SHEET
+
+    console.say(summary)
     for which in project.picture_ids:
+        if loss := project.loss(which):
+            warn(loss)
         if changed := project.state(which).changes:
             console.say(f"{project.story.label(which)} is locked, though {'; '.join(changed)}.")
     for name, file in project.portrait_files().items():

@@ -107,5 +107,5 @@ def check_output(file: Path) -> None:
     target = file.resolve()
     for folder in target.parents:
         top = target.relative_to(folder).parts[0]
-        if top in ("takes", "frames", "edited", "story.png") and (folder / manifest.NAME).exists():
+        if top in ("takes", "frames", "edited", "story.png") and manifest.exists(folder):
             raise StoryloomError(f"{file} is part of the project. Choose another name.")

@@ -41,6 +41,9 @@ class ProjectDrawer:
         Each scene gets `best_of` takes, among which `pick` chooses.
         """
         with self._request.open_project(self._runner.model_info, metadata) as project:
+            for name, state in project.portraits.items():
+                if state.locked and state.lost:  # its scenes cannot be drawn without it
+                    raise StoryloomError(project.loss(name))
             store = _ProjectStore(project, self._runner, best_of)
             self.drawn = store.drawn
             with while_drawing(project):
@@ -66,7 +69,7 @@ def draw_retakes(
     portraits = project.portrait_plan
     inputs = portraits.inputs(which)
     for name in (portrait.id for portrait in inputs if not portrait.file):
-        if project.state(name).needs_drawing:
+        if project.state(name).needs_drawing or not project.state(name).shown:
             raise StoryloomError(
                 f"{story.label(name)} is {project.state(name).status}. "
                 f"Run `storyloom draw {project.folder}` first."

@@ -12,6 +12,8 @@ from storyloom.project import manifest
 from storyloom.project.book import project_book
 from storyloom.project.project import Project
 from storyloom.story import Story
+from storyloom.story.readers.collections import all_stories, choose_story
+from storyloom.story.readers.formats import read_document
 
 _ENDINGS = (".png", ".jpg", ".jpeg", ".webp")
 _STORY_FILES = ("story.yaml", "story.yml", "story.json", "story.txt")
@@ -40,7 +42,7 @@ def read_folder(folder: Path, story_file: Path | None = None) -> DrawnStory:
     """Reads a project's shown takes, or any other folder's pictures in the order of their names."""
     if not folder.is_dir():
         raise StoryloomError(f"There is no folder {folder}.")
-    if (folder / manifest.NAME).exists():
+    if manifest.exists(folder):
         if story_file:
             raise StoryloomError(f"{folder} is a project, and knows its prompts: omit --prompts.")
         return shown_in(Project.open(folder))
@@ -51,7 +53,9 @@ def read_folder(folder: Path, story_file: Path | None = None) -> DrawnStory:
     story_files = (folder / name for name in _STORY_FILES if (folder / name).is_file())
     if (story_file := story_file or next(story_files, None)) is None:
         return DrawnStory(folder, tuple(Frame(file, _prompt_from_name(file)) for file in files))
-    story = Story.read(story_file)
+    if len(all_stories(document := read_document(story_file))) > 1:
+        raise StoryloomError(f"{story_file} holds several stories. Give a file of just this one.")
+    story = Story.of_document(choose_story(document, None))
     if len(story.scenes) != len(files):
         raise StoryloomError(
             f"{folder} has {len(files)} pictures, but {story_file} has {len(story.scenes)} scenes."

@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import median_high
 
 from PIL import Image, ImageDraw, ImageOps
+from PIL.PngImagePlugin import PngInfo
 
 from storyloom.errors import StoryloomError
 from storyloom.export.book import INK, PAPER, Book
@@ -17,13 +18,20 @@ Panel = tuple[Path | Image.Image, str]
 _MAX_PIXELS, _MAX_SIDE = 150_000_000, 65_000
 
 
-def save_sheet(file: Path, title: str, panels: Sequence[Panel], columns: int | None = None) -> None:
+def save_sheet(
+    file: Path, title: str, panels: Sequence[Panel], columns: int | None = None, digest: str = ""
+) -> None:
     """Saves a contact sheet. With over 24 pictures the tiles shrink, to limit the sheet's size."""
     tile = max(96, round(320 * min(1, math.sqrt(24 / len(panels)))))
     columns = columns or max(4, math.isqrt(len(panels)))
     fonts = FontSet([title, *(label for _, label in panels)])
+    text = PngInfo()
+    if digest:
+        text.add_text("contents", digest)
     with atomic.writing(file) as stream:
-        grid(title, panels, fonts, tile, columns).save(stream, "PNG", compress_level=1)
+        grid(title, panels, fonts, tile, columns).save(
+            stream, "PNG", compress_level=1, pnginfo=text
+        )
 
 
 def export_grid(

@@ -10,7 +10,7 @@ from storyloom.planning.scenes import same_cast_groups
 from storyloom.planning.shot import Shot
 from storyloom.planning.spec import Feature, ModelSpec
 from storyloom.story import Story
-from storyloom.story.noun_phrases import is_outfit_only
+from storyloom.story.noun_phrases import FUNCTION_WORDS, is_outfit_only
 
 
 def check_supported(story: Story, spec: ModelSpec, method: Method) -> None:
@@ -86,6 +86,17 @@ def warn_of_cast(story: Story, method: Method) -> None:
     for index, scene in enumerate(resolved):
         if near := cast.misspelt(scene.words):
             warn(f"{story.label(index)} has {excerpt(near[0])}. Did you mean {excerpt(near[1])}?")
+        elif word := cast.stranger(story.scenes[index].prompt):
+            warn(
+                f"{story.label(index)} has {excerpt(word)}, who is not one of the characters. "
+                "The model gets only that word, so describe them under `characters`."
+            )
+    for name in (*story.characters, *story.places, *story.things):
+        if name in FUNCTION_WORDS:
+            warn(
+                f"The name {excerpt(name)} is also a common word, which is replaced in every "
+                "prompt that has it. Choose another name."
+            )
     outfits = (d for scene in story.scenes for d in scene.characters.values() if is_outfit_only(d))
     if not method.reference and (outfit := next(outfits, None)):
         warn(

@@ -1,5 +1,11 @@
 """Builds a project's book for export, and its contact sheet."""
 
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+from PIL import Image
+
 from storyloom.errors import StoryloomError, listed, warn
 from storyloom.export.book import Book, Page
 from storyloom.export.sheet import save_sheet
@@ -12,13 +18,29 @@ def refresh_sheet(project: Project) -> None:
     story, file = project.story, project.folder / SHEET
     pairs = enumerate(zip(story.scenes, project.scenes, strict=True), 1)
     panels = [(t.shown.file, f"{n}. {s.caption or s.prompt}") for n, (s, t) in pairs if t.shown]
-    if panels:
-        save_sheet(file, story.title, panels)
+    # Decoding every picture takes seconds, so the sheet records what it shows.
+    shown = [state.shown and state.shown.digests.picture for state in project.scenes]
+    contents = repr((story.title, shown, [label for _, label in panels]))
+    digest = hashlib.sha256(contents.encode()).hexdigest()[:16]
+    if panels and _digest_in(file) != digest:
+        save_sheet(file, story.title, panels, digest=digest)
+
+
+def _digest_in(sheet: Path) -> object:
+    with suppress(OSError), Image.open(sheet) as image:
+        return image.info.get("contents")
+    return None
 
 
 def project_book(project: Project) -> Book:
     """Returns the project as a book. It raises for a missing picture, and warns of stale ones."""
+    project.check_placed()
     story, states, pages = project.story, project.scenes, []
+    for index, state in enumerate(states):
+        if loss := project.loss(index):
+            if state.shown is None:
+                raise StoryloomError(loss)
+            warn(loss)
     missing, stale = (
         [story.label(k) for k, s in enumerate(states) if s.needs_drawing and s.status == status]
         for status in ("missing", "stale")

@@ -17,7 +17,7 @@ _SYSTEM_FILES = ("Thumbs.db", "desktop.ini")
 def check_usable(folder: Path, story_file: Path | None) -> None:
     """Raises unless the folder is a project, or holds only the story and its contact sheets."""
     atomic.check_writable(folder)
-    if (folder / manifest.NAME).exists():
+    if manifest.exists(folder):
         manifest.load(folder)
         return
     allowed = [*_SYSTEM_FILES]

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from shlex import quote
 from typing import Annotated
 
 from pydantic import Field
@@ -13,7 +14,7 @@ from storyloom.project.model_info import ModelInfo
 from storyloom.story import Settings, Story
 
 FORMAT = 2
-NAME = "storyloom.json"
+NAME, COPY = "storyloom.json", ".storyloom-copy.json"
 
 
 class Slot(Record):
@@ -30,6 +31,8 @@ class Slot(Record):
     """The descriptions and prompt without names, which survive renaming a character."""
     picked: int | None = None
     locked: bool = False
+    unplaced: bool = False
+    """Whether it holds a lock, and an edit has left it unclear which scene or portrait is its."""
 
 
 class Origin(Record):
@@ -57,25 +60,40 @@ class Manifest(Record):
     """A slot for each portrait that the story has ever needed, under the portrait's id."""
 
 
-def load(folder: Path) -> Manifest:
-    file = folder / NAME
-    if not file.is_file():
+class DamagedManifest(StoryloomError):
+    """The manifest is lost or unreadable, and `repair` can rebuild it."""
+
+
+def exists(folder: Path) -> bool:
+    """Whether the folder is a project, even if it has lost its manifest."""
+    return (folder / NAME).exists() or any(folder.glob(f"takes/{'[0-9a-f]' * 8}/*.png"))
+
+
+def load(folder: Path, name: str = NAME) -> Manifest:
+    file = folder / name
+    if not exists(folder):
         raise StoryloomError(f"{folder} is not a storyloom project: it has no {NAME}.")
-    damaged = f"{file} is damaged; the pictures in takes/ are untouched. Restore it from a copy: "
     try:
         data = json.loads(file.read_bytes())
-        version = int(data["format"])
-    except (ValueError, KeyError, TypeError) as error:
-        raise StoryloomError(f"{damaged}{first_line(error)}.") from None
-    if version > FORMAT:
+        if (version := int(data["format"])) <= FORMAT:
+            # Format 2 only added keys, each with a default, so format 1 needs no other migration.
+            return Manifest.parse(data | {"format": FORMAT}, stored=True)
+    except FileNotFoundError:
+        fault = "is missing"
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
+        fault = f"is damaged ({first_line(error)})"
+    else:
         raise StoryloomError(
             f"{folder} has project format {version}, and this storyloom reads up to {FORMAT}. "
             "Upgrade storyloom to open it."
         )
-    # Format 2 only added keys, each with a default, so format 1 needs no other migration.
-    return Manifest.parse(data | {"format": FORMAT}, lambda _: damaged, stored=True)
+    raise DamagedManifest(
+        f"{file} {fault}. The pictures in takes/ are untouched. "
+        f"To rebuild it: storyloom repair {quote(str(folder))}"
+    )
 
 
 def save(folder: Path, manifest: Manifest) -> None:
     data = json.dumps(manifest.model_dump(mode="json", exclude_none=True), indent=1)
-    atomic.write(folder / NAME, data.encode())
+    for name in (NAME, COPY):
+        atomic.write(folder / name, data.encode())

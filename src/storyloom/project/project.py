@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Self
@@ -10,7 +11,6 @@ from typing import Self
 from PIL.Image import Image
 
 from storyloom.errors import StoryloomError, excerpt, listed, warn
-from storyloom.export.png import without_text
 from storyloom.files import atomic
 from storyloom.files.digests import Digests
 from storyloom.files.pictures import open_picture, pixel_digest
@@ -22,12 +22,14 @@ from storyloom.project import manifest as manifests
 from storyloom.project.folder import exclusive
 from storyloom.project.frames import Frames
 from storyloom.project.manifest import Manifest, Slot
-from storyloom.project.matching import match, match_portraits
+from storyloom.project.matching import Edit, match
 from storyloom.project.model_info import ModelInfo, fingerprint
 from storyloom.project.origin import latest_manifest
+from storyloom.project.portrait_matching import match_portraits, renamed_characters
 from storyloom.project.retouches import keep_retouches, retouched_frames
 from storyloom.project.state import SceneState, changes, state_of
-from storyloom.project.take import Take, next_number, own_take, read_take, takes_in
+from storyloom.project.take import Take, is_intact, next_number, own_take, read_take, takes_in
+from storyloom.project.unplaced import check_placed, exchanged, is_held, released, spare_slots
 
 
 class Project:
@@ -36,13 +38,20 @@ class Project:
     Takes never change and other files are replaced atomically, so reading needs no lock.
     """
 
-    def __init__(self, folder: Path, manifest: Manifest, story_file: Path | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        manifest: Manifest,
+        story_file: Path | None = None,
+        edit: Edit | None = None,
+    ) -> None:
         self.folder, self.story_file, self.frames = folder, story_file, Frames(folder)
         self._pixel_digests: dict[Path, str] = {}
-        self._load(manifest)
+        self._intact: dict[Path, bool] = {}
+        self._load(manifest, edit)
 
     @classmethod
-    def open(cls, folder: Path) -> Self:
+    def open(cls, folder: Path, edit: Edit | None = None) -> Self:
         """Opens a project and rereads its story file. It writes only to keep a retouched frame."""
         if frames := retouched_frames(folder):
             try:
@@ -50,7 +59,7 @@ class Project:
                     keep_retouches(folder)
             except (StoryloomError, OSError) as error:
                 warn(f"{listed(frames.values(), 3)} was retouched, but is not used yet. {error}")
-        return cls(folder, *latest_manifest(folder))
+        return cls(folder, *latest_manifest(folder), edit)
 
     @classmethod
     @contextmanager
@@ -62,16 +71,19 @@ class Project:
 
     @classmethod
     @contextmanager
-    def drawing(cls, folder: Path, wanted: Manifest, metadata: bool | None) -> Iterator[Self]:
+    def drawing(
+        cls, folder: Path, wanted: Manifest, metadata: bool | None, edit: Edit | None
+    ) -> Iterator[Self]:
         """Locks the folder and opens it with the manifest `wanted`, keeping any existing takes."""
         with exclusive(folder):
             earlier = wanted
-            if (folder / manifests.NAME).exists():
+            if manifests.exists(folder):
                 keep_retouches(folder)
                 earlier = manifests.load(folder)
             slots = {name: getattr(earlier, name) for name in ("slots", "shelf", "portraits")}
             chosen = {"metadata": earlier.metadata if metadata is None else metadata}
-            project = cls(folder, wanted.model_copy(update=slots | chosen))
+            project = cls(folder, wanted.model_copy(update=slots | chosen), edit=edit)
+            project.check_placed()
             project.save()
             yield project
 
@@ -111,7 +123,12 @@ class Project:
             return found
         raise StoryloomError(f"{story.label(index)} uses no portrait of {excerpt(name)}.")
 
+    def check_placed(self) -> None:
+        """Raises while it is unclear which scene or portrait a lock belongs to."""
+        check_placed(self.folder, self.manifest)
+
     def check_unlocked(self, which: PictureId) -> None:
+        self.check_placed()
         if self.state(which).locked:
             raise StoryloomError(f"{self.story.label(which)} is locked. Unlock it first.")
 
@@ -134,21 +151,18 @@ class Project:
         return [t for t in drawn if not changes(t.recipe, self._shots[index], self._fingerprint)]
 
     def next_take(self, which: PictureId) -> int:
-        return next_number(self._takes_folder(which))
+        return next_number(self._takes_folder(which), self._slot(which).picked)
 
     def add(self, which: PictureId, png: bytes) -> None:
         """Saves a new take. A retake clears the pick; a redraw keeps it, in case of an undo."""
-        file, picked = (
-            self._takes_folder(which) / f"{self.next_take(which)}.png",
-            self._slot(which).picked,
-        )
+        file = self._takes_folder(which) / f"{self.next_take(which)}.png"
         atomic.write(file, png, self.folder)
-        self.frames.note_take(png)
         take = read_take(file)
         is_retake = take.recipe and take.recipe.shot.variation and take.parent is None
-        if picked is not None and (is_retake or picked == take.number):
+        if is_retake and self._slot(which).picked is not None:
             self._update_slot(which, picked=None, locked=False)
             manifests.save(self.folder, self.manifest)
+        self._intact[file] = True
         self._update_state(which, [*self.state(which).takes, take])
         for index in [which] if isinstance(which, int) else range(len(self.scenes)):
             self._write_frame(index)
@@ -156,7 +170,7 @@ class Project:
     def add_own(self, which: PictureId, image: Image) -> None:
         """Makes the user's own picture a take, and picks it."""
         self.save()  # the frames must be in the manifest's order before one is written
-        file, png = own_take(self._takes_folder(which), image)
+        file, png = own_take(self._takes_folder(which), image, self._slot(which).picked)
         if not file.exists():
             self.add(which, png)
         self.pick(which, int(file.stem))
@@ -196,29 +210,66 @@ class Project:
 
     def lock(self, which: PictureId) -> None:
         if (shown := self.state(which).shown) is None:
-            raise StoryloomError(f"{self.story.label(which)} has no picture to lock yet.")
+            why = self.loss(which) or f"{self.story.label(which)} has no picture to lock yet."
+            raise StoryloomError(why)
         self._update_slot(which, picked=shown.number, locked=True)
 
     def unlock(self, which: PictureId) -> None:
-        self._update_slot(which, locked=False)
+        self._update_slot(
+            which, locked=False, **({"picked": None} if self.state(which).lost else {})
+        )
+
+    @property
+    def spare(self) -> dict[str, Slot]:
+        """The slots of scenes and portraits that have left the story, by key."""
+        return spare_slots(self.manifest, set(map(self.key, self.picture_ids)))
+
+    def adopt(self, which: PictureId, key: str) -> None:
+        """Gives a scene or portrait the takes of one that has left the story."""
+        if self.state(which).locked:
+            raise StoryloomError(
+                f"{self.story.label(which)} has a lock of its own. Unlock it first."
+            )
+        self._load(exchanged(self.manifest, self._slot(which), self.spare, key))
+
+    def release(self, key: str) -> None:
+        self._load(released(self.manifest, key))
+
+    def loss(self, which: PictureId) -> str | None:
+        """Says that the picked or locked take is missing or damaged, and what to do."""
+        if (state := self.state(which)).lost is None:
+            return None
+        file = self._takes_folder(which) / f"{state.lost}.png"
+        return (
+            f"The {'locked' if state.locked else 'picked'} take of {self.story.label(which)} is "
+            f"{'damaged' if file.exists() else 'missing'}: {file}. Put the file back, or `add` a "
+            "copy of it from frames/ or edited/. To do without it, `unlock` that picture."
+        )
 
     def save(self) -> None:
         """Writes the manifest, and updates `frames/` to match it."""
         manifests.save(self.folder, self.manifest)
-        for index in range(len(self.scenes)):
-            self._write_frame(index)
-        self.frames.trim(len(self.scenes))
+        self.frames.show_all([state.shown for state in self.scenes], self.manifest.metadata)
 
-    def _load(self, manifest: Manifest) -> None:
+    def _load(self, manifest: Manifest, edit: Edit | None = None) -> None:
         """Matches the story's scenes and portraits to their folders of takes, and reads those."""
-        slots, shelf = match(manifest.story, manifest.slots, manifest.shelf)
+        held = cache(partial(is_held, self.folder))
+        slots, shelf = match(manifest.story, manifest.slots, manifest.shelf, edit, held)
+        were_locked = {slot.key for slot in manifest.slots if slot.locked}
+        for slot in shelf:
+            if slot.key in were_locked and not (slot.unplaced or edit):
+                warn(
+                    f"The locked scene {excerpt(slot.id or slot.prompt)} has left the story. "
+                    "If you put it back, its picture and lock return."
+                )
         shelf = tuple(slot for slot in shelf if (self.folder / "takes" / slot.key).exists())
         self.story = story = manifest.story.with_flags(manifest.flags, manifest.chance)
         defaults = manifest.model.defaults
         self.portrait_plan = Portraits(
             story, story.settings.chosen_method(defaults.method), defaults
         )
-        portraits = match_portraits(self.portrait_plan, manifest.portraits)
+        renamed = renamed_characters(manifest.slots, slots, story.characters)
+        portraits = match_portraits(self.portrait_plan, manifest.portraits, renamed, held)
         matched = {"slots": slots, "shelf": shelf, "portraits": portraits}
         self.manifest: Manifest = manifest.model_copy(update=matched)
         picture_ids = (*self.portrait_plan.to_draw, *range(len(slots)))
@@ -262,7 +313,13 @@ class Project:
             self._update_states(self._all_takes() | {which: takes})
 
     def _state(self, which: PictureId, takes: Sequence[Take], wanted: Shot) -> SceneState:
-        return state_of(self._slot(which), takes, wanted, self._fingerprint)
+        """Only a take that would be shown is read in full, since a book has gigabytes of them."""
+        state = state_of(self._slot(which), takes, wanted, self._fingerprint)
+        if (shown := state.shown) and shown.file not in self._intact:
+            self._intact[shown.file] = is_intact(shown)
+        if shown and not self._intact[shown.file]:
+            return self._state(which, [take for take in takes if take is not shown], wanted)
+        return state
 
     def _slot(self, which: PictureId) -> Slot:
         if isinstance(which, int):
@@ -280,8 +337,4 @@ class Project:
         self._update_state(which, self.state(which).takes)
 
     def _write_frame(self, index: int) -> None:
-        shown = self.scenes[index].shown
-        picture = shown.file.read_bytes() if shown else None
-        if picture and not self.manifest.metadata:
-            picture = without_text(picture)
-        self.frames.show(index, picture)
+        self.frames.show(index, self.scenes[index].shown, self.manifest.metadata)

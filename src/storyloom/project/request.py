@@ -5,11 +5,12 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from storyloom.project import manifest
 from storyloom.project.folder import check_usable
 from storyloom.project.manifest import Manifest, Origin
+from storyloom.project.matching import Edit
 from storyloom.project.model_info import ModelInfo
 from storyloom.project.origin import latest_manifest, origin_of
 from storyloom.project.project import Project
@@ -22,6 +23,7 @@ class DrawRequest:
     story: Story
     origin: Origin
     flags: Settings
+    edit: Edit | None = None
 
     @classmethod
     def for_story(
@@ -56,8 +58,20 @@ class DrawRequest:
         """Locks the folder, and records this story, these flags and the model in it."""
         story, origin, flags, seed = self.story, self.origin, self.flags, self.random_seed
         wanted = Manifest(story=story, origin=origin, flags=flags, model=model, chance=seed)
-        return Project.drawing(self.folder, wanted, metadata)
+        return Project.drawing(self.folder, wanted, metadata, self.edit)
+
+    def known_model(self) -> ModelInfo | None:
+        """The project's model, if all that is asked was planned with it before.
+
+        Only the title and captions may differ, and scenes may have been moved or removed.
+        """
+        if (old := self._old_manifest) is None or old.flags != self.flags:
+            return None
+        ignored: Any = {"title": True, "scenes": {"__all__": {"caption", "id"}}}
+        was, now = (story.model_dump(exclude=ignored) for story in (old.story, self.story))
+        was_scenes, now_scenes = (set(map(repr, data.pop("scenes"))) for data in (was, now))
+        return old.model if was == now and now_scenes <= was_scenes else None
 
     @cached_property
     def _old_manifest(self) -> Manifest | None:
-        return manifest.load(self.folder) if (self.folder / manifest.NAME).exists() else None
+        return manifest.load(self.folder) if manifest.exists(self.folder) else None

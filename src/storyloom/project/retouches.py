@@ -2,10 +2,7 @@
 
 from pathlib import Path
 
-from PIL import Image
-
 from storyloom.errors import StoryloomError, warn
-from storyloom.export.png import without_text
 from storyloom.files import atomic
 from storyloom.files.pictures import open_picture
 from storyloom.project import manifest as manifests
@@ -18,7 +15,9 @@ def retouched_frames(folder: Path) -> dict[int, Path]:
 
     Frames are in the order of the saved manifest, even if the story file has since been edited.
     """
-    return Frames(folder).edited([slot.key for slot in manifests.load(folder).slots])
+    edited = Frames(folder).edited()
+    scenes = len(manifests.load(folder).slots) if edited else 0
+    return {index: file for index, file in edited.items() if index < scenes}
 
 
 def keep_retouches(folder: Path) -> None:
@@ -32,30 +31,15 @@ def keep_retouches(folder: Path) -> None:
             warn(str(error))
             continue
         takes_folder = folder / "takes" / slot.key
-        files = [take.file for take in takes_in(takes_folder)]
-        if _outlived_its_take(frame, files, manifest.metadata):
-            continue
         # A frame that was only saved again stays the take that it was.
-        if file := next((file for file in files if open_picture(file) == image), None):
-            png = file.read_bytes()
-        else:
-            file, png = own_take(takes_folder, image)
+        takes = takes_in(takes_folder)
+        if (take := next((t for t in takes if open_picture(t.file) == image), None)) is None:
+            file, png = own_take(takes_folder, image, after=slot.picked)
             atomic.write(file, png, folder)
-        if slot.picked != int(file.stem) and (file not in files or read_take(file).is_own):
+            take = read_take(file)
+        if take.is_own and slot.picked != take.number:
             slots = list(manifest.slots)
-            slots[index] = slot.model_copy(update={"picked": int(file.stem)})
+            slots[index] = slot.model_copy(update={"picked": take.number})
             manifests.save(folder, manifest.model_copy(update={"slots": tuple(slots)}))
-            warn(f"{frame} was retouched, and is now take {file.stem} of its scene.")
-        atomic.write(frame, png if manifest.metadata else without_text(png), folder)
-
-
-def _outlived_its_take(frame: Path, takes: list[Path], has_metadata: bool) -> bool:
-    """Whether the frame differs from every take only because its own was deleted or damaged."""
-    if recipe := _recipe_text(frame):
-        return recipe not in map(_recipe_text, takes)
-    return not (has_metadata or takes)
-
-
-def _recipe_text(file: Path) -> object:
-    with Image.open(file) as image:
-        return image.info.get("storyloom")
+            warn(f"{frame} was retouched, and is now take {take.number} of its scene.")
+        Frames(folder).replace(index, take, manifest.metadata)

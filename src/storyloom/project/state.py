@@ -20,6 +20,8 @@ class SceneState:
     changes: Sequence[str]
     """How the scene now differs from the take that it shows."""
     locked: bool
+    lost: int | None = None
+    """The number of the picked or locked take, if its file is missing or damaged."""
 
     @property
     def status(self) -> Literal["done", "stale", "missing"]:
@@ -41,14 +43,16 @@ def state_of(
 ) -> SceneState:
     """Shows a locked take, else an up-to-date one (picked, then newest), else a stale one."""
     picked = [take for take in takes if take.number == slot.picked]
-    locked = slot.locked and bool(picked)
+    locked = slot.locked and slot.picked is not None
     # The user's own picture counts only while it is picked, or it would outlast every redraw.
     drawn = [take for take in takes if not take.is_own] or takes
+    if takes and takes[-1].is_edited:
+        drawn = [*drawn, takes[-1]]
     candidates = picked if locked else [*picked, *reversed(drawn)]
     fresh = (take for take in candidates if not changes(take.recipe, wanted, fingerprint))
     shown = next(fresh, candidates[0] if candidates else None)
     differences = changes(shown.recipe, wanted, fingerprint) if shown else []
-    return SceneState(takes, shown, differences, locked)
+    return SceneState(takes, shown, differences, locked, None if picked else slot.picked)
 
 
 def changes(recipe: Recipe | None, wanted: Shot, fingerprint: Fingerprint) -> list[str]:

@@ -3,6 +3,8 @@
 import io
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from storyloom.errors import first_line, warn
+from storyloom.export.png import PngDigests, png_digests
 from storyloom.files.pictures import pixel_digest
 from storyloom.files.record import Record
 from storyloom.methods.plugin import PluginInfo
@@ -57,10 +60,13 @@ class OwnPicture(Record):
 class Take:
     number: int
     file: Path
+    digests: PngDigests
     recipe: Recipe | None
     """How it was drawn, before any fix. It is None for the user's own, which is never stale."""
     parent: int | None = None
     """The number of the take that it is a fix of."""
+    is_edited: bool = False
+    """Whether another program saved the file again, which drops its recipe."""
 
     @property
     def is_own(self) -> bool:
@@ -80,38 +86,53 @@ def encode(image: Image.Image, recipe: Recipe | None) -> bytes:
 
 
 def read_take(file: Path) -> Take:
+    """Reads all but the pixels. `is_intact` checks those."""
+    number, digests = int(file.stem), png_digests(file)
     with Image.open(file) as image:
         data = json.loads(image.info.get("storyloom", "null"))
-        image.verify()
-    if isinstance(data, dict) and "added" in data:
-        return Take(int(file.stem), file, None)
+    if data is None or (isinstance(data, dict) and "added" in data):
+        return Take(number, file, digests, None, is_edited=data is None)
     recipe = Recipe.parse(data)
     if parent := recipe.parent:
-        return Take(int(file.stem), file, parent.recipe, parent.take)
-    return Take(int(file.stem), file, recipe)
+        return Take(number, file, digests, parent.recipe, parent.take)
+    return Take(number, file, digests, recipe)
+
+
+def is_intact(take: Take) -> bool:
+    """Reads the whole file, and warns if it does not match its checksums."""
+    with _warning_of_damage(take.file), Image.open(take.file) as image:
+        image.verify()
+        return True
+    return False
+
+
+@contextmanager
+def _warning_of_damage(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, SyntaxError, ValueError, RecursionError) as error:
+        warn(f"{file} is damaged, and is not used: {first_line(error)}.")
 
 
 def takes_in(folder: Path) -> list[Take]:
     """Reads the takes in a scene's folder, oldest first, and skips damaged files with a warning."""
     takes = []
     for number in take_numbers(folder):
-        file = folder / f"{number}.png"
-        try:
+        with _warning_of_damage(file := folder / f"{number}.png"):
             takes.append(read_take(file))
-        except (OSError, SyntaxError, ValueError) as error:
-            warn(f"{file} is damaged or was edited, and is passed over: {first_line(error)}.")
     return takes
 
 
-def own_take(folder: Path, image: Image.Image) -> tuple[Path, bytes]:
+def own_take(folder: Path, image: Image.Image, after: int | None) -> tuple[Path, bytes]:
     """Returns the file and PNG for the user's picture: a new take, unless it is one already."""
     png, files = encode(image, None), [folder / f"{n}.png" for n in take_numbers(folder)]
     same = (file for file in files if file.stat().st_size == len(png) and file.read_bytes() == png)
-    return next(same, folder / f"{next_number(folder)}.png"), png
+    return next(same, folder / f"{next_number(folder, after)}.png"), png
 
 
-def next_number(folder: Path) -> int:
-    return max(take_numbers(folder), default=0) + 1
+def next_number(folder: Path, after: int | None) -> int:
+    """`after` is the picked take, whose number stays free in case its lost file is put back."""
+    return max([*take_numbers(folder), after or 0]) + 1
 
 
 def parameters(recipe: Recipe) -> str:

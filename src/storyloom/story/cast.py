@@ -6,7 +6,13 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from storyloom.errors import StoryloomError, excerpt, suggest
-from storyloom.story.noun_phrases import in_place_of, noun_phrase, short_names, without_article
+from storyloom.story.noun_phrases import (
+    FUNCTION_WORDS,
+    in_place_of,
+    noun_phrase,
+    short_names,
+    without_article,
+)
 from storyloom.story.regions import Box
 from storyloom.story.text import MAX_LENGTH
 
@@ -15,6 +21,11 @@ _LETTER = r"[^\W\u2e80-\U0003ffff]"
 _JOINER = r"\s*(?:,\s*and\b|,|\band\b|&)\s*"
 _POSSESSIVE = re.compile(r"['\u2019]s\b")
 _INTRODUCED = re.compile(r"\b(?:a|an|the|little|big|young|old|baby|poor) $", re.IGNORECASE)
+# NUL stands for a name: `NAME and Zed`, `NAME waves at Zed`, `Zed and NAME`, `Zed meets NAME`.
+_STRANGER = re.compile(
+    r"(?:\0(?:,| &| [a-z]+s(?: at| to)?)|\b(?:and|with)) ([A-Z][a-z]+)\b(?! [A-Z])"
+    r"|^([A-Z][a-z]+) (?:and|&|[a-z]+s(?: at| to| with)?) \0"
+)
 
 
 @dataclass(frozen=True)
@@ -116,6 +127,12 @@ class Cast:
             if doubtful and (near := get_close_matches(word.casefold(), names, 1, 0.66)):
                 return word, names[near[0]]
         return None
+
+    def stranger(self, prompt: str) -> str | None:
+        """Returns a capitalised word that stands where a character would, but names none."""
+        marked = self._mention.sub("\0", prompt)
+        found = (match[1] or match[2] for match in _STRANGER.finditer(marked))
+        return next((word for word in found if word.lower() not in FUNCTION_WORDS), None)
 
     def names_in(self, text: str) -> list[str]:
         """Returns the characters that `text` names."""

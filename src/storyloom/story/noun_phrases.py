@@ -17,11 +17,12 @@ _UNFINISHED = re.compile(
     r"((?:(?!(?:an?|the|and|at|by|for|from|in|into|near|of|on|to|with|\w+s) )[\w-]+ ){0,2})$",
     re.IGNORECASE,
 )
-_PREPOSITION = re.compile(
-    r"(?:^|\b(?:about|above|across|and|around|at|behind|below|beside|by|for|from|in|inside|into"
-    r"|near|of|on|outside|over|past|through|to|towards?|under|with) )$",
-    re.IGNORECASE,
+_PREPOSITIONS = (
+    "about|above|across|and|around|at|behind|below|beside|by|for|from|in|inside|into|near|of|on"
+    "|outside|over|past|through|to|toward|towards|under|with"
 )
+_PREPOSITION = re.compile(rf"(?:^|\b(?:{_PREPOSITIONS}) )$", re.IGNORECASE)
+FUNCTION_WORDS = frozenset(f"{_PREPOSITIONS}|a|an|the|his|her|its|their|is|are|as|or|s".split("|"))
 
 
 def without_article(description: str) -> str:

@@ -190,11 +190,17 @@ class Story(Record):
         return next((seed for seed in (self.scenes[index].seed, *cast) if seed is not None), None)
 
     def find(self, typed: str) -> int:
-        """Returns the index of the scene with this id or number."""
-        indices = [k for k, scene in enumerate(self.scenes) if typed in (scene.id, str(k + 1))]
+        """Returns the index of the scene with this id or number. `id:` or `number:` says which."""
+        indices = [
+            k
+            for k, scene in enumerate(self.scenes)
+            if typed in (scene.id, scene.id and f"id:{scene.id}", str(k + 1), f"number:{k + 1}")
+        ]
         if len(indices) > 1:
             both = listed(map(self.label, indices))
-            raise StoryloomError(f"{excerpt(typed)} could mean two scenes: {both}. Change the id.")
+            raise StoryloomError(
+                f"{excerpt(typed)} could mean two scenes: {both}. Say id:{typed} or number:{typed}."
+            )
         if not indices:
             ids = [scene.id for scene in self.scenes if scene.id]
             raise StoryloomError(

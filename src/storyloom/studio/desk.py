@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -14,9 +14,11 @@ from storyloom.errors import StoryloomError, listed
 from storyloom.files import atomic
 from storyloom.project import manifest
 from storyloom.project.folder import check_usable
+from storyloom.project.matching import Edit, match
 from storyloom.project.origin import latest_manifest, origin_of
 from storyloom.project.project import Project
 from storyloom.project.request import DrawRequest
+from storyloom.project.unplaced import is_held
 from storyloom.story import STARTER, Settings, Story
 from storyloom.story.readers.formats import STORY_ENDINGS
 from storyloom.story.readers.yaml_file import parse_yaml
@@ -30,6 +32,9 @@ class _Amendment:
 
     file: Path
     dropped_flags: frozenset[str]
+    edit: Edit
+    is_essential: bool
+    """Whether the story file alone would not tell the project enough."""
 
 
 class Desk:
@@ -55,12 +60,12 @@ class Desk:
 
     @property
     def is_project(self) -> bool:
-        return (self.folder / manifest.NAME).exists()
+        return manifest.exists(self.folder)
 
     @property
     def owes_the_manifest(self) -> bool:
         """Whether an edit would be lost if the job in hand were not let finish."""
-        return self._owed is not None
+        return self._owed is not None and self._owed.is_essential
 
     def story_file(self) -> Path | None:
         if owed := self._owed:
@@ -81,13 +86,17 @@ class Desk:
                 update=dict.fromkeys(owed.dropped_flags)
             )
             origin = origin_of(owed.file, None, self.folder)
-            return DrawRequest(self.folder, Story.read(owed.file), origin, flags)
+            return DrawRequest(self.folder, Story.read(owed.file), origin, flags, owed.edit)
         if self.is_project or not (file := self.story_file()):
             return DrawRequest.for_project(self.folder, flags or Settings())
         return DrawRequest.for_story(Story.read(file), file, None, self.folder, flags or Settings())
 
     def project(self) -> Project | None:
-        return Project.open(self.folder) if self.is_project else None
+        return (
+            Project.open(self.folder, owed.edit if (owed := self._owed) else None)
+            if self.is_project
+            else None
+        )
 
     def runner(self, commission: DrawRequest, job: Job) -> LazyRunner:
         settings, machine = commission.effective_story.settings, (self._device, self._dtype)
@@ -95,17 +104,36 @@ class Desk:
             settings, *machine, commission.pinned_digests, job.say, job.progress, self._rack
         )
 
-    def follow(self, file: Path, dropped_flags: Collection[str]) -> None:
+    def scene_keys(self) -> list[str]:
+        """The key of each scene of the story file as it is now, if there is a project."""
+        if not self.is_project:
+            return []
+        with self._amending:
+            stored, request = manifest.load(self.folder), self.commission()
+            slots, _ = match(
+                request.story,
+                stored.slots,
+                stored.shelf,
+                request.edit,
+                partial(is_held, self.folder),
+            )
+        return [slot.key for slot in slots]
+
+    def follow(self, file: Path, dropped_flags: Collection[str], edit: Edit) -> None:
         """Make this the project's story file, and forget the flags that would overrule it."""
         if not self.is_project:
             with suppress(StoryloomError):
                 self._record(self.commission())
-        elif dropped_flags or self.story_file() != file:
-            with self._amending:
-                earlier = self._owed.dropped_flags if self._owed else frozenset()
-                self._owed = _Amendment(file, earlier.union(dropped_flags))
+            return
+        with self._amending:
+            is_essential = bool(dropped_flags) or self.story_file() != file
+            if owed := self._owed:
+                dropped_flags = owed.dropped_flags.union(dropped_flags)
+                edit = replace(edit, removed=edit.removed | owed.edit.removed)
+                is_essential |= owed.is_essential
+            self._owed = _Amendment(file, frozenset(dropped_flags), edit, is_essential)
         if not self.queue.unfinished:
-            self._amend()
+            (self._amend if is_essential else self._catch_up)()
 
     def check(self, story: Story, index: int) -> str:
         """Plan the story, which raises and warns as `draw` would, and describe one scene."""

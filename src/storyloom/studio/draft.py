@@ -1,7 +1,7 @@
 """A story as one tab has it: plain data, which need not be a whole story between two edits."""
 
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
@@ -22,6 +22,14 @@ class Draft:
     scene: int = 0
     character: int = 0
     """The scene and the character in the boxes, by index."""
+    origins: list[int | None] = field(init=False)
+    """For each scene, its index when the story was last saved, or None if it is new."""
+
+    def __post_init__(self) -> None:
+        self.note_saved()
+
+    def note_saved(self) -> None:
+        self.origins = list(range(len(self.data["scenes"])))
 
     def copy(self) -> "Draft":
         return deepcopy(self)
@@ -72,17 +80,19 @@ class Draft:
     def add_scene(self) -> None:
         self.scene += 1
         self.data["scenes"].insert(self.scene, {"prompt": ""})
+        self.origins.insert(self.scene, None)
 
     def remove_scene(self) -> None:
         if len(scenes := self.data["scenes"]) == 1:
             raise StoryloomError("A story needs at least one scene.")
-        del scenes[self.scene]
+        del scenes[self.scene], self.origins[self.scene]
         self.scene = min(self.scene, len(scenes) - 1)
 
     def move_scene(self, by: int) -> None:
         scenes, place = self.data["scenes"], self.scene + by
         if 0 <= place < len(scenes):
             scenes.insert(place, scenes.pop(self.scene))
+            self.origins.insert(place, self.origins.pop(self.scene))
             self.scene = place
 
     def add_character(self) -> None:

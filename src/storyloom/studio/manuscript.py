@@ -11,6 +11,7 @@ import yaml
 from storyloom.errors import StoryloomError
 from storyloom.files import atomic
 from storyloom.planning.scenes import DEFAULT_SEED
+from storyloom.project.matching import Edit
 from storyloom.story import Settings, Story
 from storyloom.story.readers.formats import MAX_BYTES, as_typed, is_yaml, read_text
 from storyloom.story.readers.yaml_file import parse_yaml
@@ -86,9 +87,13 @@ class Manuscript:
                     f"{self.file.name} was changed in another tab or program. Copy what you have "
                     "just typed, then load this page again."
                 )
+            before = self._desk.scene_keys()
             atomic.write(self.file, content)
             self._on_disk = text
-            self._desk.follow(self.file, self._dropped_flags)
+            keys = [before[k] if before and k is not None else None for k in self.draft.origins]
+            self.draft.note_saved()
+            edit = Edit(Story.read(self.file), tuple(keys), frozenset(before) - set(keys))
+            self._desk.follow(self.file, self._dropped_flags, edit)
             self._saved, self._dropped_flags = self._text, set()
 
     def _with(self, form: Form) -> tuple[Draft, Form]:

@@ -45,6 +45,8 @@ def _converted(entry: _Entry, document: Document) -> Document:
             raise StoryloomError(f"{where}unknown key {excerpt(key)}. {suggest(key, allowed)}")
     if not isinstance(character := fields.get(who), str) or what not in fields:
         raise StoryloomError(f"{document.where(entry.location)}a story needs {who} and {what}.")
+    if not character.strip():
+        raise StoryloomError(f"{document.where((*entry.location, who))}{who} is empty.")
     new_keys, depth = {who: "characters", what: "scenes", "style": "style"}, len(entry.location)
     lines = {
         (new_keys[str(at[depth])], *at[depth + 1 :]): line

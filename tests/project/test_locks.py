@@ -1,0 +1,223 @@
+"""A lock stays with its scene through edits, or the command stops and says what to do."""
+
+import re
+import shutil
+from itertools import count
+from pathlib import Path
+from tempfile import mkdtemp
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
+from PIL import Image
+
+from storyloom import Story, StoryloomError
+from storyloom.drawing.projects import ProjectDrawer
+from storyloom.drawing.runner import LazyRunner
+from storyloom.errors import warnings_to
+from storyloom.project.project import Project
+from storyloom.project.request import DrawRequest
+from storyloom.story import Settings
+from tests.author import PLACES
+
+TOM = {"characters": {"tom": "a red fox", "bo": "a blue owl"}}
+
+
+def key_in(message):
+    return re.search(r"lock book \w+ --from (\w+)", message)[1]
+
+
+def test_a_reworded_scene_with_the_same_caption_keeps_its_lock(author):
+    author.draw([{"prompt": "Pip at home", "caption": "Morning."}, "by the sea"])
+    author("lock", "book", 1)
+    before = author.frames()
+    assert author.draw([{"prompt": "Pip in the forest", "caption": "Morning."}, "by the sea"]) == 0
+    assert author.frames() == before
+    assert "take 1 of 1; locked; the prompt changed" in author("status", "book")
+
+
+@pytest.mark.parametrize("method", ["plain", "anchor"])
+def test_a_character_renamed_and_redescribed_at_once_keeps_its_locks(author, method):
+    author.draw(["Tom at home", "Bo at home"], "--method", method, **TOM)
+    author("lock", "book", 1, *["tom"] * (method == "anchor"))
+    before = author.frames()
+    characters = {"bo": "a blue owl", "rusty": "a grey cat"}
+    assert (
+        author.draw(["Bo at home", "Rusty at home"], "--method", method, characters=characters) == 0
+    )
+    assert author.frames() == before[::-1]
+
+
+@pytest.fixture
+def unclear(author, storyloom):
+    """Gives the key of a locked scene that was written over."""
+    author.draw(["Pip at home", "by the sea"])
+    author("lock", "book", 1)
+    author.write(["Pip in the forest", "by the sea"])
+    before = {file: file.read_bytes() for file in Path("book").rglob("*.*")}
+    for command in (["draw"], ["retake", 2], ["export", "b.cbz"]):
+        run = storyloom(command[0], "book", *command[1:])
+        assert (run.code, "The locked scene 'Pip at home'" in run.err) == (1, True)
+    assert before == {file: file.read_bytes() for file in Path("book").rglob("*.*")}
+    assert f"unlock book {key_in(run.err)}" in author("status", "book")
+    return key_in(run.err)
+
+
+def test_an_unclear_lock_can_be_kept(author, storyloom, unclear):
+    before = author.frames()
+    author("lock", "book", 2)  # saving the project does not settle it
+    assert storyloom("draw", "book").code == 1
+    assert "has a lock of its own" in storyloom("lock", "book", 2, "--from", unclear).err
+    assert f"can be: {unclear}" in storyloom("lock", "book", 1, "--from", "x").err
+    author("lock", "book", 1, "--from", unclear)
+    assert "Drew 0" in author("draw", "book")
+    assert author.frames() == before
+
+
+def test_an_unclear_lock_can_be_released(author, unclear):
+    author("unlock", "book", unclear)
+    assert "Drew 1" in author("draw", "book")
+
+
+def test_an_unclear_lock_is_settled_by_undoing_the_edit(author, unclear):
+    author("lock", "book", 2)
+    assert author.draw(["Pip at home", "by the sea"], "--seed=1") == 0
+
+
+def test_a_locked_scene_can_be_removed_and_put_back(author, storyloom):
+    author.draw(PLACES[:2])
+    author("lock", "book", 1)
+    author.write(PLACES[1:2])
+    run = storyloom("draw", "book")
+    assert (run.code, "locked scene 'in the snow' has left the story" in run.err) == (0, True)
+    assert author.draw(PLACES[:2], "--seed=1") == 1
+
+
+def test_the_user_s_own_picture_is_not_moved_to_another_scene(author, storyloom):
+    author.draw(["in the deep snow", "by the sea"])
+    Image.new("RGB", (9, 9)).save("mine.png")
+    author("add", "book", 1, "mine.png")
+    author.write(["by the sea", "in the deep forest"])
+    assert "Your own picture for the scene 'in the deep snow'" in storyloom("draw", "book").err
+
+
+def test_a_locked_portrait_is_not_dropped_when_all_about_it_changes(author, storyloom):
+    author.draw(["Tom at home"], "--method=anchor", **TOM)
+    author("lock", "book", "tom")
+    author.write(["Rusty by the sea"], characters={"rusty": "a grey cat"})
+    run = storyloom("draw", "book")
+    assert "The locked portrait 'tom'" in run.err
+    author("lock", "book", "rusty", "--from", key_in(run.err))
+    assert "Drew 1, kept 1" in author("draw", "book")
+
+
+def test_a_removed_scene_s_picture_goes_to_no_other(author):
+    author.draw(["Tom in the city", "Bo at home"], **TOM)
+    author.write(["Tom in the forest", "Bo at home", "Bo in the snow"], **TOM)
+    assert "2 missing" in author("status", "book")
+
+
+def test_edits_by_hand_never_lose_or_move_a_lock(tmp_path):
+    runner = LazyRunner(Settings(model="builtin"), "cpu", None)
+    words, outcomes = st.sampled_from(PLACES), set()
+    indices = st.integers(0, 20)
+
+    class Book(RuleBasedStateMachine):
+        """Each scene knows the picture that was locked for it, which the story file cannot say."""
+
+        def __init__(self):
+            super().__init__()
+            self.folder, self.numbers = Path(mkdtemp(dir=tmp_path), "book"), count()
+            self.characters = {"Tom": "a red fox", "Bo": "a blue owl"}
+            self.scenes = [self.new(0, place, k == 0) for k, place in enumerate(PLACES[:3])]
+            self.lock(0)
+
+        def new(self, who, place, has_caption):
+            # No two scenes say the same, or not even a person could tell which is which.
+            number = next(self.numbers)
+            caption = f"Page {number}." if has_caption else None
+            return {"who": who % 2, "words": f"{place} n{number}", "caption": caption}
+
+        def at(self, index):
+            return self.scenes[index % len(self.scenes)]
+
+        @rule(index=indices, place=words, has_caption=st.booleans())
+        def insert(self, index, place, has_caption):
+            self.scenes.insert(index % 5, self.new(index, place, has_caption))
+
+        @rule(index=indices)
+        def remove(self, index):
+            if self.scenes[1:]:
+                self.scenes.remove(self.at(index))
+
+        @rule(index=indices, to=indices)
+        def move(self, index, to):
+            self.scenes.insert(to % 5, self.scenes.pop(index % len(self.scenes)))
+
+        @rule(index=indices, place=words, is_slight=st.booleans())
+        def reword(self, index, place, is_slight):
+            scene = self.at(index)
+            rewritten = self.new(0, place, False)["words"]
+            scene["words"] = f"smiling {scene['words']}" if is_slight else rewritten
+
+        @rule(index=indices)
+        def recast(self, index):
+            self.at(index)["who"] ^= 1
+
+        @rule(index=indices)
+        def recaption(self, index):
+            self.at(index)["caption"] = f"Page {next(self.numbers)}."
+
+        @rule(who=st.integers(0, 1), renames=st.booleans(), colour=st.sampled_from(["red", "pink"]))
+        def change_character(self, who, renames, colour):
+            entries = list(self.characters.items())
+            name = f"Al{'x' * next(self.numbers)}" if renames else entries[who][0]
+            entries[who] = (name, f"a {colour} {('fox', 'owl')[who]}")
+            self.characters = dict(entries)
+
+        @rule(index=indices)
+        def lock(self, index):
+            self.draw()
+            with Project.editing(self.folder) as project:
+                project.lock(index := index % len(self.scenes))
+                project.save()
+                self.scenes[index]["locked"] = project.scenes[index].shown.file
+
+        @rule()
+        def draw(self):
+            names, file = list(self.characters), self.folder.with_name("story.json")
+            scenes = [
+                {"prompt": f"{names[s['who']]} {s['words']}", "caption": s["caption"]}
+                for s in self.scenes
+            ]
+            story = Story.parse({"characters": self.characters, "scenes": scenes})
+            file.write_text(story.model_dump_json())
+            flags = Settings(model="builtin", method="plain", steps=1, guidance=1, size=(16, 16))
+            request = DrawRequest.for_story(story, file, None, self.folder, flags)
+            try:
+                project = ProjectDrawer(runner, request).run()
+                outcomes.add("drew")
+            except StoryloomError as error:
+                self.settle(re.findall(r"--from (\w+)", str(error)))
+                project = ProjectDrawer(runner, request).run()
+            locked = [state.shown.file if state.locked else None for state in project.scenes]
+            assert locked == [scene.get("locked") for scene in self.scenes]
+
+        def settle(self, keys):
+            owners = {
+                s["locked"].parent.name: k for k, s in enumerate(self.scenes) if "locked" in s
+            }
+            for key in keys:
+                with Project.editing(self.folder) as project:
+                    project.adopt(owners[key], key) if key in owners else project.release(key)
+                    project.save()
+                outcomes.add("kept" if key in owners else "released")
+
+        def teardown(self):
+            self.draw()
+            shutil.rmtree(self.folder)
+
+    with warnings_to(lambda _: None):
+        run_state_machine_as_test(Book, settings=settings(max_examples=25, stateful_step_count=14))
+    assert outcomes == {"drew", "kept", "released"}

@@ -1,0 +1,128 @@
+"""Projects that have lost a file, or whose files are damaged."""
+
+import json
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from storyloom.builtin.scenery import backdrop
+from tests.author import PLACES
+
+MANIFEST, COPY = Path("book/storyloom.json"), Path("book/.storyloom-copy.json")
+THREE = PLACES[:3]
+
+
+def take_shown(author, index):
+    return next(file for file, png in author.takes().items() if png == author.frames()[index])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [None, "", '{"format": 2, "sto', '{"format":1e999}', "[" * 10**5, "\0" * 99],
+    ids=range(6),
+)
+def test_the_copy_restores_everything(author, storyloom, text):
+    author.draw(THREE[:1], "--seed=3")
+    author("lock", "book", 1)
+    before = author("status", "book")
+    assert "not damaged" in author("repair", "book")
+    MANIFEST.unlink() if text is None else MANIFEST.write_text(text)
+    for command in (["status", "book"], ["draw", "story.yaml", "--out=book"], ["lock", "book", 1]):
+        assert "storyloom repair book" in storyloom(*command).err
+    assert author("repair", "book").endswith(before)
+    assert text is None or Path("book/storyloom.json.damaged").read_text() == text
+
+
+def test_a_later_format_is_not_repaired(author, storyloom):
+    author.draw(THREE[:1])
+    MANIFEST.write_text(json.dumps({"format": 99}))
+    assert "Upgrade storyloom" in storyloom("repair", "book").err
+
+
+def lose_the_record():
+    MANIFEST.unlink()
+    COPY.unlink()
+
+
+@pytest.mark.parametrize("method", ["sdec", "anchor"])
+def test_the_takes_alone_give_back_the_flags_picks_and_pictures(author, method):
+    flags = (f"--method={method}", "--seed=7", "--steps=3", "--negative=blue")
+    author.draw(["in town", *THREE], *flags)
+    if method == "anchor":
+        author("retake", "book", "pip")
+        author("pick", "book", "pip", 1)
+    author("retake", "book", 2)
+    author("pick", "book", 2, 1)
+    author("lock", "book", 3)
+    backdrop("night").save("mine.png")
+    author("add", "book", 4, "mine.png")
+    author.draw([THREE[0], "playing by the sea", THREE[2]], *flags)
+    status, frames, takes = author("status", "book"), author.frames(), author.takes()
+    lose_the_record()
+    author("repair", "book", "story.yaml")
+    assert author("status", "book").split("Kept")[0] == status.split("Kept")[0]
+    assert "Drew 0" in author("draw", "book")
+    assert (author.frames(), author.takes()) == (frames, takes)
+
+
+def test_without_the_story_file_the_recipes_give_one(author):
+    scenes = [f"--scene={place}" for place in THREE]
+    author("draw", "--character=a fox", *scenes, "--model=builtin", "--steps=2", "--out=book")
+    frames = author.frames()
+    lose_the_record()
+    assert "3 done" in author("repair", "book")
+    assert "Drew 0" in author("draw", "book")
+    assert author.frames() == frames
+
+
+def test_a_story_edited_since_keeps_each_picture_with_its_scene(author, storyloom):
+    author.draw(THREE)
+    frames = author.frames()
+    lose_the_record()
+    author.write([THREE[2], THREE[0], "at home"])
+    assert "a red fox by the sea' matches no scene" in author("repair", "book", "story.yaml")
+    assert author.frames() == [frames[2], frames[0]]
+
+
+@pytest.mark.parametrize("metadata", ["--metadata", "--no-metadata"])
+def test_a_locked_take_that_is_missing_is_reported_and_not_replaced(author, storyloom, metadata):
+    author.draw(THREE[:1], metadata)
+    author("retake", "book", 1)
+    author("lock", "book", 1)
+    [file] = Path("book").glob("takes/*/2.png")
+    file.rename("away.png")
+    assert "missing scene 1 ('in the snow'): its locked take 2 is missing" in author(
+        "status", "book"
+    )
+    for command in (["draw", "book"], ["export", "book", "b.cbz"]):
+        assert f"is missing: {file}" in storyloom(*command).err
+    assert len(author.takes()) == 1
+    Path("away.png").rename(file)
+    assert "take 2 of 2; locked" in author("status", "book")
+    file.unlink()
+    assert author("unlock", "book", 1).endswith("take 1 of 1\n")
+
+
+def test_a_picked_take_that_is_missing_is_reported(author):
+    author.draw(THREE[:1])
+    author("retake", "book", 1)
+    author("pick", "book", 1, 1)
+    take_shown(author, 0).unlink()
+    assert "take 2 of 2; its picked take 1 is missing" in author("status", "book")
+
+
+def test_a_take_saved_again_in_an_editor_is_the_user_s_picture(author, storyloom):
+    author.draw(THREE[:1])
+    author("retake", "book", 1)
+    backdrop("night").save(take_shown(author, 0))
+    assert "take 2 of 2; your own picture" in author("status", "book")
+    assert "Drew 0" in author("draw", "book")
+    assert Image.open("book/frames/0001.png").tobytes() == backdrop("night").tobytes()
+
+
+def test_a_take_damaged_in_the_middle_is_drawn_again(author):
+    author.draw(THREE[:1])
+    [(file, png)] = author.takes().items()
+    file.write_bytes(png[:-200] + bytes(50) + png[-150:])
+    assert author.draw(THREE[:1]) == 1
