@@ -2,6 +2,7 @@ import base64
 import io
 import subprocess
 import sys
+import tracemalloc
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -14,6 +15,9 @@ from fontTools.pens.ttGlyphPen import TTGlyphPen
 from PIL import Image
 from pypdf import PdfReader
 
+from storyloom.errors import StoryloomError
+from storyloom.export.book import Book, Page
+from storyloom.export.formats import export
 from storyloom.export.sheet import save_sheet
 from tests.author import PLACES
 
@@ -173,6 +177,52 @@ def test_bad_options(author, storyloom, arguments, message):
     author.draw(["at home"])
     result = storyloom("export", "book", *arguments)
     assert (result.code, message in result.err) == (1, True)
+    assert sorted(file.name for file in Path().iterdir()) == ["book", "story.yaml"]
+
+
+def noise_book(folder, sizes):
+    for number, (width, height) in enumerate(sizes):
+        noise = np.random.default_rng(number).integers(256, size=(height, width, 3), dtype="u1")
+        Image.fromarray(noise).save(folder / f"{number}.png", compress_level=0)
+    return Book("", tuple(Page(folder / f"{n}.png", "", "", "") for n in range(len(sizes))))
+
+
+@pytest.mark.filterwarnings("ignore:The pictures will print")
+def test_each_pdf_page_has_its_own_picture_exactly(tmp_path):
+    book = noise_book(tmp_path, [(600, 40), (513, 70), (600, 40), (600, 40), (64, 32)])
+    for page, mode in zip(book.pages[2:4], ("RGBA", "P"), strict=True):
+        Image.open(page.picture).convert(mode).save(page.picture)
+    export(book, tmp_path / "b.pdf")
+    found = [
+        image for page in PdfReader(tmp_path / "b.pdf", strict=True).pages for image in page.images
+    ]
+    expected = [page.enlarged(512).tobytes() for page in (book.pages[0], *book.pages)]
+    assert [image.image.tobytes() for image in found] == expected
+    assert found[0].indirect_reference == found[1].indirect_reference
+
+    (png := bytearray(book.pages[1].picture.read_bytes()))[5000] ^= 1
+    book.pages[1].picture.write_bytes(png)
+    with pytest.raises(StoryloomError, match=r"Cannot read .*1\.png"):
+        export(book, tmp_path / "b.pdf")
+
+
+@pytest.mark.filterwarnings("ignore:The pictures will print")
+@pytest.mark.parametrize("name", ["b.pdf", "b.cbz", "b.html"])
+def test_an_export_does_not_hold_all_its_pictures(tmp_path, name):
+    book = noise_book(tmp_path, [(512, 512)] * 24)
+    export(Book("", book.pages[:1]), tmp_path / name)  # imports are not counted
+    tracemalloc.start()
+    export(book, tmp_path / name)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < (tmp_path / name).stat().st_size / 2
+
+
+def test_running_out_of_memory_is_one_sentence(author, storyloom, monkeypatch):
+    author.draw(["at home"])
+    monkeypatch.setattr(Image.Image, "resize", lambda *_, **__: bytearray(2**60))
+    for name in ("b.pdf", "b.jpg"):
+        assert f"error: Out of memory while writing {name}" in storyloom("export", "book", name).err
     assert sorted(file.name for file in Path().iterdir()) == ["book", "story.yaml"]
 
 

@@ -28,4 +28,9 @@ def export(book: Book, file: Path, **options: object) -> None:
     for name in chosen:
         if name not in signature(write).parameters:
             raise StoryloomError(f"--{name} has no effect on {ending} files.")
-    write(book, file, **chosen)
+    try:
+        write(book, file, **chosen)
+    except MemoryError:
+        raise StoryloomError(
+            f"Out of memory while writing {file}. Close other programs, and try again."
+        ) from None

@@ -11,6 +11,7 @@ from storyloom.errors import warn
 from storyloom.export.book import INK, Book, Page
 from storyloom.export.fonts import FontSet, marked, wrap
 from storyloom.export.page_size import PageSize
+from storyloom.export.pdf_pictures import placeholder, replace_placeholders
 from storyloom.files import atomic
 
 _POINT = 25.4 / 72
@@ -38,6 +39,7 @@ def export_pdf(
     for sheet in document.pages:
         sheet.bleedbox = sheet.mediabox
         sheet.trimbox = RectangleObject([(edge + paper.bleed) / _POINT for edge in edges])
+    replace_placeholders(document, writer.pictures)
     with atomic.writing(file) as stream:
         document.write(stream)
 
@@ -51,6 +53,8 @@ class _PageWriter:
         self._text_width = paper.width - 2 * self._margin
         self._font_size = max(_MIN_FONT_SIZE, round(min(paper.width, paper.height) / 9.5))
         self._families: dict[Path, str] = {}
+        self._numbers: dict[Path, int] = {}
+        self.pictures: dict[str, Page] = {}
         self.lowest_dpi = float("inf")
         self.pdf = FPDF(format=(paper.width + 2 * paper.bleed, paper.height + 2 * paper.bleed))
         self.pdf.set_auto_page_break(False)
@@ -124,8 +128,9 @@ class _PageWriter:
     def _picture(self, page: Page, top: float, width: float, height: float) -> None:
         self.lowest_dpi = min(self.lowest_dpi, page.size()[0] / (width / 25.4))
         left, bleed = (self._paper.width - width) / 2, self._paper.bleed
-        picture = page.enlarged(512)
-        self.pdf.image(picture, left + bleed, top + bleed, width, height, alt_text=page.alt)
+        picture = placeholder(self._numbers.setdefault(page.picture, len(self._numbers)))
+        info = self.pdf.image(picture, left + bleed, top + bleed, width, height, alt_text=page.alt)
+        self.pictures[f"/I{info['i']}"] = page
 
     def _select_font(self, text: str, size: int, bold: bool = False) -> Path:
         font = self._fonts.font_for(text, bold)
