@@ -98,6 +98,15 @@ def test_a_kill_at_every_write_of_a_reordering(author, fork_server):
     assert renames == 4  # the manifest, two frames and the sheet
 
 
+def test_a_killed_export_s_file_is_removed_by_the_next(author, fork_server):
+    author.draw(PLACES[:1])
+    command = ["-c", KILL_AT, "0", "export", "book", "books/b.html"]
+    assert fork_server.run(command).returncode == -signal.SIGKILL
+    assert ["unfinished" in file.name for file in Path("books").iterdir()] == [True]
+    author("export", "book", "books/b.cbz")
+    assert [file.name for file in Path("books").iterdir()] == ["b.cbz"]
+
+
 def test_a_second_process_is_refused_but_may_look(author, storyloom, fork_server):
     author.write(scenes := PLACES * 2)
     with drawing(fork_server, 1) as child:

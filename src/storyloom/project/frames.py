@@ -26,7 +26,7 @@ class Frames:
                 atomic.write(backup, old, self._project)
                 warn(f"{file} was changed outside storyloom. That version is now {backup}.")
         if picture is None:
-            file.unlink(missing_ok=True)
+            atomic.remove(file)
         else:
             atomic.write(file, picture, self._project)
 
