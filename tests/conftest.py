@@ -18,6 +18,7 @@ os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLE
 gc.disable()
 
 import pytest
+import torch
 import typer.main
 from hypothesis import settings
 
@@ -32,6 +33,10 @@ from tests.author import Author
 from tests.fork_server import DRAWING_MODULES, ForkServer
 from tests.missing import skip_or_fail_in_ci
 from tests.tiny_klein import small_tokenizer, tiny_klein
+
+# With a CPU-only torch, every test would be warned that this machine's card is not used.
+if not (torch.version.cuda or torch.version.hip):
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -1,5 +1,6 @@
 """storyloom's error and warning classes, and helpers for wording their messages."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -53,6 +54,15 @@ def listed(items: Iterable[object], most: int = 16) -> str:
 def excerpt(text: str) -> str:
     """Quotes the user's text for a message, cut to 60 characters."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch has a class for this only on CUDA. Elsewhere each platform has its own wording."""
+    wordings = (
+        "out of memory|can(no|')t allocate memory|not enough memory|bad.alloc|alloc_failed"
+        "|invalid buffer size|paging file is too small"
+    )
+    return isinstance(error, MemoryError) or bool(re.search(wordings, str(error), re.IGNORECASE))
 
 
 def first_line(error: BaseException) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import torch
 
+from storyloom.backbones.cuda import card_problem, missing_cuda_build
 from storyloom.errors import StoryloomError, excerpt, suggest, warn
 from storyloom.planning.shot import Shot
 from storyloom.planning.spec import ModelSpec
@@ -15,14 +16,29 @@ _WARN_ABOVE_SECONDS = 15 * 60
 
 
 def choose_device(requested: str | torch.device | None) -> torch.device:
-    """Returns the requested device if it exists. The default is CUDA, then MPS, then the CPU."""
+    """Returns the requested device if it works. The default is CUDA, then MPS, then the CPU."""
     available = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
     available += ["mps:0"] * torch.backends.mps.is_available() + ["cpu"]
-    name = available[0] if requested is None else str(requested).lower()
+    if requested is None:
+        return _first_working(available)
+    name = str(requested).lower()
     if name not in available and f"{name}:0" not in available:
-        raise StoryloomError(
-            f"There is no device {excerpt(name)} here. --device can be: {', '.join(available)}."
-        )
+        why = missing_cuda_build() if name.startswith("cuda") else None
+        advice = why or f"--device can be: {', '.join(available)}."
+        raise StoryloomError(f"There is no device {excerpt(name)} here. {advice}")
+    if name.startswith("cuda") and (problem := card_problem(name)):
+        raise StoryloomError(f"{problem} Or use --device cpu.")
+    return torch.device(name)
+
+
+def _first_working(available: list[str]) -> torch.device:
+    problems = [missing_cuda_build()]
+    for name in available:
+        if not (name.startswith("cuda") and (problem := card_problem(name))):
+            break
+        problems.append(problem)
+    if why := next(filter(None, problems), None):
+        warn(f"Using {'the CPU' if name == 'cpu' else name}. {why}")
     return torch.device(name)
 
 

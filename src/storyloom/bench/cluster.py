@@ -8,7 +8,7 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from storyloom.bench.jobs import Job, Outcome, Setup
-from storyloom.errors import StoryloomError, first_line, listed, warn
+from storyloom.errors import StoryloomError, first_line, listed, warn, warnings_to
 
 _ATTEMPTS = 3
 _START_TIMEOUT_SECONDS = 600
@@ -20,8 +20,10 @@ class _Actor:
     def start(self, setup: Setup) -> dict[str, Any]:
         from storyloom.bench.worker import Worker
 
-        self._worker = Worker(setup)
-        return self.describe()
+        warnings: list[str] = []
+        with warnings_to(warnings.append):
+            self._worker = Worker(setup)
+        return self.describe() | {"warnings": warnings}
 
     def describe(self) -> dict[str, Any]:
         return self._worker.describe()
@@ -85,6 +87,8 @@ class Cluster:
         self._idle.append(actor)
         if job:
             return job, result
+        for message in result.pop("warnings", ()):
+            warn(message)
         self._failed_starts, self._description = 0, self._description or result
         missing, expected = (d["scoring"]["missing"] for d in (result, self._description))
         if missing.keys() != expected.keys():

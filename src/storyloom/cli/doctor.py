@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from storyloom.cli import console, options
 from storyloom.cli.flags import DRAWING_ONLY, Flags, takes_settings
-from storyloom.errors import StoryloomError
+from storyloom.errors import StoryloomError, warnings_to
 
 if TYPE_CHECKING:
     import torch
@@ -37,7 +37,8 @@ def doctor(device: options.Device = None, dtype: options.Dtype = None, *, flags:
     from storyloom.backbones.schedulers import with_sampler
     from storyloom.story.settings import KLEIN
 
-    chosen = choose_device(device)
+    with warnings_to(console.say):  # why a GPU is not used belongs in the report
+        chosen = choose_device(device)
     name = f" ({torch.cuda.get_device_name(chosen)})" if chosen.type == "cuda" else ""
     console.say(f"Device: {chosen}{name}, with {(free := free_bytes(chosen)) / 1e9:.1f} GB free")
 

@@ -1,6 +1,5 @@
 """Renders one shot, with whichever sharing method it asks for."""
 
-import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ from storyloom.backbones.quiet import quiet
 from storyloom.drawing.sharing.anchor import AnchorRenderer
 from storyloom.drawing.sharing.leads import LeadsRenderer
 from storyloom.drawing.text_edits import encode_and_edit, prompts_to_encode
-from storyloom.errors import StoryloomError
+from storyloom.errors import StoryloomError, is_out_of_memory
 from storyloom.planning.shot import Shot
 
 # A diffusers pipeline is not thread-safe, and several callers may share one.
@@ -55,9 +54,8 @@ def _using_the_pipeline() -> Iterator[None]:
     try:
         with PIPELINE_LOCK, quiet():
             yield
-    except RuntimeError as error:
-        # CUDA has a class for this error, but MPS and the CPU only say it in words.
-        if not re.search("out of memory|can't allocate memory", str(error)):
+    except (RuntimeError, MemoryError, OSError) as error:
+        if not is_out_of_memory(error):
             raise
         raise StoryloomError(
             "Out of memory. Close other programs, or use --memory offload, "

@@ -10,7 +10,7 @@ from huggingface_hub.utils.tqdm import (
     enable_progress_bars,
 )
 
-from storyloom.errors import StoryloomError, first_line
+from storyloom.errors import StoryloomError, first_line, is_out_of_memory
 
 
 @contextmanager
@@ -43,7 +43,7 @@ def load_errors(what: str, advice: str = "") -> Iterator[None]:
     except (_LoadError, Warning):
         raise
     except Exception as error:  # A damaged or unsupported file can raise anything.
-        if "out of memory" in str(error):
+        if is_out_of_memory(error):
             advice = "Close other programs, or use --memory offload."
         raise _LoadError(f"Cannot load {what}: {reason(error)}. {advice}".strip()) from error
 
