@@ -12,6 +12,9 @@ from transformers import CLIPVisionConfig, CLIPVisionModelWithProjection
 
 from storyloom import Story, StoryloomError, StoryPipeline
 from storyloom.builtin.scenery import backdrop
+from storyloom.errors import StoryloomWarning
+from storyloom.files.pictures import open_in_srgb
+from tests.profiles import DISPLAY_P3
 from tests.tiny import UNET_METHODS, save_ip_adapter, tiny_controlnet, tiny_sd15, tiny_sdxl
 
 PHOTO, MAP = (backdrop(place).convert("RGB").resize((16, 16)) for place in ("city", "sea"))
@@ -129,6 +132,22 @@ def test_photos_as_phones_save_them(stock):
     assert drawn(own, pipe) == expected
     PHOTO.convert("CMYK").save("photo.png", "TIFF")
     assert drawn(own, pipe) == expected
+
+
+@pytest.mark.parametrize("stock", [tiny_sd15], indirect=True)
+def test_references_are_drawn_from_in_srgb_and_maps_on_black(stock):
+    own = story([{"prompt": "at home", "control": CONTROL}])
+    pipe = StoryPipeline.for_story(own, device="cpu")
+    PHOTO.save("photo.png", icc_profile=DISPLAY_P3)
+    (lines := Image.new("RGBA", MAP.size)).paste("white", (4, 0, 6, 16))
+    lines.save("map.png")
+    as_people_have_them = drawn(own, pipe)
+    open_in_srgb(Path("photo.png")).save("photo.png")
+    lines.convert("RGB").save("map.png")
+    assert drawn(own, pipe) == as_people_have_them
+    Image.new("RGBA", MAP.size).save("map.png")
+    with pytest.warns(StoryloomWarning, match="map.png is all one colour"):
+        drawn(own, pipe)
 
 
 def test_the_caller_s_ip_adapter_is_used_and_restored_when_drawing_raises(stock):

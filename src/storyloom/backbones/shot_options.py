@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from PIL import ImageOps
-from PIL.Image import Image
 
 from storyloom.backbones.controlnet import applying_controlnet, load_controlnet
 from storyloom.backbones.families import Family
@@ -15,7 +14,8 @@ from storyloom.backbones.loading.hub import load_errors
 from storyloom.backbones.loading.memory import move_to_pipeline_device
 from storyloom.backbones.loading.resolver import FileResolver
 from storyloom.backbones.schedulers import with_sampler
-from storyloom.files.pictures import open_picture
+from storyloom.files.control_maps import open_map
+from storyloom.files.pictures import open_in_srgb
 from storyloom.planning.shot import AdapterInput, Shot
 
 
@@ -44,10 +44,10 @@ class ShotOptions:
                     setattr(block, name, value)
             if control := shot.control:
                 size = (sampling.width, sampling.height)
-                picture = ImageOps.fit(_picture(control, resolver), size)
+                picture = ImageOps.fit(open_map(_file(control, resolver)), size)
                 controlnet = self._loaded_controlnet(control.model, resolver)
                 undo.enter_context(applying_controlnet(pipe, controlnet, picture, control.weight))
-            pictures = [_picture(reference, resolver) for reference in shot.references]
+            pictures = [open_in_srgb(_file(given, resolver)) for given in shot.references]
             try:
                 yield undo.enter_context(ip_adapter_inputs(pipe, shot.references, pictures, grid))
             except BaseException:
@@ -69,5 +69,5 @@ def progress_bar_config(pipe: Any) -> dict[str, Any]:
     return dict(getattr(pipe, "_progress_bar_config", {}))
 
 
-def _picture(given: AdapterInput, resolver: FileResolver) -> Image:
-    return open_picture(Path(resolver.digests.location(given.picture)))
+def _file(given: AdapterInput, resolver: FileResolver) -> Path:
+    return Path(resolver.digests.location(given.picture))

@@ -55,9 +55,9 @@ def add(
     picture: Annotated[Path, Argument(metavar="PICTURE", help="A picture file, of any size.")],
 ) -> None:
     """Use your own picture for a scene. It is never drawn again."""
-    from storyloom.files.pictures import open_picture
+    from storyloom.files.pictures import open_in_srgb
 
-    image = open_picture(picture)
+    image = open_in_srgb(picture)
     _edit(folder, [scene], lambda project, which: project.add_own(which, image))
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 from PIL.Image import Image
 
 from storyloom.errors import StoryloomError, excerpt
-from storyloom.files.pictures import open_picture
+from storyloom.files.pictures import open_portrait
 from storyloom.methods import Method
 from storyloom.planning.shot import ModelDefaults, PictureId, Shot
 from storyloom.story import Story
@@ -109,7 +109,7 @@ def open_given(portraits: Iterable[Portrait]) -> dict[str, Image]:
     for portrait in portraits:
         if portrait.file:
             try:
-                pictures[portrait.id] = open_picture(Path(portrait.file))
+                pictures[portrait.id] = open_portrait(Path(portrait.file))
             except StoryloomError as error:
                 raise StoryloomError(f"T{portrait.label[1:]}: {error}") from None
     return pictures

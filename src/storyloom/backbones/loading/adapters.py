@@ -6,6 +6,7 @@ from pathlib import Path
 from storyloom.backbones.loading.hub import load_errors
 from storyloom.backbones.loading.resolver import FileResolver
 from storyloom.errors import warn
+from storyloom.files.control_maps import check_map
 from storyloom.files.pictures import open_picture
 from storyloom.planning.adapters import controlnet_of, ip_adapter_of
 from storyloom.planning.spec import Feature, ModelSpec
@@ -29,9 +30,10 @@ def find_adapters(
             if getattr(story.settings, flag):
                 warn(f"--{flag.replace('_', '-')} has no effect on {spec.family}.")
         return RequiredAdapters()
-    guides = [*(c.reference for c in story.characters.values()), *(s.control for s in story.scenes)]
-    for picture in dict.fromkeys(guide.picture for guide in guides if guide):
+    for picture in (c.reference.picture for c in story.characters.values() if c.reference):
         open_picture(Path(picture))
+    for picture in dict.fromkeys(s.control.picture for s in story.scenes if s.control):
+        check_map(Path(picture))
     ip_adapter = ip_adapter_of(story, spec.defaults)
     controlnets = {controlnet_of(story, k, spec.defaults) for k in range(len(story.scenes))}
     controlnets.discard(None)
