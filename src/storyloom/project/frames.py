@@ -38,7 +38,7 @@ class Frames:
         if take:
             self.replace(index, take, with_text)
         else:
-            file.unlink(missing_ok=True)
+            atomic.remove(file)
 
     def replace(self, index: int, take: Take, with_text: bool) -> None:
         png = take.file.read_bytes()
