@@ -101,13 +101,16 @@ def test_a_sampler_is_that_scheduler_and_is_put_back(typed, kind, options):
     assert ours == by(stock)
 
 
-@pytest.mark.parametrize("sampler", SAMPLERS)
+# test_samplers.py checks every schedule, without the cost of a model.
+@pytest.mark.parametrize(
+    "sampler", [name for name in SAMPLERS if not re.search("Exponential|Uniform", name)]
+)
 def test_every_sampler_draws_the_scene_or_is_refused(builtin, sampler):
     settings = {"sampler": sampler, "steps": 6, "method": "plain"}
     story = Story.parse(
         {"characters": {"pip": "a red fox"}, "scenes": ["at sea"], "settings": settings}
     )
-    if re.match("Heun|PLMS|DPM2", sampler):
+    if re.match("Heun|PLMS|DPM2|SA-Solver", sampler):
         with pytest.raises(StoryloomError, match="pure noise"):
             builtin(story)
     elif "Karras" in sampler:

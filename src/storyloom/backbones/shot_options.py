@@ -14,7 +14,7 @@ from storyloom.backbones.ip_adapter import ip_adapter_inputs
 from storyloom.backbones.loading.hub import load_errors
 from storyloom.backbones.loading.memory import move_to_pipeline_device
 from storyloom.backbones.loading.resolver import FileResolver
-from storyloom.backbones.schedulers import with_sampler
+from storyloom.backbones.schedulers import using_sampler
 from storyloom.files.pictures import open_picture
 from storyloom.planning.shot import AdapterInput, Shot
 
@@ -35,9 +35,7 @@ class ShotOptions:
         with ExitStack() as undo:
             undo.callback(pipe.set_progress_bar_config, **progress_bar_config(pipe))
             pipe.set_progress_bar_config(disable=True)
-            if sampling.sampler:
-                undo.callback(setattr, pipe, "scheduler", pipe.scheduler)
-                pipe.scheduler = with_sampler(pipe.scheduler, sampling.sampler)
+            arguments = undo.enter_context(using_sampler(pipe, shot))
             for block in pipe.unet.up_blocks if sampling.freeu else ():
                 for name, value in self._family.freeu.items():
                     undo.callback(setattr, block, name, getattr(block, name, None))
@@ -49,7 +47,8 @@ class ShotOptions:
                 undo.enter_context(applying_controlnet(pipe, controlnet, picture, control.weight))
             pictures = [_picture(reference, resolver) for reference in shot.references]
             try:
-                yield undo.enter_context(ip_adapter_inputs(pipe, shot.references, pictures, grid))
+                references = ip_adapter_inputs(pipe, shot.references, pictures, grid)
+                yield arguments | undo.enter_context(references)
             except BaseException:
                 pipe.maybe_free_model_hooks()  # or an offloaded denoiser would stay on the GPU
                 raise

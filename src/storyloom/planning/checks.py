@@ -71,8 +71,9 @@ def warn_of_settings(story: Story, shots: Sequence[Shot], spec: ModelSpec) -> No
         warn("A negative prompt has no effect on this model, which takes none.")
     elif negative and sampling.guidance <= 1:
         warn(f"A negative prompt has no effect at guidance {sampling.guidance:g}; it needs over 1.")
-    if "Karras" in (sampling.sampler or "") and spec.starts_from_pure_noise:
-        warn("Karras samplers waste most of their steps on this model, and may lose the scene.")
+    schedule = (sampling.sampler or "").rpartition(" ")[2]
+    if schedule in ("Karras", "Exponential") and spec.starts_from_pure_noise:
+        warn(f"{schedule} samplers waste most steps on this model, and may lose the scene.")
     width, height = spec.defaults.size
     if not 0.5 <= sampling.width * sampling.height / (width * height) <= 2:
         asked = f"{sampling.width}x{sampling.height}"

@@ -2,35 +2,71 @@
 
 import re
 
-from storyloom.errors import excerpt, suggest
+from storyloom.errors import excerpt, listed, suggest
 
-_PLAIN: dict[str, tuple[str, dict[str, object]]] = {
+Options = dict[str, object]
+
+_SDE: Options = {"algorithm_type": "sde-dpmsolver++"}
+_PLAIN: dict[str, tuple[str, Options]] = {
     "Euler": ("EulerDiscrete", {}),
     "Euler a": ("EulerAncestralDiscrete", {}),
     "Heun": ("HeunDiscrete", {}),
+    "LMS": ("LMSDiscrete", {}),
     "DDIM": ("DDIM", {"clip_sample": False}),
+    "DDPM": ("DDPM", {"clip_sample": False}),
     "PLMS": ("PNDM", {"skip_prk_steps": True}),
     "DPM2": ("KDPM2Discrete", {}),
     "DPM2 a": ("KDPM2AncestralDiscrete", {}),
+    "DPM++ SDE": ("DPMSolverSDE", {}),
+    "DPM++ 2S a": ("DPMSolverSinglestep", _SDE | {"lower_order_final": True}),
     "DPM++ 2M": ("DPMSolverMultistep", {"algorithm_type": "dpmsolver++"}),
-    "DPM++ 2M SDE": ("DPMSolverMultistep", {"algorithm_type": "sde-dpmsolver++"}),
+    "DPM++ 2M SDE": ("DPMSolverMultistep", _SDE),
+    "DPM++ 2M SDE Heun": ("DPMSolverMultistep", _SDE | {"solver_type": "heun"}),
+    "DPM++ 3M SDE": ("DPMSolverMultistep", _SDE | {"solver_order": 3}),
     "UniPC": ("UniPCMultistep", {}),
+    "DEIS": ("DEISMultistep", {}),
+    "SA-Solver": ("SASolver", {}),
     "LCM": ("LCM", {"clip_sample": False}),
+    "TCD": ("TCD", {"clip_sample": False}),
 }
-_WITH_KARRAS = ("Euler", "Heun", "DPM2", "DPM2 a", "DPM++ 2M", "DPM++ 2M SDE", "UniPC")
+# diffusers' Beta is left out: it is spaced in sigma, and multistep SDE samplers go wrong on it.
+_SCHEDULES: dict[str, Options] = {
+    "Karras": {"use_karras_sigmas": True},
+    "Exponential": {"use_exponential_sigmas": True},
+    # LCM and TCD have no spacing of their own, and pick evenly from their original steps.
+    "SGM Uniform": {"timestep_spacing": "trailing", "original_inference_steps": 1000},
+}
+_WITHOUT_SIGMAS = ("Euler a", "DDIM", "DDPM", "PLMS", "LCM", "TCD")
 SAMPLERS = _PLAIN | {
-    f"{name} Karras": (_PLAIN[name][0], _PLAIN[name][1] | {"use_karras_sigmas": True})
-    for name in _WITH_KARRAS
+    f"{name} {schedule}": (kind, options | more)
+    for schedule, more in _SCHEDULES.items()
+    for name, (kind, options) in _PLAIN.items()
+    if schedule == "SGM Uniform" or name not in _WITHOUT_SIGMAS
 }
+_SPELLINGS = {"ancestral": "a", "gpu|bh2|normal$": "", "simple$": "sgmuniform"}
+_NOT_IN_DIFFUSERS = (
+    "dpmfast|dpmadaptive|restart|heunpp2|ipndm|resmultistep|ersde|seeds[23]|gradientestimation"
+    "|eulerdy|eulersmea|sasolverpece|.*cfgpp"
+)
+_ANY_SCHEDULE = "karras|exponential|beta|(ddim)?uniform|polyexp|klopt|align|linearquad|auto"
 
 
 def sampler_named(typed: str) -> str:
     """Returns a sampler's usual name, given it in any case or spacing, or in ComfyUI's spelling."""
-
-    def normalised(name: str) -> str:
-        return re.sub(r"[\W_]", "", name.lower().replace("++", "pp").replace("ancestral", "a"))
-
-    for name in SAMPLERS:
-        if normalised(name) == normalised(typed):
-            return name
+    wanted, names = _normalised(typed), {_normalised(name): name for name in SAMPLERS}
+    if wanted in names:
+        return names[wanted]
+    if re.match(_NOT_IN_DIFFUSERS, wanted):
+        raise ValueError(f"diffusers has no sampler {excerpt(typed)}. Try DPM++ 2M or Euler a.")
+    for name in _PLAIN:
+        if re.match(f"{_normalised(name)}(?:{_ANY_SCHEDULE})", wanted):
+            forms = listed([name, *(f for s in _SCHEDULES if (f := f"{name} {s}") in SAMPLERS)])
+            raise ValueError(f"the schedule of {excerpt(typed)} is not supported. Use: {forms}.")
     raise ValueError(f"there is no sampler {excerpt(typed)}. {suggest(typed, SAMPLERS)}")
+
+
+def _normalised(name: str) -> str:
+    name = re.sub(r"[\W_]", "", name.lower().replace("++", "pp"))
+    for spelling, usual in _SPELLINGS.items():
+        name = re.sub(spelling, usual, name)
+    return name
