@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -12,8 +13,12 @@ from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
 
 from storyloom import Story, StoryloomError, StoryloomWarning, StoryPipeline
+from storyloom.backbones.controlnet import load_controlnet
+from storyloom.backbones.loading.addons import read_inversion
+from storyloom.backbones.loading.resolver import FileResolver
 from storyloom.backbones.loading.single_file import checkpoint_header, config_repo
-from tests.original import save_checkpoint, save_lora, vae_weights
+from storyloom.files.digests import Digests
+from tests.original import save_checkpoint, save_lora, unet_name, vae_weights
 from tests.tiny import tiny_flux, tiny_sd3, tiny_sd15, tiny_sdxl
 
 FILE = "my models/ink v2.safetensors"
@@ -71,7 +76,10 @@ def test_without_a_config_the_family_is_read_from_the_file():
         tiny_sdxl(),
         **{"conditioner.embedders.1.model.transformer.resblocks.9.mlp.c_proj.bias": torch.zeros(1)},
     )
-    assert config_repo(checkpoint_header(Path(FILE))) == "stabilityai/stable-diffusion-xl-base-1.0"
+    assert (
+        config_repo(checkpoint_header(Path(FILE)), FILE)
+        == "stabilityai/stable-diffusion-xl-base-1.0"
+    )
     as_is = (
         r"Cannot load the configs for ink v2.safetensors from stable-diffusion-v1-5.*give --config"
     )
@@ -257,3 +265,82 @@ def test_another_vae_as_a_file_or_a_folder():
 def test_a_pipeline_that_lacks_the_story_s_add_ons_says_so():
     with pytest.warns(StoryloomWarning, match="lora is not used"):
         pixels(tiny_sd15(), lora="a.safetensors")
+
+
+def test_a_checkpoint_with_a_stray_lora_key_is_a_checkpoint():
+    settings = as_file(stock := tiny_sd15(), **{"lora_te_x.lora_up.weight": torch.zeros(1)})
+    with pytest.warns(StoryloomWarning, match="also holds 1 of a LoRA's weights"):
+        assert pixels(**settings) == pixels(stock)
+
+
+@pytest.mark.parametrize("original", [True, False])
+def test_a_file_that_is_only_a_unet(original):
+    (stock := tiny_sdxl()).save_pretrained("base")
+    stock.unet.conv_out.bias.data += 1
+    weights = stock.unet.state_dict()
+    save_file({unet_name(k, stock.unet) if original else k: v for k, v in weights.items()}, FILE)
+    assert_close(loaded(model=FILE, config="base").pipeline.unet.state_dict(), weights)
+
+
+@pytest.mark.parametrize(
+    "block", ["up_blocks", "output_blocks", "model.diffusion_model.output_blocks"]
+)
+@pytest.mark.parametrize(("width", "repo"), [(2048, "xl-base-1.0"), (768, "v1-5")])
+def test_a_unet_s_family_is_read_from_its_width(block, width, repo):
+    save_file({f"{block}.0.attn2.to_k.weight": torch.zeros(1, width)}, FILE)
+    assert config_repo(checkpoint_header(Path(FILE)), "ink").endswith(repo)
+
+
+@pytest.mark.parametrize("key", ["scaled_fp8", "x.scale_weight", "x.weight_scale"])
+def test_scaled_fp8_is_refused_by_name(key):
+    (stock := tiny_sd15()).save_pretrained("base")
+    weight = torch.ones(2, 2).to(torch.float8_e4m3fn)
+    save_file({"double_blocks.0.x.weight": weight, key: torch.ones(1)}, FILE)
+    named = f"{key.removeprefix('x.')}.*ComfyUI's scaled fp8"
+    for setting in ("model", "vae"):
+        with pytest.raises(StoryloomError, match=named):
+            loaded(**{setting: FILE})
+    with pytest.raises(StoryloomError, match=named):
+        load_controlnet(stock, FILE, FileResolver(Digests()))
+
+
+def test_a_nan_is_blamed_on_the_lora_only_if_it_is_in_the_lora():
+    stock = tiny_sdxl()
+    changes = save_lora(stock, "a.safetensors", ["text_encoder"], kohya=True)
+    [*_, last] = changes
+    last.weight.data[0, 0] = torch.nan
+    stock.save_pretrained("base")
+    for layer, change in changes.items():
+        layer.weight.data += change
+    assert pixels(lora="a.safetensors") == pixels(stock)
+    save_file({k: v * torch.nan for k, v in load_file("a.safetensors").items()}, "b.safetensors")
+    with pytest.raises(
+        StoryloomError, match=r"the LoRA b\.safetensors: some of its weights are NaN"
+    ):
+        loaded(lora="b.safetensors")
+
+
+class MakesAFolder:
+    def __reduce__(self):
+        return os.mkdir, ("made",)
+
+
+def test_an_early_embedding_is_read_and_no_code_is_run():
+    early = read_inversion(Path(__file__).with_name("oldembedding.pt"), None, [16])
+    assert early.vectors[0].shape == (1, 16)
+    torch.save({"string_to_param": MakesAFolder()}, "code.pt")
+    with pytest.raises(StoryloomError, match=r"^it is damaged, or holds more than weights"):
+        read_inversion(Path("code.pt"), None, [16])
+    assert not Path("made").exists()
+
+
+@pytest.mark.parametrize("kind", ["ControlNet", "IP-Adapter"])
+def test_the_built_in_model_asks_for_none_of_sdxl_s_adapters(author, kind):
+    Image.linear_gradient("L").save("a.png")
+    if kind == "ControlNet":
+        author.write([{"prompt": "at home", "control": {"picture": "a.png", "kind": "depth"}}])
+    else:
+        author.write(
+            ["at home"], characters={"pip": {"description": "a fox", "reference": "a.png"}}
+        )
+    assert f"The built-in model has no {kind}" in author.storyloom("draw", "story.yaml").err

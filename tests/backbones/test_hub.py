@@ -19,7 +19,7 @@ from storyloom.story.settings import DEFAULT_MODEL, KLEIN
 from tests.fork_server import DRAWING_MODULES, ForkServer
 from tests.original import save_lora
 from tests.original_klein import save_klein_file
-from tests.tiny import tiny_sdxl
+from tests.tiny import tiny_controlnet, tiny_sdxl
 
 COMMIT = "1" * 40
 REFUSALS = {
@@ -32,6 +32,9 @@ REFUSALS = {
 class Hub(BaseHTTPRequestHandler):
     def do_GET(self):
         path, files = unquote(urlsplit(self.path).path), self.server.files
+        self.server.asked.append(path)
+        if self.server.fault:
+            return self.server.fault()  # the connection then closes without an answer
         pinned = re.search(r"\b\d{40}\b", path)
         self.commit = pinned[0] if pinned else "2" * 40 if "/v2" in path else self.server.main
         for repo, (status, code) in REFUSALS.items():
@@ -111,6 +114,7 @@ def hub_fork_server(port, hub_cache):
 def hub(served_files, port):
     with ThreadingHTTPServer(("127.0.0.1", port), Hub) as server:
         server.files, server.sent, server.main = served_files, [], COMMIT
+        server.asked, server.fault = [], None
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
@@ -137,13 +141,57 @@ def test_the_default_model_downloads_only_what_it_needs_then_works_offline(hub, 
     weights = [name for name in hub.sent if name.endswith(".safetensors")]
     assert [".fp16." in name for name in weights] == [True] * 4
 
-    hub.shutdown()
-    hub.server_close()
+    hub.asked, hub.fault = [], lambda: None
     offline = run(*half, "--out", "offline")
     assert offline.returncode == 0, offline.stderr
+    assert not hub.asked
+
+    hub.shutdown()
+    hub.server_close()
     [first], [second] = ((tmp_path / out / "frames").iterdir() for out in ("online", "offline"))
     assert first.read_bytes() == second.read_bytes()
     assert "cannot be reached" in run("check", "--model", "some/other").stderr
+
+
+def test_add_ons_download_only_what_they_need_then_outlast_a_stalled_hub(
+    hub, hub_cache, hub_fork_server, tmp_path
+):
+    for variant, dtype in ((None, torch.float32), ("fp16", torch.float16)):
+        tiny_controlnet(tiny_sdxl()).to(dtype).save_pretrained(tmp_path / "net", variant=variant)
+    lora = hub.files["styles/ink.safetensors"]
+    hub.files = {file.name: file.read_bytes() for file in (tmp_path / "net").iterdir()}
+    program = """
+import sys, torch
+from storyloom.backbones.controlnet import _find_weights
+from storyloom.backbones.loading import hub
+from storyloom.backbones.loading.resolver import FileResolver
+from storyloom.files.digests import Digests
+hub._WAIT_IF_CACHED, resolver = 0.2, FileResolver(Digests())
+for repo in sys.argv[1:]:
+    is_net = repo.endswith("net")
+    print(_find_weights(repo, resolver, torch.float16)[1] if is_net else resolver.file(repo).name)
+"""
+
+    def found(*repos):
+        result = hub_fork_server.run(["-c", program, *repos], cwd=tmp_path)
+        assert result.returncode == 0, result.stderr
+        return result.stdout.split()
+
+    names = found("some/net")
+    hub.files = {"ink.safetensors": lora, "checkpoint-500/ink.safetensors": lora}
+    names += found("some/lora")
+    assert names == ["diffusion_pytorch_model.fp16.safetensors", "ink.safetensors"]
+    assert hub.sent == ["config.json", *names]
+
+    released = threading.Event()
+    hub.asked, hub.fault = [], lambda: released.wait(20)
+    try:
+        assert (found("some/net", "some/lora"), hub.asked) == (names, [])
+        for listing in hub_cache.glob("hub/*/trees"):  # older clients kept none
+            shutil.rmtree(listing)
+        assert (found("some/net", "some/lora"), len(hub.asked)) == (names, 1)
+    finally:
+        released.set()
 
 
 def test_a_project_stays_at_its_commits_until_told_otherwise(hub, run):

@@ -12,9 +12,14 @@ from PIL.Image import Image
 from torch import Tensor
 
 from storyloom.backbones.loading.resolver import FileResolver
+from storyloom.backbones.loading.single_file import check_unscaled
 from storyloom.backbones.loading.weights import check_complete
 from storyloom.errors import StoryloomError
-from storyloom.story.locations import is_one_file
+from storyloom.story.locations import is_one_file, on_hub
+
+_WEIGHTS = tuple(
+    f"diffusion_pytorch_model.{ending}" for ending in ("safetensors", "fp16.safetensors", "bin")
+)
 
 
 def load_controlnet(pipe: Any, location: str, resolver: FileResolver) -> Any:
@@ -23,16 +28,14 @@ def load_controlnet(pipe: Any, location: str, resolver: FileResolver) -> Any:
     dtype = pipe.unet.dtype
     if is_one_file(location):
         with TemporaryDirectory() as temporary:
-            file = resolver.file(location)
+            check_unscaled(file := resolver.file(location))
             has_config = (file.parent / "config.json").is_file()
             config = file.parent if has_config else _derive_config(pipe, temporary)
             model = ControlNetModel.from_single_file(str(file), config=str(config), dtype=dtype)
     else:
-        folder = resolver.folder(location, ["config.json", "diffusion_pytorch_model.safetensors"])
-        if not any(folder.glob("diffusion_pytorch_model.*")):
-            others = ["diffusion_pytorch_model.fp16.safetensors", "*_model.bin"]
-            folder = resolver.folder(location, others)
-        variant = None if any(folder.glob("diffusion_pytorch_model.[sb]*")) else "fp16"
+        folder, name = _find_weights(location, resolver, dtype)
+        check_unscaled(folder / name)
+        variant = "fp16" if ".fp16." in name else None
         model = ControlNetModel.from_pretrained(folder, dtype=dtype, variant=variant)
     if model.config.cross_attention_dim != pipe.unet.config.cross_attention_dim:
         raise StoryloomError("it is for another family of model")
@@ -58,6 +61,20 @@ def applying_controlnet(pipe: Any, model: Any, picture: Image, weight: float) ->
 
     with pipe.unet.register_forward_pre_hook(add_residuals, with_kwargs=True):
         yield
+
+
+def _find_weights(location: str, resolver: FileResolver, dtype: torch.dtype) -> tuple[Path, str]:
+    """Returns the folder and its file of weights. One that is already there is not fetched anew."""
+    folder, remote = resolver.folder(location, ["config.json"]), on_hub(location)
+    for name in _WEIGHTS:
+        if (folder / name).is_file():
+            return folder, name
+    names = _WEIGHTS if dtype == torch.float32 else (_WEIGHTS[1], *_WEIGHTS)
+    listing = resolver.listing(remote[0], folder.name) if remote else []
+    name = next((name for name in names if name in listing), names[0])
+    if not (resolver.folder(location, [name]) / name).is_file():
+        raise StoryloomError("it has no diffusion_pytorch_model.safetensors. Name its one file")
+    return folder, name
 
 
 def _derive_config(pipe: Any, folder: str) -> Path:

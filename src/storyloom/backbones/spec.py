@@ -34,7 +34,8 @@ def read_spec(family: Family, parts: Parts, preset: Preset | None) -> ModelSpec:
             size=(defaults.side or width * factor, defaults.side or height * factor),
             steps=defaults.steps,
             guidance=defaults.guidance,
-            guides=dict(family.default_adapters),
+            # Only the built-in model states its sampling, and SDXL's adapters do not fit it.
+            guides={} if "_sampling" in parts.denoiser else dict(family.default_adapters),
             max_references=family.max_references,
         ),
         guidance_kind=family.guidance_kind(parts),

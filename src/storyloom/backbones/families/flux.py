@@ -10,7 +10,7 @@ from torch import Tensor
 from storyloom.backbones.conditioning import Conditioning
 from storyloom.backbones.families.encoders import T5, Clip, Config
 from storyloom.backbones.families.family import Encoded, Family, Parts
-from storyloom.backbones.presets import Preset
+from storyloom.backbones.presets import HYPER_FLUX, Preset
 from storyloom.planning.shot import Sampling
 from storyloom.planning.spec import Feature, GuidanceKind
 
@@ -29,7 +29,7 @@ class Flux(Family):
         T5("_2", "text_encoders.t5xxl.", rows=_t5_rows),
     )
     features = frozenset({Feature.POOLED_VECTOR, Feature.REPEATED_ROWS})
-    presets: ClassVar[Mapping[str, Preset]] = {"schnell": _SCHNELL}
+    presets: ClassVar[Mapping[str, Preset]] = {"schnell": _SCHNELL, "hyper": HYPER_FLUX}
 
     def defaults(self, parts: Parts, preset: Preset | None) -> Preset:
         return preset or (_DEV if parts.denoiser.get("guidance_embeds") else _SCHNELL)

@@ -11,7 +11,7 @@ from torch.nn.functional import pad
 from storyloom.backbones.conditioning import Conditioning
 from storyloom.backbones.families.encoders import T5, Clip
 from storyloom.backbones.families.family import Encoded, Family, Parts
-from storyloom.backbones.presets import Preset
+from storyloom.backbones.presets import HYPER_SD3, Preset
 from storyloom.planning.shot import Sampling
 from storyloom.planning.spec import Feature, GuidanceKind
 
@@ -27,7 +27,10 @@ class Sd3(Family):
         T5("_3", "text_encoders.t5xxl.", optional=True, rows=lambda _: _T5_ROWS),
     )
     features = frozenset({Feature.POOLED_VECTOR, Feature.REPEATED_ROWS})
-    presets: ClassVar[Mapping[str, Preset]] = {"turbo": Preset(named="turbo", steps=4, guidance=0)}
+    presets: ClassVar[Mapping[str, Preset]] = {
+        "turbo": Preset(named="turbo", steps=4, guidance=0),
+        "hyper": HYPER_SD3,
+    }
 
     def defaults(self, parts: Parts, preset: Preset | None) -> Preset:
         # Only 3.5 normalises its queries and keys.

@@ -11,7 +11,16 @@ from storyloom.backbones.attention.key_bias import biased_keys
 from storyloom.backbones.conditioning import Conditioning
 from storyloom.backbones.families.encoders import Clip
 from storyloom.backbones.families.family import Encoded, Family, Parts
-from storyloom.backbones.presets import LCM, LIGHTNING, PLAYGROUND, TURBO, Preset
+from storyloom.backbones.presets import (
+    DMD2,
+    HYPER_AND_PCM,
+    HYPER_UNET,
+    LCM,
+    LIGHTNING,
+    PLAYGROUND,
+    TURBO,
+    Preset,
+)
 from storyloom.methods.ipca import identity_bias
 from storyloom.methods.precision import cast_like
 from storyloom.planning.shot import Sampling
@@ -87,6 +96,9 @@ class Sdxl(_UnetFamily):
         "lightning": LIGHTNING,
         "turbo": TURBO,
         "lcm": LCM,
+        "dmd2": DMD2,
+        "hyper-unet": HYPER_UNET,
+        **HYPER_AND_PCM,
     }
     default_adapters: ClassVar[Mapping[str, str]] = {
         "reference": "hf://h94/IP-Adapter/sdxl_models/ip-adapter_sdxl.safetensors",
@@ -101,7 +113,7 @@ class Sd15(_UnetFamily):
     name, pipeline, guidance = "SD 1.5", "StableDiffusionPipeline", 7.5
     licence = "CreativeML Open RAIL-M"
     encoders = (Clip("", "cond_stage_model."),)
-    presets: ClassVar[Mapping[str, Preset]] = {"turbo": TURBO, "lcm": LCM}
+    presets: ClassVar[Mapping[str, Preset]] = {"turbo": TURBO, "lcm": LCM, **HYPER_AND_PCM}
     default_adapters: ClassVar[Mapping[str, str]] = {
         "reference": "hf://h94/IP-Adapter/models/ip-adapter_sd15.safetensors",
         "pose": "lllyasviel/control_v11p_sd15_openpose",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from storyloom.backbones.loading.hub import load_errors
 from storyloom.backbones.loading.resolver import FileResolver
-from storyloom.errors import warn
+from storyloom.errors import StoryloomError, warn
 from storyloom.files.pictures import open_picture
 from storyloom.planning.adapters import controlnet_of, ip_adapter_of
 from storyloom.planning.spec import Feature, ModelSpec
@@ -36,9 +36,15 @@ def find_adapters(
     controlnets = {controlnet_of(story, k, spec.defaults) for k in range(len(story.scenes))}
     controlnets.discard(None)
     needed = {str(location): ("ControlNet", "--controlnet") for location in controlnets}
-    if ip_adapter and not has_ip_adapter:
+    if ip_adapter is not None and not has_ip_adapter:
         needed[ip_adapter] = ("IP-Adapter", "--ip-adapter")
     for location, (kind, flag) in needed.items():
+        if not location:
+            raise StoryloomError(
+                f"The built-in model has no {kind}, so it cannot use a "
+                f"`{'control' if kind == 'ControlNet' else 'reference'}` picture. "
+                f"Choose another --model, or give {flag} one that was made for it."
+            )
         with load_errors(f"the {kind} {location}", f"Choose another with {flag}."):
             resolver.folder(location, ["*config.json"])
     if story.settings.ip_adapter and not ip_adapter:

@@ -1,9 +1,11 @@
 """Lists a model's files on the Hugging Face hub, and explains why a model cannot be loaded."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
-from huggingface_hub import constants, errors, model_info
+from huggingface_hub import constants, errors, get_cached_repo_tree, model_info, snapshot_download
 from huggingface_hub.utils.tqdm import (
     are_progress_bars_disabled,
     disable_progress_bars,
@@ -11,6 +13,8 @@ from huggingface_hub.utils.tqdm import (
 )
 
 from storyloom.errors import StoryloomError, first_line
+
+_WAIT, _WAIT_IF_CACHED = 30, 5  # seconds
 
 
 @contextmanager
@@ -26,13 +30,41 @@ def download_bars(long: bool = True) -> Iterator[None]:
             disable_progress_bars()
 
 
-def remote_files(repo: str, revision: str | None) -> list[str]:
-    """Lists a repository's files on the hub. Offline the list is empty, and the cache is used."""
+def is_fixed(revision: str | None) -> bool:
+    """Whether the cache may answer for this revision: it is a commit, or none was asked for."""
+    return revision is None or bool(re.fullmatch("[0-9a-f]{40}", revision))
+
+
+def cached_files(repo: str, revision: str | None) -> list[str]:
+    """Lists a repository's files as the cache recorded them. Older caches have no such record."""
+    try:
+        return [file.path for file in get_cached_repo_tree(repo, revision=revision)]
+    except errors.CachedRepoTreeNotFoundError:
+        return []
+
+
+def cached_snapshot(repo: str, revision: str | None, patterns: Sequence[str]) -> Path | None:
+    """The repository's folder in the cache, unless it is known to lack a file that matches."""
+    try:
+        wanted = [*patterns]
+        return Path(
+            snapshot_download(repo, revision=revision, allow_patterns=wanted, local_files_only=True)
+        )
+    except errors.LocalEntryNotFoundError:
+        return None
+
+
+def remote_files(repo: str, revision: str | None) -> list[str] | None:
+    """Lists a repository's files on the hub, or returns None if the hub does not answer in time."""
+    seconds = _WAIT_IF_CACHED if cached_snapshot(repo, revision, []) else _WAIT
     try:
         # list_repo_files would spend half a minute on retries when there is no network.
-        return [file.rfilename for file in model_info(repo, revision=revision).siblings or ()]
-    except Exception:  # Each HTTP library raises different errors.
+        siblings = model_info(repo, revision=revision, timeout=seconds).siblings
+    except errors.HfHubHTTPError:  # The download will say why it is refused.
         return []
+    except Exception:  # Each HTTP library raises different errors.
+        return None
+    return [file.rfilename for file in siblings or ()]
 
 
 @contextmanager

@@ -8,13 +8,13 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
+from storyloom.backbones.loading.single_file import is_lora_key
 from storyloom.backbones.loading.weights import check_complete
 from storyloom.errors import StoryloomError, warn
 
 _PREFIX = "model.diffusion_model."
 # Each size of FLUX.2 has a text encoder of another width.
 _KLEIN_SIZES, _DEV_WIDTH = {7680: "4B", 12288: "9B"}, 15360
-_SCALES = ("weight_scale", "scale_weight")
 
 
 def text_width(tensors: dict[str, Tensor]) -> int | None:
@@ -30,11 +30,6 @@ def check_klein(tensors: dict[str, Tensor], name: str) -> None:
         raise StoryloomError("it is FLUX.2 dev. Of FLUX.2, storyloom draws only with klein")
     if _has_word(name, "kv"):
         raise StoryloomError("by its name it is klein KV, which needs a pipeline of its own")
-    if any(key.endswith(_SCALES) for key in tensors):
-        raise StoryloomError(
-            "it is quantised with scales, which diffusers would drop. Use the bf16 file, "
-            "with --memory int8 if it does not fit"
-        )
 
 
 def is_base(name: str) -> bool:
@@ -52,6 +47,7 @@ def load_transformer(file: Path, configs: Path, dtype: torch.dtype) -> Any:
     from diffusers import Flux2Transformer2DModel
 
     weights = _without_prefix(load_file(file))  # diffusers cannot read FLUX.2 with the prefix
+    weights = {key: value for key, value in weights.items() if not is_lora_key(key)}
     if any(key.startswith(("text_encoders.", "vae.")) for key in weights):
         warn(f"Only the transformer of {file.name} is used, and not its text encoder or VAE.")
     options = {"config": str(configs), "subfolder": "transformer", "dtype": dtype}

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ from storyloom.backbones.loading.memory import (
     move_to_device,
     weights_of,
 )
+from storyloom.backbones.loading.single_file import load_bare_unet
 from storyloom.backbones.loading.source import CHOOSE_ANOTHER, Checkpoint, ModelSource, read_json
 from storyloom.backbones.loading.weights import check_complete, load_complete
 from storyloom.backbones.quiet import quiet
@@ -113,15 +116,34 @@ def _from_folder(source: ModelSource, dtype: torch.dtype, parts: dict[str, Any])
     import diffusers
 
     kind, folder = getattr(diffusers, source.family.pipeline), source.folder
-    remote = on_hub(source.settings.model_name)
-    listing = hub.remote_files(remote[0], folder.name) if remote else []
-    variant = _pick_variant(folder / source.family.denoiser, listing, dtype)
-    if remote:
-        with hub.download_bars():  # A snapshot's folder is named after its commit.
-            folder = Path(kind.download(remote[0], revision=folder.name, variant=variant, **parts))
+    variant = _pick_variant(folder / source.family.denoiser, [], dtype)
+    if remote := on_hub(source.settings.model_name):
+        variant = _download_weights(source, remote[0], dtype, parts, variant)
     names = _encoder_names(read_json(folder / "model_index.json"))
     encoders = {name: _load_component(folder, name, dtype, variant) for name in names}
     return kind.from_pretrained(folder, dtype=dtype, variant=variant, **encoders, **parts)
+
+
+def _download_weights(
+    source: ModelSource, repo: str, dtype: torch.dtype, parts: dict[str, Any], cached: str | None
+) -> str | None:
+    """Returns the variant to load. Without the hub, the `cached` one does as well as the best."""
+    import diffusers
+
+    commit, kind = source.folder.name, getattr(diffusers, source.family.pipeline)
+    listing = source.resolver.listing(repo, commit)
+    best = _pick_variant(source.folder / source.family.denoiser, listing, dtype)
+    download = partial(kind.download, repo, revision=commit, **parts)
+    if hub.cached_files(repo, commit):  # Only with that list can a missing file be noticed.
+        with suppress(FileNotFoundError):
+            download(variant=best, local_files_only=True)
+            return best
+    if source.resolver.can_reach(repo, commit):
+        with hub.download_bars():
+            download(variant=best)
+        return best
+    download(variant=cached, local_files_only=True)
+    return cached
 
 
 def _from_file(
@@ -136,6 +158,8 @@ def _from_file(
     for name, prefix in prefixes.items():
         if name not in parts and not checkpoint.header.has(prefix):
             parts[name] = _lacking_component(source, checkpoint, name, dtype)
+    if checkpoint.header.is_bare_unet:
+        parts["unet"] = load_bare_unet(checkpoint.file, folder, dtype)
     kind = getattr(diffusers, family.pipeline)
     if "feature_extractor" in index:  # Only the safety checker uses it, and single files have none.
         parts["feature_extractor"] = None

@@ -24,7 +24,7 @@ from storyloom.backbones.quiet import quiet
 from storyloom.backbones.schedulers import scheduler_with
 from storyloom.backbones.spec import read_spec
 from storyloom.builtin import MODEL_FOLDER
-from storyloom.errors import StoryloomError, listed
+from storyloom.errors import StoryloomError, listed, warn
 from storyloom.files.digests import Digests
 from storyloom.planning.spec import Feature, ModelSpec
 from storyloom.story import Settings
@@ -73,6 +73,10 @@ class ModelSource:
         labels = (self.preset, config.get("prediction_type"), zero_snr, *words)
         return " ".join(filter(None, labels)) or "plain"
 
+    @property
+    def preset_as_before(self) -> str | None:
+        return presets.detect_as_before(self.family.presets, *_short_names(self.settings))
+
 
 def locate(settings: Settings, digests: Digests | None = None) -> ModelSource:
     """Reads only the model's small files, so that bad input is reported before a long download."""
@@ -91,8 +95,7 @@ def locate(settings: Settings, digests: Digests | None = None) -> ModelSource:
         if settings.vae:
             with load_errors(f"the VAE {settings.vae}"):
                 resolver.folder(settings.vae, ["config.json", "vae/config.json"])
-        lora_names = [_short_name(lora.source) for lora in asked if lora.weight]
-        chosen, preset = _choose_preset(settings, family, parts, lora_names, checkpoint)
+        chosen, preset = _choose_preset(settings, family, parts, checkpoint)
         if preset:
             parts = replace(parts, pipeline={**parts.pipeline, **preset.pipeline})
         if settings.prediction and Feature.PREDICTION_TYPE not in family.features:
@@ -121,6 +124,8 @@ def _find_model(settings: Settings, resolver: FileResolver) -> tuple[Path, Check
         return resolver.folder(name, _SMALL_FILES, settings.revision), None
     file = resolver.file(name, settings.revision)
     header = checkpoint_header(file)
+    if stray := header.lora_keys:
+        warn(f"{file.name} also holds {len(stray)} of a LoRA's weights, which are not used.")
     if width := klein_file.text_width(header.tensors):
         klein_file.check_klein(header.tensors, _short_name(name))
         configs = settings.config or klein_file.klein_repo(width, _short_name(name))
@@ -165,13 +170,9 @@ def _read_parts(folder: Path) -> tuple[Family, Parts]:
 
 
 def _choose_preset(
-    settings: Settings,
-    family: Family,
-    parts: Parts,
-    loras: list[str],
-    checkpoint: Checkpoint | None,
+    settings: Settings, family: Family, parts: Parts, checkpoint: Checkpoint | None
 ) -> tuple[str | None, Preset | None]:
-    model, scheduler = _short_name(settings.model_name), type(parts.scheduler).__name__
+    (model, loras), scheduler = _short_names(settings), type(parts.scheduler).__name__
     name = settings.preset or presets.detect_preset(family.presets, model, loras, scheduler)
     if not name and checkpoint and checkpoint.klein_width and klein_file.is_base(model):
         name = "base"  # --config may be the distilled model's folder
@@ -180,7 +181,13 @@ def _choose_preset(
     if name not in family.presets:
         choices = listed([*family.presets, "none"])
         raise StoryloomError(f"{family.name} has no preset {name}. --preset can be: {choices}.")
-    return name, presets.adjust_preset(family.presets[name], [model, *loras])
+    preset = family.presets[name]
+    for lora in settings.lora or ():
+        is_own = presets.is_lora_of(preset, _short_name(lora.source))
+        if is_own and preset.lora_weight and lora.weight > 2 * preset.lora_weight:
+            usual = f"{_short_name(lora.source)}:{preset.lora_weight}"
+            warn(f"The makers use this LoRA at a lower weight than {lora.weight:g}: {usual}")
+    return name, presets.adjust_preset(preset, [model, *loras])
 
 
 def _make_scheduler(
@@ -229,6 +236,11 @@ def _require(folder: Path, name: str) -> Path:
     if not (folder / name).exists():
         raise StoryloomError(f"it has no {name}, so it is not a whole diffusers pipeline")
     return folder / name
+
+
+def _short_names(settings: Settings) -> tuple[str, list[str]]:
+    loras = [_short_name(lora.source) for lora in settings.lora or () if lora.weight]
+    return _short_name(settings.model_name), loras
 
 
 def _short_name(location: str) -> str:
