@@ -49,7 +49,7 @@ def draw(
 
     from storyloom.drawing.projects import ProjectDrawer
 
-    runner = options.runner_for(story, device, dtype, request.pinned_digests)
+    runner = options.runner_for(story, device, dtype, request.recorded_model)
     drawer, pick = ProjectDrawer(runner, request), None
     if best_of > 1:
         from storyloom.evaluate.best_of import BestOfPicker
@@ -89,7 +89,7 @@ def retake(
     with Project.editing(folder) as project:
         which = project.find(scene)
         label = project.story.label(which)
-        runner = options.runner_for(project.story, device, dtype, project.manifest.model.digests)
+        runner = options.runner_for(project.story, device, dtype, project.manifest.model)
 
         from storyloom.drawing.projects import draw_retakes
 
@@ -118,7 +118,7 @@ def fix(
 
     with Project.editing(folder) as project:
         which = project.find(scene)
-        runner = options.runner_for(project.story, device, dtype, project.manifest.model.digests)
+        runner = options.runner_for(project.story, device, dtype, project.manifest.model)
 
         from storyloom.drawing.fixes import draw_fix
 

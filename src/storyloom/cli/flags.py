@@ -24,7 +24,7 @@ _MODEL_HELP = (
     "`storyloom doctor --model M` gives a model's licence."
 )
 _PRESET_HELP = (
-    "turbo, lightning, lcm, playground, schnell, none; on klein, distilled or base. Default: found."
+    "Such as turbo, lightning, lcm, hyper or none; on klein, distilled or base. Default: found."
 )
 _FLAGS: dict[str, tuple[Any, str, str]] = {
     "model": (str, "M", _MODEL_HELP),

@@ -12,6 +12,7 @@ from storyloom.files import atomic
 
 if TYPE_CHECKING:
     from storyloom.drawing.runner import LazyRunner
+    from storyloom.project.model_info import ModelInfo
     from storyloom.story import Settings, Story
 
 
@@ -83,11 +84,11 @@ def story_with_flags(story: "Story", flags: "Settings", random_seed: int | None 
 
 
 def runner_for(
-    story: "Story", device: Device, dtype: Dtype, pinned_digests: dict[str, str] | None = None
+    story: "Story", device: Device, dtype: Dtype, recorded: "ModelInfo | None" = None
 ) -> "LazyRunner":
     from storyloom.drawing.runner import LazyRunner
 
-    return LazyRunner(story.settings, device, dtype, pinned_digests, console.note, console.progress)
+    return LazyRunner(story.settings, device, dtype, recorded, console.note, console.progress)
 
 
 def sheet_path(out: Path | None, story: Path | None, kind: str) -> Path:

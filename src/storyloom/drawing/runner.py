@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib.metadata import version
 
@@ -15,7 +15,7 @@ from storyloom.backbones.hardware import choose_device, choose_dtype, warn_if_sl
 from storyloom.backbones.loading.adapters import RequiredAdapters, find_adapters
 from storyloom.backbones.loading.pipeline import load
 from storyloom.backbones.loading.resolver import FileResolver
-from storyloom.backbones.loading.source import locate
+from storyloom.backbones.loading.source import ModelSource, locate
 from storyloom.drawing.renderer import ShotRenderer
 from storyloom.errors import StoryloomError
 from storyloom.files.digests import Digests
@@ -29,6 +29,7 @@ from storyloom.project.model_info import (
     ModelInfo,
     fingerprint,
     public_name,
+    reading_inputs,
     requested_settings,
 )
 from storyloom.project.take import Recipe
@@ -97,19 +98,26 @@ class LazyRunner(ModelRunner):
         settings: Settings,
         device: str | None,
         dtype: str | None,
-        pinned_digests: Mapping[str, str] | None = None,
+        recorded: ModelInfo | None = None,
         say: Callable[[str], None] = lambda _: None,
         progress: Progress = lambda _: nullcontext(lambda *_: None),
         cache: ModelCache | None = None,
     ) -> None:
-        """`pinned_digests` are those that a project last saw. They keep hub ids at one commit."""
-        chosen, digests = choose_device(device), Digests(pinned_digests)
-        self.source = source = locate(settings, digests)
+        """`recorded` is what a project last saw. Its hub commits and its preset are kept."""
+        chosen, digests = choose_device(device), Digests(recorded.digests if recorded else None)
+        detected = locate(settings, digests)
+        self.source = source = _as_recorded(detected, recorded) if recorded else detected
         super().__init__(source.spec, source.resolver, chosen, lambda: self.renderer, progress)
         self._dtype = choose_dtype(dtype, chosen, source.family.half_precision)
         self._say, self._adapters, self._cache = say, RequiredAdapters(), cache or ModelCache()
         self.fingerprint = fingerprint(settings, digests, source.detected_settings)
-        if source.preset and not settings.preset:
+        if source.preset != detected.preset:
+            was, now = source.preset or "none", detected.preset or "none"
+            say(
+                f"Keeping --preset {was}, with which this project was drawn. A new project would "
+                f"get {now}. To change, and draw the pictures again: --preset {now}"
+            )
+        elif source.preset and not settings.preset:
             say(f"Using the {source.preset} preset. To draw without it: --preset none")
 
     @property
@@ -120,7 +128,9 @@ class LazyRunner(ModelRunner):
             defaults=self.spec.defaults,
             digests=self.resolver.digests.known,
             reading=DetectedSettings(
-                asked=requested_settings(settings), found=self.source.detected_settings
+                asked=requested_settings(settings),
+                found=self.source.detected_settings,
+                inputs=reading_inputs(settings, self.resolver.digests),
             ),
         )
 
@@ -168,3 +178,17 @@ class LazyRunner(ModelRunner):
             versions=_VERSIONS,
             plugin=shot.method.plugin.info() if shot.method.plugin else None,
         )
+
+
+def _as_recorded(source: ModelSource, recorded: ModelInfo) -> ModelSource:
+    """Keeps a project's preset, so that a change to the rules of detection makes nothing stale."""
+    settings, digests = source.settings, source.resolver.digests
+    first_word = recorded.reading.found.split()[0]
+    preset = first_word if first_word in source.family.presets else None
+    if preset == source.preset or not recorded.was_read_from(settings, digests):
+        return source
+    # An early project does not record which LoRAs it used, so one may have been added or removed.
+    if not recorded.reading.inputs and preset != source.preset_as_before:
+        return source
+    kept = locate(settings.model_copy(update={"preset": preset or "none"}), digests)
+    return replace(kept, settings=settings)

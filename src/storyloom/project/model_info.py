@@ -24,6 +24,8 @@ class DetectedSettings(Record):
     """Their values in the settings, as JSON."""
     found: str
     """Their values after detection from the model's files."""
+    inputs: str | None = None
+    """A digest of the names and files that they were detected from. Early projects have none."""
 
 
 class ModelInfo(Record):
@@ -39,6 +41,27 @@ class ModelInfo(Record):
         """Returns the detected values, or the requested ones if the settings have since changed."""
         asked = requested_settings(settings)
         return self.reading.found if asked == self.reading.asked else asked
+
+    def was_read_from(self, settings: Settings, digests: Digests) -> bool:
+        """Whether these settings and files are the recorded reading's, as far as is known."""
+        if requested_settings(settings) != self.reading.asked:
+            return False
+        if self.reading.inputs:
+            return self.reading.inputs == reading_inputs(settings, digests)
+        files = {digests.digest(file) for file in _read_files(settings)}
+        same_name = public_name(self.name) == public_name(settings.model_name)
+        return same_name and files <= {*self.digests.values()}
+
+
+def reading_inputs(settings: Settings, digests: Digests) -> str:
+    """Digests the names and contents of the files from which a preset is detected."""
+    files = [(public_name(file), digests.digest(file)) for file in _read_files(settings)]
+    return hashlib.sha256(repr(files).encode()).hexdigest()[:16]
+
+
+def _read_files(settings: Settings) -> list[str]:
+    loras = [lora.source for lora in settings.lora or () if lora.weight]
+    return loras if settings.model == "builtin" else [settings.model_at_revision, *loras]
 
 
 def requested_settings(settings: Settings) -> str:

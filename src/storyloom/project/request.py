@@ -47,8 +47,8 @@ class DrawRequest:
         return self.story.with_flags(self.flags, self.random_seed)
 
     @property
-    def pinned_digests(self) -> dict[str, str]:
-        return self._old_manifest.model.digests if self._old_manifest else {}
+    def recorded_model(self) -> ModelInfo | None:
+        return self._old_manifest.model if self._old_manifest else None
 
     def open_project(
         self, model: ModelInfo, metadata: bool | None = None

@@ -92,7 +92,7 @@ class Desk:
     def runner(self, commission: DrawRequest, job: Job) -> LazyRunner:
         settings, machine = commission.effective_story.settings, (self._device, self._dtype)
         return LazyRunner(
-            settings, *machine, commission.pinned_digests, job.say, job.progress, self._rack
+            settings, *machine, commission.recorded_model, job.say, job.progress, self._rack
         )
 
     def follow(self, file: Path, dropped_flags: Collection[str]) -> None:
@@ -117,15 +117,15 @@ class Desk:
 
     def _new_checker(self, settings: str) -> LazyRunner:
         """It never loads weights, and so can work while another draws."""
-        pins = manifest.load(self.folder).model.digests if self.is_project else None
-        return LazyRunner(Settings.model_validate_json(settings), "cpu", None, pins)
+        recorded = manifest.load(self.folder).model if self.is_project else None
+        return LazyRunner(Settings.model_validate_json(settings), "cpu", None, recorded)
 
     def _record(self, commission: DrawRequest) -> None:
         runner = LazyRunner(
             commission.effective_story.settings,
             self._device,
             self._dtype,
-            commission.pinned_digests,
+            commission.recorded_model,
         )
         with commission.open_project(runner.model_info):
             pass
