@@ -58,7 +58,7 @@ def draw(
 
     from storyloom.drawing.projects import ProjectDrawer
 
-    runner = options.runner_for(story, device, dtype, request.pinned_digests)
+    runner = options.runner_for(story, device, dtype, request.recorded_model)
     drawer, pick = ProjectDrawer(runner, request), None
     if best_of > 1:
         from storyloom.evaluate.best_of import BestOfPicker
@@ -106,7 +106,7 @@ def retake(
     with Project.editing(folder) as project:
         which = project.find(scene)
         label = project.story.label(which)
-        runner = options.runner_for(project.story, device, dtype, project.manifest.model.digests)
+        runner = options.runner_for(project.story, device, dtype, project.manifest.model)
 
         from storyloom.drawing.projects import draw_retakes
 
@@ -135,7 +135,7 @@ def fix(
 
     with Project.editing(folder) as project:
         which = project.find(scene)
-        runner = options.runner_for(project.story, device, dtype, project.manifest.model.digests)
+        runner = options.runner_for(project.story, device, dtype, project.manifest.model)
 
         from storyloom.drawing.fixes import draw_fix
 
