@@ -14,6 +14,7 @@ from storyloom.backbones.backbone import Backbone
 from storyloom.builtin.scenery import backdrop
 from storyloom.drawing.renderer import ShotRenderer
 from storyloom.drawing.text_edits import encode_and_edit
+from storyloom.planning.layout import Layout
 from storyloom.planning.plan import plan
 from storyloom.planning.prompt import Prompt
 from storyloom.story import Settings
@@ -85,7 +86,7 @@ def test_spans_hold_each_part_s_own_text_inside_the_chat_template(spec, texts):
         add_generation_prompt=True,
         enable_thinking=False,
     )["input_ids"]
-    spans = tokenizer.spans(prompt)
+    spans = Layout(tokenizer, prompt, (prompt.words(),)).spans
     found = [backend.decode(ids[span]).strip() for span in (spans.identity, *spans.scenes)]
     assert found == list(prompt.segments)
     assert len(ids) == tokenizer.count(prompt.text) + 12 == spans.end.start + 9

@@ -63,11 +63,12 @@ def test_sd3_takes_a_negative_and_works_without_t5(pipes):
 
 @pytest.mark.parametrize("identity", ["a red fox", "Léa's café!!!", ""])
 def test_t5_s_spans_hold_each_part_s_own_tokens(pipes, identity):
-    [t5] = Backbone(pipes["flux"]).spec.tokenizers
+    spec = Backbone(pipes["flux"]).spec
+    [t5] = spec.tokenizers
     prompt = Prompt(
         identity=identity, scenes=("a fox, hopping", "über (the) 7 seas", "a fox, hopping")
     )
-    ids, spans = t5.backend(prompt.text).input_ids, t5.spans(prompt)
+    ids, spans = t5.backend(prompt.text).input_ids, spec.layouts(prompt)[0].spans
     assert [t5.backend.decode(ids[span]) for span in (spans.identity, *spans.scenes)] == [
         *prompt.segments
     ]

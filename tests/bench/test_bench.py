@@ -46,7 +46,7 @@ def test_a_folder_keeps_its_suite_and_says_what_it_holds(storyloom, author):
 
 
 def test_a_failed_story_is_reported_and_the_rest_are_drawn(storyloom):
-    stories = [{"subject": "a fox", "settings": [s]} for s in ("at home " * 50, "in town")]
+    stories = [{"subject": "a fox", "settings": [s]} for s in ("at home " * 610, "in town")]
     Path("suite.json").write_text(json.dumps({"animals": stories}))
     run = storyloom("bench", "suite.json", "--out=out", "--model=builtin", "--methods=npr")
     assert (run.code, "1 of 2 failed: story 1 of npr" in run.err) == (1, True)

@@ -90,7 +90,7 @@ def test_check_shows_prompts_and_windows_without_weights(storyloom, shared):
         ([*FOX, "--guidance", "nan"], "guidance should be a finite"),
         ([*FOX, "--device", "cuda:99"], "no device 'cuda:99'"),
         ([*FOX, "--dtype", "int8"], "no --dtype"),
-        ([*FOX, "--negative", "red " * 80], "negative prompt has 80 tokens"),
+        ([*FOX, "--negative", "red " * 1201], "has 1201 tokens"),
         ([*FOX, "--scene", "snow " * 80], "scene 3"),
         ([*FOX, "--scene", "\x1b[2J"], "control character"),
         ([*FOX, "--scene", "caf\udce9"], "scene 3"),
@@ -115,7 +115,7 @@ def test_other_people_s_files_are_not_written_over(storyloom):
 
 
 def test_a_scene_that_does_not_fit_gets_one_message(author, fork_server):
-    author.write(["in the snow " * 30])
+    author.write(["in the snow " * 410])
     result = fork_server.run(["-m", "storyloom", "check", "story.yaml"])
     [message] = result.stderr.splitlines()
     assert "does not fit" in message

@@ -141,7 +141,7 @@ def test_on_klein_an_instruction_needs_no_mask(author, klein_folder):
     [
         (["--prompt=a hat"], "cannot follow an instruction. Give --mask"),
         (["--prompt= ", "--mask=mask.png"], "--prompt: is empty"),
-        (["--prompt", "snow " * 80, "--mask=mask.png"], "--prompt has 80 tokens"),
+        (["--prompt", "a " * 1201, "--mask=mask.png"], "has 1201 tokens"),
         (["--prompt=a hat", "--mask=gone.png"], "Cannot read gone.png"),
     ],
 )

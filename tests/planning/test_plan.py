@@ -23,8 +23,8 @@ def shots_of(spec, character, scenes, **settings):
 
 def assert_exact_spans(spec, prompt):
     """Each span holds the tokens of its own text, among those that the encoder is given."""
-    for tokenizer in spec.tokenizers:
-        backend, spans = tokenizer.backend, tokenizer.spans(prompt)
+    for layout in spec.layouts(prompt):
+        backend, spans = layout.tokenizer.backend, layout.spans
         ids = backend(prompt.text, padding="max_length", truncation=True).input_ids
         for text, span in zip(prompt.segments, [spans.identity, *spans.scenes], strict=True):
             assert ids[span] == backend(text, add_special_tokens=False).input_ids
@@ -64,17 +64,6 @@ def test_a_window_fits_and_has_no_room_for_another_neighbour(costs, data):
     assert not fits(range(near.start, near.stop + 1))
 
 
-def test_a_scene_that_cannot_fit_is_named_with_its_count(sdxl_spec):
-    assert len(shots_of(sdxl_spec, "a fox", ["snow " * 73])) == 1
-    with pytest.raises(StoryloomError, match=r"scene 2 \('snow.*74 tokens.* 76.* limit is 75"):
-        shots_of(sdxl_spec, "a fox", ["at home", "snow " * 74])
-
-
-def test_the_second_tokenizer_can_be_the_one_that_overflows(sdxl_spec):
-    with pytest.raises(StoryloomError, match="74 tokens"):
-        shots_of(sdxl_spec, "a fox", ["snow " * 71 + "!!!"])
-
-
 @pytest.mark.parametrize(
     ("character", "scenes"),
     [
@@ -104,21 +93,6 @@ def test_other_scripts_have_exact_spans_and_a_warning(sdxl_spec, scene):
 def test_spans_are_exact_for_any_text(sdxl_spec, texts):
     identity, *scenes = (text.strip() or "x" for text in texts)
     assert_exact_spans(sdxl_spec, Prompt(identity=identity, scenes=scenes))
-
-
-@pytest.mark.parametrize(
-    ("pasted", "instead"),
-    [("(red:1.3)", "put it first"), ("BREAK", "comma"), ("<lora:ink:0.8>", "--lora")],
-)
-def test_web_ui_syntax_is_kept_with_a_warning(sdxl_spec, pasted, instead):
-    with pytest.warns(StoryloomWarning, match=f"scene 1.* plain text.*{instead}"):
-        [shot] = shots_of(sdxl_spec, "a fox", [f"a {pasted} kite"])
-    assert pasted in shot.prompt.text
-
-
-def test_a_long_negative_is_refused(sdxl_spec):
-    with pytest.raises(StoryloomError, match="negative prompt has 76 tokens, and the limit is 75"):
-        shots_of(sdxl_spec, "a fox", ["at home"], negative="blurry " * 76)
 
 
 def test_a_negative_without_guidance_is_not_dropped_silently(sdxl_spec):

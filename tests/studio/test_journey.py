@@ -16,7 +16,7 @@ MARKUP = "<img src=x onerror=document.title=1> **b** ${7*7} {{value}}"
 def write(tab, story_file):
     expect(tab.box("Title")).to_have_value("Pip and Olive")
     tab.sees("reading", "a picture of a red fox in a scarf at home (11 of 75 tokens)")
-    tab.box("Prompt").fill("Pip " + "in the snow " * 30)
+    tab.box("Prompt").fill("Pip " + "in the snow " * 410)
     tab.sees("reading", "does not fit")
     tab.box("Prompt").fill(f"Pip {MARKUP}")
     tab.sees("reading", MARKUP)

@@ -23,9 +23,11 @@ from storyloom.backbones.speed.compiling import compiled
 from storyloom.backbones.speed.patch import is_patched
 from storyloom.backbones.speed.text import cached_text_projections, skipped_zero_negative
 from storyloom.backbones.text_cache import TextCache
+from storyloom.backbones.weighting import weighted
 from storyloom.errors import StoryloomError
 from storyloom.files.digests import Digests
 from storyloom.methods.precision import cast_like
+from storyloom.planning.layout import Layout
 from storyloom.planning.prompt import Prompt
 from storyloom.planning.shot import Sampling, Shot
 from storyloom.planning.spec import Feature, ModelSpec
@@ -59,30 +61,38 @@ class Backbone:
         self._reference_latents.clear()
 
     @torch.no_grad()
-    def encode(self, prompt: Prompt, target: int = 0) -> Conditioning:
+    def encode(self, prompt: Prompt, target: int = 0, clip_skip: int | None = None) -> Conditioning:
         """Encodes a prompt. An encoder with fewer rows gets only the scenes nearest `target`."""
-        short = self.spec.short_tokenizers
-        shortened = shorten_window(prompt, target, short)
-        inputs = [
-            (tokenizer, *(shortened if tokenizer in short else (prompt, target)))
-            for tokenizer in self.spec.all_tokenizers
+        spec, skip = self.spec, self._layers_to_skip(clip_skip)
+        shortened, place = shorten_window(prompt, target, spec.short_tokenizers)
+        chunks = spec.chunks(prompt)
+        layouts = [
+            Layout(tokenizer, prompt, chunks)
+            if tokenizer in spec.tokenizers
+            else Layout(tokenizer, shortened, spec.chunks(shortened))
+            for tokenizer in spec.all_tokenizers
         ]
-        texts = tuple(tokenizer.respelt(p.text) for tokenizer, p, _ in inputs)
-        all_rows, pooled = self.texts.get(texts)
+        texts = ([own.tokenizer.respelt(chunk.text) for chunk in own.chunks] for own in layouts)
+        encoded = [self.texts.get(chunk, skip) for chunk in zip(*texts, strict=True)]
         encoders = []
-        for rows, (tokenizer, read, place) in zip(all_rows, inputs, strict=True):
-            if rows is not None:
-                cut = tokenizer.count(read.text) > tokenizer.limit
-                encoders.append(EncoderOutput(rows, tokenizer.spans(read), place, cut))
-        joined = Feature.CROSS_ATTENTION in self.spec.features
-        return Conditioning(tuple(encoders), pooled, joined)
+        for number, layout in enumerate(layouts):
+            if parts := [rows for all_rows, _ in encoded if (rows := all_rows[number]) is not None]:
+                for k, chunk in enumerate(layout.chunks):
+                    if weights := list(layout.weights(chunk)):
+                        empty = self.texts.get(("",) * len(layouts), skip)[0][number]
+                        assert empty is not None
+                        parts[k] = weighted(parts[k], empty, weights)
+                order, own = layout.order, target if layout.prompt is prompt else place
+                rows = torch.cat(parts)[order]
+                encoders.append(EncoderOutput(rows, layout.spans, own, layout.is_cut, tuple(order)))
+        joined = Feature.CROSS_ATTENTION in spec.features
+        return Conditioning(tuple(encoders), encoded[0][1], joined)
 
-    def negative_rows(self, sampling: Sampling) -> Tensor | None:
-        """The negative prompt, if it is used and the family encodes its prompts first."""
-        guided = self.spec.guidance_kind == "negative" and sampling.guidance > 1
-        if not (guided and self.family.encodes_first):
+    def encode_negative(self, sampling: Sampling) -> Conditioning | None:
+        """The negative prompt, if it is used."""
+        if self.spec.guidance_kind != "negative" or sampling.guidance <= 1:
             return None
-        return self.encode(Prompt(identity=sampling.negative or "")).encoders[0].rows
+        return self.encode(Prompt(identity=sampling.negative or ""), 0, sampling.clip_skip)
 
     @torch.no_grad()
     def generate(
@@ -94,10 +104,10 @@ class Backbone:
     ) -> Image:
         """`pictures` holds the shot's `images` and what it inpaints, by their digests."""
         sampling, generator = shot.sampling, torch.Generator("cpu").manual_seed(shot.sampling.seed)
-        if sampling.negative:
-            negative = self.spec.tokenizers[0].respelt(sampling.negative)
-            sampling = sampling.model_copy(update={"negative": negative})
-        text = replace(text, negative=self.negative_rows(sampling))
+        negative, padding = self.encode_negative(sampling), None
+        if negative and len(negative.encoders[0].order) != len(text.encoders[0].order):
+            padding = self.encode(Prompt(identity=""), 0, sampling.clip_skip)
+        text = replace(text, negative=negative, padding=padding)
         pipe, family, pictures, blend = self.pipe, self.family, pictures or {}, None
         noise = self._noise(shot, generator, text.encoders[0].rows)
 
@@ -161,6 +171,14 @@ class Backbone:
     @property
     def device(self) -> Any:
         return self.pipe._execution_device
+
+    def _layers_to_skip(self, clip_skip: int | None) -> int:
+        """diffusers' `clip_skip`, which counts from the layer that the model usually reads."""
+        if not clip_skip or not 0 < self.family.clip_skip < clip_skip:
+            return 0
+        if clip_skip > (layers := self.pipe.text_encoder.config.num_hidden_layers):
+            raise StoryloomError(f"--clip-skip can be at most {layers}, the layers of this CLIP.")
+        return clip_skip - self.family.clip_skip
 
     @contextmanager
     def _speedups(self, negative: Tensor | None, text_is_constant: bool) -> Iterator[None]:

@@ -17,6 +17,8 @@ class EncoderOutput:
     """Which of its scenes is being drawn."""
     cut: bool = False
     """Whether the encoder saw only the start of its one scene, which is then left as it is."""
+    order: tuple[int, ...] = ()
+    """For each row, its number when the chunks' rows are put one after another."""
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,10 @@ class Conditioning:
     """Whether the denoiser reads the encoders' rows side by side, as one matrix."""
     identity_weight: float = 1.0
     """How many times the start and identity rows count in attention."""
-    negative: Tensor | None = None
-    """The negative prompt's rows, for a family that encodes all its prompts first."""
+    negative: "Conditioning | None" = None
+    """The negative prompt, if there is a negative branch."""
+    padding: "Conditioning | None" = None
+    """The empty prompt, if the two branches have different numbers of chunks."""
 
     def shared_identity(self, count: int) -> slice:
         """The shortest identity span of the first `count` encoders, which share their keys.

@@ -36,6 +36,7 @@ def read_spec(family: Family, parts: Parts, preset: Preset | None) -> ModelSpec:
             guidance=defaults.guidance,
             guides=dict(family.default_adapters),
             max_references=family.max_references,
+            clip_skip=family.clip_skip,
         ),
         guidance_kind=family.guidance_kind(parts),
         starts_from_pure_noise=bool(parts.scheduler.config.get("rescale_betas_zero_snr")),

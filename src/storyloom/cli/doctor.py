@@ -19,7 +19,7 @@ _EXTRAS = ("gradio", "matplotlib", "ray", "dreamsim", "torchao")
 _OWN_LICENCE = "of the built-in model: MIT, like the rest of storyloom"
 
 
-@takes_settings(without=("method", "set", *DRAWING_ONLY))
+@takes_settings(without=("method", "set", "clip_skip", *DRAWING_ONLY))
 def doctor(device: options.Device = None, dtype: options.Dtype = None, *, flags: Flags) -> None:
     """Show versions, the device and its memory, and how a model would be run. Loads no weights."""
     console.say(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")

@@ -49,6 +49,11 @@ _FLAGS: dict[str, tuple[Any, str, str]] = {
     "memory": (str, "HOW", "auto (the default), full, tiled, offload, sequential or int8."),
     "compile": (bool, "", "Compile the model: a slow start, meant to speed up a GPU."),
     "draft": (bool, "", "Rough pictures in a sixth of the steps, for trying ideas."),
+    "clip_skip": (
+        int,
+        "N",
+        "As in A1111: 2 reads CLIP's last layer but one. Default: the model's.",
+    ),
 }
 # These flags are of no use to the commands that inspect a model without drawing.
 DRAWING_ONLY = {"seed", "negative", "freeu", "ip_adapter", "controlnet", "compile", "draft"}

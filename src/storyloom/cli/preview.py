@@ -7,13 +7,13 @@ from storyloom.cli.flags import Flags, takes_settings
 from storyloom.errors import StoryloomError, listed, warn
 
 if TYPE_CHECKING:
+    from storyloom.planning.layout import Layout
     from storyloom.planning.shot import Shot
-    from storyloom.planning.tokens import Tokenizer
 
 
 @takes_settings()
 def check(
-    file: options.StoryFile = None,
+    file: options.StoryOrProject = None,
     choice: options.Choice = None,
     character: options.Character = None,
     scene: options.Scenes = None,
@@ -21,12 +21,23 @@ def check(
     flags: Flags,
 ) -> None:
     """Show each scene's exact prompt, tokens and window. Loads no weights."""
-    story = options.story_with_flags(options.story_from(file, choice, character, scene), flags)
+    pinned_digests = None
+    if file and file.is_dir():
+        from storyloom.project.request import DrawRequest
+
+        if choice or character or scene:
+            raise StoryloomError("A project folder takes no --story, --character or --scene.")
+        request = DrawRequest.for_project(file, flags)
+        story = options.story_with_flags(request.story, request.flags, request.random_seed)
+        pinned_digests = request.pinned_digests
+    else:
+        story = options.story_with_flags(options.story_from(file, choice, character, scene), flags)
 
     from storyloom.planning.plan import window_numbers
     from storyloom.planning.portraits import Portraits, open_given
+    from storyloom.planning.prompt import Prompt
 
-    runner = options.runner_for(story, None, None)
+    runner = options.runner_for(story, None, None, pinned_digests)
     spec, shots = runner.spec, runner.plan(story)
     sampling, method = shots[0].sampling, shots[0].method
     portraits = Portraits(story, method, spec.defaults)
@@ -35,15 +46,18 @@ def check(
         f"{story.settings.model_name}, {story.settings.method or spec.defaults.method}, "
         f"{sampling.steps} steps, guidance {sampling.guidance:g}, "
         f"{sampling.width}x{sampling.height}"
+        + (f", clip skip {sampling.clip_skip}" if sampling.clip_skip else "")
     )
 
     def show_prompt(which: int | str, shot: "Shot") -> None:
         console.say(f"  seed: {shot.sampling.seed}")
         if shot.sampling.negative:
             console.say(f"  negative: {shot.sampling.negative}")
+            _show_reading(spec.layouts(Prompt(identity=shot.sampling.negative))[0])
         for number, portrait in enumerate(portraits.inputs(which) if method.reference else (), 1):
             console.say(f"  image {number}: {portrait.label} ({portrait.file or 'drawn'})")
         console.say(f"  prompt: {shot.prompt.text}")
+        _show_reading(spec.layouts(shot.prompt)[0])
 
     for portrait in portraits.to_draw.values() if method.reference else ():
         console.say(f"\n{portrait.label}", "bold")
@@ -56,17 +70,30 @@ def check(
         show_prompt(index, shot)
         if not method.reference:
             console.say(f"  window: {'scenes' if window[1:] else 'scene'} {listed(window, 100)}")
-        counts = dict.fromkeys(_token_counts(tokenizer, shot) for tokenizer in spec.tokenizers)
+        counts = dict.fromkeys(_token_counts(layout, shot) for layout in spec.layouts(shot.prompt))
         console.say(f"  tokens: {'; second encoder '.join(counts)}")
 
 
-def _token_counts(tokenizer: "Tokenizer", shot: "Shot") -> str:
-    spans = tokenizer.spans(shot.prompt)
+def _show_reading(layout: "Layout") -> None:
+    """Shows the chunks and weights, if the encoder does not get the text as it was typed."""
+    chunks = layout.chunks
+    if chunks[1:]:
+        for number, (chunk, count) in enumerate(zip(chunks, layout.counts, strict=True), 1):
+            console.say(f"    chunk {number} ({count} tokens): {chunk.text}")
+    elif chunks[0].text != layout.prompt.text:
+        console.say(f"    read as: {chunks[0].text}")
+    stretches = ((c.text[a:b].strip(), weight) for c in chunks for a, b, weight in c.weighted())
+    if weights := [f"{text} {weight:.3g}" for text, weight in stretches if text]:
+        console.say(f"    weights: {'; '.join(weights)}")
+
+
+def _token_counts(layout: "Layout", shot: "Shot") -> str:
+    tokenizer, spans = layout.tokenizer, layout.spans
     identity, scene = (s.stop - s.start for s in (spans.identity, spans.scenes[shot.target]))
     opening = "opening" if shot.method.reference else "character"
-    used, parts = tokenizer.count(shot.prompt.text), f"{opening} {identity}, this scene {scene}"
+    used, parts = sum(layout.counts), f"{opening} {identity}, this scene {scene}"
     if not tokenizer.is_chat_model:
-        return f"{used} of {tokenizer.limit} ({parts})"
+        return f"{used} of {layout.capacity} ({parts})"
     template = tokenizer.length - tokenizer.limit
     return f"{used + template} of {tokenizer.length} (chat template {template}, {parts})"
 

@@ -33,8 +33,8 @@ class ShotRenderer:
             with _using_the_pipeline(), backbone.texts.storing():
                 for shot in shots:
                     for prompt, target in prompts_to_encode(shot):
-                        backbone.encode(prompt, target)
-                    backbone.negative_rows(shot.sampling)
+                        backbone.encode(prompt, target, shot.sampling.clip_skip)
+                    backbone.encode_negative(shot.sampling)
                 backbone.pipe.maybe_free_model_hooks()
 
     def render(self, shot: Shot, pictures: Mapping[str, Image], on_step: OnStep | None) -> Image:

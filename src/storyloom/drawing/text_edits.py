@@ -18,7 +18,8 @@ from storyloom.methods.svr import reweight
 from storyloom.planning.prompt import Prompt
 from storyloom.planning.shot import Shot
 
-Encode = Callable[[Prompt, int], Conditioning]
+Encode = Callable[[Prompt, int, int | None], Conditioning]
+"""Takes a prompt, its target and the clip skip."""
 
 
 def prompts_to_encode(shot: Shot) -> Iterator[tuple[Prompt, int]]:
@@ -32,11 +33,12 @@ def prompts_to_encode(shot: Shot) -> Iterator[tuple[Prompt, int]]:
 
 def encode_and_edit(shot: Shot, encode: Encode) -> Conditioning:
     """Encodes the shot's prompt and runs its method's steps, in order."""
-    method, encoded = shot.method, encode(shot.prompt, shot.target)
+    method, skip = shot.method, shot.sampling.clip_skip
+    encoded = encode(shot.prompt, shot.target, skip)
     try:
         outputs = [_single_out_scene(output, method) for output in encoded.encoders]
         if method.sdec and shot.prompt.identity:
-            scene_alone = encode(Prompt(identity="", scenes=shot.scene_prompt.scenes), 0)
+            scene_alone = encode(Prompt(identity="", scenes=shot.scene_prompt.scenes), 0, skip)
             outputs = _decontextualise(outputs, scene_alone, method.sdec)
         if method.plugin:
             outputs = [_edited_by_plugin(output, method.plugin) for output in outputs]
@@ -45,12 +47,12 @@ def encode_and_edit(shot: Shot, encode: Encode) -> Conditioning:
         finite = False
     if not finite:
         raise StoryloomError(
-            "The encoded prompt overflowed. Use milder values with --set, or --dtype float32."
+            "The encoded prompt overflowed. Use milder weights or --set values, or --dtype float32."
         )
     if method.ipca and method.ipca.form == "concat":
         outputs = [replace(o, rows=append_identity(o.rows, o.spans.identity)) for o in outputs]
     weight = method.ipca.weight if method.ipca and method.ipca.form == "bias" else 1
-    pooled = encode(shot.scene_prompt, 0).pooled if method.pooled == "scene" else encoded.pooled
+    pooled = (encode(shot.scene_prompt, 0, skip) if method.pooled == "scene" else encoded).pooled
     return Conditioning(tuple(outputs), pooled, encoded.joined, weight)
 
 

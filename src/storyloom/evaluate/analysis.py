@@ -32,13 +32,13 @@ class Analysis:
 
 def analyse(shot: Shot, encode: Encode) -> Analysis:
     """Runs each edit with the shot's settings, or with its defaults if the method has it off."""
-    sdec = shot.method.sdec or Sdec()
-    alone = encode(Prompt(identity="", scenes=shot.scene_prompt.scenes), 0)
-    rows, identity, scene = sdec_inputs(encode(shot.scene_prompt, 0).encoders, alone)[0]
+    sdec, skip = shot.method.sdec or Sdec(), shot.sampling.clip_skip
+    alone = encode(Prompt(identity="", scenes=shot.scene_prompt.scenes), 0, skip)
+    rows, identity, scene = sdec_inputs(encode(shot.scene_prompt, 0, skip).encoders, alone)[0]
     moved = excursions(rows, identity, scene, sdec)
     encoders = [
         _analyse_encoder(output, shot)
-        for output in encode(shot.prompt, shot.target).encoders
+        for output in encode(shot.prompt, shot.target, skip).encoders
         if len(output.spans.scenes) == len(shot.prompt.scenes) and not output.cut
     ]
     return Analysis(encoders, moved, weights(moved, sdec))

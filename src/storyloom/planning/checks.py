@@ -77,6 +77,8 @@ def warn_of_settings(story: Story, shots: Sequence[Shot], spec: ModelSpec) -> No
     if not 0.5 <= sampling.width * sampling.height / (width * height) <= 2:
         asked = f"{sampling.width}x{sampling.height}"
         warn(f"This model draws best near {width}x{height}; pictures at {asked} may be garbled.")
+    if (story.settings.clip_skip or 1) > 1 and not spec.defaults.clip_skip:
+        warn(f"--clip-skip has no effect on {spec.family}, which reads none of CLIP's layers.")
     if story.settings.draft and not shots[0].is_draft:
         warn(f"--draft has no effect at {sampling.steps} steps.")
 

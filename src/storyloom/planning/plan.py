@@ -17,8 +17,9 @@ from storyloom.planning.prompt import Prompt, window
 from storyloom.planning.scenes import same_cast_groups, scene_shots, with_leads
 from storyloom.planning.shot import Shot
 from storyloom.planning.spec import ModelSpec
-from storyloom.planning.wording import check_wording, warn_of_wording
+from storyloom.planning.wording import check_chunks, check_lengths, check_wording, warn_of_wording
 from storyloom.story import Story
+from storyloom.story.emphasis import parse, plain
 
 
 def plan(
@@ -33,12 +34,11 @@ def plan(
     # `anchor` also encodes the description of a portrait that it does not draw.
     for portrait in (portraits.by_id if method.anchor else portraits.to_draw).values():
         text = portrait_shot(portraits, portrait, spec.defaults, digests).prompt.text
-        if any(tokenizer.count(text) > tokenizer.limit for tokenizer in spec.tokenizers):
-            raise StoryloomError(f"T{portrait.label[1:]} does not fit. Shorten it.")
+        check_lengths({f"T{portrait.label[1:]}": text}, spec)
     alone = [shot.prompt for shot in shots]
     for group in [[k] for k in range(len(shots))] if method.reference else same_cast_groups(story):
         identity = alone[group[0]].identity
-        room = [tokenizer.limit - tokenizer.count(identity) for tokenizer in spec.tokenizers]
+        room = _room(story.label(group[0]), alone[group[0]], spec)
         costs = [_token_counts(story.label(index), alone[index], room, spec) for index in group]
         for place, index in enumerate(group):
             near = window(place, costs, room, method.window)
@@ -62,15 +62,30 @@ def window_numbers(story: Story, shots: Sequence[Shot]) -> dict[int, list[int]]:
     return numbers
 
 
+def _room(label: str, prompt: Prompt, spec: ModelSpec) -> list[int]:
+    """How many tokens each tokenizer has free for scenes, in the chunk where the identity ends."""
+    if spec.takes_chunks:
+        check_chunks(label, prompt, spec)  # an identity far over the limit is slow to split
+    identity, last = parse(prompt.identity), spec.chunks(Prompt(identity=prompt.identity))[-1].text
+    if spec.takes_chunks and max(identity.breaks, default=-1) > max(identity.origins, default=-1):
+        last = ""
+    return [tokenizer.limit - tokenizer.count(last) for tokenizer in spec.tokenizers]
+
+
 def _token_counts(label: str, prompt: Prompt, room: list[int], spec: ModelSpec) -> list[int]:
-    """A scene's length in each tokenizer's tokens. Raises if one has no room for it."""
-    counts, [words] = [], prompt.scenes
+    """A scene's length in each tokenizer's tokens. Raises if one has no room for it.
+
+    A scene that needs another chunk counts as more than the room, and so shares no window.
+    """
+    counts, words = [], plain(prompt.scenes[0])
     for free, tokenizer in zip(room, spec.tokenizers, strict=True):
         # With no identity, a scene may be the first of its window or follow another.
         count = max(
             tokenizer.count_after_text(words), 0 if prompt.identity else tokenizer.count(words)
         )
-        if count > free:
+        if spec.takes_chunks:
+            count += tokenizer.length * len(parse(prompt.scenes[0]).breaks)
+        elif count > free:
             identity = tokenizer.limit - free
             added = "the chat template" if tokenizer.is_chat_model else "the start and end tokens"
             raise StoryloomError(
@@ -79,4 +94,6 @@ def _token_counts(label: str, prompt: Prompt, room: list[int], spec: ModelSpec) 
                 f"({tokenizer.length} with {added}). Shorten one of them."
             )
         counts.append(count)
+    if spec.takes_chunks:
+        check_chunks(label, prompt, spec)
     return counts

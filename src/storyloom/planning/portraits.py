@@ -12,7 +12,7 @@ from storyloom.files.pictures import open_picture
 from storyloom.methods import Method
 from storyloom.planning.shot import ModelDefaults, PictureId, Shot
 from storyloom.story import Story
-from storyloom.story.noun_phrases import is_outfit_only, noun_span
+from storyloom.story.noun_phrases import is_outfit_only, up_to_noun
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Portraits:
         if description == main.description:
             return main
         if is_outfit_only(description):  # `in pyjamas` becomes `a grey otter in pyjamas`
-            description = f"{main.description[: noun_span(main.description)[1]]} {description}"
+            description = f"{up_to_noun(main.description)} {description}"
         return replace(main, description=description, file=None, main=main)
 
 

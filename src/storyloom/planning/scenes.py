@@ -106,6 +106,9 @@ def story_sampling(story: Story, defaults: ModelDefaults) -> Sampling:
         negative=settings.negative,
         sampler=settings.sampler,
         freeu=bool(settings.freeu),
+        clip_skip=settings.clip_skip
+        if 0 < defaults.clip_skip < (settings.clip_skip or 0)
+        else None,
     )
 
 

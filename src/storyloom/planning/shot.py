@@ -2,7 +2,7 @@
 
 import hashlib
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from storyloom.files.record import Record
 from storyloom.methods import DEFAULT_METHOD, Method
@@ -23,6 +23,15 @@ class ModelDefaults(Record):
     """The usual IP-Adapter, and the usual ControlNet for each kind of control."""
     max_references: int = 0
     """How many reference pictures the model itself takes."""
+    clip_skip: int = Field(0, validate_default=True)
+    """Which of CLIP's layers it reads, where 1 is the last. It is 0 if it reads none."""
+
+    @field_validator("clip_skip")
+    @classmethod
+    def _infer_clip_skip(cls, layer: int, info: ValidationInfo) -> int:
+        """An older manifest lacks `clip_skip`, but its IP-Adapter tells SDXL from SD 1.5."""
+        adapter = info.data.get("guides", {}).get("reference")
+        return layer if layer or not adapter else 2 if "sdxl" in adapter else 1
 
     @property
     def method(self) -> str:
@@ -38,6 +47,8 @@ class Sampling(Record):
     negative: str | None = None
     sampler: str | None = None
     freeu: bool = False
+    clip_skip: int | None = None
+    """As A1111 counts it. It is None wherever the setting would not change the picture."""
     draft_of: int | None = None
     """For a draft, the steps of the finished picture."""
 

@@ -3,10 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import islice
 from typing import Literal
 
+from storyloom.planning.chunks import MAX_CHUNKS, split
+from storyloom.planning.layout import Layout
+from storyloom.planning.prompt import Prompt
 from storyloom.planning.shot import ModelDefaults, Sampling
 from storyloom.planning.tokens import Tokenizer
+from storyloom.story.emphasis import Words
 
 GuidanceKind = Literal["negative", "embedded", "none"]
 """Classifier-free guidance with a negative prompt, a scale given to the denoiser, or neither."""
@@ -57,3 +62,23 @@ class ModelSpec:
     def short_tokenizers(self) -> list[Tokenizer]:
         """The other tokenizers, such as CLIP's beside T5's. They get fewer of a window's scenes."""
         return [tokenizer for tokenizer in self.all_tokenizers if tokenizer not in self.tokenizers]
+
+    @property
+    def takes_chunks(self) -> bool:
+        """Whether a prompt may be longer than its encoders, and is then encoded in parts."""
+        return Feature.CROSS_ATTENTION in self.features
+
+    def chunks(self, prompt: Prompt) -> tuple[Words, ...]:
+        """The texts to encode one at a time."""
+        if not self.takes_chunks:
+            return (prompt.words(),)
+        return tuple(split(prompt.words(break_as_comma=False), self.tokenizers))
+
+    def has_too_many_chunks(self, prompt: Prompt) -> bool:
+        chunks = split(prompt.words(break_as_comma=False), self.tokenizers)
+        return len(list(islice(chunks, MAX_CHUNKS + 1))) > MAX_CHUNKS
+
+    def layouts(self, prompt: Prompt) -> list[Layout]:
+        """The prompt as each of `tokenizers` reads it."""
+        chunks = self.chunks(prompt)
+        return [Layout(tokenizer, prompt, chunks) for tokenizer in self.tokenizers]

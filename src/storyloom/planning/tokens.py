@@ -1,14 +1,13 @@
-"""Finds which of an encoder's rows belong to which part of a prompt."""
+"""Counts the tokens of a text whose weights and BREAKs have been taken out."""
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
 from typing import Any
 
-from storyloom.methods.spans import Spans
 from storyloom.planning.prompt import Prompt, window
+from storyloom.story.emphasis import plain
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,21 +59,10 @@ class Tokenizer:
         """A word that follows a space can be other tokens than the same word at the start."""
         return self.count(f" {text}")
 
-    def spans(self, prompt: Prompt) -> Spans:
-        """Spans come from character offsets, so that repeated words cannot mislead them."""
-        segments = [self._as_tokenized(segment) for segment in prompt.segments]
-        starts = self._token_starts(" ".join(filter(None, segments)))
-        edges = accumulate((len(segment) + bool(segment) for segment in segments), initial=0)
-        rows = [self.tokens_before + min(bisect_left(starts, edge), self.limit) for edge in edges]
-        identity, *scenes = (slice(a, b) for a, b in pairwise(rows))
-        return Spans(identity, tuple(scenes), slice(rows[-1], self.length))
-
-    def rows(self, text: str, start: int, stop: int) -> range:
-        """The rows of the tokens that begin between characters `start` and `stop`."""
-        starts = self._token_starts(self._as_tokenized(text))
-        edges = (len(self._as_tokenized(text[:edge])) for edge in (start, stop))
-        first, last = (bisect_left(starts, edge) for edge in edges)
-        return range(self.tokens_before + first, self.tokens_before + last)
+    def tokens_up_to(self, text: str, offsets: Sequence[int]) -> list[int]:
+        """For each offset into `text`, how many of the tokens that fit begin before it."""
+        starts = self._token_starts(self._as_tokenized(text))[: self.limit]
+        return [bisect_left(starts, len(self._as_tokenized(text[:offset]))) for offset in offsets]
 
     def respelt(self, text: str) -> str:
         """`text` with each textual inversion's word in the case that it is registered in."""
@@ -97,8 +85,8 @@ def shorten_window(prompt: Prompt, target: int, tokenizers: list[Tokenizer]) -> 
     """The prompt with as many scenes round `target` as fit these tokenizers, and the new target."""
     if not (tokenizers and prompt.scenes):
         return prompt, target
-    room = [tokenizer.limit - tokenizer.count(prompt.identity) for tokenizer in tokenizers]
-    costs = [[tokenizer.count(scene) for tokenizer in tokenizers] for scene in prompt.scenes]
+    room = [tokenizer.limit - tokenizer.count(plain(prompt.identity)) for tokenizer in tokenizers]
+    costs = [[tokenizer.count(plain(scene)) for tokenizer in tokenizers] for scene in prompt.scenes]
     near = window(target, costs, room, len(costs))
     scenes = prompt.scenes[near.start : near.stop]
     return Prompt(identity=prompt.identity, scenes=scenes), target - near.start

@@ -2,42 +2,54 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from storyloom.errors import StoryloomError, excerpt, listed, warn
+from storyloom.planning.chunks import MAX_CHUNKS
+from storyloom.planning.prompt import Prompt
 from storyloom.planning.shot import Shot
 from storyloom.planning.spec import ModelSpec
+from storyloom.planning.syntax_warnings import warn_of_bracketed_names, warn_of_syntax
 from storyloom.story import Story
-
-_WEB_UI_SYNTAX = {
-    r"\([^():]{1,200}:\s*-?\d*\.?\d+\s*\)|\(\([^()]{1,200}\)\)": (
-        "To stress a word, put it first or say it twice."
-    ),
-    r"\bBREAK\b": "Use a comma, or make two scenes.",
-    r"<(?:lora|lyco|hypernet):[^<>]{0,200}>": "To use a LoRA, give --lora FILE:WEIGHT.",
-}
+from storyloom.story.emphasis import plain
 
 
 def check_wording(story: Story, spec: ModelSpec) -> None:
     negatives = _negatives(story)
     check_lengths(negatives, spec)
+    for index, scene in enumerate(story.resolved_scenes):
+        if not plain(scene.words):
+            raise StoryloomError(f"{story.label(index)} has only BREAK. Say what happens in it.")
     check_control_tokens(_positives(story) | negatives, spec)
 
 
 def check_lengths(texts: Mapping[str, str], spec: ModelSpec) -> None:
     """`texts` is keyed by how messages name them, here and below."""
-    for tokenizer in spec.tokenizers:
-        for name, text in texts.items():
-            if (count := tokenizer.count(text)) > tokenizer.limit:
+    for name, text in texts.items():
+        if spec.takes_chunks:
+            check_chunks(name, Prompt(identity=text), spec)
+            continue
+        for tokenizer in spec.tokenizers:
+            if (count := tokenizer.count(plain(text))) > tokenizer.limit:
                 raise StoryloomError(
                     f"{name} has {count} tokens, and the limit is {tokenizer.limit}. Shorten it."
                 )
 
 
+def check_chunks(name: str, prompt: Prompt, spec: ModelSpec) -> None:
+    if spec.has_too_many_chunks(prompt):
+        tokenizer, words = spec.tokenizers[0], prompt.words(break_as_comma=False)
+        raise StoryloomError(
+            f"{name} does not fit: the whole prompt has {tokenizer.count(words.text)} "
+            f"tokens, and the limit is {MAX_CHUNKS} chunks of up to {tokenizer.limit}. "
+            f"Shorten it{', or use fewer BREAKs' * bool(words.breaks)}."
+        )
+
+
 def check_control_tokens(texts: Mapping[str, str], spec: ModelSpec) -> None:
     for token in {token for tokenizer in spec.tokenizers for token in tokenizer.control_tokens}:
         for name, text in texts.items():
-            if token in text.lower():
+            if token in plain(text).lower():
                 raise StoryloomError(f"{name} has {token}, the encoder's own mark. Remove it.")
 
 
@@ -47,23 +59,28 @@ def warn_of_wording(story: Story, shots: Sequence[Shot], spec: ModelSpec) -> Non
     texts = _positives(story) | negatives
     prompts = {story.label(k): shot.scene_prompt.text for k, shot in enumerate(shots)} | negatives
     for short in spec.short_tokenizers[:1]:
-        if long := [name for name, text in prompts.items() if short.count(text) > short.limit]:
+        if long := [
+            name for name, text in prompts.items() if short.count(plain(text)) > short.limit
+        ]:
             warn(
                 f"{tokenizer.encoder} reads all of {listed(long, 3)}, "
                 f"but {short.encoder} only the first {short.limit} tokens."
             )
     for word in tokenizer.added_words:
-        if not any(word.lower() in text.lower() for text in texts.values()):
+        if not any(word.lower() in plain(text).lower() for text in texts.values()):
             warn(f"No prompt has {excerpt(word)}, so its embedding goes unused.")
-    warn_of_misreading(texts, spec)
+    warn_of_bracketed_names(story)
+    parts = [
+        (story.label(k), s) for k, shot in enumerate(shots) for s in shot.scene_prompt.segments
+    ]
+    warn_of_misreading(texts, spec, parts)
 
 
-def warn_of_misreading(texts: Mapping[str, str], spec: ModelSpec) -> None:
-    tokenizer = spec.tokenizers[0]
-    for pattern, instead in _WEB_UI_SYNTAX.items():
-        if found := {name: hit[0] for name, t in texts.items() if (hit := re.search(pattern, t))}:
-            example = excerpt(next(iter(found.values())))
-            warn(f"{example} in {listed(found, 3)} is read as plain text. {instead}")
+def warn_of_misreading(
+    texts: Mapping[str, str], spec: ModelSpec, assembled: Iterable[tuple[str, str]] = ()
+) -> None:
+    warn_of_syntax(texts, assembled)
+    tokenizer, texts = spec.tokenizers[0], {name: plain(text) for name, text in texts.items()}
     if not tokenizer.is_chat_model:
         _warn_of_other_languages(texts)
     if (known_words := tokenizer.known_words) is not None:

@@ -35,7 +35,7 @@ def project_book(project: Project) -> Book:
             drafts.append(story.label(index))
         # The prompts of `reference` speak of numbered pictures that a reader does not see.
         describes = shot and not shot.method.reference
-        alt = shot.scene_prompt.text if shot and describes else story.scene_text(index)
+        alt = shot.scene_prompt.words().text if shot and describes else story.scene_text(index)
         pages.append(Page(state.shown.file, scene.caption or "", scene.prompt, alt))
     if drafts:
         warn(f"The picture is only a draft for {listed(drafts, 3)}.")

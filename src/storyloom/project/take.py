@@ -128,6 +128,8 @@ def parameters(recipe: Recipe) -> str:
     }
     if recipe.model.endswith(".safetensors") and "@" not in recipe.fingerprint["model"]:
         fields["Model hash"] = recipe.fingerprint["model"][:10]
+    if sampling.clip_skip:
+        fields["Clip skip"] = sampling.clip_skip
     if shot.variation:
         fields["Variation seed"] = shot.variation.seed
         fields["Variation seed strength"] = shot.variation.strength

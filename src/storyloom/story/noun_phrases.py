@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
+from storyloom.story.emphasis import parse, plain
+
 _ARTICLE = re.compile(r"(?:a|an|the)\s+", re.IGNORECASE)
 # A description's opening noun phrase ends at the first match of this.
 _DETAIL = re.compile(
@@ -27,15 +29,25 @@ def without_article(description: str) -> str:
 @lru_cache(maxsize=256)
 def noun_phrase(description: str) -> str:
     """Returns `grey otter` for `a grey otter in a hat`."""
-    rest = without_article(description)
+    rest = without_article(plain(description))
     return _DETAIL.split(rest, maxsplit=1)[0].strip(" ,") or rest
 
 
 def noun_span(description: str) -> tuple[int, int]:
     """Returns the start and stop of the main noun: `otter` in `a grey otter in a hat`."""
-    phrase, start = noun_phrase(description), len(description) - len(without_article(description))
-    stop = description.index(phrase, start) + len(phrase)
-    return stop - len(phrase.rpartition(" ")[2]), stop
+    words, phrase = parse(description), noun_phrase(description)
+    stop = words.text.index(phrase, len(words.text) - len(without_article(words.text))) + len(
+        phrase
+    )
+    noun = words.origins[stop - len(phrase.rpartition(" ")[2]) : stop]
+    return (noun[0], noun[-1] + 1) if noun else (0, 0)
+
+
+def up_to_noun(description: str) -> str:
+    """Returns `a grey otter` for `a grey otter in a hat`, without weights if that splits one."""
+    stop, words = noun_span(description)[1], parse(description)
+    head = words.text[: sum(origin < stop for origin in words.origins)]
+    return description[:stop] if plain(description[:stop]) == head else head
 
 
 def short_names(cast: Mapping[str, str]) -> dict[str, str]:
@@ -65,9 +77,12 @@ def followed_by(before: str, description: str) -> str:
 
 def is_english(description: str) -> bool:
     """Whether the rules here can be trusted to find its noun: it is like `a grey otter`."""
+    description = plain(description)
     return description != without_article(description) and noun_phrase(description).isascii()
 
 
 def is_outfit_only(description: str) -> bool:
     """Whether a description is like `in pyjamas`, and so does not say who it is of."""
-    return bool(re.match(r"(?:in|with|wearing|dressed|holding|carrying) ", description, re.I))
+    return bool(
+        re.match(r"(?:in|with|wearing|dressed|holding|carrying) ", plain(description), re.I)
+    )

@@ -13,6 +13,7 @@ from storyloom.errors import StoryloomError, excerpt, listed, suggest
 from storyloom.files.record import Record, error_at
 from storyloom.story.addons import Control, Reference
 from storyloom.story.cast import Cast, ResolvedScene
+from storyloom.story.emphasis import plain
 from storyloom.story.locations import Location, absolute_path
 from storyloom.story.readers.collections import all_stories, choose_story
 from storyloom.story.readers.document import Document
@@ -178,7 +179,7 @@ class Story(Record):
 
     def scene_text(self, index: int) -> str:
         """Returns a scene in plain words: its identity, then its prompt without names."""
-        return f"{self.identity(index)} {self.resolved_scenes[index].words}".strip()
+        return f"{plain(self.identity(index))} {plain(self.resolved_scenes[index].words)}".strip()
 
     def scene_seed(self, index: int) -> int | None:
         """Returns the scene's seed, or else that of the first cast member who has one."""

@@ -111,9 +111,9 @@ class Desk:
         """Plan the story, which raises and warns as `draw` would, and describe one scene."""
         with self._checking:
             checker = self._checker(story.settings.model_dump_json(exclude={"seed", "method"}))
-            text = checker.plan(story)[index].scene_prompt.text
-            counts = [(own.count(text), own.limit) for own in checker.source.spec.tokenizers]
-        return "The model reads: {} ({} of {} tokens)".format(text, *max(counts))
+            prompt = checker.plan(story)[index].scene_prompt
+            counts = [(sum(own.counts), own.capacity) for own in checker.spec.layouts(prompt)]
+        return "The model reads: {} ({} of {} tokens)".format(prompt.text, *max(counts))
 
     def _new_checker(self, settings: str) -> LazyRunner:
         """It never loads weights, and so can work while another draws."""

@@ -50,6 +50,8 @@ class Family(ABC):
     features: frozenset[Feature] = frozenset()
     max_references = 0
     """How many reference pictures the model itself takes."""
+    clip_skip = 0
+    """Which of CLIP's layers the denoiser reads, where 1 is the last. It is 0 for none."""
     encodes_first = False
     """Whether to encode all prompts before drawing, so that a large encoder is needed once."""
     half_precision = torch.bfloat16
@@ -72,8 +74,11 @@ class Family(ABC):
     def guidance_kind(self, parts: Parts) -> GuidanceKind: ...
 
     @abstractmethod
-    def encode(self, pipe: Any, texts: Sequence[str]) -> Encoded:
-        """Encodes one text with each of the pipeline's encoders."""
+    def encode(self, pipe: Any, texts: Sequence[str], skip: int) -> Encoded:
+        """Encodes one text with each of the pipeline's encoders.
+
+        CLIP's rows come from `skip` layers before the usual one.
+        """
 
     @abstractmethod
     def inputs(

@@ -37,7 +37,7 @@ class Flux(Family):
     def guidance_kind(self, parts: Parts) -> GuidanceKind:
         return "embedded" if parts.denoiser.get("guidance_embeds") else "none"
 
-    def encode(self, pipe: Any, texts: Sequence[str]) -> Encoded:
+    def encode(self, pipe: Any, texts: Sequence[str], skip: int) -> Encoded:
         length, device = _t5_rows(pipe.transformer.config), pipe._execution_device
         rows, pooled, _ = pipe.encode_prompt(*texts, device, max_sequence_length=length)
         return [None, rows[0]], pooled

@@ -59,14 +59,14 @@ class Klein(Family):
     def guidance_kind(self, parts: Parts) -> GuidanceKind:
         return "none" if parts.pipeline.get("is_distilled") else "negative"
 
-    def encode(self, pipe: Any, texts: Sequence[str]) -> Encoded:
+    def encode(self, pipe: Any, texts: Sequence[str], skip: int) -> Encoded:
         rows, _ = pipe.encode_prompt(texts[0], pipe._execution_device, max_sequence_length=_ROWS)
         return [rows[0]], None
 
     @contextmanager
     def inputs(self, pipe: Any, text: Conditioning, sampling: Sampling) -> Iterator[dict[str, Any]]:
         [qwen] = text.encoders
-        negative = None if text.negative is None else text.negative[None]
+        negative = None if text.negative is None else text.negative.encoders[0].rows[None]
 
         def bias_identity(_: object, args: Any, kwargs: dict[str, Any]) -> Any:
             """Applies IPCA. Rows have positions here, so repeating them would not be exact."""

@@ -27,6 +27,7 @@ class Sd3(Family):
         T5("_3", "text_encoders.t5xxl.", optional=True, rows=lambda _: _T5_ROWS),
     )
     features = frozenset({Feature.POOLED_VECTOR, Feature.REPEATED_ROWS})
+    clip_skip = 2
     presets: ClassVar[Mapping[str, Preset]] = {"turbo": Preset(named="turbo", steps=4, guidance=0)}
 
     def defaults(self, parts: Parts, preset: Preset | None) -> Preset:
@@ -36,8 +37,11 @@ class Sd3(Family):
     def guidance_kind(self, parts: Parts) -> GuidanceKind:
         return "negative"
 
-    def encode(self, pipe: Any, texts: Sequence[str]) -> Encoded:
-        rows, pooled = _encode_prompt(pipe, texts[0], texts[-1])
+    def encode(self, pipe: Any, texts: Sequence[str], skip: int) -> Encoded:
+        options = {"device": pipe._execution_device, "do_classifier_free_guidance": False}
+        rows, _, pooled, _ = pipe.encode_prompt(
+            texts[0], texts[0], texts[-1], clip_skip=skip or None, **options
+        )
         length = pipe.tokenizer_max_length
         widths = [clip.config.hidden_size for clip in (pipe.text_encoder, pipe.text_encoder_2)]
         clips = rows[0, :length, : sum(widths)].split_with_sizes(widths, dim=1)
@@ -45,25 +49,23 @@ class Sd3(Family):
 
     @contextmanager
     def inputs(self, pipe: Any, text: Conditioning, sampling: Sampling) -> Iterator[dict[str, Any]]:
-        first, second, *t5 = text.encoders
-        clip = torch.cat([first.rows, second.rows], 1)
-        width = pipe.transformer.config.joint_attention_dim
-        clip = pad(clip, (0, width - clip.shape[1]))
-        rows = torch.cat([clip, t5[0].rows if t5 else clip.new_zeros(_T5_ROWS, width)])
+        rows, t5 = _joined(pipe, text), text.encoders[2:]
         given = {"prompt_embeds": rows[None], "pooled_prompt_embeds": text.pooled}
-        if sampling.guidance > 1:
-            negative = _encode_prompt(pipe, sampling.negative or "", sampling.negative or "")
-            given["negative_prompt_embeds"], given["negative_pooled_prompt_embeds"] = negative
-        identity = [clip[: text.shared_identity(2).stop], *(s.rows[s.spans.identity] for s in t5)]
+        if text.negative:
+            given["negative_prompt_embeds"] = _joined(pipe, text.negative)[None]
+            given["negative_pooled_prompt_embeds"] = text.negative.pooled
+        identity = [rows[: text.shared_identity(2).stop], *(s.rows[s.spans.identity] for s in t5)]
         extra = identity * (round(text.identity_weight) - 1)
         with _with_extra_rows(pipe.transformer, torch.cat(extra)) if extra else nullcontext():
             yield given
 
 
-def _encode_prompt(pipe: Any, clip_text: str, t5_text: str) -> tuple[Tensor, Tensor]:
-    options = {"device": pipe._execution_device, "do_classifier_free_guidance": False}
-    rows, _, pooled, _ = pipe.encode_prompt(clip_text, clip_text, t5_text, **options)
-    return rows, pooled
+def _joined(pipe: Any, text: Conditioning) -> Tensor:
+    first, second, *t5 = text.encoders
+    clip = torch.cat([first.rows, second.rows], 1)
+    width = pipe.transformer.config.joint_attention_dim
+    clip = pad(clip, (0, width - clip.shape[1]))
+    return torch.cat([clip, t5[0].rows if t5 else clip.new_zeros(_T5_ROWS, width)])
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 import torch
+from torch import Tensor
 
 from storyloom.backbones.attention.key_bias import biased_keys
 from storyloom.backbones.conditioning import Conditioning
@@ -48,33 +49,36 @@ class _UnetFamily(Family):
         # This is within a factor of two of the counts for SDXL, SD 1.5 and the built-in model.
         return 200 * float(max(parts.denoiser["block_out_channels"]) / parts.vae_scale_factor) ** 2
 
-    def encode(self, pipe: Any, texts: Sequence[str]) -> Encoded:
-        rows, _, *pooled = _encode_prompt(pipe, texts[0], do_classifier_free_guidance=False)
+    def encode(self, pipe: Any, texts: Sequence[str], skip: int) -> Encoded:
+        rows, _, *pooled = pipe.encode_prompt(
+            texts[0],
+            device=pipe._execution_device,
+            num_images_per_prompt=1,
+            do_classifier_free_guidance=False,
+            clip_skip=skip or None,
+        )
         widths = [getattr(pipe, clip.component).config.hidden_size for clip in self.encoders]
         return rows[0].split(widths, dim=1), pooled[0] if pooled else None
 
     @contextmanager
     def inputs(self, pipe: Any, text: Conditioning, sampling: Sampling) -> Iterator[dict[str, Any]]:
-        rows = torch.cat([encoder.rows for encoder in text.encoders], dim=1)[None]
-        given: dict[str, Any] = {"prompt_embeds": rows}
-        if text.pooled is not None:
-            given["pooled_prompt_embeds"] = text.pooled
-        if sampling.guidance > 1:
-            # The pipeline knows whether no negative means zeros or the empty text. It pads a
-            # negative to the prompt's length, so show it a prompt of the encoder's own length.
-            length = text.encoders[0].spans.end.stop
-            shown = given | {"prompt_embeds": rows[:, :length]}
-            guided = {"do_classifier_free_guidance": True, "negative_prompt": sampling.negative}
-            _, negative, *pooled = _encode_prompt(pipe, None, **shown, **guided)
-            given["negative_prompt_embeds"] = negative.repeat(1, rows.shape[1] // length, 1)
-            if pooled:
-                given["negative_pooled_prompt_embeds"] = pooled[1]
+        rows, given = _joined(text), {"pooled_prompt_embeds": text.pooled}
+        if text.negative:
+            negative, pooled = _joined(text.negative), text.negative.pooled
+            if text.padding:
+                rows, negative = _padded(rows, negative, _joined(text.padding))
+            if sampling.negative is None and pipe.config.get("force_zeros_for_empty_prompt"):
+                assert pooled is not None
+                negative, pooled = torch.zeros_like(negative), torch.zeros_like(pooled)
+            given["negative_prompt_embeds"] = negative.repeat(len(rows), 1, 1).flatten(0, 1)[None]
+            given["negative_pooled_prompt_embeds"] = pooled
+        given["prompt_embeds"] = rows = rows.flatten(0, 1)[None]
         bias = None
         if text.identity_weight != 1:
             identity = text.shared_identity(len(text.encoders))
             bias = cast_like(identity_bias(rows.shape[1], identity, text.identity_weight), rows)
         with biased_keys(pipe.unet, bias):
-            yield given
+            yield {name: value for name, value in given.items() if value is not None}
 
 
 class Sdxl(_UnetFamily):
@@ -82,6 +86,7 @@ class Sdxl(_UnetFamily):
     licence = "CreativeML Open RAIL++-M; Turbo has its own"
     encoders = (Clip("", "conditioner.embedders.0."), Clip("_2", "conditioner.embedders.1."))
     features = _UnetFamily.features | {Feature.POOLED_VECTOR}
+    clip_skip = 2
     presets: ClassVar[Mapping[str, Preset]] = {
         "playground": PLAYGROUND,
         "lightning": LIGHTNING,
@@ -101,6 +106,7 @@ class Sd15(_UnetFamily):
     name, pipeline, guidance = "SD 1.5", "StableDiffusionPipeline", 7.5
     licence = "CreativeML Open RAIL-M"
     encoders = (Clip("", "cond_stage_model."),)
+    clip_skip = 1
     presets: ClassVar[Mapping[str, Preset]] = {"turbo": TURBO, "lcm": LCM}
     default_adapters: ClassVar[Mapping[str, str]] = {
         "reference": "hf://h94/IP-Adapter/models/ip-adapter_sd15.safetensors",
@@ -110,7 +116,37 @@ class Sd15(_UnetFamily):
     }
     freeu: ClassVar[Mapping[str, float]] = {"s1": 0.9, "s2": 0.2, "b1": 1.5, "b2": 1.6}
 
+    def encode(self, pipe: Any, texts: Sequence[str], skip: int) -> Encoded:
+        if not skip:
+            return super().encode(pipe, texts, 0)
+        # The pipeline's own `clip_skip` looks for the last norm where transformers 5 has none.
+        encoder, outputs = pipe.text_encoder, list[Tensor]()
+        layer, norm = encoder.encoder.layers[-1 - skip], encoder.final_layer_norm
+        with (
+            layer.register_forward_hook(lambda _, __, output: outputs.append(output)),
+            norm.register_forward_pre_hook(lambda *_: outputs.pop()),
+        ):
+            return super().encode(pipe, texts, 0)
 
-def _encode_prompt(pipe: Any, text: str | None, **options: Any) -> Any:
-    device = pipe._execution_device
-    return pipe.encode_prompt(text, device=device, num_images_per_prompt=1, **options)
+
+def _joined(text: Conditioning) -> Tensor:
+    """The encoders' rows side by side, as (copies, rows, channels). Literal IPCA makes two copies.
+
+    The tokenizers may count a chunk differently, so all rows are put in the first one's order.
+    """
+    order = list(text.encoders[0].order)
+    parts = (
+        e.rows.reshape(-1, len(order), e.rows.shape[1])[:, torch.tensor(e.order).argsort()[order]]
+        for e in text.encoders
+    )
+    return torch.cat(list(parts), dim=2)
+
+
+def _padded(rows: Tensor, negative: Tensor, empty: Tensor) -> tuple[Tensor, Tensor]:
+    """Gives the shorter branch empty chunks. Literal IPCA's copy of those is zeros."""
+    missing = (negative.shape[1] - rows.shape[1]) // empty.shape[1]
+    padding = empty.repeat(1, abs(missing), 1)
+    if missing < 0:
+        return rows, torch.cat([negative, padding], dim=1)
+    copies = [padding, *[torch.zeros_like(padding)] * (len(rows) - 1)]
+    return torch.cat([rows, torch.cat(copies)], dim=1), negative

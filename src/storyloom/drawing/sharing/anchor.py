@@ -77,15 +77,16 @@ class AnchorRenderer:
             layers = attention_layers(unet, cross=False)
             patches.enter_context(hooked_attention(layers, attend, after_layout))
             if any(role.region != WHOLE for role in shot.cast):
-                tokenizer, prompt = backbone.spec.tokenizers[0], shot.prompt.text
-                words = [
-                    [k for span in spans for k in tokenizer.rows(prompt, *span)]
-                    for spans in mentions(shot)
-                ]
-                rows = text.encoders[0].rows
-                bias = cache(lambda g: region_text_bias(words, regions, g, len(rows)).to(rows))
-                biased = biased_keys(unet, lambda call: bias(call.layer.grid(grid)), after_layout)
-                patches.enter_context(biased)
+                layout, rows = backbone.spec.layouts(shot.prompt)[0], text.encoders[0].rows
+                words = [[k for s in spans for k in layout.rows(*s)] for spans in mentions(shot)]
+                bias = cache(lambda g, keys: region_text_bias(words, regions, g, keys).to(rows))
+
+                def bias_for(call: AttentionCall) -> Tensor:
+                    # A longer negative prompt pads the text, so the keys are counted here.
+                    keys = call.context[0] if isinstance(call.context, tuple) else call.context
+                    return bias(call.layer.grid(grid), keys.shape[1])
+
+                patches.enter_context(biased_keys(unet, bias_for, after_layout))
             if tracings:
                 patches.enter_context(editing_estimate(backbone, trace, _TRACED_DEPTHS))
             return backbone.generate(text, shot, on_step)
@@ -105,7 +106,8 @@ class AnchorRenderer:
     def _portraits(self, shot: Shot, pictures: Mapping[str, Image]) -> list[PortraitFeatures]:
         portraits, backbone, grid = [], self._backbone, self._backbone.grid(shot)
         for role in shot.cast:
-            key = (role.portrait, role.description, shot.style, grid, shot.sampling.freeu)
+            options = shot.sampling.freeu, shot.sampling.clip_skip
+            key = (role.portrait, role.description, shot.style, grid, options)
             cached = self._cache.pop(key, None)
             features = cached or analyse_portrait(backbone, pictures[role.portrait], role, shot)
             self._cache[key] = features

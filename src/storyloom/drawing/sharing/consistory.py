@@ -139,8 +139,8 @@ class _Scene:
         self, sources: SharedInputs, record: bool, on_step: OnStep | None
     ) -> tuple[Image, Recording]:
         backbone, shot, recording = self._backbone, self._shot, Recording()
-        tokenizer, kept = backbone.spec.tokenizers[0], recording if record else None
-        rows = [row for role in shot.cast for row in tokenizer.rows(shot.prompt.text, *role.noun)]
+        layout, kept = backbone.spec.layouts(shot.prompt)[0], recording if record else None
+        rows = [row for role in shot.cast for row in layout.rows(*role.noun)]
 
         def is_late() -> bool:
             return counter.step_of_50 >= _MASKED_FROM or counter.step == counter.steps - 1

@@ -69,9 +69,10 @@ def analyse_portrait(
     grid, unet = (latent.shape[1], latent.shape[2]), backbone.pipe.unet
     generator = torch.Generator("cpu").manual_seed(0)
     prompt = Prompt(identity=f"{shot.style} {role.description}".strip())
-    named = denoiser(backbone, backbone.encode(prompt), shot)
-    unnamed = denoiser(backbone, backbone.encode(Prompt(identity=shot.style)), shot)
-    rows = backbone.spec.tokenizers[0].rows(prompt.text, len(shot.style), len(prompt.text))
+    skip = shot.sampling.clip_skip
+    named = denoiser(backbone, backbone.encode(prompt, 0, skip), shot)
+    unnamed = denoiser(backbone, backbone.encode(Prompt(identity=shot.style), 0, skip), shot)
+    rows = backbone.spec.layouts(prompt)[0].rows(len(shot.style), len(prompt.text))
     layers = nearest_to(32, [c for c in attention_layers(unet, cross=True) if c.is_up], grid)
     changes, maps = [], []
     for level in map(schedule.at, _MASK_DEPTHS):
