@@ -37,6 +37,7 @@ def read_spec(family: Family, parts: Parts, preset: Preset | None) -> ModelSpec:
             # Only the built-in model states its sampling, and SDXL's adapters do not fit it.
             guides={} if "_sampling" in parts.denoiser else dict(family.default_adapters),
             max_references=family.max_references,
+            clip_skip=family.clip_skip,
         ),
         guidance_kind=family.guidance_kind(parts),
         starts_from_pure_noise=bool(parts.scheduler.config.get("rescale_betas_zero_snr")),

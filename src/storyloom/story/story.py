@@ -13,6 +13,7 @@ from storyloom.errors import StoryloomError, excerpt, listed, suggest
 from storyloom.files.record import Record, error_at
 from storyloom.story.addons import Control, Reference
 from storyloom.story.cast import Cast, ResolvedScene
+from storyloom.story.emphasis import plain
 from storyloom.story.locations import Location, absolute_path
 from storyloom.story.noun_phrases import with_outfit
 from storyloom.story.readers.collections import all_stories, choose_story
@@ -182,7 +183,7 @@ class Story(Record):
         scene = self.resolved_scenes[index]
         mains = (self.characters[name].description for name in scene.cast)
         cast = " and ".join(map(with_outfit, mains, scene.descriptions))
-        return " ".join(filter(None, (self.style, cast, scene.words)))
+        return " ".join(map(plain, filter(None, (self.style, cast, scene.words))))
 
     def scene_seed(self, index: int) -> int | None:
         """Returns the scene's seed, or else that of the first cast member who has one."""
