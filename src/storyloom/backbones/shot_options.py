@@ -13,9 +13,9 @@ from storyloom.backbones.ip_adapter import ip_adapter_inputs
 from storyloom.backbones.loading.hub import load_errors
 from storyloom.backbones.loading.memory import move_to_pipeline_device
 from storyloom.backbones.loading.resolver import FileResolver
+from storyloom.backbones.schedulers import using_sampler
 from storyloom.files.control_maps import open_map
 from storyloom.files.pictures import open_in_srgb
-from storyloom.backbones.schedulers import using_sampler
 from storyloom.planning.shot import AdapterInput, Shot
 
 

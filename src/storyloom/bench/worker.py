@@ -20,6 +20,7 @@ from storyloom.evaluate.pictures import shown_in
 from storyloom.evaluate.scorer import Scorer
 from storyloom.files import atomic
 from storyloom.project.project import Project
+from storyloom.project.recovery import recover_takes
 from storyloom.project.request import DrawRequest
 
 
@@ -98,7 +99,7 @@ class Worker:
     @contextmanager
     def _recording_cost(self, file: Path, project: Project) -> Iterator[None]:
         """Writes what the drawing cost, unless it resumes a story and so has no fair cost."""
-        project.recover_takes()
+        recover_takes(project)
         if any(state.needs_drawing for state in project.scenes):
             try:
                 _ = self._runner.renderer  # Loading the weights is not part of the cost.

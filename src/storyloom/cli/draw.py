@@ -99,12 +99,13 @@ def retake(
 ) -> None:
     """Draw a scene again, differently. Its earlier takes stay."""
     from storyloom.export.sheet import save_sheet
+    from storyloom.project.lookup import find_picture
     from storyloom.project.project import Project
 
     if not 0 < vary <= 1:
         raise StoryloomError(f"--vary must be over 0 and at most 1, not {vary:g}.")
     with Project.editing(folder) as project:
-        which = project.find(scene)
+        which = find_picture(project, scene)
         label = project.story.label(which)
         runner = options.runner_for(project.story, device, dtype, project.manifest.model)
 
@@ -131,10 +132,11 @@ def fix(
     dtype: options.Dtype = None,
 ) -> None:
     """Mend the picture that a scene shows. The result is a new take."""
+    from storyloom.project.lookup import find_picture
     from storyloom.project.project import Project
 
     with Project.editing(folder) as project:
-        which = project.find(scene)
+        which = find_picture(project, scene)
         runner = options.runner_for(project.story, device, dtype, project.manifest.model)
 
         from storyloom.drawing.fixes import draw_fix

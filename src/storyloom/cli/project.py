@@ -150,11 +150,13 @@ def _edit(
 ) -> None:
     """With `may_release`, the key of a scene that has left the story is accepted too."""
     from storyloom.project.book import refresh_sheet
+    from storyloom.project.lookup import find_picture
     from storyloom.project.project import Project
 
     with Project.editing(folder) as project:
         keys = [key for key in scenes if may_release and key in project.spare]
-        for which in (changed := [project.find(scene) for scene in scenes if scene not in keys]):
+        changed = [find_picture(project, scene) for scene in scenes if scene not in keys]
+        for which in changed:
             change(project, which)
         for key in keys:
             project.release(key)

@@ -16,6 +16,7 @@ from storyloom.planning.scenes import takes_wanted
 from storyloom.planning.shot import PictureId, Shot
 from storyloom.project.book import refresh_sheet
 from storyloom.project.project import Project
+from storyloom.project.recovery import recover_takes
 from storyloom.project.request import DrawRequest
 from storyloom.project.take import Recipe, encode
 
@@ -97,7 +98,7 @@ class _ProjectStore:
     def still_to_draw(self, wanted: Jobs) -> Jobs:
         project, jobs = self._project, list[tuple[PictureId, Shot]]()
         if any(isinstance(which, int) for which, _ in wanted):
-            project.recover_takes()
+            recover_takes(project)
         for which, shot in wanted:
             if isinstance(which, str):
                 jobs += [(which, shot)] * project.state(which).needs_drawing

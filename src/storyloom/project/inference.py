@@ -13,6 +13,7 @@ from storyloom.project.state import changes
 from storyloom.project.take import Recipe, Take
 from storyloom.story import Settings, Story
 
+_SAMPLING_FLAGS = ("steps", "guidance", "negative", "sampler", "freeu", "clip_skip")
 _UNMATCHED = 100  # more than the reasons for which one take can be stale
 
 
@@ -64,7 +65,7 @@ def flags_of(
     methods = {shot.method for shot in shots}
     candidates = [
         *({"method": name} for name, (method, _) in PRESETS.items() if method in methods),
-        *({name: usual[name]} for name in ("steps", "guidance", "negative", "sampler", "freeu")),
+        *({name: usual[name]} for name in _SAMPLING_FLAGS),
         {"size": (usual["width"], usual["height"])},
         {"seed": mode(seeds) if seeds else None},
         {"draft": mode(recipe.shot.is_draft for recipe in recipes)},

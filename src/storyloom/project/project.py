@@ -1,10 +1,8 @@
 """Opens a project folder for reading or editing."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
-from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -96,33 +94,6 @@ class Project:
         """The names of the portraits, then the indices of the scenes."""
         return (*self.portraits, *range(len(self.scenes)))
 
-    def find(self, typed: str) -> PictureId:
-        """Finds a scene by its number or id, or else a portrait by its name or as `NAME@SCENE`."""
-        try:
-            return self.story.find(typed)
-        except StoryloomError:
-            if (portrait := self._find_portrait(typed)) is None:
-                raise
-        if portrait not in self.portraits:
-            raise StoryloomError(
-                f"{excerpt(portrait)} has no portrait among the takes. One is drawn only by "
-                "--method anchor or reference, for what is in a scene and has no file of its own."
-            )
-        return portrait
-
-    def _find_portrait(self, typed: str) -> str | None:
-        story, plan = self.story, self.portrait_plan
-        ids = (*story.characters, *story.places, *story.things, *plan.by_id)
-        if found := next((key for key in ids if key.casefold() == typed.casefold()), None):
-            return found
-        name, at, scene = typed.rpartition("@")
-        if not at:
-            return None
-        name, index = story.cast().find(name), story.find(scene)
-        if found := next((p.id for p in plan.in_scene(index) if p.name == name), None):
-            return found
-        raise StoryloomError(f"{story.label(index)} uses no portrait of {excerpt(name)}.")
-
     def check_placed(self) -> None:
         """Raises while it is unclear which scene or portrait a lock belongs to."""
         check_placed(self.folder, self.manifest)
@@ -148,7 +119,7 @@ class Project:
     def fresh_takes(self, index: int) -> list[Take]:
         """Returns the drawn takes of a scene that are not stale. A fix does not count."""
         drawn = (take for take in self.scenes[index].takes if not (take.is_own or take.parent))
-        return [t for t in drawn if not changes(t.recipe, self._shots[index], self._fingerprint)]
+        return [t for t in drawn if not changes(t.recipe, self.shots[index], self.fingerprint)]
 
     def next_take(self, which: PictureId) -> int:
         return next_number(self._takes_folder(which), self._slot(which).picked)
@@ -165,7 +136,7 @@ class Project:
         self._intact[file] = True
         self._update_state(which, [*self.state(which).takes, take])
         for index in [which] if isinstance(which, int) else range(len(self.scenes)):
-            self._write_frame(index)
+            self.write_frame(index)
 
     def add_own(self, which: PictureId, image: Image) -> None:
         """Makes the user's own picture a take, and picks it."""
@@ -174,29 +145,6 @@ class Project:
         if not file.exists():
             self.add(which, png)
         self.pick(which, int(file.stem))
-
-    def recover_takes(self) -> None:
-        """Copies to each undrawn scene any matching takes that are stored under another scene."""
-        if not (undrawn := [k for k, state in enumerate(self.scenes) if state.needs_drawing]):
-            return
-        removed = (takes_in(self.folder / "takes" / slot.key) for slot in self.manifest.shelf)
-        by_inputs = defaultdict(list)
-        for take in chain(*(state.takes for state in self.scenes), *removed):
-            if take.recipe and take.recipe.fingerprint == self._fingerprint:
-                by_inputs[take.recipe.shot.scene_inputs].append(take)
-        shown = {self._shots[k] for k, state in enumerate(self.scenes) if state.status == "done"}
-        picks = {(s.key, s.picked) for s in self.manifest.slots + self.manifest.shelf if s.picked}
-        for index in undrawn:
-            if self._shots[index] in shown:
-                continue
-            copies = {}
-            for take in by_inputs.pop(self._shots[index], ()):
-                copies[take.file.parent.name, take.number] = self.next_take(index)
-                self.add(index, take.file.read_bytes())
-            for original in picks & copies.keys():
-                self.pick(index, copies[original])
-                manifests.save(self.folder, self.manifest)
-                self._write_frame(index)
 
     def pick(self, which: PictureId, number: int) -> None:
         """Shows this take. A stale take is also locked, or the next draw would replace it."""
@@ -279,7 +227,7 @@ class Project:
         story, model = self.story, self.manifest.model
         # The recorded digests keep takes up to date on a machine that lacks the model.
         file_digests, detected = Digests(model.digests), model.detected_for(story.settings)
-        self._fingerprint = fingerprint(story.settings, file_digests, detected)
+        self.fingerprint = fingerprint(story.settings, file_digests, detected)
         plan, digests, portraits = self.portrait_plan, dict[str, str](), dict[str, SceneState]()
         # Each portrait's digest is needed for the pictures that are drawn from it.
         for portrait in sorted(plan.by_id.values(), key=lambda portrait: not portrait.file):
@@ -292,8 +240,8 @@ class Project:
                 digests[key] = digest
         self.portraits: dict[str, SceneState] = portraits
         shots = scene_shots(story, model.defaults, plan.method, file_digests)
-        self._shots = [plan.with_inputs(k, shot, digests) for k, shot in enumerate(shots)]
-        self.scenes = [self._state(k, takes[k], wanted) for k, wanted in enumerate(self._shots)]
+        self.shots = [plan.with_inputs(k, shot, digests) for k, shot in enumerate(shots)]
+        self.scenes = [self._state(k, takes[k], wanted) for k, wanted in enumerate(self.shots)]
 
     def _pixel_digest(self, file: Path, portrait: Portrait) -> str | None:
         if file not in self._pixel_digests:
@@ -308,13 +256,13 @@ class Project:
 
     def _update_state(self, which: PictureId, takes: Sequence[Take]) -> None:
         if isinstance(which, int):
-            self.scenes[which] = self._state(which, takes, self._shots[which])
+            self.scenes[which] = self._state(which, takes, self.shots[which])
         else:  # a portrait's take affects the state of every scene with that character
             self._update_states(self._all_takes() | {which: takes})
 
     def _state(self, which: PictureId, takes: Sequence[Take], wanted: Shot) -> SceneState:
         """Only a take that would be shown is read in full, since a book has gigabytes of them."""
-        state = state_of(self._slot(which), takes, wanted, self._fingerprint)
+        state = state_of(self._slot(which), takes, wanted, self.fingerprint)
         if (shown := state.shown) and shown.file not in self._intact:
             self._intact[shown.file] = is_intact(shown)
         if shown and not self._intact[shown.file]:
@@ -336,5 +284,5 @@ class Project:
         self.manifest = self.manifest.model_copy(update={kind: slots})
         self._update_state(which, self.state(which).takes)
 
-    def _write_frame(self, index: int) -> None:
+    def write_frame(self, index: int) -> None:
         self.frames.show(index, self.scenes[index].shown, self.manifest.metadata)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from storyloom.backbones.loading.hub import load_errors
 from storyloom.backbones.loading.resolver import FileResolver
-from storyloom.files.control_maps import check_map
 from storyloom.errors import StoryloomError, warn
+from storyloom.files.control_maps import check_map
 from storyloom.files.pictures import open_picture
 from storyloom.planning.adapters import controlnet_of, ip_adapter_of
 from storyloom.planning.spec import Feature, ModelSpec
