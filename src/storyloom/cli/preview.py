@@ -21,7 +21,7 @@ def check(
     flags: Flags,
 ) -> None:
     """Show each scene's exact prompt, tokens and window. Loads no weights."""
-    pinned_digests = None
+    recorded = None
     if file and file.is_dir():
         from storyloom.project.request import DrawRequest
 
@@ -29,7 +29,7 @@ def check(
             raise StoryloomError("A project folder takes no --story, --character or --scene.")
         request = DrawRequest.for_project(file, flags)
         story = options.story_with_flags(request.story, request.flags, request.random_seed)
-        pinned_digests = request.pinned_digests
+        recorded = request.recorded_model
     else:
         story = options.story_with_flags(options.story_from(file, choice, character, scene), flags)
 
@@ -37,7 +37,7 @@ def check(
     from storyloom.planning.portraits import Portraits, open_given
     from storyloom.planning.prompt import Prompt
 
-    runner = options.runner_for(story, None, None, pinned_digests)
+    runner = options.runner_for(story, None, None, recorded)
     spec, shots = runner.spec, runner.plan(story)
     sampling, method = shots[0].sampling, shots[0].method
     portraits = Portraits(story, method, spec.defaults)
