@@ -1,1 +1,1 @@
-"""Trains the built-in model: `python -m training`."""
+"""Trains the bundled models: `python -m training`."""

@@ -6,43 +6,56 @@ from pathlib import Path
 from diffusers import StableDiffusionXLPipeline
 from transformers import CLIPTextModel, CLIPTextModelWithProjection
 
-from storyloom.builtin import MODEL_FOLDER
+from storyloom import builtin
+from storyloom.builtin import stage
+from training import builtin_data, stage_data
+from training.loop import Run
 from training.text import build_tokenizer, train_encoder
 from training.unet import build_scheduler, build_unet, train_unet
 from training.vae import train_vae
 
+_MODELS = {
+    "builtin": (builtin_data.WORLD, builtin.MODEL_FOLDER),
+    "builtin-stage": (stage_data.WORLD, stage.MODEL_FOLDER),
+}
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
-    parser.add_argument("--out", type=Path, default=MODEL_FOLDER)
-    parser.add_argument("--work", type=Path, default=Path("build/training"), help="checkpoints")
+    parser.add_argument("--model", choices=_MODELS, default="builtin")
+    parser.add_argument("--out", type=Path, help="default: the bundled model's folder")
+    parser.add_argument("--work", type=Path, help="checkpoints (default: in build/training)")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--bfloat16", action="store_true", help="faster on CPUs that support it")
     parser.add_argument("--vae-steps", type=int, default=4000)
     parser.add_argument("--text-steps", type=int, default=600)
     parser.add_argument("--unet-steps", type=int, default=5000)
     args = parser.parse_args()
-    work, steps = args.work, args.text_steps
+    world, folder = _MODELS[args.model]
+    work = args.work or Path(f"build/training/{args.model}-{args.seed}")
     work.mkdir(parents=True, exist_ok=True)
+    run = Run(world, work, args.seed, args.bfloat16)
 
-    tokenizer = build_tokenizer()
+    tokenizer = build_tokenizer(world.words)
     pipe = StableDiffusionXLPipeline(
-        vae=train_vae(args.vae_steps, work),
-        text_encoder=train_encoder(CLIPTextModel, tokenizer, steps, work / "text.pt", seed=1),
+        vae=train_vae(run, args.vae_steps),
+        text_encoder=train_encoder(run, CLIPTextModel, tokenizer, args.text_steps, number=1),
         text_encoder_2=train_encoder(
-            CLIPTextModelWithProjection, tokenizer, steps, work / "text_2.pt", seed=2
+            run, CLIPTextModelWithProjection, tokenizer, args.text_steps, number=2
         ),
         tokenizer=tokenizer,
         tokenizer_2=tokenizer,
-        unet=build_unet(),
+        unet=build_unet(run),
         scheduler=build_scheduler(),
         add_watermarker=False,
     )
-    train_unet(pipe, args.unet_steps, work)
+    train_unet(run, pipe, args.unet_steps)
     # Half precision halves the wheel's size, and diffusers converts it back on loading.
     pipe.unet.half()
     for part in (pipe.unet, pipe.vae):
         for weight in part.parameters():
             weight.data = weight.data.contiguous()
-    pipe.save_pretrained(args.out)
+    pipe.save_pretrained(args.out or folder)
 
 
 main()

@@ -1,36 +1,30 @@
-"""Generates random pictures of the built-in world, and captions that partly describe them."""
+"""What training needs from a world: its pictures, and captions that partly describe them."""
 
 import string
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
-from storyloom.builtin import world
-from storyloom.builtin.world import Figure, Look, Picture
+import numpy as np
+import torch
+from PIL.Image import Image
+from torch import Tensor
 
-# Places favour some traits, as in photographs, which makes characters drift between scenes.
-_FAVOURED = {
-    "snow": ("grey", "scarf"),
-    "sea": ("blue", "hat"),
-    "forest": ("brown", None),
-    "meadow": ("green", "balloon"),
-    "desert": ("yellow", "hat"),
-    "city": ("red", "balloon"),
-    "night": ("blue", "crown"),
-    "home": ("pink", None),
-}
-_FAVOURED_CHANCE = 0.25
+SIZE = 64
+LATENT_SIZE = 16
 
 # Captions use these words, but they change nothing in the picture.
-_STYLES = ("a picture of", "a drawing of", "a cartoon of", "an illustration of")
-_ADJECTIVES = ("little", "small", "happy")
-_VERBS = ("standing", "walking", "playing", "waiting", "smiling")
+STYLES = ("a picture of", "a drawing of", "a cartoon of", "an illustration of")
+ADJECTIVES = ("little", "small", "happy")
+
+Phrase = tuple[str, int]
+"""Some words, and the figure that they describe: 1 or 2, or 0 for neither."""
 
 
 @dataclass(frozen=True)
 class Caption:
-    """Phrases, each with the figure it describes (1 or 2, else 0), and the facts they state."""
-
-    phrases: tuple[tuple[str, int], ...]
+    phrases: tuple[Phrase, ...]
     facts: frozenset[str]
 
     @property
@@ -38,81 +32,39 @@ class Caption:
         return " ".join(phrase for phrase, _ in self.phrases)
 
 
-FACTS = (
-    *world.PLACES,
-    *(f"{n} {t}" for n in (1, 2) for t in (*world.SPECIES, *world.COLOURS, *world.ACCESSORIES)),
-)
+@dataclass(frozen=True)
+class World:
+    """A source of examples. Each world has its own class of pictures."""
+
+    facts: tuple[str, ...]
+    """Every fact that a caption can state."""
+    words: list[str]
+    random_picture: Callable[[Random], Any]
+    random_caption: Callable[[Random, Any], Caption]
+    render: Callable[[Any], Image]
+    loss_weights: Callable[[Any], Tensor]
+    """The weight of each latent cell, which is higher on figures: backgrounds are learnt fast."""
+
+    def random_captions(self, rng: Random, count: int) -> list[Caption]:
+        return [self.random_caption(rng, self.random_picture(rng)) for _ in range(count)]
+
+    def pixels(self, pictures: Sequence[Any]) -> Tensor:
+        stacked = np.stack([np.asarray(self.render(picture)) for picture in pictures])
+        return torch.from_numpy(stacked).permute(0, 3, 1, 2) / 127.5 - 1
 
 
-def known_words() -> list[str]:
-    phrases = [*_STYLES, *_ADJECTIVES, *_VERBS, *world.SPECIES, *world.COLOURS, "and", "gray"]
-    for wordings in (*world.PLACES.values(), *world.ACCESSORIES.values()):
-        phrases += wordings
+def words_in(phrases: Sequence[str]) -> list[str]:
     return sorted({word for phrase in phrases for word in phrase.split()})
 
 
-def random_picture(rng: Random) -> Picture:
-    place = rng.choice(list(world.PLACES))
-    alone = (rng.choice(world.COLUMNS_ALONE),)
-    [columns] = rng.choices([(), alone, world.COLUMNS_PAIRED], [0.05, 0.65, 0.30])
-    figures = [
-        Figure(_random_look(rng, place), rng.choice(world.FACINGS), x, rng.choice(world.ROWS))
-        for x in columns
-    ]
-    return Picture(place, tuple(figures))
+def with_article(words: list[str]) -> list[str]:
+    return ["an" if words[0][0] in "aeiou" else "a", *words]
 
 
-def random_caption(rng: Random, picture: Picture) -> Caption:
-    phrases = [(rng.choice(_STYLES), 0)] if rng.random() < 0.4 else []
-    facts: set[str] = set()
-    for number, figure in enumerate(picture.figures, 1):
-        words, traits = _describe(rng, figure.look)
-        phrases += [("and", 0)] * (number - 1) + [(word, number) for word in words]
-        facts |= {f"{number} {trait}" for trait in traits}
-    for place in _listed_places(rng, picture.place):
-        if picture.figures and rng.random() < 0.08:
-            phrases.append((f"the {rng.choice(picture.figures).look.species}", 0))
-        if rng.random() < 0.2:
-            phrases.append((rng.choice(_VERBS), 0))
-        wording = rng.choice(world.PLACES[place])
-        if not picture.figures and rng.random() < 0.3:
-            wording = wording.split(" ", 1)[-1]
-        phrases.append((wording, 0))
-        facts.add(place)
-    # People type words that the model has never seen, so it must learn to ignore them.
+def insert_unknown_words(rng: Random, phrases: list[Phrase]) -> None:
+    """Adds a few random words, because a model must learn to ignore words it has never seen."""
     for _ in range(rng.choice((0, 0, 0, 1, 2, 3))):
         phrases.insert(rng.randint(0, len(phrases)), (_random_word(rng), 0))
-    return Caption(tuple(phrases), frozenset(facts))
-
-
-def _random_look(rng: Random, place: str) -> Look:
-    colour, accessory = _FAVOURED[place]
-    return Look(
-        rng.choice(world.SPECIES),
-        colour if rng.random() < _FAVOURED_CHANCE else rng.choice(list(world.COLOURS)),
-        accessory if rng.random() < _FAVOURED_CHANCE else rng.choice([None, *world.ACCESSORIES]),
-    )
-
-
-def _describe(rng: Random, look: Look) -> tuple[list[str], list[str]]:
-    words, traits = [look.species], [look.species]
-    if rng.random() < 0.7:
-        words.insert(0, rng.choice(("grey", "gray")) if look.colour == "grey" else look.colour)
-        traits.append(look.colour)
-    if rng.random() < 0.15:
-        words.insert(0, rng.choice(_ADJECTIVES))
-    if look.accessory and rng.random() < 0.6:
-        words.append(rng.choice(world.ACCESSORIES[look.accessory]))
-        traits.append(look.accessory)
-    return ["an" if words[0][0] in "aeiou" else "a", *words], traits
-
-
-def _listed_places(rng: Random, shown: str) -> list[str]:
-    """Returns a caption's places: usually the one shown, sometimes none, or several with it."""
-    [count] = rng.choices([0, 1, rng.randint(2, 8)], [0.06, 0.74, 0.20])
-    places = [shown, *rng.choices(list(world.PLACES), k=7)][:count]
-    rng.shuffle(places)
-    return places
 
 
 def _random_word(rng: Random) -> str:

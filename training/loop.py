@@ -2,23 +2,50 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
 import torch
 from torch import Tensor, nn
 
+from training.data import World
+
 _CHECKPOINT_EVERY = 100
 
 
+@dataclass(frozen=True)
+class Run:
+    """What all the parts of one model are trained with."""
+
+    world: World
+    work: Path
+    """The folder of the checkpoints."""
+    seed: int = 0
+    bfloat16: bool = False
+
+    def seed_for(self, number: int) -> int:
+        """Returns a seed that no run with another `seed` uses."""
+        return self.seed * 1_000_000 + number
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast("cpu", torch.bfloat16, enabled=self.bfloat16)
+
+
 def fit(
-    model: nn.Module, loss_at: Callable[[int, Random], Tensor], steps: int, rate: float, file: Path
+    run: Run,
+    name: str,
+    model: nn.Module,
+    loss_at: Callable[[int, Random], Tensor],
+    steps: int,
+    rate: float,
 ) -> None:
-    """Trains up to `steps`, resuming from the checkpoint in `file` if there is one.
+    """Trains up to `steps`, resuming from the checkpoint called `name` if there is one.
 
     Each step is seeded by its number, so a resumed run sees the batches an unbroken one would.
     """
-    optimisers = _optimisers(model, rate)
+    file = run.work / f"{name}.pt"
+    optimisers = _optimisers(model, rate, torch.bfloat16 if run.bfloat16 else torch.float32)
     parts: list[nn.Module | torch.optim.Optimizer] = [model, *optimisers]
     done = 0
     if file.exists():
@@ -28,8 +55,9 @@ def fit(
     losses, since = [], time.monotonic()
     model.train()
     for step in range(done + 1, steps + 1):
-        torch.manual_seed(step)
-        loss = loss_at(step, Random(step))
+        torch.manual_seed(run.seed_for(step))
+        with run.autocast():
+            loss = loss_at(step, Random(run.seed_for(step)))
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         for optimiser in optimisers:
@@ -43,18 +71,21 @@ def fit(
             torch.save((step, [part.state_dict() for part in parts]), unfinished)
             unfinished.replace(file)
             mean, pace = sum(losses) / len(losses), (time.monotonic() - since) / len(losses)
-            print(f"{file.stem} {step}/{steps}  loss {mean:.4f}  {pace:.2f} s a step", flush=True)
+            print(f"{name} {step}/{steps}  loss {mean:.4f}  {pace:.2f} s a step", flush=True)
             losses, since = [], time.monotonic()
     model.eval()
 
 
-def _optimisers(model: nn.Module, rate: float) -> list[torch.optim.Optimizer]:
+def _optimisers(model: nn.Module, rate: float, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
     matrices: list[Tensor] = []
     rest: list[Tensor] = []
     for name, weight in model.named_parameters():
         hidden = weight.ndim > 1 and min(weight.shape[:2]) >= 16 and "embeddings" not in name
         (matrices if hidden else rest).append(weight)
-    return [_Muon(matrices, {"lr": rate}), torch.optim.Adam(rest, rate, (0.9, 0.99), fused=True)]
+    return [
+        _Muon(matrices, {"lr": rate, "dtype": dtype}),
+        torch.optim.Adam(rest, rate, (0.9, 0.99), fused=True),
+    ]
 
 
 class _Muon(torch.optim.Optimizer):
@@ -72,7 +103,7 @@ class _Muon(torch.optim.Optimizer):
             if not self.state[weight]:
                 self.state[weight]["momentum"] = torch.zeros_like(weight)
             momentum = self.state[weight]["momentum"].lerp_(weight.grad, 0.07)
-            update = _orthogonalise(weight.grad.lerp(momentum, 0.93).flatten(1))
+            update = _orthogonalise(weight.grad.lerp(momentum, 0.93).flatten(1).to(group["dtype"]))
             size = 0.2 * max(update.shape) ** 0.5
             weight.sub_(update.reshape(weight.shape), alpha=group["lr"] * size)
 

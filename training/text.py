@@ -3,7 +3,6 @@
 import string
 from collections.abc import Sequence
 from itertools import accumulate
-from pathlib import Path
 from random import Random
 from typing import TypeVar
 
@@ -13,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from transformers import CLIPTextConfig, CLIPTextModel, CLIPTextModelWithProjection, CLIPTokenizer
 
-from training.data import FACTS, Caption, known_words, random_caption, random_picture
-from training.loop import fit
+from training.data import Caption, World
+from training.loop import Run, fit
 
 Encoder = TypeVar("Encoder", CLIPTextModel, CLIPTextModelWithProjection)
 
@@ -22,21 +21,21 @@ WIDTH, ROWS = 48, 77
 _CLIP_ROW_LENGTH = 28.0
 
 
-def build_tokenizer() -> CLIPTokenizer:
+def build_tokenizer(words: list[str]) -> CLIPTokenizer:
     """Builds a CLIP tokenizer in which a known word is one token, and others split into pairs."""
     letters = string.ascii_lowercase
     merges = [(a, b + end) for end in ("</w>", "") for a in letters for b in letters]
-    for word in known_words():
-        while len(pieces := _tokenizer(merges).tokenize(word)) > 1:
+    for word in words:
+        while len(pieces := _tokenizer(merges, words).tokenize(word)) > 1:
             merges.append((pieces[0], pieces[1]))
-    return _tokenizer(merges)
+    return _tokenizer(merges, words)
 
 
-def _tokenizer(merges: list[tuple[str, str]]) -> CLIPTokenizer:
+def _tokenizer(merges: list[tuple[str, str]], words: list[str]) -> CLIPTokenizer:
     tokens = [char + end for end in ("", "</w>") for char in sorted(ByteLevel.alphabet())]
     tokens += [*dict.fromkeys(a + b for a, b in merges), "<|startoftext|>", "<|endoftext|>"]
     vocab = {token: number for number, token in enumerate(tokens)}
-    return CLIPTokenizer(vocab, merges, model_max_length=ROWS, known_words=known_words())
+    return CLIPTokenizer(vocab, merges, model_max_length=ROWS, known_words=words)
 
 
 def token_ids(tokenizer: CLIPTokenizer, captions: Sequence[Caption]) -> Tensor:
@@ -48,22 +47,25 @@ def token_ids(tokenizer: CLIPTokenizer, captions: Sequence[Caption]) -> Tensor:
 
 
 def train_encoder(
-    kind: type[Encoder], tokenizer: CLIPTokenizer, steps: int, file: Path, seed: int
+    run: Run, kind: type[Encoder], tokenizer: CLIPTokenizer, steps: int, number: int
 ) -> Encoder:
     """Trains the pooled vector to predict a caption's facts, and each row its word and figure."""
-    torch.manual_seed(seed)
+    world = run.world
+    torch.manual_seed(run.seed_for(number))
     encoder = kind(_config(tokenizer))
-    words = tokenizer.convert_tokens_to_ids([word + "</w>" for word in known_words()])
+    words = tokenizer.convert_tokens_to_ids([word + "</w>" for word in world.words])
     word_of_token = torch.zeros(len(tokenizer), dtype=torch.long)
     word_of_token[words] = torch.arange(1, len(words) + 1)
-    heads = nn.ModuleList(nn.Linear(WIDTH, size) for size in (len(FACTS), len(words) + 1, 3))
+    heads = nn.ModuleList(nn.Linear(WIDTH, size) for size in (len(world.facts), len(words) + 1, 3))
 
     def loss_at(step: int, rng: Random) -> Tensor:
-        captions = [random_caption(rng, random_picture(rng)) for _ in range(32)]
+        captions = world.random_captions(rng, 32)
         ids = token_ids(tokenizer, captions)
         output = encoder(ids, output_hidden_states=True)
         pooled = output.text_embeds if "text_embeds" in output else output.pooler_output
-        facts = torch.tensor([[float(f in caption.facts) for f in FACTS] for caption in captions])
+        facts = torch.tensor(
+            [[float(f in caption.facts) for f in world.facts] for caption in captions]
+        )
         text = ids < tokenizer.bos_token_id
         rows = nn.functional.layer_norm(output.hidden_states[-2], (WIDTH,))[text]
         return (
@@ -72,8 +74,8 @@ def train_encoder(
             + cross_entropy(heads[2](rows), _figure_of_row(tokenizer, captions)[text])
         )
 
-    fit(nn.ModuleList([encoder, heads]), loss_at, steps, 3e-3, file)
-    _lengthen_rows(encoder, tokenizer)
+    fit(run, f"text_{number}", nn.ModuleList([encoder, heads]), loss_at, steps, 3e-3)
+    _lengthen_rows(world, encoder, tokenizer)
     return encoder
 
 
@@ -102,13 +104,12 @@ def _figure_of_row(tokenizer: CLIPTokenizer, captions: Sequence[Caption]) -> Ten
 
 
 @torch.no_grad()
-def _lengthen_rows(encoder: nn.Module, tokenizer: CLIPTokenizer) -> None:
+def _lengthen_rows(world: World, encoder: nn.Module, tokenizer: CLIPTokenizer) -> None:
     """Scales the hidden states to the norm of CLIP's, which SVR's constants assume.
 
     Every write to the residual stream is scaled alike, so the outputs of LayerNorm are unchanged.
     """
-    rng = Random(0)
-    ids = token_ids(tokenizer, [random_caption(rng, random_picture(rng)) for _ in range(256)])
+    ids = token_ids(tokenizer, world.random_captions(Random(0), 256))
     rows = encoder(ids, output_hidden_states=True).hidden_states[-2][ids < tokenizer.bos_token_id]
     factor = _CLIP_ROW_LENGTH / rows.norm(dim=-1).mean()
     for name, weight in encoder.named_parameters():

@@ -2,21 +2,17 @@
 
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 from random import Random
 
 import torch
 from diffusers import EulerDiscreteScheduler, StableDiffusionXLPipeline, UNet2DConditionModel
 from torch import Tensor
 
-from storyloom.builtin import world
-from training.data import Caption, random_caption, random_picture
-from training.loop import fit
+from training.data import LATENT_SIZE, SIZE, Caption
+from training.loop import Run, fit
 from training.text import WIDTH, token_ids
 from training.vae import LATENT_CHANNELS, encode
 
-_FACTOR = 4
-_SIDE = world.SIZE // _FACTOR
 _BATCH = 32
 _SIZE_WIDTH = 4
 
@@ -32,11 +28,11 @@ def build_scheduler() -> EulerDiscreteScheduler:
     )
 
 
-def build_unet() -> UNet2DConditionModel:
+def build_unet(run: Run) -> UNet2DConditionModel:
     """Builds a small UNet with SDXL's three levels, and attention in the lower two."""
-    torch.manual_seed(0)
+    torch.manual_seed(run.seed_for(0))
     unet = UNet2DConditionModel(
-        sample_size=_SIDE,
+        sample_size=LATENT_SIZE,
         in_channels=LATENT_CHANNELS,
         out_channels=LATENT_CHANNELS,
         block_out_channels=(48, 96, 96),
@@ -56,17 +52,18 @@ def build_unet() -> UNet2DConditionModel:
     return unet
 
 
-def train_unet(pipe: StableDiffusionXLPipeline, steps: int, work: Path) -> None:
-    pool_rng = Random(0)
-    pictures = [random_picture(pool_rng) for _ in range(min(4 * steps, 24_000))]
-    latents = cache(lambda: encode(pipe.vae, pictures) * pipe.vae.config.scaling_factor)
+def train_unet(run: Run, pipe: StableDiffusionXLPipeline, steps: int) -> None:
+    world, pool_rng = run.world, Random(run.seed_for(0))
+    pictures = [world.random_picture(pool_rng) for _ in range(min(4 * steps, 24_000))]
+    latents = cache(lambda: encode(run, pipe.vae, pictures) * pipe.vae.config.scaling_factor)
+    loss_weights = cache(world.loss_weights)
     signal = pipe.scheduler.alphas_cumprod.sqrt()
-    sizes = torch.tensor([world.SIZE, world.SIZE, 0, 0, world.SIZE, world.SIZE]).expand(_BATCH, 6)
+    sizes = torch.tensor([SIZE, SIZE, 0, 0, SIZE, SIZE]).expand(_BATCH, 6)
     unet = pipe.unet.to(memory_format=torch.channels_last)
 
     def loss_at(step: int, rng: Random) -> Tensor:
         chosen = rng.choices(range(len(pictures)), k=_BATCH)
-        rows, pooled = _conditioning(pipe, [random_caption(rng, pictures[i]) for i in chosen])
+        rows, pooled = _conditioning(pipe, [world.random_caption(rng, pictures[i]) for i in chosen])
         # Timesteps are stratified, and biased to high noise, where the prompt matters most.
         slices = (torch.randperm(_BATCH) + torch.rand(_BATCH)) / _BATCH
         t = (slices**0.65 * len(signal)).long().clamp(max=len(signal) - 1)
@@ -79,11 +76,11 @@ def train_unet(pipe: StableDiffusionXLPipeline, steps: int, work: Path) -> None:
         error = unet(noisy, t, rows, added_cond_kwargs=added).sample - (
             alpha * noise - sigma * clean
         )
-        weights = torch.stack([_figure_weights(pictures[i]) for i in chosen])
+        weights = torch.stack([loss_weights(pictures[i]) for i in chosen])
         loss: Tensor = (weights * error.square()).mean()
         return loss
 
-    fit(unet, loss_at, steps, 2e-3, work / "unet.pt")
+    fit(run, "unet", unet, loss_at, steps, 2e-3)
 
 
 @torch.no_grad()
@@ -105,13 +102,3 @@ def _conditioning(
 
 def _random_mask(chance: float) -> Tensor:
     return torch.rand(_BATCH, 1) < chance
-
-
-def _figure_weights(picture: world.Picture) -> Tensor:
-    """Weights the loss towards the figures, because backgrounds are learnt quickly."""
-    weights = torch.full((1, _SIDE, _SIDE), 0.5)
-    for figure in picture.figures:
-        rows = slice(figure.y // _FACTOR, (figure.y + world.FIGURE_HEIGHT) // _FACTOR)
-        columns = slice(figure.x // _FACTOR, (figure.x + world.FIGURE_WIDTH) // _FACTOR)
-        weights[:, rows, columns] = 1.5
-    return weights
