@@ -16,7 +16,7 @@ from storyloom.planning.shot import ModelDefaults
 from storyloom.story import Settings
 
 SUITE = Suite("consistory+", [Story.of("=1+1", ["at home"])] * 3, is_consistory=True)
-PAPER = choose_scoring(None, None, "decorstory", 0, False)
+PAPER = choose_scoring(None, None, "decorstory", 0, None)
 BENCHMARK = Benchmark(SUITE, chosen_rows(["plain", "decorstory"]), Settings(), PAPER)
 WORKERS = {
     "defaults": ModelDefaults(size=(1024, 1024), steps=50, guidance=5),

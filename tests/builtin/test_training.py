@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from training.loop import fit
+from training.builtin_data import WORLD
+from training.loop import Run, fit
 
 
 def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path):
@@ -16,7 +17,7 @@ def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path):
             return (model(torch.randn(4, 16)) - rng.random()).square().mean()
 
         seen = []
-        fit(model, loss_at, 120, 0.01, tmp_path / name)
+        fit(Run(WORLD, tmp_path), name, model, loss_at, 120, 0.01)
         return model.state_dict(), seen
 
     with pytest.raises(KeyboardInterrupt):

@@ -113,6 +113,6 @@ def test_without_the_extra_its_metrics_are_missing(storyloom, pictures, monkeypa
 
 @pytest.mark.parametrize("paper", ["decorstory", "sdec"])
 def test_a_protocol_has_carvekit_and_diversity(paper):
-    scoring = choose_scoring(None, None, paper, 0, True)
+    scoring = choose_scoring(None, None, paper, 0, "builtin")
     assert scoring.masks == "carvekit"
     assert set(scoring.metrics) == {"clip-t", "clip-i", "dreamsim", "dreamsim-b"}

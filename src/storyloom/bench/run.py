@@ -13,7 +13,7 @@ from storyloom.bench.rows import Row
 from storyloom.bench.suites import Suite
 from storyloom.builtin.world import SIZE
 from storyloom.errors import StoryloomError, listed, warn
-from storyloom.evaluate.choices import EXACT, Scoring
+from storyloom.evaluate.choices import READ_METRICS, Scoring
 from storyloom.files import atomic
 from storyloom.project.folder import exclusive
 from storyloom.story import Settings
@@ -74,8 +74,8 @@ def run(
 
 def _check_size(benchmark: Benchmark, default: tuple[int, int]) -> None:
     size = benchmark.flags.size or benchmark.suite.stories[0].settings.size or default
-    if size != (SIZE, SIZE) and set(EXACT) & set(benchmark.scoring.metrics):
-        raise StoryloomError(f"The exact metrics read only the built-in world, at {SIZE}x{SIZE}.")
+    if size != (SIZE, SIZE) and set(READ_METRICS) & set(benchmark.scoring.metrics):
+        raise StoryloomError(f"The exact metrics read only the built-in worlds, at {SIZE}x{SIZE}.")
 
 
 @contextmanager

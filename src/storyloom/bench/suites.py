@@ -8,6 +8,7 @@ from urllib.request import urlopen
 
 from platformdirs import user_cache_path
 
+from storyloom.builtin.stage import stories as stage
 from storyloom.builtin.stories import pair_story, solo_story
 from storyloom.errors import StoryloomError, first_line, suggest
 from storyloom.files import atomic
@@ -23,6 +24,11 @@ CONSISTORY_SHA256 = "1ad7f5f539403cd8c118d27dacb07b973918212bb23d2045c0caf310db6
 
 # The seed decides a story's words and its noise. Methods are tuned on the tuning splits only.
 _BUILT_IN = {
+    "stage": (stage.solo_story, range(100)),
+    "stage:reporting": (stage.solo_story, range(60)),
+    "stage:tuning": (stage.solo_story, range(60, 100)),
+    "stage:pairs": (stage.pair_story, range(2000, 2040)),
+    "stage:pairs-tuning": (stage.pair_story, range(3000, 3020)),
     "builtin": (solo_story, range(100)),
     "builtin:reporting": (solo_story, range(60)),
     "builtin:tuning": (solo_story, range(60, 100)),

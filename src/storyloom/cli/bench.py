@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @takes_settings(without=("method", "set"))
 def bench(
-    suite: Annotated[str, Argument(metavar="SUITE", help="builtin, consistory+, or a file.")],
+    suite: Annotated[str, Argument(metavar="SUITE", help="stage, builtin, consistory+ or a file.")],
     out: Annotated[Path, option("DIR", "The folder to draw into.")],
     methods: Annotated[
         str, option("A,B", "Methods, or groups: see `storyloom methods`.")
@@ -52,9 +52,9 @@ def bench(
         message = "A benchmark must be repeatable, and the story's seed is -1. Give --seed."
         raise StoryloomError(message)
     settings = options.story_with_flags(stories.stories[0], flags).settings
-    exact = settings.model == "builtin" and settings.size in (None, (SIZE, SIZE))
+    readable = settings.size in (None, (SIZE, SIZE))
     metric_names = None if metrics is None else options.names(metrics)
-    scoring = choose_scoring(metric_names, masks, protocol, 0, exact)
+    scoring = choose_scoring(metric_names, masks, protocol, 0, settings.model if readable else None)
     benchmark = Benchmark(stories, rows, flags, scoring)
     if not (can_plot := find_spec("matplotlib")):
         warn('There will be no plot without matplotlib. In a clone, run: pip install ".[plots]"')

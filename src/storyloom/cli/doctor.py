@@ -4,6 +4,7 @@ import platform
 from importlib.metadata import PackageNotFoundError, version
 from typing import TYPE_CHECKING
 
+from storyloom.builtin import MODEL_FOLDERS
 from storyloom.cli import console, options
 from storyloom.cli.flags import DRAWING_ONLY, Flags, takes_settings
 from storyloom.errors import StoryloomError, warnings_to
@@ -69,7 +70,7 @@ def doctor(device: options.Device = None, dtype: options.Dtype = None, *, flags:
             f"guidance {guidance:g}, {width}x{height}"
         )
         sizes = sizes_of(source, empty_components(source), precision, RequiredAdapters())
-        family = None if flags.model == "builtin" else source.family
+        family = None if flags.model in MODEL_FOLDERS else source.family
         _report(family, sizes, flags.memory, chosen, free)
     if flags.model is None:
         console.say(f"With --model klein ({KLEIN}):")

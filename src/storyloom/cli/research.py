@@ -35,7 +35,9 @@ def score(
 
     stories = [read_folder(folder, prompts) for folder in folders]
     names = None if metrics is None else options.names(metrics)
-    scoring = choose_scoring(names, masks, protocol, seed, all(s.on_builtin for s in stories))
+    models = {story.model for story in stories}
+    model = models.pop() if len(models) == 1 else None
+    scoring = choose_scoring(names, masks, protocol, seed, model)
 
     from storyloom.backbones.hardware import choose_device
     from storyloom.evaluate.scorer import Scorer

@@ -15,6 +15,10 @@ MODELS = {
 }
 MASKS = ("dino", "carvekit")
 EXACT = ("scene", "character", "traits", "poses", "damage")
+STAGE = ("look", "coat", "shirt", "hat", "species", "action", "prop", "place")
+READ_METRICS = (*EXACT, *STAGE)
+"""The metrics that come from reading a picture of a built-in model's world."""
+_DEFAULT_METRICS = {"builtin": EXACT, "builtin-stage": STAGE}
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ PAIR_METRICS = {
     "dreamsim": PairMetric("dreamsim", "subject", is_distance=True),
     "dreamsim-b": PairMetric("dreamsim", "background", is_distance=True),
 }
-METRICS = (*PAIR_METRICS, "clip-t", *EXACT)
+METRICS = (*PAIR_METRICS, "clip-t", *READ_METRICS)
 LOWER_IS_BETTER = ("dreamsim", "damage")
 PROTOCOLS = {
     "decorstory": ("clip-t", "clip-i", "dreamsim"),
@@ -42,6 +46,7 @@ PROTOCOLS = {
 # Copies of one picture score perfect identity, so each identity metric is shown with a metric
 # that copies fail. The first is added unless another one listed here was requested.
 COMPANIONS = {
+    "look": ("action",),
     "traits": ("scene",),
     "dreamsim": ("dreamsim-b",),
     "clip-i": ("diversity", "dreamsim-b"),
@@ -63,13 +68,17 @@ class Scoring:
         """Returns the keys of MODELS that a metric needs."""
         if metric in PAIR_METRICS:
             return (PAIR_METRICS[metric].model, self.masks)
-        return () if metric in EXACT else (metric,)
+        return () if metric in READ_METRICS else (metric,)
 
 
 def choose_scoring(
-    metrics: Sequence[str] | None, masks: str | None, protocol: str | None, seed: int, exact: bool
+    metrics: Sequence[str] | None,
+    masks: str | None,
+    protocol: str | None,
+    seed: int,
+    model: str | None,
 ) -> Scoring:
-    """Builds a Scoring from flags. `exact` says that the built-in model drew the pictures."""
+    """Builds a Scoring from flags. `model` drew the pictures, and sets the default metrics."""
     if protocol is not None:
         if metrics is not None or masks is not None:
             raise StoryloomError(
@@ -77,7 +86,8 @@ def choose_scoring(
             )
         protocol = _check("protocol", protocol, PROTOCOLS)
         metrics, masks = PROTOCOLS[protocol], "carvekit"
-    names = [_check("metric", name, METRICS) for name in metrics or (EXACT if exact else ["dino"])]
+    defaults = _DEFAULT_METRICS.get(model or "", ("dino",))
+    names = [_check("metric", name, METRICS) for name in metrics or defaults]
     for identity, companions in COMPANIONS.items():
         if identity in names and set(companions).isdisjoint(names):
             names.insert(names.index(identity) + 1, companions[0])

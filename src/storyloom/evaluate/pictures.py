@@ -35,7 +35,8 @@ class Frame:
 class DrawnStory:
     folder: Path
     frames: tuple[Frame, ...]
-    on_builtin: bool = False
+    model: str | None = None
+    """The model that drew all the pictures, if there is one and it is known."""
 
 
 def read_folder(folder: Path, story_file: Path | None = None) -> DrawnStory:
@@ -71,8 +72,8 @@ def shown_in(project: Project) -> DrawnStory:
     pairs = zip(project_book(project).pages, project.story.resolved_scenes, strict=True)
     frames = tuple(Frame(page.picture, page.alt, resolved.cast) for page, resolved in pairs)
     recipes = (state.shown and state.shown.recipe for state in project.scenes)
-    models = {recipe and recipe.model for recipe in recipes}
-    return DrawnStory(project.folder, frames, on_builtin=models == {"builtin"})
+    models = {recipe.model if recipe else None for recipe in recipes}
+    return DrawnStory(project.folder, frames, models.pop() if len(models) == 1 else None)
 
 
 def _natural_key(file: Path) -> list[str | int]:

@@ -11,14 +11,15 @@ from storyloom.backbones.loading.hub import reason
 from storyloom.backbones.quiet import quiet
 from storyloom.errors import listed, warn
 from storyloom.evaluate import metrics
-from storyloom.evaluate.choices import EXACT, MODELS, PAIR_METRICS, Scoring
+from storyloom.evaluate.choices import EXACT, MODELS, PAIR_METRICS, READ_METRICS, STAGE, Scoring
 from storyloom.evaluate.exact import exact_scores
 from storyloom.evaluate.pictures import DrawnStory, Frame
+from storyloom.evaluate.stage import stage_scores
 
 Scores = dict[str, float | None]
 
 _BATCH = 4
-_NEED_PROMPTS = ("clip-t", "scene", "character", "traits")
+_NEED_PROMPTS = ("clip-t", "scene", "character", "traits", *STAGE)
 
 
 class Scorer:
@@ -74,6 +75,7 @@ class Scorer:
     def score(self, story: DrawnStory) -> Scores:
         frames, embeddings = story.frames, self._embed(story.frames)
         exact = exact_scores(frames) if set(EXACT) & set(self.names) else {}
+        exact |= stage_scores(frames) if set(STAGE) & set(self.names) else {}
         prompted = all(frame.prompt for frame in frames)
         if not prompted and (skipped := [name for name in self.names if name in _NEED_PROMPTS]):
             warn(
@@ -82,7 +84,7 @@ class Scorer:
             )
         scores: Scores = {}
         for name in self.names:
-            if name in EXACT:
+            if name in READ_METRICS:
                 scores[name] = exact[name] if prompted or name not in _NEED_PROMPTS else None
             elif metric := PAIR_METRICS.get(name):
                 pairs = metrics.same_cast_pairs if metric.part == "subject" else metrics.all_pairs

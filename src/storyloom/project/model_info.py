@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from storyloom.builtin import MODEL_FOLDER
+from storyloom.builtin import MODEL_FOLDERS
 from storyloom.files.digests import Digests
 from storyloom.files.record import Record
 from storyloom.planning.shot import ModelDefaults
@@ -61,7 +61,7 @@ def reading_inputs(settings: Settings, digests: Digests) -> str:
 
 def _read_files(settings: Settings) -> list[str]:
     loras = [lora.source for lora in settings.lora or () if lora.weight]
-    return loras if settings.model == "builtin" else [settings.model_at_revision, *loras]
+    return loras if settings.model in MODEL_FOLDERS else [settings.model_at_revision, *loras]
 
 
 def requested_settings(settings: Settings) -> str:
@@ -79,10 +79,12 @@ def fingerprint(settings: Settings, digests: Digests, detected: str) -> Fingerpr
         pairs = [(digests.digest(source), detail) for source, detail in parts]
         return hashlib.sha256(repr(pairs).encode()).hexdigest()[:16] if parts else None
 
-    model = str(MODEL_FOLDER) if settings.model == "builtin" else settings.model_at_revision
+    bundled = MODEL_FOLDERS.get(settings.model_name)
     loras = [(lora.source, lora.weight) for lora in settings.lora or () if lora.weight]
     by_part = {
-        "model": (Digests() if settings.model == "builtin" else digests).digest(model),
+        "model": Digests().digest(str(bundled))
+        if bundled
+        else digests.digest(settings.model_at_revision),
         "config": settings.config and digests.digest(settings.config),
         "VAE": settings.vae and digests.digest(settings.vae),
         "LoRAs": joined(loras),

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
+from storyloom.builtin import MODEL_FOLDERS
 from storyloom.errors import listed, warn
 from storyloom.files.record import Record, is_stored
 from storyloom.methods import DEFAULT_METHOD, PRESETS, Method
@@ -58,7 +59,7 @@ class Settings(Record):
     """The `settings` of a story file, which flags and arguments override."""
 
     model: Annotated[Location, AfterValidator(_full_name)] | None = None
-    """A hub id, a diffusers folder, a .safetensors file, `klein`, or `builtin`."""
+    """A hub id, a diffusers folder, a .safetensors file, `klein`, `builtin-stage`, or `builtin`."""
     method: str | None = Field(None, examples=list(PRESETS))
     """One of the names that `storyloom methods` lists."""
     set: dict[str, Any] = Field(default_factory=dict)
@@ -147,7 +148,7 @@ class Settings(Record):
         """Returns a copy in which every local path is absolute, resolved against `base`."""
         updates: dict[str, Any] = {}
         for name in ("model", "vae", "config", "ip_adapter", "controlnet"):
-            if (location := getattr(self, name)) not in (None, "builtin"):
+            if (location := getattr(self, name)) not in (None, *MODEL_FOLDERS):
                 updates[name] = absolute_location(location, base)
         for name in _ADDON_LISTS:
             if addons := getattr(self, name):

@@ -6,6 +6,7 @@ from typing import Any
 
 import gradio as gr
 
+from storyloom.builtin import MODEL_FOLDERS
 from storyloom.errors import StoryloomError, warn
 from storyloom.methods.method import method_names
 from storyloom.story.settings import DEFAULT_MODEL, KLEIN
@@ -145,7 +146,7 @@ class WritingTab:
         report = Report()
         with report.listening():
             story, index = self._manuscript(given).previewed(self._form(given))
-            if not self._desk.has_gpu and story.settings.model != "builtin":
+            if not self._desk.has_gpu and story.settings.model not in MODEL_FOLDERS:
                 warn("This machine has no GPU. For quick pictures, choose the built-in model.")
             report.status = self._desk.check(story, index)
         return as_html(report)

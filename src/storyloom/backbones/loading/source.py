@@ -23,7 +23,7 @@ from storyloom.backbones.presets import Preset
 from storyloom.backbones.quiet import quiet
 from storyloom.backbones.schedulers import scheduler_with
 from storyloom.backbones.spec import read_spec
-from storyloom.builtin import MODEL_FOLDER
+from storyloom.builtin import MODEL_FOLDERS
 from storyloom.errors import StoryloomError, listed, warn
 from storyloom.files.digests import Digests
 from storyloom.planning.spec import Feature, ModelSpec
@@ -119,8 +119,8 @@ def _find_model(settings: Settings, resolver: FileResolver) -> tuple[Path, Check
     if not is_one_file(name):
         if settings.config:
             raise StoryloomError("--config is only for a model that is a single file")
-        if name == "builtin":
-            return MODEL_FOLDER, None
+        if name in MODEL_FOLDERS:
+            return MODEL_FOLDERS[name], None
         return resolver.folder(name, _SMALL_FILES, settings.revision), None
     file = resolver.file(name, settings.revision)
     header = checkpoint_header(file)

@@ -27,7 +27,7 @@ SHIRTS = {
 HATS = ("hat", "crown")
 
 # In each of these tables, the first wording is the most common one in training.
-ACTIONS = {
+ACTIONS: dict[str, tuple[str, ...]] = {
     "standing": ("standing", "stands", "stood"),
     "waving": ("waving", "waves", "waved"),
     "running": ("running", "runs", "ran"),
@@ -35,12 +35,12 @@ ACTIONS = {
     "sitting": ("sitting", "sits", "sat"),
     "sleeping": ("sleeping", "sleeps", "slept", "asleep"),
 }
-PROPS = {
+PROPS: dict[str, tuple[str, ...]] = {
     "ball": ("with a ball", "beside a ball"),
     "balloon": ("with a balloon", "holding a balloon"),
     "cake": ("with a cake", "beside a cake"),
 }
-PLACES = {
+PLACES: dict[str, tuple[str, ...]] = {
     "snow": ("in the snow", "on a snowy hill", "in winter"),
     "sea": ("by the sea", "on the beach"),
     "forest": ("in the forest", "in the woods"),
