@@ -80,11 +80,10 @@ def fingerprint(settings: Settings, digests: Digests, detected: str) -> Fingerpr
         return hashlib.sha256(repr(pairs).encode()).hexdigest()[:16] if parts else None
 
     bundled = MODEL_FOLDERS.get(settings.model_name)
+    model = str(bundled) if bundled else settings.model_at_revision
     loras = [(lora.source, lora.weight) for lora in settings.lora or () if lora.weight]
     by_part = {
-        "model": Digests().digest(str(bundled))
-        if bundled
-        else digests.digest(settings.model_at_revision),
+        "model": (Digests() if bundled else digests).digest(model),
         "config": settings.config and digests.digest(settings.config),
         "VAE": settings.vae and digests.digest(settings.vae),
         "LoRAs": joined(loras),

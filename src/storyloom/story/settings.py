@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
-from storyloom.builtin import MODEL_FOLDERS
 from storyloom.errors import listed, warn
 from storyloom.files.record import Record, is_stored
 from storyloom.methods import DEFAULT_METHOD, PRESETS, Method
@@ -16,6 +15,7 @@ from storyloom.story.locations import Location, absolute_location
 from storyloom.story.samplers import SAMPLERS, sampler_named
 from storyloom.story.text import Line
 
+_BUILT_IN_MODELS = ("builtin", "builtin-stage")
 DEFAULT_MODEL = "stabilityai/stable-diffusion-xl-base-1.0"
 KLEIN = "black-forest-labs/FLUX.2-klein-4B"
 MAX_SIDE = 4096
@@ -148,7 +148,7 @@ class Settings(Record):
         """Returns a copy in which every local path is absolute, resolved against `base`."""
         updates: dict[str, Any] = {}
         for name in ("model", "vae", "config", "ip_adapter", "controlnet"):
-            if (location := getattr(self, name)) not in (None, *MODEL_FOLDERS):
+            if (location := getattr(self, name)) not in (None, *_BUILT_IN_MODELS):
                 updates[name] = absolute_location(location, base)
         for name in _ADDON_LISTS:
             if addons := getattr(self, name):
