@@ -24,7 +24,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training.stage_reader", description=__doc__)
     parser.add_argument("--out", type=Path, default=READER_WEIGHTS)
     parser.add_argument("--work", type=Path, default=Path("build/training"), help="checkpoints")
-    parser.add_argument("--steps", type=int, default=2500)
+    parser.add_argument("--steps", type=int, default=2000)
     parser.add_argument("--bfloat16", action="store_true", help="faster on CPUs that support it")
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
