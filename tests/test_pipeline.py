@@ -163,3 +163,8 @@ def test_python_shows_one_bar_for_the_story_and_no_chatter(capfd):
     [bar] = capfd.readouterr().err.strip().split("\n")
     assert "scene 2/2: 100%" in bar
     assert "4/4" in bar
+
+
+def test_a_function_is_not_a_method():
+    with pytest.raises(StoryloomError, match="write a Plugin"):
+        StoryPipeline.from_pretrained("builtin")(Story.of("a fox", ["at home"]), method=print)

@@ -26,6 +26,7 @@ def detected(model="ink", *loras, family=Sdxl):
     [
         "Lightning_McQueen_SDXL.safetensors",
         "SDXL_Lightning_McQueen-1500steps.safetensors",
+        "Lightning_McQueen_SDXL_v1-step00001000.safetensors",
         "turbo_granny.safetensors",
         "Turbo_car",
         "TurboCarXL_v2",
@@ -37,6 +38,12 @@ def detected(model="ink", *loras, family=Sdxl):
 )
 def test_a_subject_is_not_a_preset(name):
     assert (detected(name), detected("ink", name)) == (None, None)
+
+
+def test_a_model_whose_name_is_unclear_gets_a_hint(tmp_path):
+    tiny_sdxl().save_pretrained(folder := tmp_path / "turbovisionxlSuperFast")
+    with pytest.warns(StoryloomWarning, match="give --preset turbo"):
+        assert locate(Settings(model=str(folder))).preset is None
 
 
 def test_a_lora_s_subject_may_come_first():
@@ -116,7 +123,8 @@ def test_a_project_keeps_the_preset_that_it_was_drawn_with(author, monkeypatch, 
     Path("book/storyloom.json").write_text(early := json.dumps(manifest))
 
     for _ in range(2):  # from the early record, and from the one that replaces it
-        run = author.storyloom("draw", "book")
+        assert "Drew 0," in author("draw", "book")
+        run = author.storyloom("draw", "book", "--device", "cpu")  # This inspects the model.
         assert "Drew 0," in run.out
         assert f"Keeping --preset {was}," in run.err
         assert f"again: --preset {now}" in run.err

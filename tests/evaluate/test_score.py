@@ -211,3 +211,11 @@ def test_prompts_in_file_names(tmp_path, name, prompt):
 )
 def test_what_a_prompt_says_of_its_cast(prompt, cast):
     assert stated_traits(prompt) == cast
+
+
+def test_prompts_must_be_of_one_story(storyloom):
+    Path("pictures").mkdir()
+    Image.new("RGB", (64, 64)).save("pictures/1.png")
+    entry = {"id_prompt": "a fox", "frame_prompt_list": ["at home"]}
+    Path("both.json").write_text(json.dumps({"combinations": [entry, entry]}))
+    assert "holds several stories" in storyloom("score", "pictures", "--prompts", "both.json").err

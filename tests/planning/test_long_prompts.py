@@ -122,7 +122,10 @@ def test_what_cannot_be_encoded_is_refused(sdxl_spec, scene, negative, message):
         ("on a COFFEE BREAK", "commas round BREAK"),
         *((text, "For a weight") for text in ("reading C++", "fog-- and ice", "(age: 7)")),
         *((text, "For a weight") for text in ("(red:-1)", "red:1.3)", "(ice), (red:1.3)")),
+        *((text, "For a weight") for text in ("(red:1,3)", "(red:+1.3)", "(red\uff1a1.3)")),
         ("(red:5)", "over 2"),
+        ("in snow AND a dog", "does not blend"),
+        ("in snow, embedding:bad_hands", "--embedding"),
     ],
 )
 def test_what_is_not_read_or_is_doubtful_gets_one_warning(sdxl_spec, scene, message):

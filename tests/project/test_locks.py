@@ -49,6 +49,49 @@ def test_a_character_renamed_and_redescribed_at_once_keeps_its_locks(author, met
     assert author.frames() == before[::-1]
 
 
+def page(prompt, number):
+    return {"prompt": prompt, "caption": f"Page {number}"}
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (["in the city", "in the snow"], ["in the snow at night"]),
+        (["in the city", "at sea"], ["at sea", "at home", "flying above the burning city"]),
+        (
+            [page("at home", 1), page("in the city", 2)],
+            [page("on the beach", 1), page("smiling indoors", 2), page("in the city", 3)],
+        ),
+    ],
+)
+def test_a_lock_is_not_moved_or_dropped_on_weak_evidence(author, storyloom, before, after):
+    author.draw(before)
+    author("lock", "book", 1)
+    author.write(after)
+    run = storyloom("draw", "book")
+    assert (run.code, "To keep it" in run.err) == (1, True)
+
+
+def test_a_take_retouched_in_place_is_held_like_a_lock(author, storyloom):
+    author.draw(["at home"])
+    [take] = Path("book/takes").rglob("*.png")
+    Image.open(take).rotate(90).save(take)
+    author.write(["in the desert"])
+    run = storyloom("draw", "book")
+    assert (run.code, "Your own picture for the scene 'at home'" in run.err) == (1, True)
+
+
+def test_a_retouched_frame_is_kept_though_its_take_is_damaged(author):
+    author.draw(["at home"])
+    [take], [frame] = Path("book/takes").rglob("*.png"), Path("book/frames").glob("*.png")
+    data = take.read_bytes()
+    start = data.index(b"IDAT") + 20
+    take.write_bytes(data[:start] + bytes(200) + data[start + 200 :])
+    (retouched := Image.open(frame).rotate(90)).save(frame)
+    assert "Drew 0, kept 1." in author("draw", "book")
+    assert Image.open(frame).tobytes() == retouched.tobytes()
+
+
 @pytest.fixture
 def unclear(author, storyloom):
     """Gives the key of a locked scene that was written over."""

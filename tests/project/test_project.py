@@ -365,3 +365,16 @@ def test_names_that_would_be_misread_get_a_warning(author, storyloom, scene, cha
 def test_control_codes_in_a_path_or_title_do_not_reach_the_terminal(author, storyloom):
     said = storyloom("draw", "--character=a fox", "--scene=at home", "--model=\x1b[31m\u202e/x").err
     assert r"\x1b[31m\u202e/x" in said
+
+
+@pytest.mark.parametrize("method", ["plain", "decorstory", "sdec", "anchor"])
+def test_a_story_with_no_characters_is_drawn_with_its_style(author, method):
+    Path("story.yaml").write_text("style: a drawing of\nscenes: [the sea, the desert]")
+    flags = ["--model", "builtin", "--steps", 2, "--method", method]
+    assert "Drew 2" in author("draw", "story.yaml", "--out", "book", *flags)
+    assert len(set(author.frames())) == 2
+
+
+def test_an_idle_draw_still_checks_its_flags(author, storyloom):
+    author.draw(["at home"])
+    assert "no device 'nonsense'" in storyloom("draw", "book", "--device", "nonsense").err

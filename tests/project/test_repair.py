@@ -126,3 +126,12 @@ def test_a_take_damaged_in_the_middle_is_drawn_again(author):
     [(file, png)] = author.takes().items()
     file.write_bytes(png[:-200] + bytes(50) + png[-150:])
     assert author.draw(THREE[:1]) == 1
+
+
+def test_a_repair_without_the_story_says_what_is_lost(author, storyloom):
+    author.draw(["at home"])
+    for file in Path("book").glob("*storyloom*.json"):
+        file.unlink()
+    assert "names and captions are lost" in storyloom("repair", "book").err
+    assert "storyloom draw story.yaml --out book" in author("repair", "book", "story.yaml")
+    assert "Drew 0" in author("draw", "story.yaml", "--out", "book")

@@ -41,3 +41,13 @@ def test_work_on_it_goes_on_and_nothing_is_drawn_again(author, book):
     assert "Drew 0, kept 7." in author("draw", book)
     assert (author.takes(), author.frames()[:4]) == (takes, frames)
     assert "now shows take 4" in author("retake", book, "home")
+
+
+def test_weights_in_a_description_make_nothing_stale(author):
+    book = shutil.copytree(FIXTURE.with_name("format-1-weights"), Path("book"))
+    assert "done    scene 1" in author("status", book)
+    story = book / "story.yaml"
+    story.write_text(story.read_text().replace("- Pip w", "- Pip at home\n  - Pip w"))
+    assert "Drew 1, kept 1." in author("draw", story, "--out", book)
+    story.write_text(story.read_text().replace("walking", "playing"))
+    assert "stale   scene 2" in author("status", book)

@@ -78,11 +78,12 @@ def test_json_escapes_are_read_as_json_reads_them(read):
         ("s.json", '{\n// mine\n"title": "a"}', "line 2: JSON has no comments"),
         ("s.json", '{"title": "a",\n"title": "b"}', "line 2: .*already on line 1"),
         ("s.json", '{"id_prompt": "a",\n"frame_prompt_list": [\n""]}', "line 3: scene 1"),
+        ("s.json", '{"id_prompt": " ", "frame_prompt_list": ["x"]}', "id_prompt is empty"),
         ("s.json", '{"id_prompt": "a",\n"frame_prompts": []}', "line 2: .*'frame_prompt_list'"),
         ("s.json", "[" * 100_000, "nest"),
         ("s.yaml", "characters: {a1: x}\nscenes:\n- x\n- {prompt: x, cast: a2}", "line 4: scene 2"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_faults_name_their_line_and_cause(read, name, content, message):
     with pytest.raises(StoryloomError, match=message):

@@ -67,7 +67,8 @@ HYPER_SD3 = replace(
 )
 
 _ORIGINAL_TURBOS = r"(?:^|/)sd(?:_?xl)?[-_]turbo"
-_STEPS = r"(?<!\d)(1?\d)[-_ ]?step"
+# In a training checkpoint's name, such as `v1-step00001000`, the count follows the word.
+_STEPS = r"(?<!\d)(1?\d)[-_ ]?step(?!s?[-_ ]?\d{3})"
 # Text that says what kind of file it is, rather than what it draws.
 _TECHNICAL = (
     r"(?:[\W\d_]|sd|xl|v|[bf][fp]|[em](?=\d)|x(?=0)|flux|dev|large|medium|base|steps?|lora|unet"

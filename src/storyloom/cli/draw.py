@@ -49,11 +49,12 @@ def draw(
         out = out or Path(f"{file.stem if file else 'story'}-pictures")
         request = DrawRequest.for_story(story, file, choice, out, flags)
     story = options.story_with_flags(request.story, request.flags, request.random_seed)
-    if best_of == 1 and (model := request.known_model()):  # then torch may not be needed
+    # Without these, which torch has to check, an idle run need not import it.
+    if best_of == 1 and not (device or dtype) and (model := request.known_model()):
         with request.open_project(model, metadata) as project:
             if not any(project.state(which).needs_drawing for which in project.picture_ids):
                 refresh_sheet(project)
-                _report(project, f"Drew 0, kept {len(project.picture_ids)}.")
+                _report(project, project.summary(drawn=()))
                 return
 
     from storyloom.drawing.projects import ProjectDrawer

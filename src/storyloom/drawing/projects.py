@@ -55,7 +55,7 @@ class ProjectDrawer:
         return project
 
     def summary(self, project: Project) -> str:
-        return f"Drew {len(self.drawn)}, kept {len(project.picture_ids) - len(set(self.drawn))}."
+        return project.summary(self.drawn)
 
 
 def draw_retakes(

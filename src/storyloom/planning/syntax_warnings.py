@@ -12,6 +12,9 @@ _HOW_TO_WEIGHT = "For a weight, write (words:1.3). To mean the text, put \\ befo
 # Each pattern is looked for in what is left of a text once its weights and BREAKs are read.
 _UNREAD = {
     r"<(?:lora|lyco|hypernet):[^<>]{0,200}>": "To use a LoRA, give --lora FILE:WEIGHT.",
+    r"\bembedding:[\w.-]{1,200}": "To use an embedding, give --embedding FILE and write its word.",
+    r"(?<=[a-z,)] )AND(?= [a-z(])": "storyloom does not blend prompts. Write one sentence.",
+    r"\w{1,30}(?:: ?\+\d[\d.]*|: ?\d,\d+|\uff1a ?\d[\d.]*) ?[)\uff09]": _HOW_TO_WEIGHT,
     r"__[\w/*-]{1,200}__|\{[^{}|]{0,200}\|[^{}]{0,200}\}": (
         "storyloom does not choose words at random. Write the one that you want."
     ),

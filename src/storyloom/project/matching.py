@@ -69,10 +69,11 @@ def match(
     claim(with_equal(lambda slot: (slot.prompt, slot.cast, slot.extras)))
     claim(with_equal(lambda slot: (slot.prompt, slot.cast)))
     claim(with_equal(lambda slot: slot.encoded))
+    reworded = []
     if not edit:
         shelved = {slot.key for slot in shelf}
         claim(with_equal(lambda s: None if s.key in shelved else _anonymous(s, lasting)))
-        claim(_rewordings(scenes, slots, assigned, lasting, is_held))
+        claim(reworded := _rewordings(scenes, slots, assigned, lasting, is_held))
 
     matched = []
     for index, scene in enumerate(scenes):
@@ -82,7 +83,8 @@ def match(
             fields = {"key": _new_key(scene, used)}
         matched.append(scene.model_copy(update=fields))
 
-    has_newcomer = bool({slot.key for slot in matched} - {slot.key for slot in slots})
+    # A new or reworded scene may be a held one, whichever slot it was given.
+    has_newcomer = bool(reworded or {slot.key for slot in matched} - {slot.key for slot in slots})
     prompts = {scene.prompt for scene in scenes}
     for slot in slots:
         left = slot.key in unclaimed and not (edit and slot.key in edit.removed)
@@ -139,6 +141,12 @@ def _rewordings(
         for slot in slots
         if slot.caption and old_captions[slot.caption] == new_captions[slot.caption] == 1
     }
+
+    def keeps_its_place(old: Slot, index: int) -> bool:
+        """Whether as many of the matched scenes come before it as did before the edit."""
+        matched = [(k, places[slot.key]) for k, slot in assigned.items() if slot.key in places]
+        return sum((k < index) - (place < places[old.key]) for k, place in matched) == 0
+
     pairs, expected = list[tuple[float, int, Slot]](), 0
     for index, new in enumerate(scenes):
         if index in assigned:
@@ -153,11 +161,12 @@ def _rewordings(
             similarity = 2 * len(one & other) / (len(one) + len(other) or 1)
             if not is_held(old):
                 may_be_same = old is twin or (same_cast and similarity >= 0.5)
-            elif old is twin:  # a short caption may be a placeholder, such as TODO
-                may_be_same = same_cast and (len(new.caption or "") > 4 or similarity >= 0.5)
+            elif old is twin:
+                may_be_same = same_cast and (_is_own_text(new.caption or "") or similarity >= 0.5)
             else:
                 only_longer_or_shorter = similarity >= 0.5 and (one <= other or other <= one)
-                may_be_same = same_cast and only_longer_or_shorter and old.caption == new.caption
+                alike = same_cast and only_longer_or_shorter and old.caption == new.caption
+                may_be_same = alike and keeps_its_place(old, index)
             if may_be_same:
                 moved = abs(places[old.key] - expected) / 1e4
                 pairs.append((moved - similarity - (old is twin), index, old))
@@ -170,6 +179,11 @@ def _rewordings(
         or by_caption.get(scenes[index].caption) is old
         or not is_held(old)
     ]
+
+
+def _is_own_text(caption: str) -> bool:
+    """Whether a caption belongs to one scene, unlike a placeholder (TODO) or a number (Page 1)."""
+    return len(caption) > 4 and not (re.search(r"\d", caption) and len(caption.split()) <= 4)
 
 
 def _content_words(slot: Slot) -> set[str]:

@@ -251,6 +251,11 @@ class Project:
                 warn(f"{error} So scenes with {excerpt(portrait.name)} may be out of date.")
         return self._pixel_digests.get(file)
 
+    def summary(self, drawn: Sequence[PictureId]) -> str:
+        """Counts the pictures that a run drew, and those that it left as they were."""
+        kept = {which for which in self.picture_ids if self.state(which).shown} - set(drawn)
+        return f"Drew {len(drawn)}, kept {len(kept)}."
+
     def _all_takes(self) -> dict[PictureId, Sequence[Take]]:
         return {w: self.state(w).takes for w in self.picture_ids}
 

@@ -1,6 +1,7 @@
 """Rebuilds a lost or damaged manifest, from its copy or else from the takes and frames."""
 
 import re
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import count, islice
@@ -25,7 +26,7 @@ from storyloom.project.model_info import ModelInfo
 from storyloom.project.origin import origin_of
 from storyloom.project.portrait_matching import portrait_keys
 from storyloom.project.project import Project
-from storyloom.project.take import Take, takes_in
+from storyloom.project.take import Take, is_intact, takes_in
 from storyloom.story import Settings, Story
 from storyloom.story.readers.formats import STORY_ENDINGS
 
@@ -43,7 +44,8 @@ def repair(
     """Returns a sentence that says what was done. `model_info` inspects a model."""
     with suppress(DamagedManifest):
         manifests.load(folder)
-        return f"{folder / manifests.NAME} is not damaged, so nothing was changed."
+        advice = f" To use that story: {_draw_command(file, folder)}" if file else ""
+        return f"{folder / manifests.NAME} is not damaged, so nothing was changed.{advice}"
     with exclusive(folder):
         try:
             copy = manifests.load(folder, manifests.COPY)
@@ -64,6 +66,10 @@ def repair(
         _set_aside(folder)
         manifests.save(folder, copy)
     return "Restored the project from the copy of its record, with its picks and locks."
+
+
+def _draw_command(file: Path | str, folder: Path) -> str:
+    return shlex.join(["storyloom", "draw", str(file), "--out", str(folder)])
 
 
 def _story_in(folder: Path) -> Path | None:
@@ -98,6 +104,12 @@ def _rebuilt(
         raise StoryloomError(f"No take in {folder} has a recipe to rebuild the project from.")
 
     story = Story.read(file, story=choice) if file else story_of(usual, scenes)
+    if not file:
+        order = "" if shown else " The frames are gone too, so the scenes may be out of order."
+        warn(
+            f"Without the story file, the title, names and captions are lost.{order} If you find "
+            f"it, run this with the flags that you drew with: {_draw_command('STORY', folder)}"
+        )
     flags = model_of(story, recipes).with_flags(given)
     model = model_info(story.with_flags(flags, 0).settings)
     flags = flags_of(story, flags, model, recipes)
@@ -177,7 +189,8 @@ def _portrait_slots(
         prompts = {take.recipe.shot.prompt for take in takes if take.recipe}
         name = next((name for name in wanted if wanted[name] in prompts), key)
         wanted.pop(name, None)
-        numbers = (t.number for t in takes if pixel_digest(open_picture(t.file)) in used)
+        intact = filter(is_intact, takes)
+        numbers = (t.number for t in intact if pixel_digest(open_picture(t.file)) in used)
         picked = next(numbers, None)
         is_unclear = name == key and picked is not None
         slot = Slot(key=key, id=name, prompt=_words(takes), cast=(), picked=picked)

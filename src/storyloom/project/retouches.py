@@ -7,7 +7,7 @@ from storyloom.files import atomic
 from storyloom.files.pictures import open_picture
 from storyloom.project import manifest as manifests
 from storyloom.project.frames import Frames
-from storyloom.project.take import own_take, read_take, takes_in
+from storyloom.project.take import is_intact, own_take, read_take, takes_in
 
 
 def retouched_frames(folder: Path) -> dict[int, Path]:
@@ -32,7 +32,7 @@ def keep_retouches(folder: Path) -> None:
             continue
         takes_folder = folder / "takes" / slot.key
         # A frame that was only saved again stays the take that it was.
-        takes = takes_in(takes_folder)
+        takes = filter(is_intact, takes_in(takes_folder))
         if (take := next((t for t in takes if open_picture(t.file) == image), None)) is None:
             file, png = own_take(takes_folder, image, after=slot.picked)
             atomic.write(file, png, folder)

@@ -1,14 +1,17 @@
 """Works out which take a scene shows, and whether that take is out of date."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from storyloom.errors import excerpt
+from storyloom.planning.prompt import Prompt
 from storyloom.planning.shot import Shot
 from storyloom.project.manifest import Slot
 from storyloom.project.model_info import Fingerprint
 from storyloom.project.take import Recipe, Take
+from storyloom.story.emphasis import plain
 
 _PART_LABELS = {"reading": "preset, prediction or embedding's word"}
 
@@ -70,7 +73,8 @@ def changes(recipe: Recipe | None, wanted: Shot, fingerprint: Fingerprint) -> li
         reasons.append("a reference picture, or how it is used, changed")
     if drawn.control != wanted.control:
         reasons.append("the control picture, or how it is used, changed")
-    if reworded := drawn.prompt.scenes != wanted.prompt.scenes:
+    reworded = drawn.prompt.scenes != wanted.prompt.scenes
+    if reworded and not (recipe.format == 1 and _differ_only_in_nouns(drawn.prompt, wanted.prompt)):
         reasons.append(f"the prompt changed (was {excerpt(drawn.prompt.scenes[0])})")
     if drawn.prompt.identity != wanted.prompt.identity:
         reasons.append(f"the style or cast changed (was {excerpt(drawn.prompt.identity)})")
@@ -91,6 +95,16 @@ def changes(recipe: Recipe | None, wanted: Shot, fingerprint: Fingerprint) -> li
     if not reasons and drawn.leads != wanted.leads:
         reasons.append("the first scenes, which it attends to, changed")
     return ["it is a draft", *reasons] if unfinished else reasons
+
+
+def _differ_only_in_nouns(drawn: Prompt, wanted: Prompt) -> bool:
+    """Format 1 did not read weights, so it shortened `a (red fox:1.2)` to `the fox:1.2)`."""
+    described = set(re.findall(r"\w+", drawn.identity))
+    was, now = (
+        [word for word in re.findall(r"\w+", prompt.scenes[0]) if word not in described]
+        for prompt in (drawn, wanted)
+    )
+    return plain(drawn.identity) != drawn.identity and was == now
 
 
 def _format_value(value: object) -> str:

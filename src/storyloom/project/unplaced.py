@@ -11,9 +11,11 @@ from storyloom.project.take import takes_in
 
 def is_held(folder: Path, slot: Slot) -> bool:
     """Whether a slot is locked or shows the user's own picture, and so is never drawn again."""
-    if slot.locked or slot.picked is None:
-        return slot.locked
+    if slot.locked:
+        return True
     takes = takes_in(folder / "takes" / slot.key)
+    if slot.picked is None:
+        return bool(takes) and takes[-1].is_edited
     return any(take.is_own and take.number == slot.picked for take in takes)
 
 

@@ -103,7 +103,9 @@ class Story(Record):
     title: Line = ""
     style: Line = ""
     """Words that go before the characters, such as `a watercolour illustration of`."""
-    characters: dict[Phrase, Annotated[Character, _short_for("description", Character)]]
+    characters: dict[Phrase, Annotated[Character, _short_for("description", Character)]] = Field(
+        default_factory=dict
+    )
     scenes: tuple[Annotated[Scene, _short_for("prompt", Scene)], ...]
     settings: Settings = Field(default_factory=Settings)
     places: _PlacesOrThings = Field(default_factory=dict)
@@ -228,7 +230,7 @@ class Story(Record):
     @classmethod
     def _within_limits(cls, items: Any, info: Any) -> Any:
         most = MAX_SCENES if info.field_name == "scenes" else MAX_CHARACTERS
-        least = int(info.field_name in ("characters", "scenes"))
+        least = int(info.field_name == "scenes")
         if isinstance(items, list | tuple | dict) and not least <= len(items) <= most:
             limits = f"from {least} to {most} {info.field_name}"
             raise ValueError(f"a story needs {limits}, not {len(items)}.")

@@ -21,7 +21,7 @@ from storyloom.backbones.loading.memory import (
     move_to_device,
     weights_of,
 )
-from storyloom.backbones.loading.single_file import load_bare_unet
+from storyloom.backbones.loading.single_file import check_unscaled, load_bare_unet
 from storyloom.backbones.loading.source import CHOOSE_ANOTHER, Checkpoint, ModelSource, read_json
 from storyloom.backbones.loading.weights import check_complete, load_complete
 from storyloom.backbones.quiet import quiet
@@ -30,7 +30,7 @@ from storyloom.errors import StoryloomError, warn
 from storyloom.story.locations import is_one_file, on_hub
 
 _CONTROLNET_SHARE = 0.5
-_COMPONENT_FILES = ("*.json", "*model.safetensors", "*model-*.safetensors")
+_COMPONENT_FILES = ("*.json", "*model{}.safetensors", "*model{}-*.safetensors")
 
 
 def load(
@@ -120,6 +120,8 @@ def _from_folder(source: ModelSource, dtype: torch.dtype, parts: dict[str, Any])
     if remote := on_hub(source.settings.model_name):
         variant = _download_weights(source, remote[0], dtype, parts, variant)
     names = _encoder_names(read_json(folder / "model_index.json"))
+    for name in (source.family.denoiser, *names):
+        check_unscaled(folder / name)
     encoders = {name: _load_component(folder, name, dtype, variant) for name in names}
     return kind.from_pretrained(folder, dtype=dtype, variant=variant, **encoders, **parts)
 
@@ -188,7 +190,11 @@ def _lacking_component(
 ) -> Any:
     advice = "Give --config a folder that has it."
     with load_errors(f"the {name} that {checkpoint.file.name} lacks", advice):
-        files = [f"{name}/{f}" for f in _COMPONENT_FILES]
+        remote = on_hub(checkpoint.configs)
+        listing = source.resolver.listing(remote[0], None) if remote else []
+        has_fp16 = any(file.startswith(f"{name}/") and ".fp16." in file for file in listing)
+        variant = ".fp16" if has_fp16 and dtype != torch.float32 else ""
+        files = [f"{name}/{pattern.format(variant)}" for pattern in _COMPONENT_FILES]
         fallback = source.resolver.folder(checkpoint.configs, files)
         return _load_component(fallback, name, dtype, "fp16")
 

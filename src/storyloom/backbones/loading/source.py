@@ -176,6 +176,8 @@ def _choose_preset(
     name = settings.preset or presets.detect_preset(family.presets, model, loras, scheduler)
     if not name and checkpoint and checkpoint.klein_width and klein_file.is_base(model):
         name = "base"  # --config may be the distilled model's folder
+    if not name and (likely := presets.detect_as_before(family.presets, model, [])):
+        warn(f"If {model} is a {likely} model, give --preset {likely}. If not, give --preset none.")
     if name in (None, "none"):
         return None, None
     if name not in family.presets:
