@@ -27,6 +27,7 @@ def test_sizes_and_limits_come_from_the_configs(shared, name, side, guidance):
         "steps": 50,
         "guidance": guidance,
         "max_references": 0,
+        "clip_skip": {"sdxl": 2, "sd15": 1}[name],
     }
     assert {tokenizer.limit for tokenizer in spec.tokenizers} == {75}
 
@@ -92,6 +93,7 @@ def test_damaged_weights_are_one_message(tmp_path):
 def test_the_best_device_and_its_type_are_chosen(monkeypatch, cuda, mps, device, dtype):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    monkeypatch.setattr("storyloom.backbones.hardware.card_problem", lambda _: None)
     chosen = choose_device(None)
     assert (chosen.type, choose_dtype(None, chosen)) == (device, dtype)
 

@@ -50,9 +50,9 @@ def test_a_window_is_encoded_once_and_again_at_the_next_call():
     pipe = StoryPipeline(tiny_sdxl())
     calls = calls_of(pipe.pipeline.text_encoder.get_input_embeddings())
     pipe(FOX, num_inference_steps=1)
-    assert len(calls) == 1
+    assert len(calls) == 2  # The window, and the negative prompt.
     pipe(FOX, num_inference_steps=1)
-    assert len(calls) == 2
+    assert len(calls) == 4
 
 
 def test_text_is_projected_once_a_picture():

@@ -1,6 +1,7 @@
 """SD3 and FLUX: small random pipelines of the real classes, with the real tokenizers."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -105,7 +106,7 @@ def test_ipca_is_a_bias_of_ln_2_on_the_positive_branch(stock, monkeypatch):
             logits[-1, ..., list(rows)] += math.log(2)
         return logits.softmax(-1) @ value
 
-    text = backbone.encode(plain.prompt)
+    text = replace(backbone.encode(plain.prompt), negative=backbone.encode_negative(plain.sampling))
     with backbone.family.inputs(stock, text, plain.sampling) as inputs:
         monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", literal)
         expected = np.asarray(stock(**inputs, generator=noise(), **OPTIONS).images[0], dtype=int)

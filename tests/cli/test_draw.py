@@ -91,7 +91,7 @@ def test_check_shows_prompts_and_windows_without_weights(storyloom, shared):
         ([*FOX, "--device", "cuda:99"], "no device 'cuda:99'"),
         ([*FOX, "--dtype", "int8"], "no --dtype"),
         ([*FOX, "--negative", "red " * 1201], "has 1201 tokens"),
-        ([*FOX, "--scene", "snow " * 80], "scene 3"),
+        ([*FOX, "--scene", "snow " * 1201], "scene 3"),
         ([*FOX, "--scene", "\x1b[2J"], "control character"),
         ([*FOX, "--scene", "caf\udce9"], "scene 3"),
         ([*FOX, "--out", Path(__file__) / "out"], "Not a directory"),

@@ -94,7 +94,7 @@ def test_weights_draw_what_stock_draws(pipes, family):
         rows = given[f"{name}prompt_embeds"]
         rows[0, row] = torch.lerp(empty[0, row], rows[0, row], weight)
     drawn = ours(pipe, "a (red:1.5) fox", "BREAK at sea++", negative="fog, (mud)0.2")
-    assert abs(drawn - stock(pipe, **given)).max() <= 1 < abs(drawn - unweighted).max()
+    assert abs(drawn - stock(pipe, **given)).max() == 0 < abs(drawn - unweighted).max()
 
 
 @pytest.mark.parametrize("family", ["sd3", "flux-schnell", "klein"])

@@ -84,7 +84,7 @@ def test_its_takes_record_it_and_open_where_it_is_not_installed(install, author,
     assert "1 done" in author("status", "book")
     author("lock", "book", 1)
     author("export", "book", "book.cbz")
-    assert "'emphasis' is not installed" in storyloom("draw", "book").err
+    assert "'emphasis' is not installed" in storyloom("draw", "book", "--steps=3").err
     assert "Drew 0" in author("draw", "book", "--method=plain")
     assert "no method 'emphasis'" in storyloom("check", "story.yaml").err
 

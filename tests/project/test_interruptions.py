@@ -70,7 +70,7 @@ def test_a_stopped_draw_goes_on_where_it_was(author, fork_server, stop):
     assert_resumes(author, scenes, least_kept=2)
 
 
-@pytest.mark.parametrize(("renames", "kept"), [(0, 0), (1, 0), (2, 1)])
+@pytest.mark.parametrize(("renames", "kept"), [(0, 0), (1, 0), (2, 0), (4, 1)])
 def test_a_kill_before_the_first_manifest_take_or_frame(author, fork_server, renames, kept):
     author.write(PLACES[:2])
     command = ["-c", KILL_AT, str(renames), "draw", "story.yaml", "--out", "book"]
@@ -95,7 +95,7 @@ def test_a_kill_at_every_write_of_a_reordering(author, fork_server):
         assert (author.frames(), author.takes()) == (frames[::-1], takes)
         shutil.rmtree("book")
         shutil.copytree("before", "book")
-    assert renames == 4  # the manifest, two frames and the sheet
+    assert renames == 6  # the manifest and its copy, two frames and their list, and the sheet
 
 
 def test_a_killed_export_s_file_is_removed_by_the_next(author, fork_server):

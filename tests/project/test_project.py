@@ -158,7 +158,7 @@ def test_the_folder_works_after_being_moved_alone_or_with_its_story(author):
     for name in ("book", "story.yaml"):
         Path(name).rename(Path("with", name))
     Path("with/story.yaml").write_text(
-        Path("with/story.yaml").read_text().replace("sea", "seaside")
+        Path("with/story.yaml").read_text().replace("sea", "cold sea")
     )
     assert "1 done, 1 stale" in author("status", "with/book")
     Path("alone").mkdir()

@@ -13,7 +13,7 @@ from storyloom.story.noun_phrases import is_english, noun_span, up_to_noun
     ("typed", "text", "weights"),
     [
         ("a (red:1.3) fox", "a red fox", {"red": 1.3}),
-        ("a ( red : .5 ), (fox:2)", "a red , fox", {"red": 0.5, "fox": 2}),
+        ("a ( red : .5 ), (fox:2)", "a red, fox", {"red": 0.5, "fox": 2}),
         ("((red)) (((fox))) [[fog]]", "red fox fog", {"red": 1.21, "fox": 1.331, "fog": 0.826}),
         ("(a (red:2) fox:1.5)", "a red fox", {"a": 1.5, "red": 3, "fox": 1.5}),
         ("((red:2))", "red", {"red": 2.2}),
@@ -69,15 +69,15 @@ def test_every_character_knows_where_it_was_typed(pieces):
 @pytest.mark.parametrize(
     "description",
     [
-        "a small (red:1.3) fox in a hat",
-        "(a small red fox:1.2) in a hat",
-        "a small red ((fox)) in a (hat)1.4",
-        "a small red fox++ in a hat",
+        "a small (grey:1.3) fox in a hat",
+        "(a small grey fox:1.2) in a hat",
+        "a small grey ((fox)) in a (hat)1.4",
+        "a small grey fox++ in a hat",
     ],
 )
 def test_a_weighted_description_keeps_its_noun(description):
     story = Story.parse({"characters": {"Pip": description}, "scenes": ["snow on (Pip:1.2)"]})
     assert description[slice(*noun_span(description))] == "fox"
     assert story.resolved_scenes[0].words == "snow on (the fox:1.2)"
-    assert story.scene_text(0) == "a small red fox in a hat snow on the fox"
-    assert (is_english(description), plain(up_to_noun(description))) == (True, "a small red fox")
+    assert story.scene_text(0) == "a small grey fox in a hat snow on the fox"
+    assert (is_english(description), plain(up_to_noun(description))) == (True, "a small grey fox")

@@ -36,6 +36,7 @@ def draw(
     flags: Flags,
 ) -> None:
     """Draw the scenes that have no picture yet, or have changed."""
+    from storyloom.planning.portraits import open_given
     from storyloom.project.book import refresh_sheet
     from storyloom.project.request import DrawRequest
 
@@ -53,6 +54,7 @@ def draw(
     if best_of == 1 and not (device or dtype) and (model := request.known_model()):
         with request.open_project(model, metadata) as project:
             if not any(project.state(which).needs_drawing for which in project.picture_ids):
+                open_given(project.portrait_plan.by_id.values())  # An unreadable one is an error.
                 refresh_sheet(project)
                 _report(project, project.summary(drawn=()))
                 return

@@ -160,7 +160,8 @@ def _rewordings(
             one, other = _content_words(old), _content_words(new)
             similarity = 2 * len(one & other) / (len(one) + len(other) or 1)
             if not is_held(old):
-                may_be_same = old is twin or (same_cast and similarity >= 0.5)
+                unchanged = old is twin or old.prompt == new.prompt
+                may_be_same = unchanged or (same_cast and similarity >= 0.5)
             elif old is twin:
                 may_be_same = same_cast and (_is_own_text(new.caption or "") or similarity >= 0.5)
             else:
