@@ -36,6 +36,7 @@ def draw(
     flags: Flags,
 ) -> None:
     """Draw the scenes that have no picture yet, or have changed."""
+    from storyloom.planning.portraits import open_given
     from storyloom.project.book import refresh_sheet
     from storyloom.project.request import DrawRequest
 
@@ -49,11 +50,13 @@ def draw(
         out = out or Path(f"{file.stem if file else 'story'}-pictures")
         request = DrawRequest.for_story(story, file, choice, out, flags)
     story = options.story_with_flags(request.story, request.flags, request.random_seed)
-    if best_of == 1 and (model := request.known_model()):  # then torch may not be needed
+    # Without these, which torch has to check, an idle run need not import it.
+    if best_of == 1 and not (device or dtype) and (model := request.known_model()):
         with request.open_project(model, metadata) as project:
             if not any(project.state(which).needs_drawing for which in project.picture_ids):
+                open_given(project.portrait_plan.by_id.values())  # An unreadable one is an error.
                 refresh_sheet(project)
-                _report(project, f"Drew 0, kept {len(project.picture_ids)}.")
+                _report(project, project.summary(drawn=()))
                 return
 
     from storyloom.drawing.projects import ProjectDrawer
