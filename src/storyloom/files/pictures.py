@@ -5,10 +5,7 @@ import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from pi_heif import register_heif_opener
 from PIL import Image, ImageCms, ImageOps, ImageStat, UnidentifiedImageError
 
@@ -85,11 +82,13 @@ def converted(image: Image.Image, mode: str, conversion: Conversion) -> Image.Im
 
 def stretching(image: Image.Image) -> Conversion:
     """Returns a conversion from the picture's range to 0-255. NaN and infinities become 0."""
+    import numpy as np  # Few pictures need it, and it would slow every command's start.
+
     tags = getattr(image, "tag_v2", None)
     # Pillow reads a TIFF's unsigned 32 bits as signed.
     unsigned = tags is not None and tags.get(_TIFF_SAMPLE_FORMAT, _UNSIGNED) == _UNSIGNED
 
-    def values(band: Image.Image) -> NDArray[Any]:
+    def values(band: Image.Image) -> "np.typing.NDArray[np.float64]":
         numbers = np.asarray(band)
         numbers = numbers.astype(np.uint32) if unsigned else numbers
         return np.where(np.isfinite(numbers), numbers.astype(np.float64), np.nan)
@@ -128,6 +127,8 @@ def _bands(image: Image.Image) -> Iterator[tuple[int, Image.Image]]:
 
 def _high_bytes(band: Image.Image) -> Image.Image:
     if band.mode.startswith("I"):  # Pillow would clip 16 bits, not scale them
+        import numpy as np
+
         return Image.fromarray((np.asarray(band) >> 8).astype(np.uint8))
     return band
 
