@@ -6,6 +6,7 @@ from random import Random
 
 import torch
 from diffusers import EulerDiscreteScheduler, StableDiffusionXLPipeline, UNet2DConditionModel
+from diffusers.models.attention_processor import AttnProcessor
 from torch import Tensor
 
 from training.data import LATENT_SIZE, SIZE, Caption
@@ -60,6 +61,8 @@ def train_unet(run: Run, pipe: StableDiffusionXLPipeline, steps: int) -> None:
     signal = pipe.scheduler.alphas_cumprod.sqrt()
     sizes = torch.tensor([SIZE, SIZE, 0, 0, SIZE, SIZE]).expand(_BATCH, 6)
     unet = pipe.unet.to(memory_format=torch.channels_last)
+    # On a CPU, the backward pass of torch's fused attention doubles the time of a step.
+    unet.set_attn_processor(AttnProcessor())
 
     def loss_at(step: int, rng: Random) -> Tensor:
         chosen = rng.choices(range(len(pictures)), k=_BATCH)
