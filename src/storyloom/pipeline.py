@@ -24,6 +24,7 @@ from storyloom.drawing.runner import Advance, ModelRunner
 from storyloom.drawing.stories import MemoryStore, draw_story
 from storyloom.errors import StoryloomError, listed, warn
 from storyloom.methods import Method
+from storyloom.methods.method import PORTRAITS
 from storyloom.planning.checks import check_supported
 from storyloom.planning.plan import plan
 from storyloom.planning.portraits import Portraits
@@ -123,7 +124,7 @@ class StoryPipeline:
             size=(width, height),
             negative=negative_prompt,
         ).with_random_seed(secrets.randbits(32))
-        if isinstance(method, str):
+        if isinstance(method, str) and settings.method != PORTRAITS:
             Method.named(method)  # this names the nearest method, if there is none of that name
         default = backbone.spec.defaults.method
         chosen = method if isinstance(method, Method) else settings.chosen_method(default)

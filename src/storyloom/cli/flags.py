@@ -19,9 +19,9 @@ Command = Callable[..., None]
 Flags: TypeAlias = "Settings"  # lets commands name the type without importing pydantic
 
 _MODEL_HELP = (
-    "klein (FLUX.2 klein 4B, Apache-2.0), builtin, a hub id, a folder or a .safetensors file. "
-    "Default: SDXL (Open RAIL++-M). klein 9B, FLUX.1 dev and Kontext are non-commercial; "
-    "`storyloom doctor --model M` gives a model's licence."
+    "klein (FLUX.2 klein 4B, Apache-2.0), builtin-stage, builtin, a hub id, a folder or a "
+    ".safetensors file. Default: SDXL (Open RAIL++-M). klein 9B, FLUX.1 dev and Kontext are "
+    "non-commercial; `storyloom doctor --model M` gives a model's licence."
 )
 _PRESET_HELP = (
     "Such as turbo, lightning, lcm, hyper or none; on klein, distilled or base. Default: found."

@@ -21,6 +21,8 @@ def check(
     flags: Flags,
 ) -> None:
     """Show each scene's exact prompt, tokens and window. Loads no weights."""
+    from storyloom.methods.method import name_on_model
+
     recorded = None
     if file and file.is_dir():
         from storyloom.project.request import DrawRequest
@@ -43,7 +45,8 @@ def check(
     portraits = Portraits(story, method, spec.defaults)
     open_given(portraits.by_id.values())
     console.say(
-        f"{story.settings.model_name}, {story.settings.method or spec.defaults.method}, "
+        f"{story.settings.model_name}, "
+        f"{name_on_model(story.settings.method, spec.defaults.method)}, "
         f"{sampling.steps} steps, guidance {sampling.guidance:g}, "
         f"{sampling.width}x{sampling.height}"
         + (f", clip skip {sampling.clip_skip}" if sampling.clip_skip else "")
@@ -101,7 +104,14 @@ def _token_counts(layout: "Layout", shot: "Shot") -> str:
 def methods() -> None:
     """List the methods, and the fields that --set can change."""
     from storyloom.bench.rows import GROUPS
-    from storyloom.methods.method import DEFAULT_METHOD, FIELDS, PRESETS, STEPS, method_names
+    from storyloom.methods.method import (
+        DEFAULT_METHOD,
+        FIELDS,
+        PORTRAITS,
+        PRESETS,
+        STEPS,
+        method_names,
+    )
     from storyloom.methods.plugin import PluginChoice
 
     console.say("Methods, for --method:", "bold")
@@ -112,6 +122,7 @@ def methods() -> None:
         settings += [f"{s}.{k}={v}" for s in STEPS for k, v in changed.get(s, {}).items()]
         if settings:
             console.say(f"  {'':20}{' '.join(settings)}", "dim")
+    console.say(f"  {PORTRAITS:20}reference on klein and Kontext, and anchor on SDXL and SD 1.5.")
     plugins = {}
     for name in method_names()[len(PRESETS) :]:
         try:

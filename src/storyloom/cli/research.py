@@ -94,10 +94,12 @@ def explain(
     flags: Flags,
 ) -> None:
     """Plot what Gram-Schmidt, SVR and SDeC do to a scene's prompt."""
+    from storyloom.methods.method import PORTRAITS
+
     if not find_spec("matplotlib"):
         raise StoryloomError('explain needs matplotlib. In a clone, run: pip install ".[plots]"')
     story = options.story_from(file, choice, None, None)
-    if story.settings.method in (None, "reference"):  # the figure is of the text methods
+    if story.settings.method in (None, "reference", PORTRAITS):  # the figure is of text methods
         story = story.with_settings(story.settings.model_copy(update={"method": "decorstory"}))
     # The figure needs all three steps on, and several scenes in the prompt.
     window = story.settings.chosen_method().window

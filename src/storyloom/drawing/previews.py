@@ -10,6 +10,7 @@ from storyloom.errors import StoryloomError, listed, warn
 from storyloom.files.pictures import pixel_digest
 from storyloom.methods import Method
 from storyloom.planning.portraits import Portraits, open_given
+from storyloom.planning.spec import Feature
 from storyloom.story import Story
 
 Panel = tuple[Image, str]
@@ -38,6 +39,12 @@ def audition(runner: LazyRunner, story: Story, names: list[str], seeds: range) -
             for p in chosen
         }
     else:
+        able = "reference" if runner.spec.defaults.max_references else "anchor"
+        has_portraits = able == "reference" or Feature.SHARED_ATTENTION in runner.spec.features
+        warn(
+            "With this method, a kept look is only a seed: other scenes may not show that look."
+            + f" --method {able} keeps it in every scene." * has_portraits
+        )
         story, indices = _audition_scenes(story, names)
         planned = runner.plan(story)
         shots = {name: planned[index] for name, index in indices.items()}

@@ -11,6 +11,8 @@ from storyloom.methods import steps
 from storyloom.methods.plugin import PluginChoice, installed_plugins
 
 DEFAULT_METHOD = "decorstory"
+PORTRAITS = "portraits"
+"""A name for `reference` on a model whose default that is, and for `anchor` on the others."""
 STEPS: dict[str, type[steps.Step]] = {
     "gram_schmidt": steps.GramSchmidt,
     "npr": steps.Npr,
@@ -51,7 +53,7 @@ class Method(steps.Step):
     storydiffusion: steps.StoryDiffusion | None = None
     """Attend to a random part of the first scenes."""
     anchor: steps.Anchor | None = None
-    """Attend to each character's portrait, and trace it."""
+    """Attend to each character's portrait, and take its look."""
     reference: steps.ReferencePictures | None = None
     """Give the model the portraits as reference pictures."""
 
@@ -119,6 +121,13 @@ class Method(steps.Step):
 def method_names() -> list[str]:
     """Returns the names that `--method` accepts: the presets, then the installed plugins."""
     return list(dict.fromkeys([*PRESETS, *installed_plugins()]))
+
+
+def name_on_model(name: str | None, default: str) -> str:
+    """Returns the method that a story's `method` means on a model with this default method."""
+    if name == PORTRAITS:
+        return "reference" if default == "reference" else "anchor"
+    return name or default
 
 
 def preset_or_plugin(name: str) -> Method:
@@ -214,7 +223,7 @@ PRESETS: dict[str, tuple[Method, str]] = {
     ),
     "anchor": (
         Method(noise="scene", anchor=steps.Anchor()),
-        "Ours: each scene takes after a portrait of each of its characters.",
+        "Ours: each character takes its look from a portrait, and its pose from the scene.",
     ),
     "reference": (
         Method(noise="scene", reference=steps.ReferencePictures()),

@@ -105,7 +105,12 @@ class Ipca(Step):
 
 class Anchor(Step):
     strength: float = Field(1.0, gt=0, le=1)
-    """Likeness against freedom. At 0.5 or less scenes only attend, and are not traced."""
+    """Likeness against freedom. At 0.5 or less, scenes only attend to the portrait."""
+    tracing: bool = False
+    """Paste the portrait into the scene, which also copies its pose."""
+
+    def _ineffective_fields(self) -> Iterable[tuple[str, str]]:
+        return [("tracing", "an anchor.strength over 0.5")] if self.strength <= 0.5 else []
 
 
 class ReferencePictures(Step):

@@ -157,6 +157,23 @@ def warn_of_pictures(portraits: Portraits, spec: ModelSpec) -> None:
         )
     if any(other.seed is not None for other in others.values()):
         warn("The seed of a place or a thing has no effect without --method reference.")
+    if not method.anchor and (overruled := _characters_with_overruled_seeds(story)):
+        warn(
+            f"A scene starts from one seed, its first character's, so the seed of "
+            f"{listed(map(excerpt, overruled), 3)} is not used in every scene. "
+            f"--method {able} keeps each character's look."
+        )
     has_references = any(character.reference for character in characters.values())
     if not (method.anchor or has_references) and any(scene.regions for scene in story.scenes):
         warn(f"Without --method {able}, `regions` only sets the order of the cast.")
+
+
+def _characters_with_overruled_seeds(story: Story) -> list[str]:
+    overruled = (
+        name
+        for index, scene in enumerate(story.resolved_scenes)
+        for name in scene.cast
+        if story.scenes[index].seed is None
+        and story.characters[name].seed not in (None, story.scene_seed(index))
+    )
+    return list(dict.fromkeys(overruled))

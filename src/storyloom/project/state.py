@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from storyloom.errors import excerpt
+from storyloom.methods import Method
 from storyloom.planning.prompt import Prompt
 from storyloom.planning.shot import Shot
 from storyloom.project.manifest import Slot
@@ -78,7 +79,7 @@ def changes(recipe: Recipe | None, wanted: Shot, fingerprint: Fingerprint) -> li
         reasons.append(f"the prompt changed (was {excerpt(drawn.prompt.scenes[0])})")
     if drawn.prompt.identity != wanted.prompt.identity:
         reasons.append(f"the style or cast changed (was {excerpt(drawn.prompt.identity)})")
-    if drawn.method != wanted.method:
+    if not _same_method(recipe, wanted.method):
         reasons.append("the method changed")
     elif drawn.prompt.identity == wanted.prompt.identity:
         pairs = list(zip(drawn.cast, wanted.cast, strict=False))
@@ -95,6 +96,13 @@ def changes(recipe: Recipe | None, wanted: Shot, fingerprint: Fingerprint) -> li
     if not reasons and drawn.leads != wanted.leads:
         reasons.append("the first scenes, which it attends to, changed")
     return ["it is a draft", *reasons] if unfinished else reasons
+
+
+def _same_method(recipe: Recipe, wanted: Method) -> bool:
+    """Format 1 always traced and had no field for it, so its takes satisfy either value."""
+    if recipe.format == 1 and wanted.anchor:
+        wanted = wanted.set({"anchor.tracing": False})
+    return recipe.shot.method == wanted
 
 
 def _differ_only_in_nouns(drawn: Prompt, wanted: Prompt) -> bool:

@@ -9,7 +9,14 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 from storyloom.errors import listed, warn
 from storyloom.files.record import Record, is_stored
 from storyloom.methods import DEFAULT_METHOD, PRESETS, Method
-from storyloom.methods.method import check_values, checked_changes, is_installed, preset_or_plugin
+from storyloom.methods.method import (
+    PORTRAITS,
+    check_values,
+    checked_changes,
+    is_installed,
+    name_on_model,
+    preset_or_plugin,
+)
 from storyloom.story.addons import Embedding, Lora
 from storyloom.story.locations import Location, absolute_location
 from storyloom.story.samplers import SAMPLERS, sampler_named
@@ -60,7 +67,7 @@ class Settings(Record):
 
     model: Annotated[Location, AfterValidator(_full_name)] | None = None
     """A hub id, a diffusers folder, a .safetensors file, `klein`, `builtin-stage`, or `builtin`."""
-    method: str | None = Field(None, examples=list(PRESETS))
+    method: str | None = Field(None, examples=[*PRESETS, PORTRAITS])
     """One of the names that `storyloom methods` lists."""
     set: dict[str, Any] = Field(default_factory=dict)
     """Changes to the method, such as `svr: off` or `ipca.weight: 3`."""
@@ -103,7 +110,7 @@ class Settings(Record):
     @field_validator("method")
     @classmethod
     def _known_method(cls, name: str | None, info: ValidationInfo) -> str | None:
-        if name is not None and not is_stored(info):
+        if name is not None and name.lower() != PORTRAITS and not is_stored(info):
             Method.named(name)
         return name and name.lower()
 
@@ -134,7 +141,7 @@ class Settings(Record):
         if "method" not in updates and not changes:
             return settings
         switches = {key: value for key, value in settings.set.items() if "." not in key}
-        method = preset_or_plugin(settings.method or DEFAULT_METHOD).set(switches)
+        method = preset_or_plugin(name_on_model(settings.method, DEFAULT_METHOD)).set(switches)
         tuned = (key for key in self.set if "." in key and key not in changes)
         if unused := [key for key in tuned if not method.uses(key.partition(".")[0])]:
             warn(f"The story's {listed(unused)} is not used: that step is now off.")
@@ -161,4 +168,4 @@ class Settings(Record):
 
     def chosen_method(self, default: str = DEFAULT_METHOD) -> Method:
         """Returns the method with its changes. `default` is the model's default method."""
-        return preset_or_plugin(self.method or default).set(self.set)
+        return preset_or_plugin(name_on_model(self.method, default)).set(self.set)

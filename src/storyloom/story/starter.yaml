@@ -38,7 +38,9 @@ scenes:
 
 # All optional; flags override them.
 settings:
-  # With a GPU, choose klein: it draws each scene from a portrait of each character.
+  # Draw a portrait of each character first, and keep that look in every scene.
+  method: portraits
+  # With a GPU, choose klein, which was trained to keep a character that it is shown.
   # Without one, choose builtin, which draws tiny cartoons. The default is SDXL.
   # model: klein
   seed: 42

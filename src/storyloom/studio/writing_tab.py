@@ -8,7 +8,7 @@ import gradio as gr
 
 from storyloom.builtin import MODEL_FOLDERS
 from storyloom.errors import StoryloomError, warn
-from storyloom.methods.method import method_names
+from storyloom.methods.method import PORTRAITS, method_names
 from storyloom.story.settings import DEFAULT_MODEL, KLEIN
 from storyloom.studio.bar import QUIETLY, Bar, Updates, as_html
 from storyloom.studio.desk import Desk
@@ -16,7 +16,12 @@ from storyloom.studio.draft import NOBODY, Draft, Form
 from storyloom.studio.jobs import Job, Report
 from storyloom.studio.manuscript import Manuscript
 
-_MODELS = {"builtin": "Built-in", DEFAULT_MODEL: "SDXL", KLEIN: "FLUX.2 klein 4B (Apache-2.0)"}
+_MODELS = {
+    "builtin": "Built-in",
+    "builtin-stage": "Built-in, with actions",
+    DEFAULT_MODEL: "SDXL",
+    KLEIN: "FLUX.2 klein 4B (Apache-2.0)",
+}
 # Edits go in the order made, and none is dropped for following another closely.
 IN_ORDER = QUIETLY | {"concurrency_id": "writing", "trigger_mode": "multiple"}
 _LATEST = QUIETLY | {"concurrency_id": "checking", "trigger_mode": "always_last"}
@@ -124,9 +129,9 @@ class WritingTab:
                 boxes["cast"] = gr.CheckboxGroup(label="Cast", info="If the prompt names nobody.")
         with gr.Row():
             boxes["model"] = gr.Dropdown(
-                label="Model", info="The built-in one needs no GPU.", filterable=False
+                label="Model", info="The built-in ones need no GPU.", filterable=False
             )
-            methods = [("The model's default", ""), *method_names()]
+            methods = [("The model's default", ""), PORTRAITS, *method_names()]
             boxes["method"] = gr.Dropdown(methods, label="Method", filterable=False)
             boxes["seed"] = text(label="Seed")
             boxes["draft"] = gr.Checkbox(label="Draft", info="Rough and quick, for trying ideas.")
