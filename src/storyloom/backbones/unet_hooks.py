@@ -13,6 +13,9 @@ from storyloom.backbones.conditioning import Conditioning
 from storyloom.backbones.noise_levels import NoiseLevel, NoiseSchedule
 from storyloom.planning.shot import Shot
 
+EditEstimates = Callable[[Tensor, float], Tensor]
+"""Takes a batch of estimates and the depth of noise, and returns the edited batch."""
+
 
 class StopDrawing(Exception):
     """Raised by a hook to end the denoising loop early."""
@@ -47,18 +50,18 @@ def counting_steps(backbone: Backbone) -> Iterator[StepCounter]:
 
 @contextmanager
 def editing_estimate(
-    backbone: Backbone, edit: Callable[[Tensor], Tensor], depths: tuple[float, float]
+    backbone: Backbone, edit: EditEstimates, when: Callable[[], bool]
 ) -> Iterator[None]:
-    """Applies `edit` to each branch's estimate of the clean latent, between two noise depths."""
+    """Applies `edit` to each branch's estimate of the clean latent, whenever `when()` is true."""
     schedule = NoiseSchedule(backbone.pipe.scheduler)
 
     def edit_output(_: object, args: tuple[Tensor, ...], outputs: tuple[Tensor]) -> tuple[Tensor]:
-        depth, [output] = schedule.depth(float(args[1])), outputs
-        if not depths[0] <= depth <= depths[1]:
+        if not when():
             return outputs
+        depth, [output] = schedule.depth(float(args[1])), outputs
         level = schedule.at(depth)
         estimate = level.estimate(args[0], output)
-        return (output + ((edit(estimate).to(estimate) - estimate) / level.out).to(output),)
+        return (output + ((edit(estimate, depth).to(estimate) - estimate) / level.out).to(output),)
 
     with backbone.pipe.unet.register_forward_hook(edit_output):
         yield

@@ -1,5 +1,7 @@
-"""Encodes a picture as the latent that a UNet denoises."""
+"""Converts between a picture and the latent that a UNet denoises."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -7,22 +9,41 @@ from PIL.Image import Image
 from torch import Tensor
 
 
-@torch.no_grad()
 def latent_of(pipe: Any, image: Image) -> Tensor:
     """Returns (channels, height, width), in float32 on the CPU."""
+    with _running_vae(pipe) as vae:
+        pixels = pipe.image_processor.preprocess(image).to(pipe._execution_device, vae.dtype)
+        [encoded] = vae.encode(pixels, return_dict=False)  # AutoencoderTiny returns a tensor.
+        latents: Tensor = encoded if isinstance(encoded, Tensor) else encoded.mode()
+    mean, std = _latent_statistics(vae)
+    return (latents[0].float().cpu() - mean) / std * float(vae.config.scaling_factor)
+
+
+def pixels_of(pipe: Any, latent: Tensor) -> Tensor:
+    """Returns (3, height, width), from -1 to 1, in float32 on the CPU."""
+    with _running_vae(pipe) as vae:
+        mean, std = _latent_statistics(vae)
+        unscaled = latent.cpu() / float(vae.config.scaling_factor) * std + mean
+        batch = unscaled[None].to(pipe._execution_device, vae.dtype)
+        pixels: Tensor = vae.decode(batch, return_dict=False)[0]
+    return pixels[0].float().cpu().clamp(-1, 1)
+
+
+@contextmanager
+def _running_vae(pipe: Any) -> Iterator[Any]:
     vae, dtype = pipe.vae, pipe.vae.dtype
     try:
         if dtype == torch.float16 and vae.config.force_upcast:  # SDXL's VAE overflows in float16.
             vae.to(dtype=torch.float32)
-        pixels = pipe.image_processor.preprocess(image).to(pipe._execution_device, vae.dtype)
-        [encoded] = vae.encode(pixels, return_dict=False)  # AutoencoderTiny returns a tensor.
-        latents: Tensor = encoded if isinstance(encoded, Tensor) else encoded.mode()
-        latent = latents[0].float().cpu()
+        with torch.no_grad():
+            yield vae
     finally:
         vae.to(dtype=dtype)
         pipe.maybe_free_model_hooks()
-    if vae.config.get("latents_mean") and vae.config.get("latents_std"):
-        mean = torch.tensor(vae.config.latents_mean).view(-1, 1, 1)
-        std = torch.tensor(vae.config.latents_std).view(-1, 1, 1)
-        latent = (latent - mean) / std
-    return latent * float(vae.config.scaling_factor)
+
+
+def _latent_statistics(vae: Any) -> tuple[Tensor, Tensor]:
+    mean, std = vae.config.get("latents_mean"), vae.config.get("latents_std")
+    if not (mean and std):
+        mean, std = [0.0], [1.0]
+    return torch.tensor(mean).view(-1, 1, 1), torch.tensor(std).view(-1, 1, 1)

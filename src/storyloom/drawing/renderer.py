@@ -41,11 +41,11 @@ class ShotRenderer:
         with _using_the_pipeline():
             if shot.cast and shot.method.leads:
                 return self._leads.render(shot, on_step)
-            text = encode_and_edit(shot, self.backbone.encode)
             if shot.is_portrait:
-                return self._anchor.render_portrait(text, shot, on_step)
+                return self._anchor.render_portrait(shot, on_step)
             if shot.cast:
-                return self._anchor.render(text, shot, pictures, on_step)
+                return self._anchor.render(shot, pictures, on_step)
+            text = encode_and_edit(shot, self.backbone.encode)
             return self.backbone.generate(text, shot, on_step, pictures)
 
 

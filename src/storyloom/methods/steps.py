@@ -105,12 +105,16 @@ class Ipca(Step):
 
 class Anchor(Step):
     strength: float = Field(1.0, gt=0, le=1)
-    """Likeness against freedom. At 0.5 or less, scenes only attend to the portrait."""
+    """Likeness against freedom. At 0.5 or less, nothing of the portrait is blended in."""
+    words: bool = True
+    """Add words for the portrait's colours and accessory to the character's description."""
     tracing: bool = False
-    """Paste the portrait into the scene, which also copies its pose."""
+    """Blend in the whole portrait, which copies its pose, and add no words."""
 
     def _ineffective_fields(self) -> Iterable[tuple[str, str]]:
-        return [("tracing", "an anchor.strength over 0.5")] if self.strength <= 0.5 else []
+        if self.strength <= 0.5:
+            return [("tracing", "an anchor.strength over 0.5")]
+        return [("words", "anchor.tracing=off")] if self.tracing else []
 
 
 class ReferencePictures(Step):

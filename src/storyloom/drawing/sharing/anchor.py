@@ -1,8 +1,9 @@
-"""The `anchor` method: a scene attends to its characters' portraits, and is blended with them."""
+"""The `anchor` method: a scene takes each character's words, details and head from a portrait."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache
 
 import torch
@@ -21,19 +22,18 @@ from storyloom.backbones.attention.maps import on_grid
 from storyloom.backbones.attention.regions import region_mask
 from storyloom.backbones.attention.shared import attend_also
 from storyloom.backbones.backbone import Backbone, OnStep
-from storyloom.backbones.conditioning import Conditioning
 from storyloom.backbones.unet_hooks import counting_steps, editing_estimate
-from storyloom.drawing.sharing.portrait import PortraitFeatures, analyse_portrait
-from storyloom.drawing.sharing.trace import align_cutout, blend_cutouts
+from storyloom.drawing.sharing.blending import head_blending, whole_blending
+from storyloom.drawing.sharing.look_words import LookWords, names_an_accessory, with_look_words
+from storyloom.drawing.sharing.portrait import PortraitFeatures, analyse_portrait, words_for
+from storyloom.drawing.text_edits import encode_and_edit
 from storyloom.files.pictures import pixel_digest
 from storyloom.planning.shot import Shot, hashed_seed
 from storyloom.story.regions import WHOLE
 
-_WEIGHT = 4.0
+_WEIGHT, _TRACING_WEIGHT = 1.0, 4.0
 # Portraits are unused above this noise depth, where they would force a layout of one figure.
 _LAYOUT_DEPTH = 0.88
-_TRACED_DEPTHS = (0.3, _LAYOUT_DEPTH)
-_MARGIN = 1 / 8
 _CACHED_PORTRAITS = 6
 # This is low enough to hide a key, and still finite in half precision.
 _MASK_BIAS = -1e4
@@ -46,62 +46,75 @@ class AnchorRenderer:
         self._backbone = backbone
         self._cache: dict[object, PortraitFeatures] = {}
 
-    def render(
-        self, text: Conditioning, shot: Shot, pictures: Mapping[str, Image], on_step: OnStep | None
+    def render(self, shot: Shot, pictures: Mapping[str, Image], on_step: OnStep | None) -> Image:
+        step = shot.method.anchor
+        assert step
+        portraits = self._portraits(shot, pictures)
+        if step.tracing:
+            return self._render(shot, portraits, on_step, tracing=True)
+        if step.words:
+            words = [
+                LookWords() if role.altered else words_for(self._backbone, portrait, role, shot)
+                for portrait, role in zip(portraits, shot.cast, strict=True)
+            ]
+            if _scene_names_an_accessory(shot):
+                words = [replace(found, accessory="") for found in words]
+            shot = with_look_words(shot, words)
+        return self._render(shot, portraits, on_step, tracing=False)
+
+    def render_portrait(self, shot: Shot, on_step: OnStep | None) -> Image:
+        """Draws a plain sketch, then draws the portrait from new noise, tracing that sketch.
+
+        A sketch can be ambiguous, such as showing half a hat. Each scene would resolve that
+        differently, so the second drawing resolves it once for all of them.
+        """
+        sketch = self._backbone.generate(encode_and_edit(shot, self._backbone.encode), shot, None)
+        role = shot.cast[0].model_copy(update={"portrait": pixel_digest(sketch)})
+        again = shot.model_copy(update={"cast": (role,), "variation": None})
+        again = again.with_seed(hashed_seed(shot.sampling.seed, "portrait"))
+        portraits = self._portraits(again, {role.portrait: sketch})
+        return self._render(again, portraits, on_step, tracing=True)
+
+    def _render(
+        self,
+        shot: Shot,
+        portraits: Sequence[PortraitFeatures],
+        on_step: OnStep | None,
+        tracing: bool,
     ) -> Image:
         backbone, step, grid = self._backbone, shot.method.anchor, self._backbone.grid(shot)
         assert step
-        portraits = self._portraits(shot, pictures)
+        text, unet = encode_and_edit(shot, backbone.encode), backbone.pipe.unet
         regions = [region_mask(role.region, grid) for role in shot.cast]
-        # Tracing needs FFTs, which a Mac's GPU may lack.
-        device = backbone.device if backbone.device.type == "cuda" else torch.device("cpu")
-        weight, amount = _WEIGHT * step.strength, 2 * step.strength - 1
-        tracings = [
-            ([cutout.to(device) for cutout in portrait.cutouts(backbone, mask)], mask.to(device))
-            for portrait, mask, role in zip(portraits, regions, shot.cast, strict=True)
+        weight, amount = (
+            (_TRACING_WEIGHT if tracing else _WEIGHT) * step.strength,
+            2 * step.strength - 1,
+        )
+        blended = [
+            (portrait, region)
+            for portrait, region, role in zip(portraits, regions, shot.cast, strict=True)
             if amount > 0 and not role.altered
         ]
-
-        def trace(estimates: Tensor) -> Tensor:
-            estimates = estimates.to(device)
-            aligned = [align_cutout(estimates[-1], cutouts, region) for cutouts, region in tracings]
-            return blend_cutouts(estimates, aligned, max(1, round(_MARGIN * min(grid))), amount)
-
-        unet = backbone.pipe.unet
         with counting_steps(backbone) as counter, ExitStack() as patches:
 
             def after_layout() -> bool:
-                return counter.depth <= _LAYOUT_DEPTH
+                # Some schedules start below the layout's depth, so the first step is always free.
+                is_first_of_several = counter.step == 0 and counter.steps > 1
+                return counter.depth <= _LAYOUT_DEPTH and not is_first_of_several
 
             attend = portrait_attention([p.tokens for p in portraits], regions, weight)
             layers = attention_layers(unet, cross=False)
             patches.enter_context(hooked_attention(layers, attend, after_layout))
             if any(role.region != WHOLE for role in shot.cast):
-                layout, rows = backbone.spec.layouts(shot.prompt)[0], text.encoders[0].rows
-                words = [[k for s in spans for k in layout.rows(*s)] for spans in mentions(shot)]
-                bias = cache(lambda g, keys: region_text_bias(words, regions, g, keys).to(rows))
-
-                def bias_for(call: AttentionCall) -> Tensor:
-                    # A longer negative prompt pads the text, so the keys are counted here.
-                    keys = call.context[0] if isinstance(call.context, tuple) else call.context
-                    return bias(call.layer.grid(grid), keys.shape[1])
-
-                patches.enter_context(biased_keys(unet, bias_for, after_layout))
-            if tracings:
-                patches.enter_context(editing_estimate(backbone, trace, _TRACED_DEPTHS))
+                bias = _text_bias(backbone, shot, regions, text.encoders[0].rows)
+                patches.enter_context(biased_keys(unet, bias, after_layout))
+            if blended and tracing:
+                edit = whole_blending(backbone, blended, amount)
+                patches.enter_context(editing_estimate(backbone, edit, after_layout))
+            elif blended and not _scene_names_an_accessory(shot):
+                edit = head_blending(backbone, blended, amount)
+                patches.enter_context(editing_estimate(backbone, edit, after_layout))
             return backbone.generate(text, shot, on_step)
-
-    def render_portrait(self, text: Conditioning, shot: Shot, on_step: OnStep | None) -> Image:
-        """Draws a plain sketch, then draws the portrait from new noise, anchored to that sketch.
-
-        A sketch can be ambiguous, such as showing half a hat. Each scene would resolve that
-        differently, so the second drawing resolves it once for all of them.
-        """
-        sketch = self._backbone.generate(text, shot, None)
-        role = shot.cast[0].model_copy(update={"portrait": pixel_digest(sketch)})
-        again = shot.model_copy(update={"cast": (role,), "variation": None})
-        seed = hashed_seed(shot.sampling.seed, "portrait")
-        return self.render(text, again.with_seed(seed), {role.portrait: sketch}, on_step)
 
     def _portraits(self, shot: Shot, pictures: Mapping[str, Image]) -> list[PortraitFeatures]:
         portraits, backbone, grid = [], self._backbone, self._backbone.grid(shot)
@@ -114,6 +127,25 @@ class AnchorRenderer:
             portraits.append(features)
         self._cache = dict(list(self._cache.items())[-max(_CACHED_PORTRAITS, len(portraits)) :])
         return portraits
+
+
+def _scene_names_an_accessory(shot: Shot) -> bool:
+    return any(map(names_an_accessory, shot.scene_prompt.scenes))
+
+
+def _text_bias(
+    backbone: Backbone, shot: Shot, regions: Sequence[Tensor], like: Tensor
+) -> Callable[[AttentionCall], Tensor]:
+    layout, grid = backbone.spec.layouts(shot.prompt)[0], backbone.grid(shot)
+    words = [[k for span in spans for k in layout.rows(*span)] for spans in mentions(shot)]
+    bias = cache(lambda cells, keys: region_text_bias(words, regions, cells, keys).to(like))
+
+    def bias_for(call: AttentionCall) -> Tensor:
+        # A longer negative prompt pads the text, so the keys are counted here.
+        keys = call.context[0] if isinstance(call.context, tuple) else call.context
+        return bias(call.layer.grid(grid), keys.shape[1])
+
+    return bias_for
 
 
 def region_of_tokens(regions: Sequence[Tensor], grid: tuple[int, int]) -> Tensor:

@@ -1,6 +1,8 @@
-"""Extracts from a finished portrait the mask, tokens and cutouts that `anchor` needs."""
+"""Extracts from a finished portrait the mask, tokens, words and cutouts that `anchor` needs."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import torch
 from PIL import Image, ImageOps
@@ -18,7 +20,8 @@ from storyloom.backbones.backbone import Backbone
 from storyloom.backbones.noise_levels import NoiseSchedule
 from storyloom.backbones.unet_hooks import denoiser
 from storyloom.backbones.vae import latent_of
-from storyloom.drawing.sharing.trace import Cutout
+from storyloom.drawing.sharing.look_words import LookWords, find_look_words
+from storyloom.drawing.sharing.trace import Cutout, box_blur
 from storyloom.files.pictures import padded
 from storyloom.methods.otsu import above_otsu
 from storyloom.planning.prompt import Prompt
@@ -27,6 +30,7 @@ from storyloom.planning.shot import Shot, Subject
 _MASK_DEPTHS = (0.3, 0.5, 0.6, 0.7)
 _GROWTH = 0.2
 _RECORD_DEPTH = 0.05
+_COLOUR_DEPTH, _ACCESSORY_DEPTH = 0.8, 0.7
 PASSES = 2 * len(_MASK_DEPTHS) + 1
 _OVERHANG = 1.25  # A mask is wider than its subject, so it may exceed the region.
 _SCALES = (1, 0.75, 0.5, 0.35, 0.25)
@@ -37,9 +41,12 @@ class PortraitFeatures:
     """A portrait's features, held on the CPU and reused at every step of every scene."""
 
     image: Image.Image
+    latent: Tensor
     mask: Tensor
     tokens: dict[str, Tensor]
     """The subject's inputs to each self-attention layer."""
+    words: dict[str, LookWords] = field(default_factory=dict)
+    """The words that have been found for it, by the description that they are added to."""
     _cutouts: dict[float, list[Cutout]] = field(default_factory=dict)
 
     def cutouts(self, backbone: Backbone, region: Tensor) -> list[Cutout]:
@@ -91,7 +98,50 @@ def analyse_portrait(
     with hooked_attention(attention_layers(unet, cross=False), record):
         named(level.noised(latent, torch.randn(latent.shape, generator=generator)), level)
     backbone.pipe.maybe_free_model_hooks()
-    return PortraitFeatures(image, matte(latent, core, mask), tokens)
+    return PortraitFeatures(image, latent, matte(latent, core, mask), tokens)
+
+
+def words_for(
+    backbone: Backbone, portrait: PortraitFeatures, role: Subject, shot: Shot
+) -> LookWords:
+    """Returns the words for the portrait's look, which are searched for only once."""
+    description = shot.prompt.identity[slice(*role.span)]
+    if description not in portrait.words:
+        radius = max(1, min(portrait.mask.shape[1:]) // 16)
+        near = box_blur(portrait.mask, radius)
+        errors = partial(_denoising_errors, backbone, portrait.latent, shot)
+        # Colours are judged on the subject's blurred inside, and accessories on its outline too.
+        portrait.words[description] = find_look_words(
+            description,
+            role.noun[0] - role.span[0],
+            partial(errors, _COLOUR_DEPTH, lambda error: near**3 * box_blur(error, radius) ** 2),
+            partial(errors, _ACCESSORY_DEPTH, lambda error: near * error**2),
+            backbone.spec.tokenizers[0].known_words,
+        )
+        backbone.pipe.maybe_free_model_hooks()
+    return portrait.words[description]
+
+
+def _denoising_errors(
+    backbone: Backbone,
+    latent: Tensor,
+    shot: Shot,
+    depth: float,
+    squared: Callable[[Tensor], Tensor],
+    descriptions: Sequence[str],
+) -> list[float]:
+    """Returns each description's error in denoising the latent, from the same two noisy copies."""
+    level = NoiseSchedule(backbone.pipe.scheduler).at(depth)
+    noise = torch.randn(latent.shape, generator=torch.Generator("cpu").manual_seed(0))
+    # Opposite noises cancel much of each other's effect.
+    samples = [level.noised(latent, noise), level.noised(latent, -noise)]
+    prompts = (Prompt(identity=f"{shot.style} {words}".strip()) for words in descriptions)
+    # All are encoded first, so that an offloaded UNet is moved only once.
+    texts = [backbone.encode(prompt, 0, shot.sampling.clip_skip) for prompt in prompts]
+    return [
+        sum(float(squared(level.estimate(x, denoise(x, level)) - latent).sum()) for x in samples)
+        for denoise in (denoiser(backbone, text, shot) for text in texts)
+    ]
 
 
 def subject_masks(changes: list[Tensor], maps: list[Tensor]) -> tuple[Tensor, Tensor]:

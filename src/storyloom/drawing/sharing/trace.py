@@ -58,21 +58,26 @@ def blend_cutouts(
 
     The margin removes anything that the portrait does not have, such as a hat.
     """
-    near = (_box_blur(torch.stack([c.mask for c in cutouts]).amax(0).round(), margin) > 0).float()
-
-    def blurred(picture: Tensor) -> Tensor:
-        half = max(1, margin // 2)
-        return _box_blur(_box_blur(picture, margin + half), half)
-
-    support = blurred(1 - near)
-    scenery = blurred(pictures * (1 - near)) / support.clamp(1e-4)
-    target = pictures.lerp(scenery, near * (support > 1e-4))
+    near = (box_blur(torch.stack([c.mask for c in cutouts]).amax(0).round(), margin) > 0).float()
+    target = scenery_behind(pictures, near, margin)
     for cutout in cutouts:
         target = target.lerp(cutout.latent, cutout.mask)
     return pictures.lerp(target, amount)
 
 
-def _box_blur(picture: Tensor, radius: int) -> Tensor:
+def scenery_behind(pictures: Tensor, mask: Tensor, reach: int) -> Tensor:
+    """Fills a mask of zeros and ones with a blur of what is round it."""
+
+    def blurred(picture: Tensor) -> Tensor:
+        half = max(1, reach // 2)
+        return box_blur(box_blur(picture, reach + half), half)
+
+    support = blurred(1 - mask)
+    scenery = blurred(pictures * (1 - mask)) / support.clamp(1e-4)
+    return pictures.lerp(scenery, mask * (support > 1e-4))
+
+
+def box_blur(picture: Tensor, radius: int) -> Tensor:
     """Averages over a square window in two one-dimensional passes, which is far quicker."""
     side = 2 * radius + 1
     return avg_pool2d(avg_pool2d(picture, (side, 1), 1, (radius, 0)), (1, side), 1, (0, radius))

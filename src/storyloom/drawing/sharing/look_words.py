@@ -1,0 +1,128 @@
+"""Finds words for what a portrait shows and its description omits, and adds them to a prompt.
+
+The model is its own classifier (Li et al. 2023): a word is right if it helps the model to denoise
+the portrait. Words keep a look in any pose, because the model already knows how to pose them.
+"""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from math import prod
+
+from storyloom.planning.prompt import Prompt
+from storyloom.planning.shot import Shot, Subject
+
+COLOURS = (
+    *("black", "white", "grey", "red", "orange", "yellow"),
+    *("green", "blue", "purple", "pink", "brown"),
+)
+"""The basic colour terms of English."""
+ACCESSORIES = ("a hat", "a cap", "a crown", "a helmet", "a scarf", "a bow", "glasses")
+# A word is added only if it lowers the model's error by this share.
+_GAINS = {"body": 0.01, "clothes": 0.05, "accessory": 0.03}
+
+_COLOUR = re.compile(rf"\b(gray|{'|'.join(COLOURS)})\b", re.I)
+_ACCESSORY = re.compile(rf"\b({'|'.join(a.split()[-1] for a in ACCESSORIES)})s?\b", re.I)
+_ARTICLE = re.compile(r"(an?|the) ", re.I)
+
+Edit = tuple[int, int, str]
+"""The start and stop of some text, and what replaces it."""
+Errors = Callable[[Sequence[str]], Sequence[float]]
+"""Takes descriptions, and returns the model's error in denoising the portrait with each."""
+
+
+@dataclass(frozen=True)
+class LookWords:
+    """The words to add to a description. One that is empty is not added."""
+
+    body: str = ""
+    clothes: str = ""
+    accessory: str = ""
+
+    def edits(self, description: str, noun: int) -> list[Edit]:
+        """Returns the edits of a description whose noun starts at the offset `noun`."""
+        edits = []
+        if self.body and (article := _ARTICLE.match(description)):
+            word = article[1]
+            if word.lower() != "the":
+                word = word[0] + "n" * (self.body[0] in "aeiou")
+            edits.append((0, article.end(), f"{word} {self.body} "))
+        elif self.body:
+            edits.append((noun, noun, f"{self.body} "))
+        if worn := " and ".join(filter(None, (self.clothes, self.accessory))):
+            edits.append((len(description), len(description), f" wearing {worn}"))
+        return edits
+
+
+def find_look_words(
+    description: str,
+    noun: int,
+    colour_errors: Errors,
+    accessory_errors: Errors,
+    known_words: Collection[str] | None,
+) -> LookWords:
+    """Chooses one word at a time, and none where the description already has one of that kind."""
+
+    def known(phrases: Sequence[str]) -> list[str]:
+        return [p for p in phrases if known_words is None or p.split()[-1] in known_words]
+
+    def best(candidates: Sequence[LookWords], errors: Errors) -> LookWords:
+        """Returns the candidate with the least error, after a penalty for each of its words."""
+        candidates = list(dict.fromkeys(candidates))
+        if len(candidates) == 1:
+            return candidates[0]
+        texts = [_edited(description, words.edits(description, noun)) for words in candidates]
+        costs = [
+            error / prod(1 - gain for kind, gain in _GAINS.items() if getattr(words, kind))
+            for words, error in zip(candidates, errors(texts), strict=True)
+        ]
+        return candidates[costs.index(min(costs))]
+
+    bodies = [] if _COLOUR.search(description[:noun]) else known(COLOURS)
+    clothes = [] if _COLOUR.search(description[noun:]) else known(COLOURS)
+    words = best([LookWords(clothes=colour) for colour in clothes or [""]], colour_errors)
+    words = best([replace(words, body=colour) for colour in bodies or [""]], colour_errors)
+    # A colour helps wherever it stands in the prompt, so each is also tried in the other's place.
+    found = ["", words.body, words.clothes]
+    pairs = [
+        LookWords(body, worn)
+        for body in (found if bodies else [""])
+        for worn in (found if clothes else [""])
+        if not body or body != worn
+    ]
+    words = best(pairs, colour_errors)
+    accessories = [] if names_an_accessory(description) else known(ACCESSORIES)
+    with_each = [replace(words, accessory=accessory) for accessory in ("", *accessories)]
+    return best(with_each, accessory_errors)
+
+
+def names_an_accessory(text: str) -> bool:
+    return bool(_ACCESSORY.search(text))
+
+
+def with_look_words(shot: Shot, cast_words: Sequence[LookWords]) -> Shot:
+    """Returns the shot with each character's words in its prompt, and its spans moved to match."""
+    identity, edits = shot.prompt.identity, list[Edit]()
+    for role, words in zip(shot.cast, cast_words, strict=True):
+        start = role.span[0]
+        own = words.edits(identity[slice(*role.span)], role.noun[0] - start)
+        edits += [(start + first, start + last, text) for first, last, text in own]
+
+    def moved(offset: int, before: int) -> int:
+        """Returns where an offset is after the edits that start before `before`."""
+        return offset + sum(len(text) - (b - a) for a, b, text in edits if a < before)
+
+    def respanned(role: Subject) -> Subject:
+        (start, stop), (first, last) = role.span, role.noun
+        span = moved(start, start), moved(stop, stop + 1)
+        noun = moved(first, first + 1), moved(last, last)
+        return role.model_copy(update={"span": span, "noun": noun})
+
+    prompt = Prompt(identity=_edited(identity, edits), scenes=shot.prompt.scenes)
+    return shot.model_copy(update={"prompt": prompt, "cast": tuple(map(respanned, shot.cast))})
+
+
+def _edited(text: str, edits: Sequence[Edit]) -> str:
+    for start, stop, new in sorted(edits, reverse=True):
+        text = text[:start] + new + text[stop:]
+    return text
