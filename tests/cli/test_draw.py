@@ -6,8 +6,9 @@ import pytest
 from PIL import Image
 
 from storyloom import Method, Story
-from storyloom.builtin.reader import read
-from storyloom.builtin.world import Look
+from storyloom.builtin import EXAMPLE_STORY
+from storyloom.builtin.stage import reader as stage_reader
+from storyloom.evaluate.stage import asked_for
 from storyloom.methods import PRESETS
 
 FOX = ["--character", "a red fox", "--scene", "in the snow", "--scene", "by the sea"]
@@ -21,12 +22,19 @@ def test_the_demo_draws_its_story_with_no_chatter(tmp_path):
     command = [sys.executable, "-m", "storyloom", "demo"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert result.stdout.splitlines()[-1] == "Sheet: storyloom-demo/story.png"
-    assert {line.split()[0] for line in result.stderr.splitlines()} == {"Loading", "scene"}
+    assert {line.split()[0] for line in result.stderr.splitlines()} == {
+        "Loading",
+        "portrait",
+        "scene",
+    }
     assert "scene 8/8  step 16/16  0:00:00 left" in result.stderr
-    shown = [read(frame).picture for frame in frames(tmp_path / "storyloom-demo")]
-    places = ["home", "city", "meadow", "desert", "sea", "forest", "night", "snow"]
-    assert [picture.place for picture in shown] == places
-    assert [f.look for p in shown for f in p.figures] == [Look("fox", "red", "scarf")] * 8
+    shown = [stage_reader.read(frame) for frame in frames(tmp_path / "storyloom-demo")]
+    asked = [asked_for(f"a fox {scene.prompt}") for scene in Story.read(EXAMPLE_STORY).scenes]
+    assert [(p.place, p.prop, [action for _, action in p.figures]) for p in shown] == [
+        (want.place, want.prop, [want.figures[0][1]]) for want in asked
+    ]
+    [look] = {look for picture in shown for look, _ in picture.figures}
+    assert look.species == "fox"
     assert Image.open(tmp_path / "storyloom-demo/story.png").width > 1000
 
 

@@ -1,13 +1,14 @@
-title: Pip's Long Walk
-style: a picture of
+title: Pip's Birthday
 characters:
-  pip: a little red fox in a scarf
+  # The portrait decides the coat, the shirt and the hat.
+  pip: a fox
 scenes:
-  - {prompt: waiting at home, caption: Pip had never seen the snow.}
-  - {prompt: walking in the city, caption: There was none in the city.}
-  - {prompt: playing in a meadow, caption: The meadow had only flowers.}
-  - {prompt: walking in the desert, caption: The desert was far too hot.}
-  - {prompt: standing by the sea, caption: The sea was far too wet.}
-  - {prompt: walking in the forest, caption: In the forest the air grew cold.}
-  - {prompt: waiting under the stars, caption: Pip waited all night long.}
-  - {prompt: playing in the snow, caption: "And in the morning, there it was!"}
+  - {prompt: waving in the city, caption: Pip waved goodbye to the city.}
+  - {prompt: running in the forest, caption: He ran through the forest.}
+  - {prompt: sitting in the desert, caption: The desert was far too hot.}
+  - {prompt: jumping with a ball by the sea, caption: By the sea he found a ball.}
+  - {prompt: standing with a balloon in the forest, caption: In the woods he found a balloon.}
+  - {prompt: jumping in the snow, caption: Then it began to snow!}
+  - {prompt: sitting with a cake in the snow, caption: There was even a cake.}
+  - {prompt: sleeping at night, caption: It was the best birthday ever.}
+settings: {method: anchor}

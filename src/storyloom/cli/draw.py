@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 
 def demo(out: options.Out = None) -> None:
-    """Draw the example story on the small built-in model, offline."""
-    draw(EXAMPLE_STORY, out or Path("storyloom-demo"), model="builtin")
+    """Draw the example story on a small built-in model, offline."""
+    draw(EXAMPLE_STORY, out or Path("storyloom-demo"), model="builtin-stage")
 
 
 @takes_settings()
