@@ -30,7 +30,11 @@ def _wordings(rng: Random, table: dict[str, tuple[str, ...]], count: int) -> lis
 
 
 def _story(seed: int, species: list[str], prompts: list[str]) -> Story:
-    cast = {name: f"a {noun}" for name, noun in zip(("one", "two"), species, strict=False)}
+    # Portraits drawn from one seed would share their colours, and a swap of looks would not show.
+    cast = {
+        name: {"description": f"a {noun}", "seed": seed + offset}
+        for name, noun, offset in zip(("one", "two"), species, (0, 10_000), strict=False)
+    }
     return Story.parse(
         {
             "characters": cast,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
 import torch
 from PIL.Image import Image
@@ -27,11 +28,13 @@ from storyloom.drawing.sharing.blending import head_blending, whole_blending
 from storyloom.drawing.sharing.look_words import LookWords, names_an_accessory, with_look_words
 from storyloom.drawing.sharing.portrait import PortraitFeatures, analyse_portrait, words_for
 from storyloom.drawing.text_edits import encode_and_edit
-from storyloom.files.pictures import pixel_digest
-from storyloom.planning.shot import Shot, hashed_seed
+from storyloom.planning.shot import Shot
 from storyloom.story.regions import WHOLE
 
-_WEIGHT, _TRACING_WEIGHT = 1.0, 4.0
+CastSpans = list[list[tuple[int, int]]]
+"""For each character, the stretches of the prompt that belong to it."""
+
+_TRACING_WEIGHT = 4.0
 # Portraits are unused above this noise depth, where they would force a layout of one figure.
 _LAYOUT_DEPTH = 0.88
 _CACHED_PORTRAITS = 6
@@ -47,53 +50,27 @@ class AnchorRenderer:
         self._cache: dict[object, PortraitFeatures] = {}
 
     def render(self, shot: Shot, pictures: Mapping[str, Image], on_step: OnStep | None) -> Image:
-        step = shot.method.anchor
-        assert step
-        portraits = self._portraits(shot, pictures)
-        if step.tracing:
-            return self._render(shot, portraits, on_step, tracing=True)
-        if step.words:
-            words = [
-                LookWords() if role.altered else words_for(self._backbone, portrait, role, shot)
-                for portrait, role in zip(portraits, shot.cast, strict=True)
-            ]
-            if _scene_names_an_accessory(shot):
-                words = [replace(found, accessory="") for found in words]
-            shot = with_look_words(shot, words)
-        return self._render(shot, portraits, on_step, tracing=False)
-
-    def render_portrait(self, shot: Shot, on_step: OnStep | None) -> Image:
-        """Draws a plain sketch, then draws the portrait from new noise, tracing that sketch.
-
-        A sketch can be ambiguous, such as showing half a hat. Each scene would resolve that
-        differently, so the second drawing resolves it once for all of them.
-        """
-        sketch = self._backbone.generate(encode_and_edit(shot, self._backbone.encode), shot, None)
-        role = shot.cast[0].model_copy(update={"portrait": pixel_digest(sketch)})
-        again = shot.model_copy(update={"cast": (role,), "variation": None})
-        again = again.with_seed(hashed_seed(shot.sampling.seed, "portrait"))
-        portraits = self._portraits(again, {role.portrait: sketch})
-        return self._render(again, portraits, on_step, tracing=True)
-
-    def _render(
-        self,
-        shot: Shot,
-        portraits: Sequence[PortraitFeatures],
-        on_step: OnStep | None,
-        tracing: bool,
-    ) -> Image:
         backbone, step, grid = self._backbone, shot.method.anchor, self._backbone.grid(shot)
         assert step
+        portraits = self._portraits(shot, pictures)
+        # Such a scene must be free to change what the portrait has on its head.
+        names_accessory = any(map(names_an_accessory, shot.scene_prompt.scenes))
+        if step.words and not step.tracing:
+            words = [
+                LookWords() if role.altered else words_for(backbone, portrait, role, shot)
+                for portrait, role in zip(portraits, shot.cast, strict=True)
+            ]
+            if names_accessory:
+                words = [replace(found, accessory="") for found in words]
+            shot = with_look_words(shot, words)
         text, unet = encode_and_edit(shot, backbone.encode), backbone.pipe.unet
         regions = [region_mask(role.region, grid) for role in shot.cast]
-        weight, amount = (
-            (_TRACING_WEIGHT if tracing else _WEIGHT) * step.strength,
-            2 * step.strength - 1,
-        )
+        weight = (_TRACING_WEIGHT if step.tracing else 1) * step.strength
+        amount = 2 * step.strength - 1
         blended = [
             (portrait, region)
             for portrait, region, role in zip(portraits, regions, shot.cast, strict=True)
-            if amount > 0 and not role.altered
+            if amount > 0 and not role.altered and (step.tracing or not names_accessory)
         ]
         with counting_steps(backbone) as counter, ExitStack() as patches:
 
@@ -106,15 +83,29 @@ class AnchorRenderer:
             layers = attention_layers(unet, cross=False)
             patches.enter_context(hooked_attention(layers, attend, after_layout))
             if any(role.region != WHOLE for role in shot.cast):
-                bias = _text_bias(backbone, shot, regions, text.encoders[0].rows)
-                patches.enter_context(biased_keys(unet, bias, after_layout))
-            if blended and tracing:
-                edit = whole_blending(backbone, blended, amount)
-                patches.enter_context(editing_estimate(backbone, edit, after_layout))
-            elif blended and not _scene_names_an_accessory(shot):
-                edit = head_blending(backbone, blended, amount)
+                spans = mentions(shot) if step.tracing else mentions_and_clauses(shot)
+                bias = _text_bias(backbone, shot, spans, regions, text.encoders[0].rows)
+                when = after_layout if step.tracing else lambda: True
+                patches.enter_context(biased_keys(unet, bias, when))
+            if blended:
+                blending = whole_blending if step.tracing else head_blending
+                edit = blending(backbone, blended, amount)
                 patches.enter_context(editing_estimate(backbone, edit, after_layout))
             return backbone.generate(text, shot, on_step)
+
+    def render_portrait(self, shot: Shot, on_step: OnStep | None) -> Image:
+        """Draws a plain sketch, then draws it again from the same noise with words for its look.
+
+        A sketch can be ambiguous, such as showing half a hat. Each scene would resolve that
+        differently, so the second drawing resolves it once for all of them.
+        """
+        backbone, [role] = self._backbone, shot.cast
+        sketch = backbone.generate(encode_and_edit(shot, backbone.encode), shot, on_step)
+        words = words_for(backbone, analyse_portrait(backbone, sketch, role, shot), role, shot)
+        if words == LookWords():
+            return sketch
+        worded = with_look_words(shot, [words])
+        return backbone.generate(encode_and_edit(worded, backbone.encode), worded, on_step)
 
     def _portraits(self, shot: Shot, pictures: Mapping[str, Image]) -> list[PortraitFeatures]:
         portraits, backbone, grid = [], self._backbone, self._backbone.grid(shot)
@@ -129,15 +120,11 @@ class AnchorRenderer:
         return portraits
 
 
-def _scene_names_an_accessory(shot: Shot) -> bool:
-    return any(map(names_an_accessory, shot.scene_prompt.scenes))
-
-
 def _text_bias(
-    backbone: Backbone, shot: Shot, regions: Sequence[Tensor], like: Tensor
+    backbone: Backbone, shot: Shot, spans: CastSpans, regions: Sequence[Tensor], like: Tensor
 ) -> Callable[[AttentionCall], Tensor]:
     layout, grid = backbone.spec.layouts(shot.prompt)[0], backbone.grid(shot)
-    words = [[k for span in spans for k in layout.rows(*span)] for spans in mentions(shot)]
+    words = [[row for span in own for row in layout.rows(*span)] for own in spans]
     bias = cache(lambda cells, keys: region_text_bias(words, regions, cells, keys).to(like))
 
     def bias_for(call: AttentionCall) -> Tensor:
@@ -156,7 +143,7 @@ def region_of_tokens(regions: Sequence[Tensor], grid: tuple[int, int]) -> Tensor
     return owner
 
 
-def mentions(shot: Shot) -> list[list[tuple[int, int]]]:
+def mentions(shot: Shot) -> CastSpans:
     """Returns each character's spans: its description, and its noun if no other shares it."""
     text, start = shot.prompt.text, len(shot.prompt.identity)
     nouns = [text[slice(*role.noun)].lower() for role in shot.cast]
@@ -165,6 +152,20 @@ def mentions(shot: Shot) -> list[list[tuple[int, int]]]:
         [role.span, *(match.span() for match in matches if nouns.count(noun) == 1)]
         for role, noun, matches in zip(shot.cast, nouns, later, strict=True)
     ]
+
+
+def mentions_and_clauses(shot: Shot) -> CastSpans:
+    """Adds to `mentions` the words between a character's noun and the next character's.
+
+    In `the fox waving and the cat sitting`, this keeps `waving` from the cat. What follows the last
+    noun stays open to all, because it usually names the place.
+    """
+    spans = mentions(shot)
+    in_scene = sorted((*span, number) for number, own in enumerate(spans) for span in own[1:])
+    for (_, stop, number), (start, _, following) in pairwise(in_scene):
+        if following != number:
+            spans[number].append((stop, start))
+    return spans
 
 
 def region_text_bias(

@@ -18,7 +18,7 @@ Cast = Sequence[tuple[PortraitFeatures, Tensor]]
 
 # The subject is looked for at the first step that reaches each of these depths of noise.
 _SEARCH_DEPTHS = (0.76, 0.68, 0.6)
-_LAST_DEPTH = 0.3
+_LAST_DEPTH, _LAST_TRACED_DEPTH = 0.2, 0.3
 _TRACING_MARGIN = 1 / 8
 _PREVIEW_CELLS = 32
 
@@ -65,7 +65,7 @@ def whole_blending(backbone: Backbone, cast: Cast, amount: float) -> EditEstimat
     ]
 
     def edit(estimates: Tensor, depth: float) -> Tensor:
-        if depth < _LAST_DEPTH:
+        if depth < _LAST_TRACED_DEPTH:
             return estimates
         estimates = estimates.to(device)
         aligned = [align_cutout(estimates[-1], cutouts, region) for cutouts, region in tracings]

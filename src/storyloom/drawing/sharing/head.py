@@ -17,7 +17,7 @@ from storyloom.drawing.sharing.trace import box_blur, scenery_behind
 _ANGLES = (0, -22, 22, -45, 45, -85, 85)
 _SCALES = tuple(1.15**power for power in range(-6, 3))
 # The head fades out between these shares of the subject's height, measured from its top.
-_NECK = (0.45, 0.6)
+_NECK = (0.55, 0.7)
 _ABOVE_HEAD = 1 / 8
 _SEARCH_CELLS = 32
 _POINTS = 96
@@ -25,7 +25,6 @@ _COLOUR_VARIANCE = 0.1
 _UNMATCHED = 0.05
 _MIN_INSIDE = 0.8
 _MIN_SCORE = 0.3
-_SIZE_POWER = 1
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ def find_subject(
     inside = _mean_at_offsets(region.expand_as(ratios), offsets)
     # Without the factor of size, a tiny copy inside one patch of the right colour would win.
     sizes = matrices.det().abs().sqrt().view(-1, 1, 1)
-    ranks = (scores * sizes**_SIZE_POWER).where(inside >= _MIN_INSIDE, -math.inf)
+    ranks = (scores * sizes.sqrt()).where(inside >= _MIN_INSIDE, -math.inf)
     which, cell = divmod(int(ranks.argmax()), len(everywhere))
     if ranks.max().isinf() or scores[which].flatten()[cell] < _MIN_SCORE:
         return None

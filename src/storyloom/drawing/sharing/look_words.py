@@ -19,7 +19,7 @@ COLOURS = (
 """The basic colour terms of English."""
 ACCESSORIES = ("a hat", "a cap", "a crown", "a helmet", "a scarf", "a bow", "glasses")
 # A word is added only if it lowers the model's error by this share.
-_GAINS = {"body": 0.01, "clothes": 0.05, "accessory": 0.03}
+_GAINS = {"body": 0.01, "clothes": 0.05, "accessory": 0.01}
 
 _COLOUR = re.compile(rf"\b(gray|{'|'.join(COLOURS)})\b", re.I)
 _ACCESSORY = re.compile(rf"\b({'|'.join(a.split()[-1] for a in ACCESSORIES)})s?\b", re.I)

@@ -20,6 +20,7 @@ from storyloom.backbones.backbone import Backbone
 from storyloom.backbones.noise_levels import NoiseSchedule
 from storyloom.backbones.unet_hooks import denoiser
 from storyloom.backbones.vae import latent_of
+from storyloom.drawing.sharing.head import head_masks
 from storyloom.drawing.sharing.look_words import LookWords, find_look_words
 from storyloom.drawing.sharing.trace import Cutout, box_blur
 from storyloom.files.pictures import padded
@@ -30,7 +31,7 @@ from storyloom.planning.shot import Shot, Subject
 _MASK_DEPTHS = (0.3, 0.5, 0.6, 0.7)
 _GROWTH = 0.2
 _RECORD_DEPTH = 0.05
-_COLOUR_DEPTH, _ACCESSORY_DEPTH = 0.8, 0.7
+_COLOUR_DEPTH, _ACCESSORY_DEPTH = 0.8, 0.6
 PASSES = 2 * len(_MASK_DEPTHS) + 1
 _OVERHANG = 1.25  # A mask is wider than its subject, so it may exceed the region.
 _SCALES = (1, 0.75, 0.5, 0.35, 0.25)
@@ -109,13 +110,14 @@ def words_for(
     if description not in portrait.words:
         radius = max(1, min(portrait.mask.shape[1:]) // 16)
         near = box_blur(portrait.mask, radius)
+        head = box_blur(torch.maximum(*head_masks(portrait.mask)), radius)
         errors = partial(_denoising_errors, backbone, portrait.latent, shot)
-        # Colours are judged on the subject's blurred inside, and accessories on its outline too.
+        # Colours are judged on the subject's blurred inside, and accessories round its head.
         portrait.words[description] = find_look_words(
             description,
             role.noun[0] - role.span[0],
             partial(errors, _COLOUR_DEPTH, lambda error: near**3 * box_blur(error, radius) ** 2),
-            partial(errors, _ACCESSORY_DEPTH, lambda error: near * error**2),
+            partial(errors, _ACCESSORY_DEPTH, lambda error: head * error**2),
             backbone.spec.tokenizers[0].known_words,
         )
         backbone.pipe.maybe_free_model_hooks()
