@@ -49,10 +49,10 @@ def test_only_words_that_the_model_knows_are_tried():
 @pytest.mark.parametrize(
     ("description", "worded"),
     [
-        ("a little fox", "an orange little fox wearing blue and a hat"),
-        ("The fox", "The orange fox wearing blue and a hat"),
-        ("fox", "orange fox wearing blue and a hat"),
-        ("a (fox:1.2)", "an orange (fox:1.2) wearing blue and a hat"),
+        ("a little fox", "an orange little fox wearing blue with a hat"),
+        ("The fox", "The orange fox wearing blue with a hat"),
+        ("fox", "orange fox wearing blue with a hat"),
+        ("a (fox:1.2)", "an orange (fox:1.2) wearing blue with a hat"),
     ],
 )
 def test_the_words_go_into_each_description_and_the_spans_follow(sdxl_spec, description, worded):

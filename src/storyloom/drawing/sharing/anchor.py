@@ -100,10 +100,8 @@ class AnchorRenderer:
         differently, so the second drawing resolves it once for all of them.
         """
         backbone, [role] = self._backbone, shot.cast
-        sketch = backbone.generate(encode_and_edit(shot, backbone.encode), shot, on_step)
+        sketch = backbone.generate(encode_and_edit(shot, backbone.encode), shot, None)
         words = words_for(backbone, analyse_portrait(backbone, sketch, role, shot), role, shot)
-        if words == LookWords():
-            return sketch
         worded = with_look_words(shot, [words])
         return backbone.generate(encode_and_edit(worded, backbone.encode), worded, on_step)
 

@@ -49,7 +49,8 @@ class LookWords:
             edits.append((0, article.end(), f"{word} {self.body} "))
         elif self.body:
             edits.append((noun, noun, f"{self.body} "))
-        if worn := " and ".join(filter(None, (self.clothes, self.accessory))):
+        # With "and", a model can take the accessory for a second character.
+        if worn := " with ".join(filter(None, (self.clothes, self.accessory))):
             edits.append((len(description), len(description), f" wearing {worn}"))
         return edits
 
