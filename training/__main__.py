@@ -3,7 +3,11 @@
 import argparse
 from pathlib import Path
 
-from diffusers import StableDiffusionXLPipeline
+from diffusers import (
+    EulerAncestralDiscreteScheduler,
+    EulerDiscreteScheduler,
+    StableDiffusionXLPipeline,
+)
 from transformers import CLIPTextModel, CLIPTextModelWithProjection
 
 from storyloom import builtin
@@ -15,8 +19,9 @@ from training.unet import build_scheduler, build_unet, train_unet
 from training.vae import train_vae
 
 _MODELS = {
-    "builtin": (builtin_data.WORLD, builtin.MODEL_FOLDER),
-    "builtin-stage": (stage_data.WORLD, stage.MODEL_FOLDER),
+    "builtin": (builtin_data.WORLD, builtin.MODEL_FOLDER, EulerDiscreteScheduler),
+    # With a deterministic sampler, a figure that could face either way often gets two heads.
+    "builtin-stage": (stage_data.WORLD, stage.MODEL_FOLDER, EulerAncestralDiscreteScheduler),
 }
 
 
@@ -31,7 +36,7 @@ def main() -> None:
     parser.add_argument("--text-steps", type=int, default=600)
     parser.add_argument("--unet-steps", type=int, default=5000)
     args = parser.parse_args()
-    world, folder = _MODELS[args.model]
+    world, folder, scheduler = _MODELS[args.model]
     work = args.work or Path(f"build/training/{args.model}-{args.seed}")
     work.mkdir(parents=True, exist_ok=True)
     run = Run(world, work, args.seed, args.bfloat16)
@@ -46,7 +51,7 @@ def main() -> None:
         tokenizer=tokenizer,
         tokenizer_2=tokenizer,
         unet=build_unet(run),
-        scheduler=build_scheduler(),
+        scheduler=build_scheduler(scheduler),
         add_watermarker=False,
     )
     train_unet(run, pipe, args.unet_steps)

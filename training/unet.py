@@ -5,7 +5,7 @@ from functools import cache
 from random import Random
 
 import torch
-from diffusers import EulerDiscreteScheduler, StableDiffusionXLPipeline, UNet2DConditionModel
+from diffusers import SchedulerMixin, StableDiffusionXLPipeline, UNet2DConditionModel
 from diffusers.models.attention_processor import AttnProcessor
 from torch import Tensor
 
@@ -18,8 +18,8 @@ _BATCH = 32
 _SIZE_WIDTH = 4
 
 
-def build_scheduler() -> EulerDiscreteScheduler:
-    return EulerDiscreteScheduler(
+def build_scheduler(kind: type[SchedulerMixin]) -> SchedulerMixin:
+    return kind(
         beta_start=0.00085,
         beta_end=0.012,
         beta_schedule="scaled_linear",
