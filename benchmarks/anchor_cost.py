@@ -14,6 +14,7 @@ from storyloom.backbones.attention.hooks import (
 )
 from storyloom.backbones.attention.regions import region_mask
 from storyloom.drawing.sharing.anchor import portrait_attention
+from storyloom.drawing.sharing.blending import PREVIEW_CELLS, SEARCH_DEPTHS
 from storyloom.drawing.sharing.portrait import PASSES
 from storyloom.story.regions import columns
 
@@ -45,13 +46,16 @@ def anchor_cost() -> dict[str, float]:
 
     with hooked_attention(layers, record_input):
         one_pass = _flops(lambda: step(1))
-    plain = 2 * one_pass * _STEPS
+    plain, encoding = 2 * one_pass * _STEPS, _flops(lambda: vae.encode(pixels))
+    preview = _flops(lambda: vae.decode(torch.empty(1, 4, *[PREVIEW_CELLS] * 2, device="meta")))
     figures = {"record, GB in half precision": sum(2 * t.numel() for t in record.values()) / 1e9}
     for count in (1, 2):
         regions = [region_mask(box, _GRID) for box in columns(count)]
-        with hooked_attention(layers, portrait_attention([record] * count, regions, 4)):
-            figures[f"a scene of {count}, against plain"] = _flops(lambda: step(2)) * _STEPS / plain
-    analysis = PASSES * one_pass + 3 * _flops(lambda: vae.encode(pixels))
+        with hooked_attention(layers, portrait_attention([record] * count, regions, 1)):
+            denoising = _flops(lambda: step(2)) * _STEPS
+        blending = count * preview + len(SEARCH_DEPTHS) * (preview + count * encoding)
+        figures[f"a scene of {count}, against plain"] = (denoising + blending) / plain
+    analysis = PASSES * one_pass + encoding
     return figures | {"studying a portrait, once, against plain": analysis / plain}
 
 

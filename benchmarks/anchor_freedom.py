@@ -10,7 +10,7 @@ from storyloom.builtin.reader import read
 _METHODS = {
     "plain": Method.named("plain"),
     "anchor": Method.named("anchor"),
-    "anchor at strength 0.5": Method.named("anchor").set({"anchor.strength": 0.5}),
+    "anchor with tracing": Method.named("anchor").set({"anchor.tracing": True}),
 }
 
 

@@ -65,10 +65,9 @@ def test_the_first_step_is_free_on_sdxl_s_real_schedule(shared, tmp_path, monkey
     assert (steps[-8], attending) == (876, set(steps[-7:]))
 
 
-@pytest.mark.parametrize("other", [{"anchor.strength": 0.5}, {"anchor.words": False}])
-def test_a_setting_that_tracing_would_ignore_is_refused(other):
+def test_a_setting_that_tracing_would_ignore_is_refused():
     with pytest.raises(StoryloomError, match="has no effect without"):
-        Method.named("anchor").set({"anchor.tracing": True} | other)
+        Method.named("anchor").set({"anchor.tracing": True, "anchor.words": False})
 
 
 def test_a_look_that_is_only_a_seed_is_said_to_be(author, storyloom):

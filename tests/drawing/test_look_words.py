@@ -3,6 +3,7 @@
 import pytest
 
 from storyloom import Method, Story
+from storyloom.drawing.sharing.anchor import mentions_and_clauses
 from storyloom.drawing.sharing.look_words import LookWords, find_look_words, with_look_words
 from storyloom.planning.plan import plan
 
@@ -42,6 +43,50 @@ def test_a_word_is_added_only_if_it_helps_and_is_not_said(description, helpful, 
     assert found(description, helpful) == LookWords(*words)
 
 
+def test_a_person_is_given_no_skin_colour():
+    def errors(texts):
+        return [0.5 ** text.count("pink") for text in texts]
+
+    assert find_look_words("a girl", 2, errors, errors, None) == LookWords(clothes="pink")
+
+
+@pytest.mark.parametrize(
+    ("scene", "kept"),
+    [
+        ("bows, and drinks two glasses of milk in a meadow", ("pink", "blue", "a hat")),
+        ("in a yellow raincoat", ("pink", "", "a hat")),
+        ("takes off his tall hat", ("pink", "blue", "")),
+        ("wearing a crown", ("pink", "", "")),
+    ],
+)
+def test_what_a_scene_says_is_worn_wins(scene, kept):
+    assert LookWords("pink", "blue", "a hat").for_scene(scene) == LookWords(*kept)
+
+
+def test_another_outfit_keeps_the_body_s_colour_unless_it_gives_one():
+    words = LookWords("pink", "blue", "a hat")
+    assert words.for_outfit("a fox in red pyjamas", 2) == LookWords("pink")
+    assert words.for_outfit("a white fox", 8) == LookWords()
+
+
+def test_words_go_before_a_description_s_ending():
+    assert LookWords(clothes="red").edits("a fox. BREAK") == [(5, 5, " wearing red")]
+
+
+@pytest.mark.parametrize(
+    ("scene", "clauses"),
+    [
+        ("pip waving and bo sitting at night", [" waving and the "]),
+        ("pip in the forest with bo", []),
+    ],
+)
+def test_an_action_belongs_to_its_character_and_the_place_to_all(sdxl_spec, scene, clauses):
+    story = Story.parse({"characters": {"pip": "a fox", "bo": "an owl"}, "scenes": [scene]})
+    [shot] = plan(story, sdxl_spec, Method.named("anchor"))
+    pip, bo = ([shot.prompt.text[a:b] for a, b in own] for own in mentions_and_clauses(shot))
+    assert (pip, bo) == (["a fox", "fox", *clauses], ["an owl", "owl"])
+
+
 def test_only_words_that_the_model_knows_are_tried():
     assert found("a fox", LOOK, {"blue", "hat"}) == LookWords(clothes="blue")
 
@@ -51,7 +96,7 @@ def test_only_words_that_the_model_knows_are_tried():
     [
         ("a little fox", "an orange little fox wearing blue with a hat"),
         ("The fox", "The orange fox wearing blue with a hat"),
-        ("fox", "orange fox wearing blue with a hat"),
+        ("fox", "fox wearing blue with a hat"),
         ("a (fox:1.2)", "an orange (fox:1.2) wearing blue with a hat"),
     ],
 )

@@ -112,8 +112,6 @@ class Anchor(Step):
     """Blend in the whole portrait, which copies its pose, and add no words."""
 
     def _ineffective_fields(self) -> Iterable[tuple[str, str]]:
-        if self.strength <= 0.5:
-            return [("tracing", "an anchor.strength over 0.5")]
         return [("words", "anchor.tracing=off")] if self.tracing else []
 
 

@@ -158,10 +158,12 @@ def warn_of_pictures(portraits: Portraits, spec: ModelSpec) -> None:
     if any(other.seed is not None for other in others.values()):
         warn("The seed of a place or a thing has no effect without --method reference.")
     if not method.anchor and (overruled := _characters_with_overruled_seeds(story)):
+        has_portraits = able == "reference" or Feature.SHARED_ATTENTION in spec.features
         warn(
             f"A scene starts from one seed, its first character's, so the seed of "
-            f"{listed(map(excerpt, overruled), 3)} is not used in every scene. "
-            f"--method {able} keeps each character's look."
+            f"{listed(map(excerpt, overruled), 3)} is not used in every scene."
+            + f" --method {able} keeps each character's look."
+            * has_portraits
         )
     has_references = any(character.reference for character in characters.values())
     if not (method.anchor or has_references) and any(scene.regions for scene in story.scenes):

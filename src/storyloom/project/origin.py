@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from storyloom.errors import warn
-from storyloom.methods.method import FIELDS, PRESETS
+from storyloom.methods.method import FIELDS, PORTRAITS, PRESETS
 from storyloom.project.manifest import Manifest, Origin, load
 from storyloom.story import Story
 from storyloom.story.readers.collections import choose_story
@@ -26,7 +26,9 @@ def latest_manifest(folder: Path) -> tuple[Manifest, Path | None]:
     manifest = load(folder)
     files = [(folder.resolve() / path).resolve() for path in manifest.origin.paths]
     stored = (manifest.story.settings, manifest.flags)
-    uses_plugin = any(s.method not in (None, *PRESETS) or s.set.keys() - FIELDS for s in stored)
+    uses_plugin = any(
+        s.method not in (None, PORTRAITS, *PRESETS) or s.set.keys() - FIELDS for s in stored
+    )
     for file in dict.fromkeys(files):
         if file.is_file():
             document = choose_story(read_document(file), manifest.origin.choice)

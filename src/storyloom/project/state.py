@@ -99,7 +99,9 @@ def changes(recipe: Recipe | None, wanted: Shot, fingerprint: Fingerprint) -> li
 
 
 def _same_method(recipe: Recipe, wanted: Method) -> bool:
-    """Format 1 always traced and had no field for it, so its takes satisfy either value."""
+    """Format 1 always traced and had no field for it. Its takes load with tracing off, and stay
+    done whether it is asked for or not.
+    """
     if recipe.format == 1 and wanted.anchor:
         wanted = wanted.set({"anchor.tracing": False})
     return recipe.shot.method == wanted

@@ -39,6 +39,7 @@ scenes:
 # All optional; flags override them.
 settings:
   # Draw a portrait of each character first, and keep that look in every scene.
+  # SD3 and FLUX.1 dev or schnell cannot do this: for them, remove the next line.
   method: portraits
   # With a GPU, choose klein, which was trained to keep a character that it is shown.
   # Without one, choose builtin, which draws tiny cartoons. The default is SDXL.

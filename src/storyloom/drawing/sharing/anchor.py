@@ -1,9 +1,8 @@
 """The `anchor` method: a scene takes each character's words, details and head from a portrait."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
@@ -25,7 +24,7 @@ from storyloom.backbones.attention.shared import attend_also
 from storyloom.backbones.backbone import Backbone, OnStep
 from storyloom.backbones.unet_hooks import counting_steps, editing_estimate
 from storyloom.drawing.sharing.blending import head_blending, whole_blending
-from storyloom.drawing.sharing.look_words import LookWords, names_an_accessory, with_look_words
+from storyloom.drawing.sharing.look_words import LookWords, changes_an_accessory, with_look_words
 from storyloom.drawing.sharing.portrait import PortraitFeatures, analyse_portrait, words_for
 from storyloom.drawing.text_edits import encode_and_edit
 from storyloom.planning.shot import Shot
@@ -37,6 +36,7 @@ CastSpans = list[list[tuple[int, int]]]
 _TRACING_WEIGHT = 4.0
 # Portraits are unused above this noise depth, where they would force a layout of one figure.
 _LAYOUT_DEPTH = 0.88
+_CLAUSE_END = re.compile(r"(,|\band|\bwhile|\bas) the $", re.I)
 _CACHED_PORTRAITS = 6
 # This is low enough to hide a key, and still finite in half precision.
 _MASK_BIAS = -1e4
@@ -53,16 +53,9 @@ class AnchorRenderer:
         backbone, step, grid = self._backbone, shot.method.anchor, self._backbone.grid(shot)
         assert step
         portraits = self._portraits(shot, pictures)
-        # Such a scene must be free to change what the portrait has on its head.
-        names_accessory = any(map(names_an_accessory, shot.scene_prompt.scenes))
+        [scene] = shot.scene_prompt.scenes
         if step.words and not step.tracing:
-            words = [
-                LookWords() if role.altered else words_for(backbone, portrait, role, shot)
-                for portrait, role in zip(portraits, shot.cast, strict=True)
-            ]
-            if names_accessory:
-                words = [replace(found, accessory="") for found in words]
-            shot = with_look_words(shot, words)
+            shot = with_look_words(shot, [*self._cast_words(shot, portraits)])
         text, unet = encode_and_edit(shot, backbone.encode), backbone.pipe.unet
         regions = [region_mask(role.region, grid) for role in shot.cast]
         weight = (_TRACING_WEIGHT if step.tracing else 1) * step.strength
@@ -70,7 +63,7 @@ class AnchorRenderer:
         blended = [
             (portrait, region)
             for portrait, region, role in zip(portraits, regions, shot.cast, strict=True)
-            if amount > 0 and not role.altered and (step.tracing or not names_accessory)
+            if amount > 0 and not role.altered and (step.tracing or not changes_an_accessory(scene))
         ]
         with counting_steps(backbone) as counter, ExitStack() as patches:
 
@@ -78,6 +71,10 @@ class AnchorRenderer:
                 # Some schedules start below the layout's depth, so the first step is always free.
                 is_first_of_several = counter.step == 0 and counter.steps > 1
                 return counter.depth <= _LAYOUT_DEPTH and not is_first_of_several
+
+            def before_last_step() -> bool:
+                # The last step hides the blend's edges, however few steps there are.
+                return after_layout() and counter.step < counter.steps - 1
 
             attend = portrait_attention([p.tokens for p in portraits], regions, weight)
             layers = attention_layers(unet, cross=False)
@@ -87,10 +84,12 @@ class AnchorRenderer:
                 bias = _text_bias(backbone, shot, spans, regions, text.encoders[0].rows)
                 when = after_layout if step.tracing else lambda: True
                 patches.enter_context(biased_keys(unet, bias, when))
-            if blended:
-                blending = whole_blending if step.tracing else head_blending
-                edit = blending(backbone, blended, amount)
+            if blended and step.tracing:
+                edit = whole_blending(backbone, blended, amount)
                 patches.enter_context(editing_estimate(backbone, edit, after_layout))
+            elif blended:
+                edit = head_blending(backbone, blended, amount)
+                patches.enter_context(editing_estimate(backbone, edit, before_last_step))
             return backbone.generate(text, shot, on_step)
 
     def render_portrait(self, shot: Shot, on_step: OnStep | None) -> Image:
@@ -104,6 +103,14 @@ class AnchorRenderer:
         words = words_for(backbone, analyse_portrait(backbone, sketch, role, shot), role, shot)
         worded = with_look_words(shot, [words])
         return backbone.generate(encode_and_edit(worded, backbone.encode), worded, on_step)
+
+    def _cast_words(self, shot: Shot, portraits: Sequence[PortraitFeatures]) -> Iterator[LookWords]:
+        for portrait, role in zip(portraits, shot.cast, strict=True):
+            words = words_for(self._backbone, portrait, role, shot)
+            if role.altered:
+                outfit = shot.prompt.identity[slice(*role.span)]
+                words = words.for_outfit(outfit, role.noun[0] - role.span[0])
+            yield words.for_scene(shot.scene_prompt.scenes[0])
 
     def _portraits(self, shot: Shot, pictures: Mapping[str, Image]) -> list[PortraitFeatures]:
         portraits, backbone, grid = [], self._backbone, self._backbone.grid(shot)
@@ -153,15 +160,16 @@ def mentions(shot: Shot) -> CastSpans:
 
 
 def mentions_and_clauses(shot: Shot) -> CastSpans:
-    """Adds to `mentions` the words between a character's noun and the next character's.
+    """Adds to `mentions` each clause that ends where another character's begins.
 
     In `the fox waving and the cat sitting`, this keeps `waving` from the cat. What follows the last
     noun stays open to all, because it usually names the place.
     """
-    spans = mentions(shot)
+    spans, text = mentions(shot), shot.prompt.text
     in_scene = sorted((*span, number) for number, own in enumerate(spans) for span in own[1:])
     for (_, stop, number), (start, _, following) in pairwise(in_scene):
-        if following != number:
+        in_one_scene = not any(stop < edge <= start for edge in shot.prompt.edges)
+        if following != number and in_one_scene and _CLAUSE_END.search(text, stop, start):
             spans[number].append((stop, start))
     return spans
 

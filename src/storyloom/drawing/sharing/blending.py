@@ -17,10 +17,10 @@ Cast = Sequence[tuple[PortraitFeatures, Tensor]]
 """Each character's portrait, and the mask of its region."""
 
 # The subject is looked for at the first step that reaches each of these depths of noise.
-_SEARCH_DEPTHS = (0.76, 0.68, 0.6)
+SEARCH_DEPTHS = (0.76, 0.68, 0.6)
 _LAST_DEPTH, _LAST_TRACED_DEPTH = 0.2, 0.3
 _TRACING_MARGIN = 1 / 8
-_PREVIEW_CELLS = 32
+PREVIEW_CELLS = 32
 
 
 def head_blending(backbone: Backbone, cast: Cast, amount: float) -> EditEstimates:
@@ -45,7 +45,7 @@ def head_blending(backbone: Backbone, cast: Cast, amount: float) -> EditEstimate
         nonlocal searches
         if depth < _LAST_DEPTH:
             return estimates
-        if (due := sum(depth <= start for start in _SEARCH_DEPTHS)) > searches:
+        if (due := sum(depth <= start for start in SEARCH_DEPTHS)) > searches:
             searches = due
             search(estimates[-1])
         for latent, masks in heads:
@@ -77,6 +77,6 @@ def whole_blending(backbone: Backbone, cast: Cast, amount: float) -> EditEstimat
 
 def _preview(backbone: Backbone, latent: Tensor) -> Tensor:
     """Decodes a latent at a small size, which is enough to compare colours and is far quicker."""
-    shrink = max(1, min(latent.shape[1:]) // _PREVIEW_CELLS)
+    shrink = max(1, min(latent.shape[1:]) // PREVIEW_CELLS)
     size = (latent.shape[1] // shrink, latent.shape[2] // shrink)
     return pixels_of(backbone.pipe, adaptive_avg_pool2d(latent.cpu(), size))

@@ -16,7 +16,8 @@ from storyloom.drawing.sharing.trace import box_blur, scenery_behind
 
 _ANGLES = (0, -22, 22, -45, 45, -85, 85)
 _SCALES = tuple(1.15**power for power in range(-6, 3))
-# The head fades out between these shares of the subject's height, measured from its top.
+# The head is taken to be the subject's upper part. It fades out between these shares
+# of the subject's height, measured from its top.
 _NECK = (0.55, 0.7)
 _ABOVE_HEAD = 1 / 8
 _SEARCH_CELLS = 32
@@ -60,14 +61,14 @@ def head_masks(subject: Tensor) -> tuple[Tensor, Tensor]:
     height = (12 * (subject * (y - middle) ** 2).sum() / subject.sum()).sqrt().clamp(1e-3)
     from_top = (y - middle) / height + 0.5
 
-    def above(start: float, stop: float) -> Tensor:
+    def higher_than(start: float, stop: float) -> Tensor:
         return ((stop - from_top) / (stop - start)).clamp(0, 1)
 
     reach = max(1, round(_ABOVE_HEAD * min(subject.shape[1:])))
     taller = max_pool2d(
         subject.round(), (2 * reach + 1, reach // 2 * 2 + 1), 1, (reach, reach // 2)
     )
-    return subject * above(*_NECK), taller * above(0.25, 0.35)
+    return subject * higher_than(*_NECK), taller * higher_than(0.25, 0.35)
 
 
 def find_subject(
@@ -84,6 +85,8 @@ def find_subject(
     radius = max(1, min(subject.shape[1:]) // 16)
     # The mask's edge holds scenery, and limbs move, so the inside and the head count the most.
     weights = box_blur(subject, radius) ** 2 * (subject / 2 + head_masks(subject)[0])
+    if not weights.sum() > 0:
+        return None
     scene, portrait, weights, region = (
         adaptive_avg_pool2d(picture, grid) for picture in (scene, portrait, weights, region)
     )

@@ -19,11 +19,27 @@ COLOURS = (
 """The basic colour terms of English."""
 ACCESSORIES = ("a hat", "a cap", "a crown", "a helmet", "a scarf", "a bow", "glasses")
 # A word is added only if it lowers the model's error by this share.
-_GAINS = {"body": 0.01, "clothes": 0.05, "accessory": 0.01}
+_MIN_GAINS = {"body": 0.01, "clothes": 0.05, "accessory": 0.01}
 
-_COLOUR = re.compile(rf"\b(gray|{'|'.join(COLOURS)})\b", re.I)
-_ACCESSORY = re.compile(rf"\b({'|'.join(a.split()[-1] for a in ACCESSORIES)})s?\b", re.I)
+_ANY_COLOUR = "|".join((*COLOURS, "gray", "gold(en)?", "silver", "ginger", "blonde?", "crimson"))
+_ANY_ACCESSORY = "|".join(phrase.split()[-1] for phrase in ACCESSORIES)
+_COLOUR = re.compile(rf"\b({_ANY_COLOUR})\b", re.I)
+_ACCESSORY = re.compile(rf"\b({_ANY_ACCESSORY})s?\b", re.I)
+_WORN_ACCESSORY = re.compile(
+    rf"\b(wear\w*|wore|in|with|without|on|off)( [\w'-]+){{0,3}} ({_ANY_ACCESSORY})\b", re.I
+)
+_WORN_CLOTHES = re.compile(rf"\b(wear\w*|wore|dressed|in( an?| his| her)? ({_ANY_COLOUR}))\b", re.I)
 _ARTICLE = re.compile(r"(an?|the) ", re.I)
+_ENDING = re.compile(r"([\s.,;!]|\bBREAK\b)*$")
+# Before these nouns, a colour would be read as the colour of a person's skin.
+_PERSON = re.compile(
+    r"\b(boy|girl|(wo)?man|child|kid|baby|toddler|teenager|person|lady|guy|king|queen|prince(ss)?"
+    r"|(grand)?(mother|father)|grand[mp]a|brother|sister|student|teacher|doctor|nurse)\b",
+    re.I,
+)
+
+MOST_CANDIDATES = 2 * len(COLOURS) + 7 + len(ACCESSORIES) + 1
+"""How many descriptions a search can try. Seven are arrangements of the two best colours."""
 
 Edit = tuple[int, int, str]
 """The start and stop of some text, and what replaces it."""
@@ -39,20 +55,28 @@ class LookWords:
     clothes: str = ""
     accessory: str = ""
 
-    def edits(self, description: str, noun: int) -> list[Edit]:
-        """Returns the edits of a description whose noun starts at the offset `noun`."""
+    def edits(self, description: str) -> list[Edit]:
+        """Returns the edits that add these words. The body's colour needs an article to follow."""
         edits = []
         if self.body and (article := _ARTICLE.match(description)):
             word = article[1]
             if word.lower() != "the":
                 word = word[0] + "n" * (self.body[0] in "aeiou")
             edits.append((0, article.end(), f"{word} {self.body} "))
-        elif self.body:
-            edits.append((noun, noun, f"{self.body} "))
         # With "and", a model can take the accessory for a second character.
         if worn := " with ".join(filter(None, (self.clothes, self.accessory))):
-            edits.append((len(description), len(description), f" wearing {worn}"))
+            end = len(_ENDING.sub("", description))
+            edits.append((end, end, f" wearing {worn}"))
         return edits
+
+    def for_scene(self, scene: str) -> "LookWords":
+        """Leaves out the words that the scene may contradict."""
+        clothes = "" if _WORN_CLOTHES.search(scene) else self.clothes
+        return LookWords(self.body, clothes, "" if changes_an_accessory(scene) else self.accessory)
+
+    def for_outfit(self, description: str, noun: int) -> "LookWords":
+        """Keeps only the body's colour, unless this other description gives one."""
+        return LookWords("" if _COLOUR.search(description[:noun]) else self.body)
 
 
 def find_look_words(
@@ -72,14 +96,15 @@ def find_look_words(
         candidates = list(dict.fromkeys(candidates))
         if len(candidates) == 1:
             return candidates[0]
-        texts = [_edited(description, words.edits(description, noun)) for words in candidates]
+        texts = [_edited(description, words.edits(description)) for words in candidates]
         costs = [
-            error / prod(1 - gain for kind, gain in _GAINS.items() if getattr(words, kind))
+            error / prod(1 - gain for kind, gain in _MIN_GAINS.items() if getattr(words, kind))
             for words, error in zip(candidates, errors(texts), strict=True)
         ]
         return candidates[costs.index(min(costs))]
 
-    bodies = [] if _COLOUR.search(description[:noun]) else known(COLOURS)
+    has_colour, is_person = _COLOUR.search(description[:noun]), _PERSON.match(description, noun)
+    bodies = known(COLOURS) if _ARTICLE.match(description) and not (has_colour or is_person) else []
     clothes = [] if _COLOUR.search(description[noun:]) else known(COLOURS)
     words = best([LookWords(clothes=colour) for colour in clothes or [""]], colour_errors)
     words = best([replace(words, body=colour) for colour in bodies or [""]], colour_errors)
@@ -92,13 +117,14 @@ def find_look_words(
         if not body or body != worn
     ]
     words = best(pairs, colour_errors)
-    accessories = [] if names_an_accessory(description) else known(ACCESSORIES)
+    accessories = [] if _ACCESSORY.search(description) else known(ACCESSORIES)
     with_each = [replace(words, accessory=accessory) for accessory in ("", *accessories)]
     return best(with_each, accessory_errors)
 
 
-def names_an_accessory(text: str) -> bool:
-    return bool(_ACCESSORY.search(text))
+def changes_an_accessory(scene: str) -> bool:
+    """Whether a scene says that an accessory is worn, put on or taken off."""
+    return bool(_WORN_ACCESSORY.search(scene))
 
 
 def with_look_words(shot: Shot, cast_words: Sequence[LookWords]) -> Shot:
@@ -106,7 +132,7 @@ def with_look_words(shot: Shot, cast_words: Sequence[LookWords]) -> Shot:
     identity, edits = shot.prompt.identity, list[Edit]()
     for role, words in zip(shot.cast, cast_words, strict=True):
         start = role.span[0]
-        own = words.edits(identity[slice(*role.span)], role.noun[0] - start)
+        own = words.edits(identity[slice(*role.span)])
         edits += [(start + first, start + last, text) for first, last, text in own]
 
     def moved(offset: int, before: int) -> int:

@@ -21,18 +21,20 @@ from storyloom.backbones.noise_levels import NoiseSchedule
 from storyloom.backbones.unet_hooks import denoiser
 from storyloom.backbones.vae import latent_of
 from storyloom.drawing.sharing.head import head_masks
-from storyloom.drawing.sharing.look_words import LookWords, find_look_words
+from storyloom.drawing.sharing.look_words import MOST_CANDIDATES, LookWords, find_look_words
 from storyloom.drawing.sharing.trace import Cutout, box_blur
 from storyloom.files.pictures import padded
 from storyloom.methods.otsu import above_otsu
 from storyloom.planning.prompt import Prompt
 from storyloom.planning.shot import Shot, Subject
+from storyloom.story.noun_phrases import noun_span
 
 _MASK_DEPTHS = (0.3, 0.5, 0.6, 0.7)
 _GROWTH = 0.2
 _RECORD_DEPTH = 0.05
 _COLOUR_DEPTH, _ACCESSORY_DEPTH = 0.8, 0.6
-PASSES = 2 * len(_MASK_DEPTHS) + 1
+PASSES = 2 * len(_MASK_DEPTHS) + 1 + 2 * MOST_CANDIDATES
+"""The most UNet passes that studying a portrait can take."""
 _OVERHANG = 1.25  # A mask is wider than its subject, so it may exceed the region.
 _SCALES = (1, 0.75, 0.5, 0.35, 0.25)
 
@@ -46,8 +48,8 @@ class PortraitFeatures:
     mask: Tensor
     tokens: dict[str, Tensor]
     """The subject's inputs to each self-attention layer."""
-    words: dict[str, LookWords] = field(default_factory=dict)
-    """The words that have been found for it, by the description that they are added to."""
+    words: LookWords | None = None
+    """The words for its look, once they have been searched for."""
     _cutouts: dict[float, list[Cutout]] = field(default_factory=dict)
 
     def cutouts(self, backbone: Backbone, region: Tensor) -> list[Cutout]:
@@ -106,22 +108,21 @@ def words_for(
     backbone: Backbone, portrait: PortraitFeatures, role: Subject, shot: Shot
 ) -> LookWords:
     """Returns the words for the portrait's look, which are searched for only once."""
-    description = shot.prompt.identity[slice(*role.span)]
-    if description not in portrait.words:
+    if portrait.words is None:
         radius = max(1, min(portrait.mask.shape[1:]) // 16)
         near = box_blur(portrait.mask, radius)
         head = box_blur(torch.maximum(*head_masks(portrait.mask)), radius)
         errors = partial(_denoising_errors, backbone, portrait.latent, shot)
         # Colours are judged on the subject's blurred inside, and accessories round its head.
-        portrait.words[description] = find_look_words(
-            description,
-            role.noun[0] - role.span[0],
+        portrait.words = find_look_words(
+            role.description,
+            noun_span(role.description)[0],
             partial(errors, _COLOUR_DEPTH, lambda error: near**3 * box_blur(error, radius) ** 2),
             partial(errors, _ACCESSORY_DEPTH, lambda error: head * error**2),
             backbone.spec.tokenizers[0].known_words,
         )
         backbone.pipe.maybe_free_model_hooks()
-    return portrait.words[description]
+    return portrait.words
 
 
 def _denoising_errors(
@@ -138,11 +139,12 @@ def _denoising_errors(
     # Opposite noises cancel much of each other's effect.
     samples = [level.noised(latent, noise), level.noised(latent, -noise)]
     prompts = (Prompt(identity=f"{shot.style} {words}".strip()) for words in descriptions)
-    # All are encoded first, so that an offloaded UNet is moved only once.
+    # All are prepared first, so that an offloaded UNet is moved only once.
     texts = [backbone.encode(prompt, 0, shot.sampling.clip_skip) for prompt in prompts]
+    denoisers = [denoiser(backbone, text, shot) for text in texts]
     return [
         sum(float(squared(level.estimate(x, denoise(x, level)) - latent).sum()) for x in samples)
-        for denoise in (denoiser(backbone, text, shot) for text in texts)
+        for denoise in denoisers
     ]
 
 
