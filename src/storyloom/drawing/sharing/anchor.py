@@ -60,11 +60,20 @@ class AnchorRenderer:
         regions = [region_mask(role.region, grid) for role in shot.cast]
         weight = (_TRACING_WEIGHT if step.tracing else 1) * step.strength
         amount = 2 * step.strength - 1
-        blended = [
-            (portrait, region)
-            for portrait, region, role in zip(portraits, regions, shot.cast, strict=True)
+        blended = {
+            number: (portraits[number], regions[number])
+            for number, role in enumerate(shot.cast)
             if amount > 0 and not role.altered and (step.tracing or not changes_an_accessory(scene))
-        ]
+        }
+        records, areas = [portrait.tokens for portrait in portraits], [*regions]
+        attend = portrait_attention(records, regions, weight)
+
+        def confine_attention(number: int, area: Tensor) -> None:
+            # Scenery that went on attending to the portrait would take on its colours.
+            nonlocal attend
+            areas[number] = area
+            attend = portrait_attention(records, areas, weight)
+
         with counting_steps(backbone) as counter, ExitStack() as patches:
 
             def after_layout() -> bool:
@@ -76,9 +85,8 @@ class AnchorRenderer:
                 # The last step hides the blend's edges, however few steps there are.
                 return after_layout() and counter.step < counter.steps - 1
 
-            attend = portrait_attention([p.tokens for p in portraits], regions, weight)
             layers = attention_layers(unet, cross=False)
-            patches.enter_context(hooked_attention(layers, attend, after_layout))
+            patches.enter_context(hooked_attention(layers, lambda call: attend(call), after_layout))
             if any(role.region != WHOLE for role in shot.cast):
                 spans = mentions(shot) if step.tracing else mentions_and_clauses(shot)
                 bias = _text_bias(backbone, shot, spans, regions, text.encoders[0].rows)
@@ -88,7 +96,7 @@ class AnchorRenderer:
                 edit = whole_blending(backbone, blended, amount)
                 patches.enter_context(editing_estimate(backbone, edit, after_layout))
             elif blended:
-                edit = head_blending(backbone, blended, amount)
+                edit = head_blending(backbone, blended, amount, confine_attention)
                 patches.enter_context(editing_estimate(backbone, edit, before_last_step))
             return backbone.generate(text, shot, on_step)
 

@@ -1,6 +1,6 @@
 """The edits that `anchor` makes to the UNet's estimate of the finished picture."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor
@@ -11,27 +11,33 @@ from storyloom.backbones.unet_hooks import EditEstimates
 from storyloom.backbones.vae import latent_of, pixels_of
 from storyloom.drawing.sharing.head import blend_head, find_subject, head_masks
 from storyloom.drawing.sharing.portrait import PortraitFeatures
-from storyloom.drawing.sharing.trace import align_cutout, blend_cutouts
+from storyloom.drawing.sharing.trace import align_cutout, blend_cutouts, box_blur
 
-Cast = Sequence[tuple[PortraitFeatures, Tensor]]
-"""Each character's portrait, and the mask of its region."""
+Cast = Mapping[int, tuple[PortraitFeatures, Tensor]]
+"""Each character's portrait and the mask of its region, by the character's place in the shot."""
 
 # The subject is looked for at the first step that reaches each of these depths of noise.
 SEARCH_DEPTHS = (0.76, 0.68, 0.6)
 _LAST_DEPTH, _LAST_TRACED_DEPTH = 0.2, 0.3
 _TRACING_MARGIN = 1 / 8
+_LIMB_REACH = 1 / 16
 PREVIEW_CELLS = 32
 
 
-def head_blending(backbone: Backbone, cast: Cast, amount: float) -> EditEstimates:
-    """Returns an edit that blends in each character's head, wherever the scene has put it."""
+def head_blending(
+    backbone: Backbone, cast: Cast, amount: float, on_found: Callable[[int, Tensor], None]
+) -> EditEstimates:
+    """Returns an edit that blends in each character's head, wherever the scene has put it.
+
+    Whenever a character is found, `on_found` is given its key in `cast` and a mask of its area.
+    """
     pipe, searches, heads = backbone.pipe, 0, list[tuple[Tensor, Tensor]]()
-    previews = [_preview(backbone, portrait.latent) for portrait, _ in cast]
+    previews = [_preview(backbone, portrait.latent) for portrait, _ in cast.values()]
 
     def search(estimate: Tensor) -> None:
         scene = _preview(backbone, estimate)
         heads.clear()
-        for (portrait, region), preview in zip(cast, previews, strict=True):
+        for (number, (portrait, region)), preview in zip(cast.items(), previews, strict=True):
             if placement := find_subject(scene, preview, portrait.mask, region):
                 # A latent cannot be turned or scaled as a picture can, so the pixels are moved.
                 pixels = pipe.image_processor.preprocess(portrait.image)[0]
@@ -40,6 +46,9 @@ def head_blending(backbone: Backbone, cast: Cast, amount: float) -> EditEstimate
                 )
                 masks = placement.applied_to(torch.cat([portrait.mask, *head_masks(portrait.mask)]))
                 heads.append((latent_of(pipe, image).to(estimate), masks.to(estimate)))
+                reach = max(1, round(_LIMB_REACH * min(region.shape[1:])))
+                if (area := region * (box_blur(masks[:1].round(), reach) > 0)).any():
+                    on_found(number, area)
 
     def edit(estimates: Tensor, depth: float) -> Tensor:
         nonlocal searches
@@ -61,7 +70,7 @@ def whole_blending(backbone: Backbone, cast: Cast, amount: float) -> EditEstimat
     device = backbone.device if backbone.device.type == "cuda" else torch.device("cpu")
     tracings = [
         ([cutout.to(device) for cutout in portrait.cutouts(backbone, region)], region.to(device))
-        for portrait, region in cast
+        for portrait, region in cast.values()
     ]
 
     def edit(estimates: Tensor, depth: float) -> Tensor:

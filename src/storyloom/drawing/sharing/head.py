@@ -19,7 +19,10 @@ _SCALES = tuple(1.15**power for power in range(-6, 3))
 # The head is taken to be the subject's upper part. It fades out between these shares
 # of the subject's height, measured from its top.
 _NECK = (0.55, 0.7)
-_ABOVE_HEAD = 1 / 8
+# Between these shares, the masks narrow to leave room for a raised arm beside the head.
+_BROW = (0.2, 0.3)
+_HAIRLINE = (0.1, 0.2)
+_ABOVE_HEAD, _BESIDE_HEAD = 1 / 8, 1 / 16
 _SEARCH_CELLS = 32
 _POINTS = 96
 _COLOUR_VARIANCE = 0.1
@@ -68,7 +71,10 @@ def head_masks(subject: Tensor) -> tuple[Tensor, Tensor]:
     taller = max_pool2d(
         subject.round(), (2 * reach + 1, reach // 2 * 2 + 1), 1, (reach, reach // 2)
     )
-    return subject * higher_than(*_NECK), taller * higher_than(0.25, 0.35)
+    trim = max(1, round(_BESIDE_HEAD * min(subject.shape[1:])))
+    narrower = 1 - max_pool2d(1 - subject, (1, 2 * trim + 1), 1, (0, trim))
+    head = subject * higher_than(*_NECK)
+    return head.minimum(narrower).lerp(head, higher_than(*_BROW)), taller * higher_than(*_HAIRLINE)
 
 
 def find_subject(
