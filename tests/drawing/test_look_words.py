@@ -74,17 +74,18 @@ def test_words_go_before_a_description_s_ending():
 
 
 @pytest.mark.parametrize(
-    ("scene", "clauses"),
+    ("scene", "pip_s", "bo_s"),
     [
-        ("pip waving and bo sitting at night", [" waving and the "]),
-        ("pip in the forest with bo", []),
+        ("pip waving and bo sitting at night", [" waving and the "], [" sitting"]),
+        ("at night, pip and bo sitting", [" and the "], []),
+        ("pip in the forest with bo", [], []),
     ],
 )
-def test_an_action_belongs_to_its_character_and_the_place_to_all(sdxl_spec, scene, clauses):
+def test_an_action_belongs_to_its_character_and_the_place_to_all(sdxl_spec, scene, pip_s, bo_s):
     story = Story.parse({"characters": {"pip": "a fox", "bo": "an owl"}, "scenes": [scene]})
     [shot] = plan(story, sdxl_spec, Method.named("anchor"))
     pip, bo = ([shot.prompt.text[a:b] for a, b in own] for own in mentions_and_clauses(shot))
-    assert (pip, bo) == (["a fox", "fox", *clauses], ["an owl", "owl"])
+    assert (pip, bo) == (["a fox", "fox", *pip_s], ["an owl", "owl", *bo_s])
 
 
 def test_only_words_that_the_model_knows_are_tried():

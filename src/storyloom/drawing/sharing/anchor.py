@@ -37,6 +37,7 @@ _TRACING_WEIGHT = 4.0
 # Portraits are unused above this noise depth, where they would force a layout of one figure.
 _LAYOUT_DEPTH = 0.88
 _CLAUSE_END = re.compile(r"(,|\band|\bwhile|\bas) the $", re.I)
+_PLACE_START = re.compile(r" (in|at|on|by|near|under|beside|inside|outside)\b|[,.;]|$", re.I)
 _CACHED_PORTRAITS = 6
 # This is low enough to hide a key, and still finite in half precision.
 _MASK_BIAS = -1e4
@@ -90,8 +91,7 @@ class AnchorRenderer:
             if any(role.region != WHOLE for role in shot.cast):
                 spans = mentions(shot) if step.tracing else mentions_and_clauses(shot)
                 bias = _text_bias(backbone, shot, spans, regions, text.encoders[0].rows)
-                when = after_layout if step.tracing else lambda: True
-                patches.enter_context(biased_keys(unet, bias, when))
+                patches.enter_context(biased_keys(unet, bias, after_layout))
             if blended and step.tracing:
                 edit = whole_blending(backbone, blended, amount)
                 patches.enter_context(editing_estimate(backbone, edit, after_layout))
@@ -170,15 +170,21 @@ def mentions(shot: Shot) -> CastSpans:
 def mentions_and_clauses(shot: Shot) -> CastSpans:
     """Adds to `mentions` each clause that ends where another character's begins.
 
-    In `the fox waving and the cat sitting`, this keeps `waving` from the cat. What follows the last
-    noun stays open to all, because it usually names the place.
+    In `the fox waving and the cat sitting at night`, this keeps `waving` from the cat and `sitting`
+    from the fox. The last clause ends where the place seems to begin, so that is open to all.
     """
     spans, text = mentions(shot), shot.prompt.text
     in_scene = sorted((*span, number) for number, own in enumerate(spans) for span in own[1:])
-    for (_, stop, number), (start, _, following) in pairwise(in_scene):
+    for (_, stop, number), (start, end, following) in pairwise(in_scene):
+        clause_end = _CLAUSE_END.search(text, stop, start)
         in_one_scene = not any(stop < edge <= start for edge in shot.prompt.edges)
-        if following != number and in_one_scene and _CLAUSE_END.search(text, stop, start):
+        if following != number and in_one_scene and clause_end:
             spans[number].append((stop, start))
+            # In `the fox and the cat sitting`, both sit.
+            if end == in_scene[-1][1] and text[stop : clause_end.start()].strip(" ,"):
+                place = _PLACE_START.search(text, end)
+                if place and place.start() > end:
+                    spans[following].append((end, place.start()))
     return spans
 
 
