@@ -56,6 +56,11 @@ def drafts(job: Job) -> dict[str, Contender]:
     return {"stock": stock(job, pipe), "decorstory --draft": draft}
 
 
+def anchored(job: Job) -> dict[str, Contender]:
+    pipe = job.pipeline()
+    return {"stock": stock(job, pipe), "anchor": ours(job, pipe, "anchor")}
+
+
 def compare_times(job: Job, rows: dict[str, Contender]) -> None:
     """Times all rows on one scene before the next, so that machine drift affects all equally."""
     firsts = {}
@@ -138,19 +143,23 @@ def main() -> None:
     parser.add_argument("--no-peer", action="store_true", help="leave out stock, compiled")
     parser.add_argument("--parts", action="store_true", help="also time without each speed-up")
     parser.add_argument("--drafts", action="store_true", help="only a draft, against 50 steps")
+    parser.add_argument("--anchor", action="store_true", help="only anchor, at 10 steps or more")
     args = parser.parse_args()
     warnings.simplefilter("ignore", StoryloomWarning)
     job = GPU if torch.cuda.is_available() else CPU
     hardware = torch.cuda.get_device_name() if job is GPU else f"{torch.get_num_threads()} threads"
     if args.drafts:
         job = replace(job, steps=GPU.steps, scenes=2)
+    elif args.anchor and job is CPU:
+        job = replace(job, steps=10, scenes=2)
     print(f"{job}, {hardware}, torch {torch.__version__}. Medians, and least to most.")
     print(f"SDeC's edit, ms: {_spread(sdec_milliseconds())}")
-    rows = (
-        drafts(job) if args.drafts else all_contenders(job, peer=not args.no_peer, parts=args.parts)
-    )
+    if args.drafts or args.anchor:
+        rows = drafts(job) if args.drafts else anchored(job)
+    else:
+        rows = all_contenders(job, peer=not args.no_peer, parts=args.parts)
     compare_times(job, rows)
-    if job is GPU:
+    if job is GPU and not args.anchor:
         against_float32(job, rows)
 
 

@@ -8,7 +8,7 @@ from storyloom.builtin import world
 from storyloom.builtin.reader import read
 from storyloom.builtin.scenery import render
 from storyloom.builtin.world import Figure, Picture
-from training.data import random_picture
+from training.builtin_data import random_picture
 
 
 def test_true_pictures_are_read_exactly():

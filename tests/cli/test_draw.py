@@ -24,7 +24,7 @@ def test_the_demo_draws_its_story_with_no_chatter(tmp_path):
     assert result.stdout.splitlines()[-1] == "Sheet: storyloom-demo/story.png"
     assert {line.split()[0] for line in result.stderr.splitlines()} == {
         "Loading",
-        "portrait",
+        "the",  # the portrait of 'pip'
         "scene",
     }
     assert "scene 8/8  step 16/16  0:00:00 left" in result.stderr

@@ -8,7 +8,7 @@ from storyloom.builtin import reader as builtin_reader
 from storyloom.builtin.stage.reader import read
 from storyloom.builtin.stage.scenery import render
 from storyloom.builtin.stage.world import Figure, Look, Picture
-from storyloom.drawing.sharing import anchor
+from storyloom.drawing.sharing import anchor, blending
 from tests.tiny import tiny_sdxl
 
 BEAR, RABBIT = Look("bear", "pink", "blue", None), Look("rabbit", "brown", "yellow", "hat")
@@ -63,6 +63,16 @@ def test_the_first_step_is_free_on_sdxl_s_real_schedule(shared, tmp_path, monkey
     wordless = Method.named("anchor").set({"anchor.words": False})
     StoryPipeline(stock)(story, method=wordless, num_inference_steps=8)
     assert (steps[-8], attending) == (876, set(steps[-7:]))
+
+
+def test_a_large_picture_is_searched_at_a_small_size(stage, tmp_path, monkeypatch):
+    searched, real = [], blending.find_subject
+    monkeypatch.setattr(blending, "find_subject", lambda *a: searched.append(a) or real(*a))
+    story = Story.parse({"characters": {"pip": given(tmp_path, BEAR)}, "scenes": ["at night"]})
+    wordless = Method.named("anchor").set({"anchor.words": False})
+    [image] = stage(story, method=wordless, width=320, height=256, num_inference_steps=3).images
+    assert image.size == (320, 256)
+    assert {(a[0].shape, a[1].shape) for a in searched} == {((3, 128, 160),) * 2}
 
 
 def test_a_setting_that_tracing_would_ignore_is_refused():
