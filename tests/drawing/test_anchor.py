@@ -65,6 +65,7 @@ def test_the_first_step_is_free_on_sdxl_s_real_schedule(shared, tmp_path, monkey
     assert (steps[-8], attending) == (876, set(steps[-7:]))
 
 
+@pytest.mark.filterwarnings("ignore:This model draws best")
 def test_a_large_picture_is_searched_at_a_small_size(stage, tmp_path, monkeypatch):
     searched, real = [], blending.find_subject
     monkeypatch.setattr(blending, "find_subject", lambda *a: searched.append(a) or real(*a))
