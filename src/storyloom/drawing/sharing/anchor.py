@@ -41,6 +41,8 @@ _PLACE_START = re.compile(r" (in|at|on|by|near|under|beside|inside|outside)\b|[,
 _CACHED_PORTRAITS = 6
 # This is low enough to hide a key, and still finite in half precision.
 _MASK_BIAS = -1e4
+# A character can vanish if its description is wholly hidden from the rest of the picture.
+_SOFT_BIAS = -4.0
 
 
 class AnchorRenderer:
@@ -90,7 +92,8 @@ class AnchorRenderer:
             patches.enter_context(hooked_attention(layers, lambda call: attend(call), after_layout))
             if any(role.region != WHOLE for role in shot.cast):
                 spans = mentions(shot) if step.tracing else mentions_and_clauses(shot)
-                bias = _text_bias(backbone, shot, spans, regions, text.encoders[0].rows)
+                floor = _MASK_BIAS if step.tracing else _SOFT_BIAS
+                bias = _text_bias(backbone, shot, spans, regions, floor, text.encoders[0].rows)
                 patches.enter_context(biased_keys(unet, bias, after_layout))
             if blended and step.tracing:
                 edit = whole_blending(backbone, blended, amount)
@@ -134,11 +137,22 @@ class AnchorRenderer:
 
 
 def _text_bias(
-    backbone: Backbone, shot: Shot, spans: CastSpans, regions: Sequence[Tensor], like: Tensor
+    backbone: Backbone,
+    shot: Shot,
+    spans: CastSpans,
+    regions: Sequence[Tensor],
+    floor: float,
+    like: Tensor,
 ) -> Callable[[AttentionCall], Tensor]:
+    """Hides each character's words outside its region; its description only down to `floor`."""
     layout, grid = backbone.spec.layouts(shot.prompt)[0], backbone.grid(shot)
-    words = [[row for span in own for row in layout.rows(*span)] for own in spans]
-    bias = cache(lambda cells, keys: region_text_bias(words, regions, cells, keys).to(like))
+    descriptions = [layout.rows(*own[0]) for own in spans]
+    others = [[row for span in own[1:] for row in layout.rows(*span)] for own in spans]
+
+    @cache
+    def bias(cells: tuple[int, int], keys: int) -> Tensor:
+        soft = region_text_bias(descriptions, regions, cells, keys).clamp(min=floor)
+        return soft.minimum(region_text_bias(others, regions, cells, keys)).to(like)
 
     def bias_for(call: AttentionCall) -> Tensor:
         # A longer negative prompt pads the text, so the keys are counted here.
