@@ -55,7 +55,9 @@ def test_every_method_draws_its_own_pictures_and_leaves_the_pipeline_alone(stock
     # A random encoder makes all scenes so alike that Gram-Schmidt's guard would leave them alone.
     methods = {name: Method.named(name) for name in UNET_METHODS}
     methods["decorstory"] = methods["decorstory"].set({"gram_schmidt.min_residual": 0})
-    drawn = {tuple(pixels(stock, method=m, negative_prompt="blurry")) for m in methods.values()}
+    # Methods that share attention leave the first step free, and the last changes very little.
+    options = {"negative_prompt": "blurry", "num_inference_steps": 3}
+    drawn = {tuple(pixels(stock, method=method, **options)) for method in methods.values()}
     assert len(drawn) == len(UNET_METHODS)
     assert stock.unet.attn_processors == processors
     assert pixels(stock, method="plain") == before

@@ -146,14 +146,14 @@ def test_literal_ipca_copies_the_padded_prompt(pipes):
 
 
 @pytest.mark.parametrize(
-    ("method", "module", "function", "rows"),
+    ("method", "module", "function", "last_calls"),
     [
-        ("anchor", anchor, "region_text_bias", [[2, 3, 4], [6, 7, 8, 12]]),
-        ("anchor", portrait, "attention_to", [2, 3, 4]),
-        ("consistory", consistory, "attention_to", [4, 8]),
+        ("anchor", anchor, "region_text_bias", [[range(2, 5), range(6, 9)], [[], [12]]]),
+        ("anchor", portrait, "attention_to", [[2, 3, 4]]),
+        ("consistory", consistory, "attention_to", [[4, 8]]),
     ],
 )
-def test_sharing_finds_the_cast_s_rows(pipes, monkeypatch, method, module, function, rows):
+def test_sharing_finds_the_cast_s_rows(pipes, monkeypatch, method, module, function, last_calls):
     seen, original = [], getattr(module, function)
     monkeypatch.setattr(module, function, lambda *a: seen.append(list(a[0])) or original(*a))
     story = {
@@ -163,7 +163,7 @@ def test_sharing_finds_the_cast_s_rows(pipes, monkeypatch, method, module, funct
         "settings": {"negative": "fog BREAK " * 5},
     }
     StoryPipeline(pipes["sd15"])(Story.parse(story), method=method, **OPTIONS)
-    assert seen[-1] == rows
+    assert seen[-len(last_calls) :] == last_calls
 
 
 def test_an_embedding_s_vectors_stay_together_and_are_all_weighted(shared):

@@ -77,6 +77,8 @@ def test_words_go_before_a_description_s_ending():
     ("scene", "pip_s", "bo_s"),
     [
         ("pip waving and bo sitting at night", [" waving and the "], [" sitting"]),
+        ("pip waving and bo running through the forest", [" waving and the "], [" running"]),
+        ("pip waving and bo climbing a steep snowy hill", [" waving and the "], []),
         ("at night, pip and bo sitting", [" and the "], []),
         ("pip in the forest with bo", [], []),
     ],

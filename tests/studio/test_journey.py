@@ -53,10 +53,11 @@ def draw_and_choose(tab):
     tab.open("Pictures")
     tab.sees("pictures", "missing · 1. Pip in the snow")
     tab.press("Draw")
-    tab.sees("message", "Drew 4, kept 0.")
+    tab.sees("message", "Drew 6, kept 0.")  # two portraits and four scenes
     expect(tab.page.locator("#pictures")).not_to_contain_text("missing")
-    tab.pictures("pictures").nth(1).click()
-    expect(tab.page.get_by_label("Scene", exact=True)).to_have_value("2. Pip at home")
+    for position, name in ((1, "Portrait of olive"), (3, "2. Pip at home")):
+        tab.pictures("pictures").nth(position).click()
+        expect(tab.page.get_by_label("Scene", exact=True)).to_have_value(name)
     tab.press("Retake")
     expect(tab.pictures("takes")).to_have_count(2)
     tab.tick("take 1")
@@ -71,7 +72,7 @@ def draw_and_choose(tab):
     tab.sees("pictures", "stale · 1. Pip in the snow")
     tab.sees("state", "the style or cast changed")
     tab.press("Draw")
-    tab.sees("message", "Drew 3, kept 1.")
+    tab.sees("message", "Drew 5, kept 1.")
 
 
 def compare_and_download(tab):
@@ -104,7 +105,7 @@ def test_a_story_is_made_in_the_browser_and_is_there_tomorrow(author, tmp_path, 
             compare_and_download(tab)
             assert (tab.page.title(), tab.elsewhere) == ("storyloom", [])
         assert "take 1 of 2; locked" in author("status", "book")
-        assert "Drew 0, kept 4" in author("draw", "book")
+        assert "Drew 0, kept 6" in author("draw", "book")
         author("retake", "book", 1)
         with studio(None, folder) as address:  # one start with nothing imported, as a user's is
             tab = Tab(browser, address, width=390)

@@ -37,7 +37,11 @@ _TRACING_WEIGHT = 4.0
 # Portraits are unused above this noise depth, where they would force a layout of one figure.
 _LAYOUT_DEPTH = 0.88
 _CLAUSE_END = re.compile(r"(,|\band|\bwhile|\bas) the $", re.I)
-_PLACE_START = re.compile(r" (in|at|on|by|near|under|beside|inside|outside)\b|[,.;]|$", re.I)
+_PREPOSITION = (
+    "in|into|inside|outside|at|on|by|near|beside|under|over|through|across|along|among|behind"
+    "|up|down|to|towards?|during"
+)
+_LAST_ACTION = re.compile(rf"( [\w'-]+){{0,3}}?(?= ({_PREPOSITION})\b|[,.;]|$)", re.I)
 _CACHED_PORTRAITS = 6
 # This is low enough to hide a key, and still finite in half precision.
 _MASK_BIAS = -1e4
@@ -185,7 +189,7 @@ def mentions_and_clauses(shot: Shot) -> CastSpans:
     """Adds to `mentions` each clause that ends where another character's begins.
 
     In `the fox waving and the cat sitting at night`, this keeps `waving` from the cat and `sitting`
-    from the fox. The last clause ends where the place seems to begin, so that is open to all.
+    from the fox. The last clause counts only if it is short, and stops before any preposition.
     """
     spans, text = mentions(shot), shot.prompt.text
     in_scene = sorted((*span, number) for number, own in enumerate(spans) for span in own[1:])
@@ -196,9 +200,9 @@ def mentions_and_clauses(shot: Shot) -> CastSpans:
             spans[number].append((stop, start))
             # In `the fox and the cat sitting`, both sit.
             if end == in_scene[-1][1] and text[stop : clause_end.start()].strip(" ,"):
-                place = _PLACE_START.search(text, end)
-                if place and place.start() > end:
-                    spans[following].append((end, place.start()))
+                action = _LAST_ACTION.match(text, end)
+                if action and action[0]:
+                    spans[following].append(action.span())
     return spans
 
 
