@@ -70,6 +70,15 @@ def file(storyloom):
     return file
 
 
+@pytest.mark.parametrize("page", ["layout: Text, caption: Once.", "layout: ' BLANK '"])
+def test_a_page_without_a_picture_may_be_typed_in_any_case(file, page):
+    file.write_text(STORY.replace("scenes:\n", f"scenes:\n  - {{{page}}}\n"))
+    studio = Page()
+    assert studio.edit(lambda document: document.update(title="Pip")) == []
+    studio.run("draw")
+    assert list(studio.state()["project_state"]["pictures"]) == ["scene:home", "scene:pip-sea"]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_rename_keeps_comments_line_endings_and_the_author_s_words(file, encoding):
     file.write_bytes(typed := STORY.replace("\n", "\r\n").encode(encoding))

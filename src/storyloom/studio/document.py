@@ -29,7 +29,7 @@ class Problem:
 
 
 def for_page(data: Data, reserved_ids: Collection[str] = ()) -> Data:
-    scenes = [_long(scene, "prompt") for scene in data.get("scenes") or ()]
+    scenes = [_with_usual_layout(_long(scene, "prompt")) for scene in data.get("scenes") or ()]
     used = {"cover", *reserved_ids, *(scene.get("id") for scene in scenes)}
     for index, scene in enumerate(scenes):
         if not scene.get("id"):
@@ -164,6 +164,12 @@ def _reverted(document: Data, saved: Data, path: tuple[str, ...]) -> Data:
 
 def _long(record: Any, short_for: str) -> Data:
     return dict(record) if isinstance(record, dict) else {short_for: record or ""}
+
+
+def _with_usual_layout(scene: Data) -> Data:
+    """A story file may spell a layout in any case, and the page knows one spelling."""
+    layout = scene.get("layout")
+    return scene | {"layout": layout.strip().lower()} if isinstance(layout, str) else scene
 
 
 def _short(record: Data, short_for: str) -> Any:
