@@ -32,13 +32,15 @@ def pixels_of(pipe: Any, latent: Tensor) -> Tensor:
 @contextmanager
 def _running_vae(pipe: Any) -> Iterator[Any]:
     vae, dtype = pipe.vae, pipe.vae.dtype
+    upcast = dtype == torch.float16 and vae.config.force_upcast  # SDXL's VAE overflows in float16.
     try:
-        if dtype == torch.float16 and vae.config.force_upcast:  # SDXL's VAE overflows in float16.
+        if upcast:
             vae.to(dtype=torch.float32)
         with torch.no_grad():
             yield vae
     finally:
-        vae.to(dtype=dtype)
+        if upcast:
+            vae.to(dtype=dtype)
         pipe.maybe_free_model_hooks()
 
 
