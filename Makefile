@@ -11,7 +11,7 @@ demo: .venv/.installed
 studio: .venv/.installed
 	@$(BIN)/storyloom studio
 
-test: .venv/.installed
+test: .venv/.test-installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=logical --maxprocesses=4 --dist=worksteal
 
 test-papers: .venv-papers/.installed
@@ -43,15 +43,19 @@ lint: .venv/.lint-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-.venv/.lint-installed: .venv/.installed
+.venv/.lint-installed: .venv/.test-installed
 	$(BIN)/pip install --quiet --editable ".[lint]"
+	@touch $@
+
+.venv/.test-installed: .venv/.installed
+	$(BIN)/pip install --quiet --editable ".[test]"
+	@# Without its torchvision, which must match torch's build. The tests use no part that needs it.
+	$(BIN)/pip install --quiet --no-deps spandrel
 	@touch $@
 
 .venv/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("storyloom needs Python 3.11 or newer: make PYTHON=python3.12 ...")'
 	@echo "Installing into .venv. The first time, torch is a large download."
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[test]"
-	@# Without its torchvision, which must match torch's build. The tests use no part that needs it.
-	$(BIN)/pip install --quiet --no-deps spandrel
+	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[studio]"
 	@touch $@

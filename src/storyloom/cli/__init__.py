@@ -1,7 +1,5 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
-import atexit
-import gc
 import logging
 import sys
 import warnings
@@ -63,9 +61,6 @@ app.add_typer(study.app, name="study")
 
 
 def main() -> None:
-    # torch's imports make millions of lasting objects, which Python would search again and again.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     for library in ("fontTools", "fpdf", "pypdf"):
         logging.getLogger(library).setLevel(logging.ERROR)
     with warnings.catch_warnings():

@@ -59,9 +59,10 @@ def draw(
                 _report(project, project.summary(drawn=()))
                 return
 
+    runner = options.runner_for(story, device, dtype, request.recorded_model)
+
     from storyloom.drawing.projects import ProjectDrawer
 
-    runner = options.runner_for(story, device, dtype, request.recorded_model)
     drawer, pick = ProjectDrawer(runner, request), None
     if best_of > 1:
         from storyloom.evaluate.best_of import BestOfPicker

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from storyloom.cli import console
+from storyloom.cli.startup import importing_for
 from storyloom.errors import StoryloomError, listed, warn
 from storyloom.files import atomic
 
@@ -86,9 +87,10 @@ def story_with_flags(story: "Story", flags: "Settings", random_seed: int | None 
 def runner_for(
     story: "Story", device: Device, dtype: Dtype, recorded: "ModelInfo | None" = None
 ) -> "LazyRunner":
-    from storyloom.drawing.runner import LazyRunner
+    with importing_for(story.settings):
+        from storyloom.drawing.runner import LazyRunner
 
-    return LazyRunner(story.settings, device, dtype, recorded, console.note, console.progress)
+        return LazyRunner(story.settings, device, dtype, recorded, console.note, console.progress)
 
 
 def sheet_path(out: Path | None, story: Path | None, kind: str) -> Path:

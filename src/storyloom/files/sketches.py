@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
-from scipy import ndimage
 
 from storyloom.errors import warn
 from storyloom.files.pictures import open_in_srgb
@@ -21,6 +20,8 @@ def sketch_map(file: Path) -> Image.Image:
     find both its sides, and it finds the dark side of an outline in a photograph. Dividing by the
     local brightness removes shadows on the paper.
     """
+    from scipy import ndimage  # It is slow to import, and few stories have a sketch.
+
     picture = ImageOps.contain(open_in_srgb(file), (_SIDE, _SIDE), Image.Resampling.LANCZOS)
     colours = np.asarray(picture, np.float32) / 255
     darkest, usual, lightest = np.percentile(colours.mean(2), (0.2, 50, 99.8))
