@@ -57,5 +57,5 @@ lint: .venv/.lint-installed
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("storyloom needs Python 3.11 or newer: make PYTHON=python3.12 ...")'
 	@echo "Installing into .venv. The first time, torch is a large download."
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[studio]"
+	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[int8,plots,studio]"
 	@touch $@

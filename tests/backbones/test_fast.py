@@ -123,6 +123,18 @@ def test_a_fast_take_names_its_sampler_and_its_flags_are_repaired(author):
     assert "1 done" in author("repair", "book", "story.yaml")
 
 
+def test_anchor_leaves_a_caller_s_weights_trainable():
+    pipe = StoryPipeline.from_pretrained("builtin-stage", device="cpu")
+    modes = []
+    pipe.pipeline.vae.encoder.register_forward_pre_hook(
+        lambda *_: modes.append(torch.is_inference_mode_enabled())
+    )
+    pipe(Story.of("a red fox wearing blue with a hat", ["waving"]), method="anchor", seed=11)
+    assert any(modes)  # The head was found, so the VAE ran inside the denoising loop.
+    for part in (pipe.pipeline.unet, pipe.pipeline.vae):
+        assert not any(weight.is_inference() for weight in part.parameters())
+
+
 def test_a_caller_s_weights_and_callback_can_still_use_gradients():
     pipe = StoryPipeline(tiny_sdxl().to(dtype=torch.float16))
     pipe(fox := Story.of("a fox", ["at home"]), num_inference_steps=1, width=16, height=16)

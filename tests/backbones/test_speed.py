@@ -12,12 +12,7 @@ from transformers import CLIPTextConfig
 from benchmarks.random_sdxl import random_sdxl
 from storyloom import Method, Story, StoryloomError, StoryloomWarning, StoryPipeline
 from storyloom.backbones.backbone import Backbone
-from storyloom.backbones.noise_levels import NoiseSchedule
-from storyloom.backbones.speed.attention import direct_processor_calls
 from storyloom.backbones.speed.weights import optimise_weights
-from storyloom.backbones.unet_hooks import denoiser
-from storyloom.files.digests import Digests
-from storyloom.planning.plan import plan
 from storyloom.planning.scenes import draft_steps
 from storyloom.project.project import Project
 from tests.tiny import tiny_sdxl
@@ -65,28 +60,6 @@ def test_text_is_projected_once_a_picture():
     pipe(FOX, num_inference_steps=5)
     assert len(calls) == len(SCENES)
     assert not any("forward" in vars(part) for part in pipe.pipeline.unet.modules())
-
-
-def test_extra_attention_arguments_are_still_filtered():
-    unet = tiny_sdxl().unet
-    attn = unet.mid_block.attentions[0].transformer_blocks[0].attn1
-    states = torch.randn(1, 4, attn.to_q.in_features)
-    usual = {"encoder_hidden_states": None, "attention_mask": None}
-    stock = attn(states, **usual)
-    with direct_processor_calls(unet):
-        assert torch.equal(attn(states, **usual), stock)
-        assert torch.equal(attn(states, **usual, ip_adapter_masks=None), stock)
-
-
-def test_a_batch_of_samples_is_denoised_as_each_would_be_alone():
-    backbone = Backbone(tiny_sdxl())
-    [shot, *_] = plan(FOX, backbone.spec, Method.named("plain"), Digests())
-    denoise = denoiser(backbone, backbone.encode(shot.prompt), shot)
-    level = NoiseSchedule(backbone.pipe.scheduler).at(0.5)
-    samples = torch.randn(2, 4, *backbone.grid(shot), generator=torch.Generator().manual_seed(0))
-    alone = torch.stack([denoise(sample, level) for sample in samples])
-    assert torch.allclose(denoise(samples, level), alone, atol=1e-4)
-    assert not torch.allclose(*alone, atol=1e-2)
 
 
 def test_compiled_pictures_agree_and_compiling_comes_to_an_end(tmp_path):

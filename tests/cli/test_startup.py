@@ -22,8 +22,10 @@ import json, sys
 from contextlib import suppress
 from storyloom.__main__ import run
 
-with suppress(SystemExit):
+try:
     run()
+except SystemExit as stop:
+    assert not stop.code
 imported = [name for name in sys.modules if "." not in name]
 
 import scipy.ndimage  # as a sketch does

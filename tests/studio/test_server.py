@@ -79,6 +79,14 @@ def test_a_page_without_a_picture_may_be_typed_in_any_case(file, page):
     assert list(studio.state()["project_state"]["pictures"]) == ["scene:home", "scene:pip-sea"]
 
 
+def test_the_book_s_layout_is_shown_in_any_case_and_stays_as_typed(file):
+    file.write_text(STORY + "layout: Facing\n")
+    studio = Page()
+    assert studio.state()["document"]["layout"] == "facing"
+    assert studio.edit(lambda document: document.update(title="Pip")) == []
+    assert "layout: Facing" in file.read_text()
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_rename_keeps_comments_line_endings_and_the_author_s_words(file, encoding):
     file.write_bytes(typed := STORY.replace("\n", "\r\n").encode(encoding))

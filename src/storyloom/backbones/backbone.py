@@ -1,8 +1,8 @@
 """Wraps a stock diffusers pipeline as two calls: encode a prompt, and generate a picture."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
@@ -20,7 +20,6 @@ from storyloom.backbones.loading.resolver import FileResolver
 from storyloom.backbones.reference_cache import reusing_latents
 from storyloom.backbones.shot_options import ShotOptions
 from storyloom.backbones.spec import spec_of_pipeline
-from storyloom.backbones.speed.attention import direct_processor_calls
 from storyloom.backbones.speed.compiling import compiled
 from storyloom.backbones.speed.patch import is_patched
 from storyloom.backbones.speed.text import cached_text_projections
@@ -143,9 +142,8 @@ class Backbone:
             if plugin := shot.method.plugin:
                 first = text.encoders[0]
                 patches.enter_context(plugin.patch(self.denoiser, first.spans, first.target))
-            for speedup in self._speedups(text_is_constant=not plugin):
-                patches.enter_context(speedup)
-            if self._leaves_no_tensors(shot):
+            patches.enter_context(self._speedups(text_is_constant=not plugin))
+            if self._allows_inference_mode(shot):
                 patches.enter_context(torch.inference_mode())
             output = pipe(
                 **arguments,
@@ -201,7 +199,7 @@ class Backbone:
             raise StoryloomError(f"--clip-skip can be at most {layers}, the layers of this CLIP.")
         return clip_skip - self.family.clip_skip
 
-    def _leaves_no_tensors(self, shot: Shot) -> bool:
+    def _allows_inference_mode(self, shot: Shot) -> bool:
         """Inference mode is quicker, but its tensors can never be changed or differentiated.
 
         So no method or callback may keep them, and no weights may be moved or upcast meanwhile.
@@ -210,13 +208,15 @@ class Backbone:
         moves_weights = hasattr(self.denoiser, "_hf_hook") or self.pipe.vae.dtype == torch.float16
         return not (may_keep or moves_weights or self._compile)
 
-    def _speedups(self, text_is_constant: bool) -> Iterator[AbstractContextManager[None]]:
+    def _speedups(self, text_is_constant: bool) -> AbstractContextManager[None]:
         if self._compile:
-            yield compiled(self.denoiser)
-        elif self.family.denoiser == "unet" and not is_patched(self.denoiser):
-            yield direct_processor_calls(self.denoiser)
-            if text_is_constant:
-                yield cached_text_projections(self.denoiser)
+            return compiled(self.denoiser)
+        can_cache = self.family.denoiser == "unet" and not is_patched(self.denoiser)
+        return (
+            cached_text_projections(self.denoiser)
+            if text_is_constant and can_cache
+            else nullcontext()
+        )
 
     def _noise(self, shot: Shot, generator: torch.Generator, rows: Tensor) -> Tensor | None:
         """The starting noise, mixed with a variation's, or None to let the pipeline draw it."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from accelerate.utils import recursively_apply
 from torch import Tensor
 
 from storyloom.backbones.backbone import Backbone
@@ -71,10 +70,7 @@ def editing_estimate(
 def denoiser(
     backbone: Backbone, text: Conditioning, shot: Shot
 ) -> Callable[[Tensor, NoiseLevel], Tensor]:
-    """Returns a function that runs the UNet, unguided, with the stock pipeline's arguments.
-
-    The function takes one sample or a batch of them, and returns an output of the same shape.
-    """
+    """Returns a function that runs one unguided UNet pass with the stock pipeline's arguments."""
     unet, captured = backbone.pipe.unet, dict[str, Any]()
 
     def capture(_: object, args: tuple[Tensor, ...], kwargs: dict[str, Any]) -> None:
@@ -89,10 +85,9 @@ def denoiser(
     @torch.no_grad()
     def denoise(sample: Tensor, level: NoiseLevel) -> Tensor:
         timestep = torch.tensor(level.timestep, device=captured["sample"].device)
-        batch = sample.reshape(-1, *sample.shape[-3:]).to(captured["sample"])
-        kwargs = recursively_apply(Tensor.repeat_interleave, captured["kwargs"], len(batch), 0)
+        batch = sample[None].to(captured["sample"])
         with backbone.shot_options(bare):
-            output: Tensor = unet(batch, timestep, **kwargs)[0]
-        return output.view_as(sample).float().cpu()
+            output: Tensor = unet(batch, timestep, **captured["kwargs"])[0]
+        return output[0].float().cpu()
 
     return denoise

@@ -40,7 +40,8 @@ def for_page(data: Data, reserved_ids: Collection[str] = ()) -> Data:
         for key in SECTIONS
     }
     cover = _long(data.get("cover") or "", "prompt")
-    return data | named | {"scenes": scenes, "cover": cover, "settings": data.get("settings") or {}}
+    parts = {"scenes": scenes, "cover": cover, "settings": data.get("settings") or {}}
+    return _with_usual_layout(data) | named | parts
 
 
 def for_file(document: Data, before: Data) -> Data:
@@ -166,10 +167,10 @@ def _long(record: Any, short_for: str) -> Data:
     return dict(record) if isinstance(record, dict) else {short_for: record or ""}
 
 
-def _with_usual_layout(scene: Data) -> Data:
+def _with_usual_layout(record: Data) -> Data:
     """A story file may spell a layout in any case, and the page knows one spelling."""
-    layout = scene.get("layout")
-    return scene | {"layout": layout.strip().lower()} if isinstance(layout, str) else scene
+    layout = record.get("layout")
+    return record | {"layout": layout.strip().lower()} if isinstance(layout, str) else record
 
 
 def _short(record: Data, short_for: str) -> Any:

@@ -137,13 +137,15 @@ def _denoising_errors(
     level = NoiseSchedule(backbone.pipe.scheduler).at(depth)
     noise = torch.randn(latent.shape, generator=torch.Generator("cpu").manual_seed(0))
     # Opposite noises cancel much of each other's effect.
-    samples = level.noised(latent, torch.stack([noise, -noise]))
+    samples = [level.noised(latent, noise), level.noised(latent, -noise)]
     prompts = (Prompt(identity=f"{shot.style} {words}".strip()) for words in descriptions)
     # All are prepared first, so that an offloaded UNet is moved only once.
     texts = [backbone.encode(prompt, 0, shot.sampling.clip_skip) for prompt in prompts]
     denoisers = [denoiser(backbone, text, shot) for text in texts]
-    estimates = (level.estimate(samples, denoise(samples, level)) for denoise in denoisers)
-    return [sum(float(squared(estimate - latent).sum()) for estimate in pair) for pair in estimates]
+    return [
+        sum(float(squared(level.estimate(x, denoise(x, level)) - latent).sum()) for x in samples)
+        for denoise in denoisers
+    ]
 
 
 def subject_masks(changes: list[Tensor], maps: list[Tensor]) -> tuple[Tensor, Tensor]:
