@@ -6,6 +6,7 @@ from typing import Any
 
 from storyloom.errors import warnings_to
 from storyloom.planning.shot import PictureId
+from storyloom.project import manifest
 from storyloom.project.project import Project
 from storyloom.project.take import Take
 from storyloom.studio.looks import LOOKS
@@ -36,7 +37,7 @@ def pictures(workspace: Workspace) -> dict[str, Any]:
 def version(workspace: Workspace) -> str:
     """It changes whenever `pictures` may have, and is quick to work out."""
     folder, text, in_use = workspace.folder, workspace.text, workspace.in_use
-    files = (folder / "storyloom.json", folder / "frames", folder / LOOKS)
+    files = (folder / manifest.NAME, folder / "frames", folder / LOOKS)
     takes = sum(len(in_use.state(own).takes) for own in in_use.picture_ids) if in_use else 0
     return repr((text.revision, workspace.unrecorded, takes, [_changed_at(file) for file in files]))
 

@@ -88,11 +88,9 @@ class Work:
         self, job: Job, methods: Sequence[str], show: Callable[[str, list[Image]], None]
     ) -> str:
         runner, request = self._runner(job)
-        story = request.effective_story
-        story = story.parse(
-            story.model_dump()
-            | {"scenes": story.model_dump()["scenes"][:COMPARED_SCENES], "text_pages": ()}
-        )
+        whole = request.effective_story
+        data = whole.model_dump()
+        story = whole.parse(data | {"scenes": data["scenes"][:COMPARED_SCENES], "text_pages": ()})
         for method in methods:
             show(method, [image for image, _ in previews.comparison(runner, story, [method])])
         return "The story's own pictures are unchanged."
