@@ -5,19 +5,13 @@ a narrow one, because decoding would otherwise set the peak. It needs Linux and 
 """
 
 import argparse
-import re
-from pathlib import Path
 
 import torch
 from diffusers import AutoencoderKL
 
+from benchmarks.process_memory import peak_bytes, reset_peak
 from benchmarks.random_sdxl import random_sdxl
 from storyloom import Story, StoryPipeline
-
-
-def gigabytes(field: str) -> float:
-    [kilobytes] = re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
-    return int(kilobytes) * 1024 / 1e9
 
 
 def main() -> None:
@@ -30,12 +24,15 @@ def main() -> None:
     narrow = {"block_out_channels": (8,) * 4, "norm_num_groups": 8}
     stock.vae = AutoencoderKL.from_config(stock.vae.config, **narrow).eval()
     story = Story.of("a red fox", ["in the snow", "by the sea", "at home"])
-    pipe, side, before = StoryPipeline(stock), arguments.side, gigabytes("VmRSS")
-    Path("/proc/self/clear_refs").write_text("5")  # This resets the peak.
+    pipe, side = StoryPipeline(stock), arguments.side
+    reset_peak()
+    before = peak_bytes()
     pipe(
         story, method=arguments.method, width=side, height=side, num_inference_steps=arguments.steps
     )
-    print(f"{arguments.method}: {gigabytes('VmHWM') - before:.2f} GB beyond {before:.1f} GB")
+    print(
+        f"{arguments.method}: {(peak_bytes() - before) / 1e9:.2f} GB beyond {before / 1e9:.1f} GB"
+    )
 
 
 if __name__ == "__main__":

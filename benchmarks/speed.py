@@ -1,7 +1,6 @@
 """Times storyloom and stock diffusers on full-size SDXL with random weights. It needs Linux."""
 
 import argparse
-import re
 import statistics
 import time
 import timeit
@@ -9,7 +8,6 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -24,6 +22,7 @@ from benchmarks.contenders import (
     stock_compiled,
     without,
 )
+from benchmarks.process_memory import peak_bytes, reset_peak
 from storyloom.errors import StoryloomWarning
 from storyloom.methods.sdec import decontextualise
 
@@ -123,10 +122,8 @@ def _seconds(row: Contender, index: int) -> float:
 def _first_picture(job: Job, row: Contender) -> tuple[float, int]:
     """Returns the warm-up's seconds and peak bytes, leaving out other rows' weights on a GPU."""
     if job.device == "cpu":
-        Path("/proc/self/clear_refs").write_text("5")
-        seconds = _seconds(row, -1)
-        [peak] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-        return seconds, 1024 * int(peak)
+        reset_peak()
+        return _seconds(row, -1), peak_bytes()
     torch.cuda.empty_cache()
     torch.cuda.reset_peak_memory_stats()
     parts = (part for part in row.pipe.components.values() if isinstance(part, torch.nn.Module))

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
+from storyloom.builtin import MODEL_FOLDERS
+
 if TYPE_CHECKING:
     from storyloom.story import Settings
 
@@ -25,10 +27,10 @@ def set_up_for_one_command() -> None:
 def unused_packages(settings: "Settings") -> list[str]:
     """The packages that diffusers imports if they are installed, and these settings never use."""
     from storyloom.methods.plugin import installed_plugins
-    from storyloom.story.settings import BUILT_IN_MODELS, DEFAULT_MODEL, KLEIN
+    from storyloom.story.settings import DEFAULT_MODEL, KLEIN
 
     # Another model can need any of them, for its scheduler or its quantised weights.
-    is_known = settings.model_name in (*BUILT_IN_MODELS, DEFAULT_MODEL, KLEIN)
+    is_known = settings.model_name in (*MODEL_FOLDERS, DEFAULT_MODEL, KLEIN)
     if not is_known or settings.revision or installed_plugins():
         return []
     sampler = settings.sampler or ""

@@ -22,7 +22,7 @@ from storyloom.story.samplers import SAMPLERS, sampler_named
 from storyloom.story.sizes import Size
 from storyloom.story.text import Line
 
-BUILT_IN_MODELS = ("builtin", "builtin-stage")
+_BUILT_IN_MODELS = ("builtin", "builtin-stage")
 DEFAULT_MODEL = "stabilityai/stable-diffusion-xl-base-1.0"
 KLEIN = "black-forest-labs/FLUX.2-klein-4B"
 
@@ -137,7 +137,7 @@ class Settings(Record):
         """Returns a copy in which every local path is absolute, resolved against `base`."""
         updates: dict[str, Any] = {}
         for name in ("model", "vae", "config", "ip_adapter", "controlnet"):
-            if (location := getattr(self, name)) not in (None, *BUILT_IN_MODELS):
+            if (location := getattr(self, name)) not in (None, *_BUILT_IN_MODELS):
                 updates[name] = absolute_location(location, base)
         for name in _ADDON_LISTS:
             if addons := getattr(self, name):
