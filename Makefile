@@ -15,7 +15,7 @@ test: .venv/.test-installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=logical --maxprocesses=4 --dist=worksteal
 
 test-papers: .venv-papers/.installed
-	.venv-papers/bin/pytest tests/evaluate/test_paper_models.py
+	.venv-papers/bin/pytest tests/research/evaluate/test_paper_models.py
 
 # These need a GPU and SDXL. FLAGS adds to the command, as in FLAGS="--limit 2".
 METHODS_decorstory := decorstory-table1,decorstory-table3

@@ -7,15 +7,15 @@ from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.random_sdxl import random_sdxl
-from storyloom.backbones.attention.hooks import (
+from storyloom.backends.diffusers.attention.hooks import (
     AttentionCall,
     attention_layers,
     hooked_attention,
 )
-from storyloom.backbones.attention.regions import region_mask
-from storyloom.drawing.sharing.anchor import portrait_attention
-from storyloom.drawing.sharing.blending import PREVIEW_CELLS, SEARCH_DEPTHS
-from storyloom.drawing.sharing.portrait import PASSES
+from storyloom.backends.diffusers.attention.regions import region_mask
+from storyloom.backends.diffusers.sharing.anchor import portrait_attention
+from storyloom.backends.diffusers.sharing.blending import PREVIEW_CELLS, SEARCH_DEPTHS
+from storyloom.backends.diffusers.sharing.portrait import PASSES
 from storyloom.story.regions import columns
 
 _GRID, _STEPS = (128, 128), 50

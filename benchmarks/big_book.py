@@ -26,7 +26,7 @@ def build(folder: Path, count: int) -> None:
 
     from storyloom.builtin import world
     from storyloom.drawing.runner import LazyRunner
-    from storyloom.project.book import refresh_sheet
+    from storyloom.export.assembly import refresh_sheet
     from storyloom.project.request import DrawRequest
     from storyloom.project.take import Recipe, encode
     from storyloom.story import Settings, Story

@@ -11,10 +11,10 @@ import torch
 from PIL import Image
 
 from benchmarks.random_sdxl import random_sdxl
-from storyloom.backbones.backbone import Backbone
-from storyloom.backbones.speed.weights import optimise_weights
+from storyloom.backends.diffusers.backbone import Backbone
+from storyloom.backends.diffusers.renderer import ShotRenderer
+from storyloom.backends.diffusers.speed.weights import optimise_weights
 from storyloom.builtin import EXAMPLE_STORY
-from storyloom.drawing.renderer import ShotRenderer
 from storyloom.drawing.stories import with_portraits
 from storyloom.planning.plan import plan
 from storyloom.planning.portraits import Portraits
@@ -22,7 +22,7 @@ from storyloom.planning.shot import Shot
 from storyloom.story import Settings, Story
 
 PROJECTING = "projecting text once"
-PARTS = {PROJECTING: "storyloom.backbones.backbone.cached_text_projections"}
+PARTS = {PROJECTING: "storyloom.backends.diffusers.backbone.cached_text_projections"}
 
 
 @dataclass(frozen=True)

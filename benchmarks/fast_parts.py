@@ -17,8 +17,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.random_sdxl import random_sdxl
 from storyloom import Story, StoryPipeline
-from storyloom.backbones.schedulers import with_sampler
-from storyloom.backbones.speed.patch import patch
+from storyloom.backends.diffusers.schedulers import with_sampler
+from storyloom.backends.diffusers.speed.patch import patch
 
 SCENES = ["in the snow", "by the sea", "in the forest", "at home", "in the city", "in the desert"]
 GUIDED = 12

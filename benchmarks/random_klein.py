@@ -17,9 +17,9 @@ from torch.nn.functional import conv2d, linear
 from torch.overrides import TorchFunctionMode
 from transformers import Qwen3Config, Qwen3ForCausalLM
 
-from storyloom.bench.cost import measuring
 from storyloom.cli import app
 from storyloom.project.take import read_take
+from storyloom.research.bench.cost import measuring
 
 SIDE, STEPS = 256, 1
 STORY = f"""

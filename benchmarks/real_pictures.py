@@ -12,10 +12,10 @@ import torch
 from PIL import ImageOps
 from torch.nn.functional import normalize
 
-from storyloom.evaluate.choices import MODELS
-from storyloom.evaluate.copying import copying, reduced
-from storyloom.evaluate.encoders import Dino, Siglip
-from storyloom.evaluate.pictures import read_folder
+from storyloom.research.evaluate.choices import MODELS
+from storyloom.research.evaluate.copying import copying, reduced
+from storyloom.research.evaluate.encoders import Dino, Siglip
+from storyloom.research.evaluate.pictures import read_folder
 
 # A model wrote these by looking at the pictures. They are not the prompts that drew them.
 SCENES = {

@@ -5,10 +5,10 @@ from random import Random
 from statistics import fmean
 
 from storyloom import Story, StoryPipeline
-from storyloom.backbones.backbone import Backbone
+from storyloom.backends.diffusers.backbone import Backbone
+from storyloom.backends.diffusers.renderer import ShotRenderer
 from storyloom.builtin import world
 from storyloom.builtin.reader import read
-from storyloom.drawing.renderer import ShotRenderer
 from storyloom.planning.plan import plan
 from storyloom.planning.shot import Variation
 

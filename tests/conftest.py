@@ -23,9 +23,9 @@ import typer.main
 from hypothesis import settings
 
 from storyloom import StoryPipeline
-from storyloom.backbones.loading.adapters import RequiredAdapters
-from storyloom.backbones.loading.pipeline import load
-from storyloom.backbones.loading.source import locate
+from storyloom.backends.diffusers.loading.adapters import RequiredAdapters
+from storyloom.backends.diffusers.loading.pipeline import load
+from storyloom.backends.diffusers.loading.source import locate
 from storyloom.cli import main
 from storyloom.story import Settings
 from storyloom.story.settings import LOAD_SETTINGS

@@ -8,7 +8,7 @@ import torch
 from diffusers import EulerAncestralDiscreteScheduler, StableDiffusionXLImg2ImgPipeline
 
 from storyloom import Method, Story, StoryloomError, StoryPipeline
-from storyloom.backbones.backbone import Backbone
+from storyloom.backends.diffusers.backbone import Backbone
 from storyloom.planning.prompt import Prompt
 from tests.tiny import UNET_METHODS, tiny_sd15, tiny_sdxl
 

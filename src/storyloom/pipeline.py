@@ -13,13 +13,13 @@ import torch
 from PIL.Image import Image
 from tqdm.auto import tqdm
 
-from storyloom.backbones.backbone import STEP_CALLBACK, Backbone, StepCallback
-from storyloom.backbones.hardware import choose_device, choose_dtype
-from storyloom.backbones.loading.adapters import RequiredAdapters, find_adapters
-from storyloom.backbones.loading.pipeline import load
-from storyloom.backbones.loading.source import locate
-from storyloom.backbones.shot_options import progress_bar_config
-from storyloom.drawing.renderer import PIPELINE_LOCK, ShotRenderer
+from storyloom.backends.diffusers.backbone import STEP_CALLBACK, Backbone, StepCallback
+from storyloom.backends.diffusers.hardware import choose_device, choose_dtype
+from storyloom.backends.diffusers.loading.adapters import RequiredAdapters, find_adapters
+from storyloom.backends.diffusers.loading.pipeline import load
+from storyloom.backends.diffusers.loading.source import locate
+from storyloom.backends.diffusers.renderer import PIPELINE_LOCK, ShotRenderer
+from storyloom.backends.diffusers.shot_options import progress_bar_config
 from storyloom.drawing.runner import Advance, ModelRunner
 from storyloom.drawing.stories import MemoryStore, draw_story
 from storyloom.errors import StoryloomError, listed, warn

@@ -10,13 +10,13 @@ from PIL import Image
 
 from benchmarks.stage_accuracy import reader_accuracy
 from storyloom import StoryloomError
-from storyloom.bench.suites import load_suite
 from storyloom.builtin import MODEL_FOLDER
 from storyloom.builtin.stage.reader import read
 from storyloom.builtin.stage.scenery import render
 from storyloom.builtin.stage.world import Figure, Look, Picture
-from storyloom.evaluate.choices import STAGE
-from storyloom.evaluate.stage import Asked, asked_for
+from storyloom.research.bench.suites import load_suite
+from storyloom.research.evaluate.choices import STAGE
+from storyloom.research.evaluate.stage import Asked, asked_for
 from training.stage_data import WORLD
 
 FOX, CAT = Look("fox", "orange", "blue", "crown"), Look("cat", "grey", "red", None)

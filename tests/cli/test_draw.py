@@ -8,8 +8,8 @@ from PIL import Image
 from storyloom import Method, Story
 from storyloom.builtin import EXAMPLE_STORY
 from storyloom.builtin.stage import reader as stage_reader
-from storyloom.evaluate.stage import asked_for
 from storyloom.methods import PRESETS
+from storyloom.research.evaluate.stage import asked_for
 
 FOX = ["--character", "a red fox", "--scene", "in the snow", "--scene", "by the sea"]
 

@@ -5,11 +5,11 @@ import torch
 from PIL import Image
 
 from storyloom import Story
-from storyloom.backbones.backbone import Backbone
-from storyloom.drawing.text_edits import encode_and_edit
-from storyloom.evaluate.analysis import analyse
+from storyloom.backends.diffusers.backbone import Backbone
+from storyloom.backends.diffusers.text.edits import encode_and_edit
 from storyloom.methods import Method
 from storyloom.planning.plan import plan
+from storyloom.research.evaluate.analysis import analyse
 from tests.author import PLACES
 
 

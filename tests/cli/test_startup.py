@@ -30,7 +30,7 @@ imported = [name for name in sys.modules if "." not in name]
 
 import scipy.ndimage  # as a sketch does
 from diffusers import EulerDiscreteScheduler
-from storyloom.backbones.schedulers import with_sampler
+from storyloom.backends.diffusers.schedulers import with_sampler
 from storyloom.story.samplers import SAMPLERS
 
 def works(sampler):

@@ -11,12 +11,12 @@ import torch
 from PIL import Image, ImageDraw
 
 from storyloom import Method, Story, StoryloomError
-from storyloom.backbones.backbone import Backbone
-from storyloom.backbones.vae import latent_of
+from storyloom.backends.diffusers.backbone import Backbone
+from storyloom.backends.diffusers.renderer import ShotRenderer
+from storyloom.backends.diffusers.vae import latent_of
 from storyloom.builtin.reader import read
 from storyloom.builtin.scenery import backdrop
 from storyloom.builtin.world import Look
-from storyloom.drawing.renderer import ShotRenderer
 from storyloom.files.masks import open_mask
 from storyloom.planning.plan import plan
 from storyloom.planning.shot import Inpaint

@@ -8,7 +8,7 @@ import torch
 from diffusers.models.attention_processor import Attention
 from safetensors.torch import load_file
 
-from storyloom.backbones.attention.key_bias import biased_keys
+from storyloom.backends.diffusers.attention.key_bias import biased_keys
 from storyloom.methods.ipca import attend, identity_bias
 from storyloom.methods.sdec import Sdec, decontextualise, excursions
 from storyloom.methods.svr import Svr, reweight

@@ -38,7 +38,7 @@ def test_a_chunk_ends_at_a_break_a_late_comma_or_a_word(sdxl_spec, text, chunks)
 def test_text_without_spaces_is_divided_and_none_is_lost(sdxl_spec):
     text = "在雪地里跑" * 30
     assert "".join(chunks_of(sdxl_spec, text)) == text
-    for layout in sdxl_spec.layouts(Prompt(identity=text)):
+    for layout in sdxl_spec.token_rows(Prompt(identity=text)):
         assert max(layout.counts) <= 75 < sum(layout.counts)
 
 
@@ -57,7 +57,7 @@ PHRASES = st.sampled_from(
 @given(st.lists(st.lists(PHRASES, min_size=1, max_size=12), min_size=2, max_size=4))
 def test_spans_and_weights_are_exact_across_chunks(sdxl_spec, segments):
     identity, *scenes = (" ".join(typed for typed, _, _ in phrases) for phrases in segments)
-    for layout in sdxl_spec.layouts(Prompt(identity=identity, scenes=scenes)):
+    for layout in sdxl_spec.token_rows(Prompt(identity=identity, scenes=scenes)):
         backend, spans, rows = layout.tokenizer.backend, layout.spans, []
         for chunk in layout.chunks:
             ids = backend(chunk.text, padding="max_length", truncation=True).input_ids

@@ -23,7 +23,7 @@ def shots_of(spec, character, scenes, **settings):
 
 def assert_exact_spans(spec, prompt):
     """Each span holds the tokens of its own text, among those that the encoder is given."""
-    for layout in spec.layouts(prompt):
+    for layout in spec.token_rows(prompt):
         backend, spans = layout.tokenizer.backend, layout.spans
         ids = backend(prompt.text, padding="max_length", truncation=True).input_ids
         for text, span in zip(prompt.segments, [spans.identity, *spans.scenes], strict=True):

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from PIL import Image
 
-from storyloom.backbones.img2img import Img2Img
-from storyloom.drawing.tiles import faithful_to, tiled
+from storyloom.backends.diffusers.img2img import Img2Img
+from storyloom.backends.diffusers.tiles import faithful_to, tiled
 
 SMALL = ["--page=5x5in", "--dpi=20"]  # 107 pixels, which is four tiles
 NOISE = Image.fromarray(np.random.default_rng(0).integers(256, size=(70, 101, 3), dtype="u1"))

@@ -14,7 +14,7 @@ import pytest
 import torch
 from PIL import Image
 
-from storyloom.backbones.backbone import Backbone
+from storyloom.backends.diffusers.backbone import Backbone
 from tests.author import PLACES
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

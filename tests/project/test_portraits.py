@@ -7,8 +7,8 @@ from PIL import Image
 from torch.nn.functional import normalize
 
 from storyloom import Story
-from storyloom.evaluate.best_of import most_alike
 from storyloom.project.project import Project
+from storyloom.research.evaluate.best_of import most_alike
 
 ANCHOR = {"method": "anchor", "steps": 3}
 CAST = {"pip": "a fox", "bo": "an owl"}
@@ -96,7 +96,7 @@ def test_best_of_keeps_every_take_and_every_lock(author, dinov2, monkeypatch):
     author("lock", "book", "1")
     asked = []
     monkeypatch.setattr(
-        "storyloom.evaluate.best_of.most_alike",
+        "storyloom.research.evaluate.best_of.most_alike",
         lambda subjects, _: asked.append([*map(len, subjects)]) or [0, 1, 0],
     )
     assert (author.draw(scenes, "--best-of=2"), author.draw(scenes, "--best-of=2")) == (2, 0)

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from storyloom.backbones.backbone import Backbone
+from storyloom.backends.diffusers.backbone import Backbone
+from storyloom.backends.diffusers.renderer import ShotRenderer
 from storyloom.builtin import MODEL_FOLDER
 from storyloom.builtin.reader import read
 from storyloom.builtin.world import Look
-from storyloom.drawing.renderer import ShotRenderer
 from storyloom.project.take import Recipe
 from tests.author import PLACES
 from tests.tiny import UNET_METHODS

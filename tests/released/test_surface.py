@@ -9,11 +9,11 @@ from pathlib import Path
 import typer
 
 import storyloom
-from storyloom.bench.rows import GROUPS
 from storyloom.cli import app
-from storyloom.evaluate.choices import METRICS
 from storyloom.methods.method import FIELDS, PRESETS
 from storyloom.pipeline import StoryOutput
+from storyloom.research.bench.rows import GROUPS
+from storyloom.research.evaluate.choices import METRICS
 
 DOCS = Path(__file__).parents[2] / "docs"
 PINNED = Path(__file__).with_name("surface.txt").read_text("utf-8").splitlines()

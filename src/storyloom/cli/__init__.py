@@ -20,7 +20,8 @@ from storyloom.cli import (
     study,
     write,
 )
-from storyloom.errors import StoryloomError, StoryloomWarning
+from storyloom.cli.remedies import explained
+from storyloom.errors import StoryloomError, warnings_to
 
 app = typer.Typer(
     help="Pictures of the same character in every scene of a story.",
@@ -63,15 +64,15 @@ app.add_typer(study.app, name="study")
 def main() -> None:
     for library in ("fontTools", "fpdf", "pypdf"):
         logging.getLogger(library).setLevel(logging.ERROR)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        warnings.simplefilter("always", StoryloomWarning)
-        warn_once = cache(console.warning)
-        warnings.showwarning = lambda message, *_: warn_once(str(message))
+    warn_once = cache(console.warning)
+    with (
+        warnings.catch_warnings(action="ignore"),
+        warnings_to(lambda problem: warn_once(explained(problem))),
+    ):
         try:
             app(prog_name="storyloom")
         except StoryloomError as error:
-            console.error(str(error))
+            console.error(explained(error.problem))
             sys.exit(1)
         except OSError as error:
             console.error(f"{error.strerror or error}: {error.filename or 'while saving'}.")

@@ -13,7 +13,7 @@ from storyloom.cli.options import option
 from storyloom.errors import StoryloomError, listed, warn
 
 if TYPE_CHECKING:
-    from storyloom.bench.jobs import Outcome
+    from storyloom.research.bench.jobs import Outcome
 
 
 @takes_settings(without=("method", "set"))
@@ -48,13 +48,13 @@ def bench(
     flags: Flags,
 ) -> None:
     """Draw a suite of stories with several methods, and tabulate their scores."""
-    from storyloom.bench.rows import PLAIN, VISTORYBENCH, Row, chosen_rows
-    from storyloom.bench.run import Benchmark, Machines, run
-    from storyloom.bench.suites import load_suite
-    from storyloom.bench.summary import summarise
-    from storyloom.bench.tables import markdown, save_tables
     from storyloom.builtin.world import SIZE
-    from storyloom.evaluate.choices import choose_scoring
+    from storyloom.research.bench.rows import PLAIN, VISTORYBENCH, Row, chosen_rows
+    from storyloom.research.bench.run import Benchmark, Machines, run
+    from storyloom.research.bench.suites import load_suite
+    from storyloom.research.bench.summary import summarise
+    from storyloom.research.bench.tables import markdown, save_tables
+    from storyloom.research.evaluate.choices import choose_scoring
 
     if workers and ray is None:
         raise StoryloomError("--workers needs --ray. To use this machine: --ray local.")
@@ -95,7 +95,7 @@ def bench(
     if stories.names:
         console.say(f"For ViStoryBench's tools: {out / VISTORYBENCH}")
     if can_plot:
-        from storyloom.bench.plot import save_plot
+        from storyloom.research.bench.plot import save_plot
 
         if save_plot(out / "results.png", summary):
             console.say(f"Plot: {out / 'results.png'}")

@@ -50,10 +50,11 @@ def resumable(folder: Path) -> Iterator[None]:
     except KeyboardInterrupt:
         note(f"Stopped. {advice}")
         raise
-    except StoryloomError as error:
+    except StoryloomError:
         if not (folder / "takes").exists():
             raise
-        raise StoryloomError(f"{error} {advice}") from error
+        note(advice)
+        raise
 
 
 @contextmanager

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 from storyloom.builtin import MODEL_FOLDERS
 from storyloom.cli import console, options
 from storyloom.cli.flags import DRAWING_ONLY, Flags, takes_settings
+from storyloom.cli.remedies import explained
 from storyloom.errors import StoryloomError, warnings_to
 
 if TYPE_CHECKING:
     import torch
 
-    from storyloom.backbones.families import Family
-    from storyloom.backbones.loading.memory import Sizes
+    from storyloom.backends.diffusers.families import Family
+    from storyloom.backends.diffusers.loading.memory import Sizes
 
 _PACKAGES = ("storyloom", "torch", "diffusers", "transformers", "accelerate", "peft")
 _EXTRAS = ("fastapi", "matplotlib", "ray", "dreamsim", "torchao")
@@ -29,17 +30,19 @@ def doctor(device: options.Device = None, dtype: options.Dtype = None, *, flags:
 
     import torch
 
-    from storyloom.backbones.hardware import choose_device, choose_dtype
-    from storyloom.backbones.loading.adapters import RequiredAdapters
-    from storyloom.backbones.loading.known_models import KNOWN_MODELS
-    from storyloom.backbones.loading.memory import free_bytes
-    from storyloom.backbones.loading.pipeline import empty_components, sizes_of
-    from storyloom.backbones.loading.source import locate
-    from storyloom.backbones.schedulers import with_sampler
+    from storyloom.backends.diffusers.hardware import choose_device, choose_dtype
+    from storyloom.backends.diffusers.loading.adapters import RequiredAdapters
+    from storyloom.backends.diffusers.loading.known_models import KNOWN_MODELS
+    from storyloom.backends.diffusers.loading.memory import free_bytes
+    from storyloom.backends.diffusers.loading.pipeline import empty_components, sizes_of
+    from storyloom.backends.diffusers.loading.source import locate
+    from storyloom.backends.diffusers.schedulers import with_sampler
     from storyloom.story.settings import KLEIN
     from storyloom.story.sizes import in_pixels
 
-    with warnings_to(console.say):  # why a GPU is not used belongs in the report
+    with warnings_to(
+        lambda problem: console.say(explained(problem))
+    ):  # why a GPU is not used belongs in the report
         chosen = choose_device(device)
     name = f" ({torch.cuda.get_device_name(chosen)})" if chosen.type == "cuda" else ""
     console.say(f"Device: {chosen}{name}, with {(free := free_bytes(chosen)) / 1e9:.1f} GB free")
@@ -56,7 +59,7 @@ def doctor(device: options.Device = None, dtype: options.Dtype = None, *, flags:
         given = flags.model_dump(exclude_defaults=True, exclude={"model", "memory", "size"})
         if given or flags.model_name not in KNOWN_MODELS:
             raise
-        console.say(str(error))
+        console.say(explained(error.problem))
         report_known(flags.model_name)
     else:
         precision = choose_dtype(dtype, chosen, source.family.half_precision)
@@ -82,7 +85,7 @@ def _report(
     family: "Family | None", sizes: "Sizes", asked: str | None, device: "torch.device", free: int
 ) -> None:
     """`family` is None for the built-in model, which is not under its family's licence."""
-    from storyloom.backbones.loading.memory import mode_name
+    from storyloom.backends.diffusers.loading.memory import mode_name
 
     terms = f"of the makers' {family.name} weights: {family.licence}" if family else _OWN_LICENCE
     console.say(f"Licence {terms}")

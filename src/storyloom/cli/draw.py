@@ -36,8 +36,8 @@ def draw(
     flags: Flags,
 ) -> None:
     """Draw the scenes that have no picture yet, or have changed."""
+    from storyloom.export.assembly import refresh_sheet
     from storyloom.planning.portraits import open_given
-    from storyloom.project.book import refresh_sheet
     from storyloom.project.request import DrawRequest
 
     if file and file.is_dir():
@@ -65,7 +65,7 @@ def draw(
 
     drawer, pick = ProjectDrawer(runner, request), None
     if best_of > 1:
-        from storyloom.evaluate.best_of import BestOfPicker
+        from storyloom.research.evaluate.best_of import BestOfPicker
 
         pick = BestOfPicker(runner.device).pick
     project = drawer.run(
@@ -78,7 +78,7 @@ def draw(
 
 
 def _report(project: "Project", summary: str) -> None:
-    from storyloom.project.book import SHEET
+    from storyloom.export.assembly import SHEET
 
     console.say(summary)
     for which in project.picture_ids:

@@ -36,13 +36,13 @@ def enlarge(
     with Project.editing(folder) as project:
         story, indices = project.story, list(map(project.story.find, scenes or ()))
 
-        from storyloom.backbones.hardware import choose_device
-        from storyloom.drawing.enlargers import (
+        from storyloom.backends.diffusers.enlargers import (
             DEFAULT_STRENGTH,
             Enlarger,
             FileEnlarger,
             ModelEnlarger,
         )
+        from storyloom.backends.diffusers.hardware import choose_device
         from storyloom.drawing.enlarging import enlarge_pictures
 
         enlarger: Enlarger

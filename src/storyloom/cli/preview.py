@@ -7,7 +7,7 @@ from storyloom.cli.flags import Flags, takes_settings
 from storyloom.errors import StoryloomError, listed, warn
 
 if TYPE_CHECKING:
-    from storyloom.planning.layout import Layout
+    from storyloom.backends.diffusers.text.token_rows import TokenRows
     from storyloom.planning.shot import Shot
 
 
@@ -56,11 +56,11 @@ def check(
         console.say(f"  seed: {shot.sampling.seed}")
         if shot.sampling.negative:
             console.say(f"  negative: {shot.sampling.negative}")
-            _show_reading(spec.layouts(Prompt(identity=shot.sampling.negative))[0])
+            _show_reading(spec.token_rows(Prompt(identity=shot.sampling.negative))[0])
         for number, portrait in enumerate(portraits.inputs(which) if method.reference else (), 1):
             console.say(f"  image {number}: {portrait.label} ({portrait.file or 'drawn'})")
         console.say(f"  prompt: {shot.prompt.text}")
-        _show_reading(spec.layouts(shot.prompt)[0])
+        _show_reading(spec.token_rows(shot.prompt)[0])
 
     for portrait in portraits.to_draw.values() if method.reference else ():
         console.say(f"\n{portrait.label}", "bold")
@@ -73,11 +73,13 @@ def check(
         show_prompt(index, shot)
         if not method.reference:
             console.say(f"  window: {'scenes' if window[1:] else 'scene'} {listed(window, 100)}")
-        counts = dict.fromkeys(_token_counts(layout, shot) for layout in spec.layouts(shot.prompt))
+        counts = dict.fromkeys(
+            _token_counts(layout, shot) for layout in spec.token_rows(shot.prompt)
+        )
         console.say(f"  tokens: {'; second encoder '.join(counts)}")
 
 
-def _show_reading(layout: "Layout") -> None:
+def _show_reading(layout: "TokenRows") -> None:
     """Shows the chunks and weights, if the encoder does not get the text as it was typed."""
     chunks = layout.chunks
     if chunks[1:]:
@@ -90,7 +92,7 @@ def _show_reading(layout: "Layout") -> None:
         console.say(f"    weights: {'; '.join(weights)}")
 
 
-def _token_counts(layout: "Layout", shot: "Shot") -> str:
+def _token_counts(layout: "TokenRows", shot: "Shot") -> str:
     tokenizer, spans = layout.tokenizer, layout.spans
     identity, scene = (s.stop - s.start for s in (spans.identity, spans.scenes[shot.target]))
     opening = "opening" if shot.method.reference else "character"
@@ -103,7 +105,6 @@ def _token_counts(layout: "Layout", shot: "Shot") -> str:
 
 def methods() -> None:
     """List the methods, and the fields that --set can change."""
-    from storyloom.bench.rows import BASELINES, GROUPS
     from storyloom.methods.method import (
         DEFAULT_METHOD,
         FIELDS,
@@ -113,6 +114,7 @@ def methods() -> None:
         method_names,
     )
     from storyloom.methods.plugin import PluginChoice
+    from storyloom.research.bench.rows import BASELINES, GROUPS
 
     console.say("Methods, for --method:", "bold")
     for name, (method, summary) in PRESETS.items():

@@ -155,8 +155,8 @@ def export(
     metadata: options.Metadata = None,
 ) -> None:
     """Make a book, a board, a comic, an animatic or a shot list of a project."""
+    from storyloom.export.assembly import project_book
     from storyloom.export.formats import export as export_book
-    from storyloom.project.book import project_book
     from storyloom.project.project import Project
 
     for output in filter(None, (file, cover)):
@@ -177,7 +177,7 @@ def _edit(
     may_release: bool = False,
 ) -> None:
     """With `may_release`, the key of a scene that has left the story is accepted too."""
-    from storyloom.project.book import refresh_sheet
+    from storyloom.export.assembly import refresh_sheet
     from storyloom.project.lookup import find_picture
     from storyloom.project.project import Project
 

@@ -31,8 +31,8 @@ def score(
     device: options.Device = None,
 ) -> None:
     """Measure how well pictures keep their character and follow their scenes."""
-    from storyloom.evaluate.choices import choose_scoring
-    from storyloom.evaluate.pictures import read_folder, stories_by_method
+    from storyloom.research.evaluate.choices import choose_scoring
+    from storyloom.research.evaluate.pictures import read_folder, stories_by_method
 
     methods = {name: own for f in folders for name, own in stories_by_method(f).items()}
     stories = {name: [read_folder(f, prompts) for f in own] for name, own in methods.items()}
@@ -41,8 +41,8 @@ def score(
     model = models.pop() if len(models) == 1 else None
     scoring = choose_scoring(names, masks, protocol, seed, model)
 
-    from storyloom.backbones.hardware import choose_device
-    from storyloom.evaluate.scorer import Scorer
+    from storyloom.backends.diffusers.hardware import choose_device
+    from storyloom.research.evaluate.scorer import Scorer
 
     scorer = Scorer(scoring, choose_device(device))
     report = scorer.report(stories)
@@ -119,9 +119,9 @@ def explain(
         raise StoryloomError(f"{story.label(index)} has no cast or style. Choose another --scene.")
     out = options.sheet_path(out, file, "explain")
 
-    from storyloom.evaluate.analysis import analyse
-    from storyloom.evaluate.figure import save_figure
     from storyloom.planning.plan import window_numbers
+    from storyloom.research.evaluate.analysis import analyse
+    from storyloom.research.evaluate.figure import save_figure
 
     runner = options.runner_for(story, device, dtype)
     shots = runner.plan(story)

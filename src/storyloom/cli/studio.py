@@ -49,11 +49,11 @@ def studio(
 
     # Only flags that could be wrong make the first page wait for torch.
     if flags.model and flags.model not in (*MODEL_FOLDERS, KLEIN):
-        from storyloom.backbones.loading.source import locate
+        from storyloom.backends.diffusers.loading.source import locate
 
         locate(flags)
     if dtype or device not in (None, "cpu"):
-        from storyloom.backbones.hardware import choose_device, choose_dtype
+        from storyloom.backends.diffusers.hardware import choose_device, choose_dtype
 
         choose_dtype(dtype, choose_device(device))
     server = serving(Workspace(folder, flags), (device, dtype), host, port, password)

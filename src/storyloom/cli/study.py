@@ -26,7 +26,7 @@ def make(
     seed: Annotated[int, option("N", "For the choice of stories.", min=0)] = 0,
 ) -> None:
     """Write the page for voters, and beside it the key."""
-    from storyloom.study.make import key_beside, make_study
+    from storyloom.research.study.make import key_beside, make_study
 
     if out.suffix.lower() != ".html":
         raise StoryloomError(f"--out should be an .html file, not {out}.")
@@ -48,8 +48,8 @@ def tally(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Give each method's share of the votes."""
-    from storyloom.study.records import Key, read
-    from storyloom.study.tally import read_answers, shares
+    from storyloom.research.study.records import Key, read
+    from storyloom.research.study.tally import read_answers, shares
 
     key = read(key_file, Key)
     found = (

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import count
 
-from storyloom.drawing.enlargers import Enlarger
+from storyloom.backends.diffusers.enlargers import Enlarger
+from storyloom.drawing.enlargements import job_for, keep, print_widths
 from storyloom.drawing.runner import Progress
 from storyloom.errors import listed, warn
+from storyloom.export.assembly import refresh_sheet
 from storyloom.files.pictures import open_picture
-from storyloom.project.book import refresh_sheet
-from storyloom.project.enlargements import job_for, keep, print_widths
 from storyloom.project.project import Project
 
 

@@ -7,11 +7,11 @@ from PIL import Image
 from storyloom.drawing.runner import LazyRunner
 from storyloom.drawing.stories import progress_label
 from storyloom.errors import StoryloomError, warn
+from storyloom.export.assembly import refresh_sheet
 from storyloom.files.masks import open_mask, with_soft_edge
 from storyloom.files.pictures import open_picture, pixel_digest
 from storyloom.planning.fixes import fix_shot
 from storyloom.planning.shot import Inpaint, PictureId, Shot
-from storyloom.project.book import refresh_sheet
 from storyloom.project.project import Project
 from storyloom.project.take import Parent, encode
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from PIL.Image import Image
 
+from storyloom.backends.diffusers.spec import Feature
 from storyloom.drawing.runner import LazyRunner
 from storyloom.drawing.stories import MemoryStore, draw_story
 from storyloom.errors import StoryloomError, listed, warn
@@ -11,7 +12,6 @@ from storyloom.files.pictures import pixel_digest
 from storyloom.methods import Method
 from storyloom.methods.method import name_on_model
 from storyloom.planning.portraits import Portraits, open_given
-from storyloom.planning.spec import Feature
 from storyloom.story import Story
 
 Panel = tuple[Image, str]

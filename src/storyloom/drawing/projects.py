@@ -10,11 +10,11 @@ from PIL.Image import Image
 from storyloom.drawing.runner import LazyRunner
 from storyloom.drawing.stories import Jobs, draw_story, progress_label, with_portraits
 from storyloom.errors import StoryloomError, warn
+from storyloom.export.assembly import refresh_sheet
 from storyloom.files.pictures import open_picture
 from storyloom.planning.portraits import open_given
 from storyloom.planning.scenes import takes_wanted
 from storyloom.planning.shot import PictureId, Shot
-from storyloom.project.book import refresh_sheet
 from storyloom.project.project import Project
 from storyloom.project.recovery import recover_takes
 from storyloom.project.request import DrawRequest
@@ -44,7 +44,7 @@ class ProjectDrawer:
         with self._request.open_project(self._runner.model_info, metadata) as project:
             for name, state in project.portraits.items():
                 if state.locked and state.lost:  # its scenes cannot be drawn without it
-                    raise StoryloomError(project.loss(name))
+                    raise StoryloomError(str(project.loss(name)))
             store = _ProjectStore(project, self._runner, best_of)
             self.drawn = store.drawn
             with while_drawing(project):

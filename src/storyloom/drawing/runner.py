@@ -3,28 +3,28 @@
 import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib.metadata import version
 
 import torch
 from PIL.Image import Image
 
-from storyloom.backbones.backbone import Backbone
-from storyloom.backbones.hardware import choose_device, choose_dtype, warn_if_slow
-from storyloom.backbones.loading.adapters import RequiredAdapters, find_adapters
-from storyloom.backbones.loading.pipeline import load
-from storyloom.backbones.loading.resolver import FileResolver
-from storyloom.backbones.loading.source import ModelSource, locate
-from storyloom.backbones.schedulers import second_order_sampler
-from storyloom.drawing.renderer import ShotRenderer
+from storyloom.backends.diffusers.backbone import Backbone
+from storyloom.backends.diffusers.hardware import choose_device, choose_dtype, warn_if_slow
+from storyloom.backends.diffusers.loading.adapters import RequiredAdapters, find_adapters
+from storyloom.backends.diffusers.loading.pipeline import load
+from storyloom.backends.diffusers.loading.resolver import FileResolver
+from storyloom.backends.diffusers.loading.source import locate
+from storyloom.backends.diffusers.renderer import ShotRenderer
+from storyloom.backends.diffusers.schedulers import second_order_sampler
+from storyloom.backends.diffusers.spec import ModelSpec
 from storyloom.errors import StoryloomError
 from storyloom.files.digests import Digests
 from storyloom.planning.plan import plan
 from storyloom.planning.portrait_shots import portrait_shot
 from storyloom.planning.portraits import Portrait, Portraits
 from storyloom.planning.shot import Shot
-from storyloom.planning.spec import ModelSpec
 from storyloom.project.model_info import (
     DetectedSettings,
     ModelInfo,
@@ -106,19 +106,12 @@ class LazyRunner(ModelRunner):
     ) -> None:
         """`recorded` is what a project last saw. Its hub commits and its preset are kept."""
         chosen, digests = choose_device(device), Digests(recorded.digests if recorded else None)
-        detected = locate(settings, digests)
-        self.source = source = _as_recorded(detected, recorded) if recorded else detected
+        self.source = source = locate(settings, digests)
         super().__init__(source.spec, source.resolver, chosen, lambda: self.renderer, progress)
         self._dtype = choose_dtype(dtype, chosen, source.family.half_precision)
         self._say, self._adapters, self._cache = say, RequiredAdapters(), cache or ModelCache()
         self.fingerprint = fingerprint(settings, digests, source.detected_settings)
-        if source.preset != detected.preset:
-            was, now = source.preset or "none", detected.preset or "none"
-            say(
-                f"Keeping --preset {was}, with which this project was drawn. A new project would "
-                f"get {now}. To change, and draw the pictures again: --preset {now}"
-            )
-        elif source.preset and not settings.preset:
+        if source.preset and not settings.preset:
             say(f"Using the {source.preset} preset. To draw without it: --preset none")
 
     @property
@@ -181,17 +174,3 @@ class LazyRunner(ModelRunner):
             versions=_VERSIONS,
             plugin=shot.method.plugin.info() if shot.method.plugin else None,
         )
-
-
-def _as_recorded(source: ModelSource, recorded: ModelInfo) -> ModelSource:
-    """Keeps a project's preset, so that a change to the rules of detection makes nothing stale."""
-    settings, digests = source.settings, source.resolver.digests
-    first_word = recorded.reading.found.split()[0]
-    preset = first_word if first_word in source.family.presets else None
-    if preset == source.preset or not recorded.was_read_from(settings, digests):
-        return source
-    # An early project does not record which LoRAs it used, so one may have been added or removed.
-    if not recorded.reading.inputs and preset != source.preset_as_before:
-        return source
-    kept = locate(settings.model_copy(update={"preset": preset or "none"}), digests)
-    return replace(kept, settings=settings)

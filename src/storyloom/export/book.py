@@ -9,9 +9,9 @@ from statistics import median_high
 
 from PIL import Image
 
-from storyloom.export.png import without_text
 from storyloom.export.typesetting.lines import is_rtl
 from storyloom.files.pictures import open_picture
+from storyloom.files.png import without_text
 from storyloom.story import Scene
 from storyloom.story.book_layouts import TextPage
 from storyloom.story.dialogue import Speech

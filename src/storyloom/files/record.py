@@ -1,14 +1,25 @@
 """The pydantic base class for user input, which reports validation errors as sentences."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
-from storyloom.errors import StoryloomError, excerpt, suggest
+from storyloom.errors import (
+    General,
+    KeyPath,
+    Problem,
+    StoryloomError,
+    Where,
+    closest,
+    excerpt,
+    suggest,
+)
 
-Location = tuple[str | int, ...]
+Locate = Callable[[KeyPath], Where]
+"""Gives the place of the value at a key."""
 
 _EXPECTED = {
     "string_type": "text (put it in quotes if it has a colon or brackets)",
@@ -21,6 +32,10 @@ _EXPECTED = {
 }
 
 
+def at_key(key: KeyPath) -> Where:
+    return Where(key=key)
+
+
 class Record(BaseModel):
     """A frozen pydantic model that rejects unknown keys."""
 
@@ -29,10 +44,8 @@ class Record(BaseModel):
     )
 
     @classmethod
-    def parse(
-        cls, data: object, where: Callable[[Location], str] = lambda _: "", *, stored: bool = False
-    ) -> Self:
-        """Checks `data`, and raises its first error as a sentence prefixed by `where(location)`.
+    def parse(cls, data: object, where: Locate = at_key, *, stored: bool = False) -> Self:
+        """Checks `data`, and raises its first error as a problem at `where(key)`.
 
         `stored` data was accepted once before, so it may name a plugin that is not installed here.
         """
@@ -43,7 +56,7 @@ class Record(BaseModel):
             location = details["loc"]
             if details["type"] == "located":
                 location += tuple(details["ctx"]["within"])
-            raise StoryloomError(where(location) + _sentence(details)) from None
+            raise StoryloomError.of(_problem(details, where(location))) from None
 
     @model_validator(mode="before")
     @classmethod
@@ -54,7 +67,7 @@ class Record(BaseModel):
         for key in data:
             if key not in cls.model_fields:
                 advice = suggest(str(key), cls.model_fields)
-                if " " in str(key) and advice.startswith("Choose"):
+                if " " in str(key) and not closest(str(key), cls.model_fields):
                     advice = "If this is part of your text, put the whole text in quotes."
                 raise error_at((key,), f"unknown key {excerpt(str(key))}. {advice}")
         return {key: value for key, value in data.items() if value is not None}
@@ -64,25 +77,47 @@ def is_stored(info: ValidationInfo) -> bool:
     return bool(info.context and info.context["stored"])
 
 
-def error_at(within: Location, message: str) -> PydanticCustomError:
+def error_at(within: KeyPath, problem: str | Problem) -> PydanticCustomError:
     """Returns an error for a validator to raise about the value at `within` in its record."""
-    return PydanticCustomError("located", "{message}", {"within": within, "message": message})
+    if isinstance(problem, str):
+        problem = Problem(problem)
+    return PydanticCustomError("located", "{problem}", {"within": within, "problem": problem})
 
 
-def _sentence(details: ErrorDetails) -> str:
+def _problem(details: ErrorDetails, where: Where) -> Problem:
+    subject = _subject(details["loc"])
+    value = details["input"]
+    if details["type"] == "missing" or value is None:
+        return Problem(f"{subject} is missing.", General.MISSING_VALUE, where)
+    if details["type"] in ("value_error", "located"):
+        problem = _raised_by_validator(details)
+        labels = filter(None, (where.label, subject, problem.where.label))
+        where = replace(where, scene=problem.where.scene, label=": ".join(labels))
+        return replace(problem, where=where)
+    rule = details["msg"].removeprefix("Input ")
+    if details["type"] in _EXPECTED:
+        rule = f"should be {_EXPECTED[details['type']]}"
+    sentence = f"{subject or 'the story'} {rule}"
+    if isinstance(value, str | int | float):
+        sentence += f", not {excerpt(str(value))}"
+    return Problem(f"{sentence}.", General.WRONG_VALUE, where, {"rule": rule})
+
+
+def _raised_by_validator(details: ErrorDetails) -> Problem:
+    if details["type"] == "located":
+        problem: Problem = details["ctx"]["problem"]
+        return problem
+    error = details["ctx"]["error"]
+    return error.problem if isinstance(error, StoryloomError) else Problem(str(error))
+
+
+def _subject(key: KeyPath) -> str:
+    """Returns `scene 3 prompt` for `("scenes", 2, "prompt")`."""
     subject = ""
-    for part in details["loc"]:
+    for part in key:
         if isinstance(part, int):
             subject = f"{subject.removesuffix('s')} {part + 1}"
         elif part != "[key]":
             part = part if part.isprintable() and len(part) <= 40 else excerpt(part)
             subject += f".{part}" if subject[-1:].isalpha() else f" {part}"
-    subject, kind, value = subject.strip(), details["type"], details["input"]
-    if kind == "missing" or value is None:
-        return f"{subject} is missing."
-    if kind in ("value_error", "located"):
-        message = details["msg"].removeprefix("Value error, ")
-        return f"{subject}: {message}" if subject else message
-    wanted = f"should be {_EXPECTED[kind]}" if kind in _EXPECTED else details["msg"]
-    shown = f", not {excerpt(str(value))}" if isinstance(value, str | int | float) else ""
-    return f"{subject or 'the story'} {wanted.removeprefix('Input ')}{shown}."
+    return subject.strip()

@@ -6,9 +6,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from storyloom.errors import StoryloomError, excerpt, listed, suggest, warn
+from storyloom.errors import KeyPath, StoryloomError, excerpt, listed, suggest, warn
 from storyloom.files import atomic
-from storyloom.files.record import Location
 from storyloom.importing.imported import Imported, ImportedScene
 from storyloom.importing.language_model import LanguageModel
 from storyloom.importing.reading import read_file
@@ -135,7 +134,7 @@ def _with_marks(text: str, out: Path, data: Any, before: Any, story: Imported) -
     """Only values that this import wrote are marked, so that a mark the user removed stays away."""
     prompts = _prompts_by_id(before)
     scenes: dict[Any, ImportedScene] = {scene.id: scene for scene in story.scenes}
-    new: dict[Location, bool] = {
+    new: dict[KeyPath, bool] = {
         ("scenes", index, "prompt"): scenes[own["id"]].needs_prompt
         for index, own in enumerate(data["scenes"])
         if isinstance(own, dict)

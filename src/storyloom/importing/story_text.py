@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from storyloom.files.record import Location
+from storyloom.errors import KeyPath
 from storyloom.story.readers.yaml_file import parse_yaml
 from storyloom.story.rewriting import dumped
 
@@ -43,7 +43,7 @@ def new_story_text(data: dict[str, Any], record: Path) -> str:
     return "\n".join(lines) + "\n"
 
 
-def marked(text: str, path: Path, new: Collection[Location], to_mark: Collection[Location]) -> str:
+def marked(text: str, path: Path, new: Collection[KeyPath], to_mark: Collection[KeyPath]) -> str:
     """Removes the marks from the `new` values' lines, and marks those that are in `to_mark`."""
     numbers, lines = parse_yaml(text, path).lines, text.split("\n")
     for location in new:

@@ -5,7 +5,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import TYPE_CHECKING, Any
 
-from storyloom.errors import StoryloomError, excerpt, first_line, listed
+from storyloom.errors import StoryloomError, Where, excerpt, first_line, listed
 from storyloom.files.record import Record
 from storyloom.methods.spans import Spans
 
@@ -49,7 +49,9 @@ class PluginChoice(Record):
 
     def load(self) -> Plugin:
         plugin_class, _ = _imported(self.name)
-        return plugin_class.parse(dict(self.changes), lambda _: f"The method {self.name}: ")
+        return plugin_class.parse(
+            dict(self.changes), lambda _: Where(label=f"The method {self.name}")
+        )
 
     def patch(self, denoiser: Any, spans: Spans, target: int) -> AbstractContextManager[object]:
         context = self.load().patch_denoiser(denoiser, spans, target)

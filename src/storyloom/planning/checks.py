@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from storyloom.backends.diffusers.spec import Feature, ModelSpec
 from storyloom.errors import StoryloomError, excerpt, listed, warn
 from storyloom.methods import PRESETS, Method
 from storyloom.methods.method import SHARING_STEPS
 from storyloom.planning.portraits import Portraits
 from storyloom.planning.scenes import same_cast_groups
 from storyloom.planning.shot import Shot
-from storyloom.planning.spec import Feature, ModelSpec
 from storyloom.story import Story
 from storyloom.story.noun_phrases import FUNCTION_WORDS, is_outfit_only
 from storyloom.story.sizes import in_pixels

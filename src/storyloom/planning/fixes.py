@@ -2,13 +2,17 @@
 
 import math
 
+from storyloom.backends.diffusers.spec import Feature, ModelSpec
+from storyloom.backends.diffusers.text.wording import (
+    check_control_tokens,
+    check_lengths,
+    warn_of_misreading,
+)
 from storyloom.errors import StoryloomError
 from storyloom.methods import Method
 from storyloom.planning.prompt import Prompt
 from storyloom.planning.scenes import story_sampling
 from storyloom.planning.shot import PictureId, Shot, hashed_seed
-from storyloom.planning.spec import Feature, ModelSpec
-from storyloom.planning.wording import check_control_tokens, check_lengths, warn_of_misreading
 from storyloom.story import Scene, Story
 from storyloom.story.noun_phrases import is_english
 
@@ -50,7 +54,7 @@ def fix_shot(
 
 def _prompt(story: Story, which: PictureId, typed: str, is_instruction: bool) -> Prompt:
     """Replaces the story's names. A description also gets the style and those characters' looks."""
-    typed, cast = Scene.parse({"prompt": typed}, lambda _: "--").prompt, story.cast()
+    typed, cast = Scene.parse({"prompt": typed}).prompt, story.cast()
     looks = {name: story.characters[name].description for name in cast.names_in(typed)}
     if isinstance(which, int):
         scene = story.resolved_scenes[which]

@@ -2,6 +2,13 @@
 
 from collections.abc import Sequence
 
+from storyloom.backends.diffusers.spec import ModelSpec
+from storyloom.backends.diffusers.text.wording import (
+    check_chunks,
+    check_lengths,
+    check_wording,
+    warn_of_wording,
+)
 from storyloom.errors import StoryloomError
 from storyloom.files.digests import Digests
 from storyloom.methods import Method
@@ -16,8 +23,6 @@ from storyloom.planning.portraits import Portraits
 from storyloom.planning.prompt import Prompt, window
 from storyloom.planning.scenes import same_cast_groups, scene_shots, with_leads
 from storyloom.planning.shot import Shot
-from storyloom.planning.spec import ModelSpec
-from storyloom.planning.wording import check_chunks, check_lengths, check_wording, warn_of_wording
 from storyloom.story import Story
 from storyloom.story.emphasis import parse, plain
 

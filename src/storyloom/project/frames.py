@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from storyloom.errors import warn
-from storyloom.export.png import PngDigests, png_digests, without_text
 from storyloom.files import atomic
+from storyloom.files.png import PngDigests, png_digests, without_text
 from storyloom.project.take import Take
 
 

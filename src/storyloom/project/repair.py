@@ -8,6 +8,7 @@ from itertools import count, islice
 from pathlib import Path
 
 from storyloom.errors import StoryloomError, warn
+from storyloom.export.assembly import refresh_sheet
 from storyloom.files import atomic
 from storyloom.files.digests import Digests
 from storyloom.files.pictures import open_picture, pixel_digest
@@ -16,7 +17,6 @@ from storyloom.planning.portraits import Portraits
 from storyloom.planning.scenes import scene_shots
 from storyloom.planning.shot import Shot
 from storyloom.project import manifest as manifests
-from storyloom.project.book import refresh_sheet
 from storyloom.project.folder import exclusive
 from storyloom.project.frames import Frames, frame_digests
 from storyloom.project.inference import flags_of, model_of, story_of

@@ -15,8 +15,8 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from storyloom.errors import first_line, warn
-from storyloom.export.png import PngDigests, png_digests
 from storyloom.files.pictures import pixel_digest
+from storyloom.files.png import PngDigests, png_digests
 from storyloom.files.record import Record
 from storyloom.methods.plugin import PluginInfo
 from storyloom.planning.shot import Shot

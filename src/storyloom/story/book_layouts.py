@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from storyloom.files.record import Location, Record, error_at
+from storyloom.errors import KeyPath
+from storyloom.files.record import Record, error_at
 from storyloom.story.paper import page_sides
 from storyloom.story.text import Phrase
 from storyloom.story.translated import TranslatedParagraphs
@@ -77,7 +78,7 @@ def with_a_picture_for_each_scene(data: Any) -> Any:
     return {**data, "scenes": scenes, "cover": None, **moved}
 
 
-def as_typed_location(location: Location, data: Any) -> Location:
+def as_typed_location(location: KeyPath, data: Any) -> KeyPath:
     """Returns where in `data` a value was, before `with_a_picture_for_each_scene` moved it."""
     key, index, *rest = (*location, "", "")
     if key == "typed scenes":

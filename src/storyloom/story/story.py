@@ -1,6 +1,6 @@
 """Characters and the scenes they appear in."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from os import PathLike
@@ -10,9 +10,8 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from storyloom.errors import StoryloomError, excerpt, listed, suggest
-from storyloom.files.record import Location as KeyPath
-from storyloom.files.record import Record, error_at
+from storyloom.errors import NOWHERE, StoryloomError, Where, excerpt, listed, suggest
+from storyloom.files.record import Locate, Record, at_key, error_at
 from storyloom.story.addons import Control, Reference
 from storyloom.story.book_layouts import (
     BookLayout,
@@ -157,9 +156,7 @@ class Story(Record):
     """The scenes with `layout: text` or `blank`, which are not counted among the scenes."""
 
     @classmethod
-    def parse(
-        cls, data: object, where: Callable[[KeyPath], str] = lambda _: "", *, stored: bool = False
-    ) -> Self:
+    def parse(cls, data: object, where: Locate = at_key, *, stored: bool = False) -> Self:
         return super().parse(data, lambda at: where(as_typed_location(at, data)), stored=stored)
 
     def layout_of(self, index: int) -> str | None:
@@ -215,7 +212,7 @@ class Story(Record):
             cast.refuse_names("the style", self.style)
         resolved_scenes = []
         for index, scene in enumerate(self.scenes):
-            with _errors_at("scenes", index, opening=f"{self.label(index)}: "):
+            with _errors_at("scenes", index, where=Where(scene=index, label=self.label(index))):
                 parts = scene.prompt, scene.cast, scene.characters, scene.regions, scene.shot or ""
                 resolved_scenes.append(cast.resolve_scene(*parts))
         return tuple(resolved_scenes)
@@ -320,9 +317,9 @@ def read_stories(path: Path) -> list[Story]:
 
 
 @contextmanager
-def _errors_at(*location: str | int, opening: str = "") -> Iterator[None]:
+def _errors_at(*location: str | int, where: Where = NOWHERE) -> Iterator[None]:
     """Attaches `location` to any error raised inside, so that its message can give the line."""
     try:
         yield
     except StoryloomError as error:
-        raise error_at(location, f"{opening}{error}") from None
+        raise error_at(location, error.at(where).problem) from None

@@ -10,8 +10,7 @@ from itertools import count, product
 from string import ascii_lowercase
 from typing import Any
 
-from storyloom.errors import StoryloomError
-from storyloom.files.record import Location
+from storyloom.errors import KeyPath, StoryloomError, Where
 from storyloom.story import Story
 from storyloom.story.cast import Cast
 from storyloom.story.noun_phrases import FUNCTION_WORDS
@@ -130,11 +129,11 @@ def _with_named_in_cast(document: Data) -> Data:
 
 
 def _first_problem(document: Data) -> Problem | None:
-    locations: list[Location] = []
+    locations: list[KeyPath] = []
 
-    def note(location: Location) -> str:
+    def note(location: KeyPath) -> Where:
         locations.append(location)
-        return ""
+        return Where()
 
     try:
         Story.parse({k: v for k, v in for_file(document, {}).items() if k != "$schema"}, note)

@@ -13,8 +13,8 @@ from PIL import Image
 from pydantic import BaseModel, Field
 
 from storyloom.errors import StoryloomError
+from storyloom.export.assembly import project_book
 from storyloom.export.formats import export
-from storyloom.project.book import project_book
 from storyloom.project.project import Project
 
 _KEPT = 4

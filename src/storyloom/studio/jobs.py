@@ -27,7 +27,7 @@ class Report:
     def listening(self) -> Iterator[None]:
         """Takes every warning and error as a sentence."""
         try:
-            with warnings_to(self.warnings.setdefault):
+            with warnings_to(lambda problem: self.warnings.setdefault(str(problem))):
                 yield
         except StoryloomError as error:
             self.error = str(error)

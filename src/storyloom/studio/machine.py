@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 
-from storyloom.backbones.hardware import choose_device, choose_dtype
-from storyloom.backbones.loading.known_models import KNOWN_MODELS
-from storyloom.backbones.loading.memory import free_bytes
+from storyloom.backends.diffusers.hardware import choose_device, choose_dtype
+from storyloom.backends.diffusers.loading.known_models import KNOWN_MODELS
+from storyloom.backends.diffusers.loading.memory import free_bytes
 from storyloom.story.settings import DEFAULT_MODEL, KLEIN
 
 

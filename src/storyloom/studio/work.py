@@ -10,8 +10,8 @@ from pathlib import Path
 
 from PIL.Image import Image
 
+from storyloom.backends.diffusers.enlargers import DEFAULT_STRENGTH, ModelEnlarger
 from storyloom.drawing import previews
-from storyloom.drawing.enlargers import DEFAULT_STRENGTH, ModelEnlarger
 from storyloom.drawing.enlarging import enlarge_pictures
 from storyloom.drawing.fixes import draw_fix
 from storyloom.drawing.projects import ProjectDrawer, draw_retakes

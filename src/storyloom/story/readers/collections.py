@@ -4,14 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
 
-from storyloom.errors import StoryloomError, excerpt, listed, suggest
-from storyloom.files.record import Location
+from storyloom.errors import KeyPath, StoryloomError, excerpt, listed, suggest
 from storyloom.story.readers.document import Document
 
 
 @dataclass(frozen=True)
 class _Entry:
-    location: Location
+    location: KeyPath
     fields: Any
     names: tuple[str, ...] = ()
 
@@ -29,7 +28,7 @@ def all_stories(document: Document) -> list[Document]:
     """Returns each story of a collection in storyloom's layout, or a lone story unchanged."""
     if not (entries := _entries(document)):
         return [document]
-    depth, lines = len(entries[0].location), defaultdict[Location, dict[Location, int]](dict)
+    depth, lines = len(entries[0].location), defaultdict[KeyPath, dict[KeyPath, int]](dict)
     for at, line in document.lines.items():
         lines[at[:depth]][at] = line
     return [_converted(e, replace(document, lines=lines[e.location])) for e in entries]

@@ -3,21 +3,21 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from storyloom.errors import StoryloomError
-from storyloom.files.record import Location
+from storyloom.errors import KeyPath, StoryloomError, Where
 
 
 @dataclass
 class Document:
     path: Path
     data: object = None
-    lines: dict[Location, int] = field(default_factory=dict)
+    lines: dict[KeyPath, int] = field(default_factory=dict)
 
-    def where(self, location: Location) -> str:
-        """Returns a message prefix with the line of `location`, or of its nearest known parent."""
-        while location and location not in self.lines:
-            location = location[:-1]
-        return f"{self.path}, line {self.lines[location]}: " if location else f"{self.path}: "
+    def where(self, key: KeyPath) -> Where:
+        """The place of the value at `key`. Its line may be that of its nearest known parent."""
+        known = key
+        while known and known not in self.lines:
+            known = known[:-1]
+        return Where(str(self.path), self.lines[known] if known else None, key)
 
     def error(self, line: int, message: str) -> StoryloomError:
-        return StoryloomError(f"{self.path}, line {line}: {message}")
+        return StoryloomError(message, where=Where(str(self.path), line))

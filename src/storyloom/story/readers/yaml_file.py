@@ -7,8 +7,7 @@ from typing import Any
 
 import yaml
 
-from storyloom.errors import StoryloomError, excerpt
-from storyloom.files.record import Location
+from storyloom.errors import KeyPath, StoryloomError, excerpt
 from storyloom.story.readers.document import Document
 
 _MAX_DEPTH = 8
@@ -62,7 +61,7 @@ class _Reader:
         if self._document.data is None:
             raise StoryloomError(f"{self._document.path} is empty.")
 
-    def _value(self, event: Any, location: Location) -> object:
+    def _value(self, event: Any, location: KeyPath) -> object:
         self._document.lines.setdefault(location, _line(event))
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event)
@@ -105,7 +104,7 @@ class _Reader:
             raise self._document.error(line, message)
         return None if text in _NULLS else text
 
-    def _mapping(self, location: Location) -> dict[str, object]:
+    def _mapping(self, location: KeyPath) -> dict[str, object]:
         mapping: dict[str, object] = {}
         merged: dict[str, object] = {}
         lines: dict[str, int] = {}
@@ -158,7 +157,7 @@ class _Reader:
         return self._document.error(_line(event), message)
 
 
-def _holds_names(location: Location) -> bool:
+def _holds_names(location: KeyPath) -> bool:
     """Whether the keys there are names or speakers, which keep their case."""
     return location[-1:] in _NAMED or "dialogue" in location[2:][-2:]
 

@@ -1,0 +1,1 @@
+"""The back ends, each of which turns a shot into a picture."""

@@ -1,0 +1,1 @@
+"""Draws on this computer, with a stock diffusers pipeline."""

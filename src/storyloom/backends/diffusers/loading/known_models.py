@@ -1,0 +1,27 @@
+"""The sizes of SDXL and of klein 4B, so that `doctor` can give them without a download."""
+
+import torch
+
+from storyloom.backends.diffusers.families.klein import Klein
+from storyloom.backends.diffusers.families.unet import Sdxl
+from storyloom.backends.diffusers.loading.memory import Sizes
+from storyloom.story.settings import DEFAULT_MODEL, KLEIN
+
+_SDXL = {"unet": 2567e6, "text_encoder": 123e6, "text_encoder_2": 695e6, "vae": 84e6}
+_KLEIN = {"transformer": 3876e6, "text_encoder": 4022e6, "vae": 84e6}
+_KLEIN_LINEAR = {"transformer": 3876e6, "text_encoder": 3633e6, "vae": 0}
+
+
+def _sdxl(pixels: int, dtype: torch.dtype) -> Sizes:
+    return Sizes({part: int(n * dtype.itemsize) for part, n in _SDXL.items()}, pixels, dtype)
+
+
+def _klein(pixels: int, dtype: torch.dtype) -> Sizes:
+    weights = {part: int(n * dtype.itemsize) for part, n in _KLEIN.items()}
+    int8 = {
+        part: int(weights[part] - n * (dtype.itemsize - 1)) for part, n in _KLEIN_LINEAR.items()
+    }
+    return Sizes(weights, pixels, dtype, int8, Klein.max_references, channels=3072)
+
+
+KNOWN_MODELS = {DEFAULT_MODEL: (Sdxl(), _sdxl), KLEIN: (Klein(), _klein)}

@@ -1,0 +1,92 @@
+"""Adds LyCORIS' LoHa and LoKr to a pipeline's weights, since diffusers reads neither."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import Module
+
+from storyloom.backends.diffusers.loading.unet_names import original_name
+from storyloom.errors import StoryloomError
+
+Factors = Mapping[str, Tensor]
+
+_KEY = re.compile(r"(.+?)\.((?:hada|lokr|lora)_\w+|alpha|[wb]_norm)(?:\.weight)?")
+_PREFIXES = {
+    "unet": ("lora_unet", "lycoris", "unet"),
+    "transformer": ("lora_transformer", "lycoris", "transformer"),
+    "text_encoder": ("lora_te", "lora_te1"),
+    "text_encoder_2": ("lora_te2",),
+}
+
+
+def is_lycoris(keys: Iterable[str]) -> bool:
+    return any(".hada_" in key or ".lokr_" in key for key in keys)
+
+
+@torch.no_grad()
+def merge(pipe: Any, tensors: Mapping[str, Tensor], weight: float) -> tuple[int, int]:
+    """Returns how many of the file's layers the model has, and how many the file has."""
+    in_file, layers = defaultdict[str, dict[str, Tensor]](dict), _layers_by_name(pipe)
+    for key, tensor in tensors.items():
+        if match := _KEY.fullmatch(key):
+            in_file[match[1].replace(".", "_")][match[2]] = tensor
+    used = in_file.keys() & layers.keys()
+    for name in used:
+        factors = {part: tensor.float() for part, tensor in in_file[name].items()}
+        _add(layers[name].weight, weight * _change(factors))
+        if "b_norm" in factors:
+            _add(layers[name].bias, weight * factors["b_norm"])
+    return len(used), len(in_file)
+
+
+def _add(weights: Tensor, change: Tensor) -> None:
+    if (len(change), change.numel()) != (len(weights), weights.numel()):
+        raise StoryloomError("its layers have other sizes, so it is for another family")
+    weights.copy_(weights.float() + change.reshape(weights.shape))
+
+
+def _change(factors: Factors) -> Tensor:
+    """A layer's change, with a row for each output and any kernel flattened into the columns."""
+    if "w_norm" in factors:
+        return factors["w_norm"]
+    if "hada_w1_a" in factors:
+        change = _matrix(factors, "hada", 1) * _matrix(factors, "hada", 2)
+    elif "lora_up" in factors:  # A LyCORIS file may have plain layers too.
+        up, down = factors["lora_up"].flatten(1), factors["lora_down"].flatten(1)
+        change = _tucker(factors["lora_mid"], up.T, down) if "lora_mid" in factors else up @ down
+    else:
+        change = torch.kron(_matrix(factors, "lokr", 1), _matrix(factors, "lokr", 2))
+    ranks = [len(tensor) for part, tensor in factors.items() if part.endswith(("_b", "_down"))]
+    # A LoKr whose two matrices are both whole has no rank, and its alpha is not used.
+    return change * factors["alpha"] / ranks[0] if ranks and "alpha" in factors else change
+
+
+def _matrix(factors: Factors, kind: str, number: int) -> Tensor:
+    """One of the two matrices, which is stored whole, as two factors, or in Tucker's form."""
+    if (name := f"{kind}_w{number}") in factors:
+        return factors[name].flatten(1).contiguous()
+    a, b, core = factors[f"{name}_a"], factors[f"{name}_b"], factors.get(f"{kind}_t{number}")
+    return a @ b.flatten(1) if core is None else _tucker(core, a, b)
+
+
+def _tucker(core: Tensor, outputs: Tensor, inputs: Tensor) -> Tensor:
+    return torch.einsum("pq...,po,qi->oi...", core, outputs, inputs).flatten(1).contiguous()
+
+
+def _layers_by_name(pipe: Any) -> dict[str, Any]:
+    """Each layer with weights, under every name that trainers give it, with `_` for dots."""
+    layers: dict[str, Any] = {}
+    for part, prefixes in _PREFIXES.items():
+        for name, layer in (getattr(pipe, part, None) or Module()).named_modules():
+            if getattr(layer, "weight", None) is None:
+                continue
+            names = [
+                name,
+                original_name(name, pipe.unet) if part == "unet" else f"text_model.{name}",
+            ]
+            layers |= {f"{p}_{n}".replace(".", "_"): layer for p in prefixes for n in names}
+    return layers

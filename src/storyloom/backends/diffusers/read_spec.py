@@ -1,0 +1,61 @@
+"""Reads what planning needs to know of a model from its configs and tokenizers."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from storyloom.backends.diffusers.families.family import Family, Parts
+from storyloom.backends.diffusers.presets import Preset, detect_preset
+from storyloom.backends.diffusers.schedulers import check_sampling
+from storyloom.backends.diffusers.spec import ModelSpec
+from storyloom.errors import StoryloomError
+from storyloom.planning.shot import ModelDefaults
+
+
+def read_spec(family: Family, parts: Parts, preset: Preset | None) -> ModelSpec:
+    tokenizers = tuple(
+        encoder.tokenizer(backend, parts.denoiser) for encoder, backend in parts.tokenizers.items()
+    )
+    for tokenizer in tokenizers:
+        # transformers fills in what a tokenizer's files lack, rather than refuse them.
+        if len(tokenizer.backend) < 256 or tokenizer.length > 100_000:
+            raise StoryloomError("its tokenizer lacks a vocabulary or a model_max_length")
+        # Long text is tokenized only to be counted, so transformers' warning of it would mislead.
+        warned = tokenizer.backend.deprecation_warnings
+        warned["sequence-length-is-longer-than-the-specified-maximum"] = True
+    defaults, factor = family.defaults(parts, preset), parts.vae_scale_factor
+    side = parts.denoiser.get("sample_size", 128)
+    height, width = (side, side) if isinstance(side, int) else side
+    return ModelSpec(
+        family=family.name,
+        features=family.features,
+        all_tokenizers=tokenizers,
+        defaults=ModelDefaults(
+            size=(defaults.side or width * factor, defaults.side or height * factor),
+            steps=defaults.steps,
+            guidance=defaults.guidance,
+            # Only the built-in model states its sampling, and SDXL's adapters do not fit it.
+            guides={} if "_sampling" in parts.denoiser else dict(family.default_adapters),
+            max_references=family.max_references,
+            clip_skip=family.clip_skip,
+        ),
+        guidance_kind=family.guidance_kind(parts),
+        starts_from_pure_noise=bool(parts.scheduler.config.get("rescale_betas_zero_snr")),
+        side_multiple=max(8, factor * family.patch_size),
+        check_sampling=partial(check_sampling, parts.scheduler),
+        flops_per_pixel=family.flops_per_pixel(parts),
+    )
+
+
+def spec_of_pipeline(family: Family, pipe: Any) -> ModelSpec:
+    """The spec of a pipeline that the user has loaded."""
+    encoders = [e for e in family.encoders if not e.optional or getattr(pipe, e.component)]
+    for name in (part + e.suffix for e in encoders for part in ("tokenizer", "text_encoder")):
+        if getattr(pipe, name) is None:
+            raise StoryloomError(f"This pipeline has no {name}, which storyloom needs.")
+    tokenizers = {encoder: getattr(pipe, f"tokenizer{encoder.suffix}") for encoder in encoders}
+    denoiser = getattr(pipe, family.denoiser)
+    parts = Parts(tokenizers, pipe.config, denoiser.config, pipe.vae.config, pipe.scheduler)
+    name = Path(str(pipe.name_or_path or "")).name
+    preset = detect_preset(family.presets, name, [], type(pipe.scheduler).__name__)
+    return read_spec(family, parts, family.presets.get(preset or ""))

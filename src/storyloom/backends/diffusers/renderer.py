@@ -1,0 +1,63 @@
+"""Renders one shot, with whichever sharing method it asks for."""
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+from PIL.Image import Image
+
+from storyloom.backends.diffusers.backbone import Backbone, OnStep
+from storyloom.backends.diffusers.quiet import quiet
+from storyloom.backends.diffusers.sharing.anchor import AnchorRenderer
+from storyloom.backends.diffusers.sharing.leads import LeadsRenderer
+from storyloom.backends.diffusers.text.edits import encode_and_edit, prompts_to_encode
+from storyloom.errors import StoryloomError, is_out_of_memory
+from storyloom.planning.shot import Shot
+
+# A diffusers pipeline is not thread-safe, and several callers may share one.
+PIPELINE_LOCK = threading.RLock()
+
+
+class ShotRenderer:
+    """Turns a shot into a picture, which depends on nothing but the shot and the model."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        self.backbone = backbone
+        self._anchor, self._leads = AnchorRenderer(backbone), LeadsRenderer(backbone)
+
+    def encode_first(self, shots: Iterable[Shot]) -> None:
+        """Encodes the shots' prompts now, if the family wants that, and offloads the encoder."""
+        backbone = self.backbone
+        if backbone.family.encodes_first:
+            with using_the_pipeline(), backbone.texts.storing():
+                for shot in shots:
+                    for prompt, target in prompts_to_encode(shot):
+                        backbone.encode(prompt, target, shot.sampling.clip_skip)
+                    backbone.encode_negative(shot.sampling)
+                backbone.pipe.maybe_free_model_hooks()
+
+    def render(self, shot: Shot, pictures: Mapping[str, Image], on_step: OnStep | None) -> Image:
+        """Renders the shot. `pictures` is keyed by the digests that the shot holds."""
+        with using_the_pipeline():
+            if shot.cast and shot.method.leads:
+                return self._leads.render(shot, on_step)
+            if shot.is_portrait:
+                return self._anchor.render_portrait(shot, on_step)
+            if shot.cast:
+                return self._anchor.render(shot, pictures, on_step)
+            text = encode_and_edit(shot, self.backbone.encode)
+            return self.backbone.generate(text, shot, on_step, pictures)
+
+
+@contextmanager
+def using_the_pipeline() -> Iterator[None]:
+    try:
+        with PIPELINE_LOCK, quiet():
+            yield
+    except (RuntimeError, MemoryError, OSError) as error:
+        if not is_out_of_memory(error):
+            raise
+        raise StoryloomError(
+            "Out of memory. Close other programs, or use --memory offload, "
+            "--memory sequential or a smaller --size. --compile also takes memory."
+        ) from error

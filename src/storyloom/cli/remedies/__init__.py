@@ -1,0 +1,24 @@
+"""Adds the command line's remedy to a problem. Each remedy is a template for its `details`."""
+
+from storyloom.cli.remedies import export, importing, models, planning, project, research, story
+from storyloom.errors import General, Kind, Problem
+
+REMEDIES: dict[Kind, str] = {
+    General.NEEDS_EXTRA: 'In a clone, run: pip install ".[{extra}]"',
+    General.OUT_OF_MEMORY: (
+        "Close other programs, or use --memory offload, --memory sequential or a smaller --size. "
+        "--compile also takes memory."
+    ),
+    **export.REMEDIES,
+    **importing.REMEDIES,
+    **models.REMEDIES,
+    **planning.REMEDIES,
+    **project.REMEDIES,
+    **research.REMEDIES,
+    **story.REMEDIES,
+}
+
+
+def explained(problem: Problem) -> str:
+    remedy = REMEDIES.get(problem.kind, "").format_map(problem.details)
+    return f"{problem} {remedy}".rstrip()

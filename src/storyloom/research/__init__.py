@@ -1,0 +1,1 @@
+"""Tools that measure and compare methods: scores, benchmarks, baselines and blind studies."""

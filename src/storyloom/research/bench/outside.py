@@ -1,0 +1,44 @@
+"""Finds the pictures that another tool drew for each story of a suite."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from storyloom.errors import StoryloomError, listed
+from storyloom.files import atomic
+from storyloom.project import manifest
+from storyloom.research.bench.suites import Suite
+from storyloom.research.evaluate.pictures import folders_in, picture_files, story_pictures
+
+
+def outside_pictures(folder: Path, suite: Suite) -> list[list[Path]]:
+    """Its folders, in the order of their names, must match the stories or the whole suite's."""
+    if not folder.is_dir():
+        raise StoryloomError(f"There is no folder {folder}.")
+    folders, count = folders_in(folder), len(suite.stories)
+    if len(folders) not in (count, suite.full_size or count):
+        raise StoryloomError(
+            f"{folder} needs a folder for each of the {count} stories, and has {len(folders)}. "
+            "If it has only the first stories, give --limit."
+        )
+    folders = folders[:count]
+    if all(own.name.isdecimal() for own in folders):
+        numbers, known = [int(own.name) for own in folders], list(map(int, suite.names))
+        if numbers not in (known, [*range(count)], [*range(1, count + 1)]):
+            raise StoryloomError(f"The numbers in {folder} skip a story: {listed(numbers)}.")
+    pictures = [story_pictures(own / "frames" if manifest.exists(own) else own) for own in folders]
+    for number, (files, story) in enumerate(zip(pictures, suite.stories, strict=True), 1):
+        if len(files) != len(story.scenes):
+            raise StoryloomError(
+                f"{folders[number - 1]} has {len(files)} pictures, but story {number} has "
+                f"{len(story.scenes)} scenes."
+            )
+    return pictures
+
+
+def copy_pictures(files: Sequence[Path], folder: Path) -> None:
+    """Workers on other machines, and `study make`, see only the benchmark's folder."""
+    copies = [folder / f"{number:04}{file.suffix.lower()}" for number, file in enumerate(files, 1)]
+    for file, copy in zip(files, copies, strict=True):
+        atomic.write(copy, file.read_bytes())
+    for earlier in set(picture_files(folder)) - set(copies):
+        earlier.unlink()

@@ -1,0 +1,124 @@
+"""Reads a folder's pictures and their prompts, whichever tool drew them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+from storyloom.errors import StoryloomError
+from storyloom.export.assembly import scene_pages
+from storyloom.files.pictures import open_picture
+from storyloom.project import manifest
+from storyloom.project.project import Project
+from storyloom.story import Story
+from storyloom.story.readers.collections import all_stories, choose_story
+from storyloom.story.readers.formats import read_document
+
+_ENDINGS = (".png", ".jpg", ".jpeg", ".webp")
+_STORY_FILES = ("story.yaml", "story.yml", "story.json", "story.txt")
+
+
+@dataclass(frozen=True)
+class Frame:
+    file: Path
+    prompt: str
+    """The picture's prompt, which is empty if it is unknown."""
+    cast: tuple[str, ...] = ("",)
+    """Only frames with the same cast are compared for identity."""
+
+    def open(self) -> Image.Image:
+        return open_picture(self.file)
+
+
+@dataclass(frozen=True)
+class DrawnStory:
+    folder: Path
+    frames: tuple[Frame, ...]
+    model: str | None = None
+    """The model that drew all the pictures, if there is one and it is known."""
+
+
+def read_folder(folder: Path, story_file: Path | None = None) -> DrawnStory:
+    """Reads a project's shown takes, or any other folder's pictures in the order of their names."""
+    if not folder.is_dir():
+        raise StoryloomError(f"There is no folder {folder}.")
+    if manifest.exists(folder):
+        if story_file:
+            raise StoryloomError(f"{folder} is a project, and knows its prompts: omit --prompts.")
+        return shown_in(Project.open(folder))
+    if not (files := story_pictures(folder)):
+        raise StoryloomError(f"{folder} has no PNG, JPEG or WebP pictures.")
+    story_files = (folder / name for name in _STORY_FILES if (folder / name).is_file())
+    if (story_file := story_file or next(story_files, None)) is None:
+        return DrawnStory(folder, tuple(Frame(file, _prompt_from_name(file)) for file in files))
+    if len(all_stories(document := read_document(story_file))) > 1:
+        raise StoryloomError(f"{story_file} holds several stories. Give a file of just this one.")
+    story = Story.of_document(choose_story(document, None))
+    if len(story.scenes) != len(files):
+        raise StoryloomError(
+            f"{folder} has {len(files)} pictures, but {story_file} has {len(story.scenes)} scenes."
+        )
+    return as_drawn(folder, files, story)
+
+
+def as_drawn(folder: Path, files: Sequence[Path], story: Story) -> DrawnStory:
+    frames = (
+        Frame(file, story.scene_text(index), resolved.cast)
+        for index, (file, resolved) in enumerate(zip(files, story.resolved_scenes, strict=True))
+    )
+    return DrawnStory(folder, tuple(frames))
+
+
+def picture_files(folder: Path) -> list[Path]:
+    pictures = (file for file in folder.glob("[!.]*") if file.suffix.lower() in _ENDINGS)
+    return sorted(pictures, key=_natural_key)
+
+
+def folders_in(folder: Path) -> list[Path]:
+    return sorted(filter(Path.is_dir, folder.glob("[!._]*")), key=_natural_key)
+
+
+def is_story(folder: Path) -> bool:
+    is_benchmark = (folder / "results.json").exists()
+    return not is_benchmark and bool(manifest.exists(folder) or story_pictures(folder))
+
+
+def story_pictures(folder: Path) -> list[Path]:
+    """ViStoryBench keeps them in a folder named `shots`."""
+    return picture_files(folder) or picture_files(folder / "shots")
+
+
+def stories_by_method(folder: Path) -> dict[Path, list[Path]]:
+    """`folder` is one story, one method's folder of stories, or a folder of such methods."""
+    if is_story(folder) or not (inner := folders_in(folder)):
+        return {folder: [folder]}
+    methods = {
+        own: stories
+        for own in inner
+        if not is_story(own) and (stories := list(filter(is_story, folders_in(own))))
+    }
+    return methods or {folder: inner}
+
+
+def shown_in(project: Project) -> DrawnStory:
+    pairs = zip(scene_pages(project, project.story), project.story.resolved_scenes, strict=True)
+    frames = tuple(Frame(page.picture, page.alt, resolved.cast) for page, resolved in pairs)
+    recipes = (state.shown and state.shown.recipe for state in project.scenes)
+    models = {recipe.model if recipe else None for recipe in recipes}
+    return DrawnStory(project.folder, frames, models.pop() if len(models) == 1 else None)
+
+
+def _natural_key(file: Path) -> list[str | int]:
+    """Returns a sort key that puts 2.png before 10.png."""
+    parts = re.split("([0-9]+)", file.name.lower())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def _prompt_from_name(file: Path) -> str:
+    """Reads the prompt in a name like `03_a_fox_at_sea.png`. `frame_03.png` has none."""
+    stem = re.sub(r"^(?:\d+[-_.]\s*)+|^0\d+ |[-_]\d+_?$", "", file.stem)
+    words = re.split(r"[\s_]+" if re.search(r"[\s_]", stem) else "-", stem.strip("_ "))
+    is_prompt = sum(word.isalpha() for word in words) > 1 and words[0] != "ComfyUI"
+    return " ".join(words) if is_prompt else ""
