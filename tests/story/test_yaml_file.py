@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import pytest
 
 from storyloom import Story, StoryloomError
+from storyloom.story.readers.yaml_file import parse_yaml
 
 PIM = """\
 title: Pim's Year                       # optional
@@ -121,6 +124,63 @@ def test_faults_name_their_line_and_cause(read, lines, message):
 def test_another_encoding_is_named_not_guessed(read):
     with pytest.raises(StoryloomError, match=r"line 4: .*Save it as UTF-8"):
         read(f"{HEAD}  - at the café".encode("cp1252"))
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f"])
+@pytest.mark.parametrize("spacing", [" ", "\u00a0"])
+def test_non_breaking_spaces_stay_in_printed_text_only(read, space, spacing):
+    typed = """\
+title:_Où~? Ici__#_optional
+author:_{fr:_M.~Roy,_pt-BR:_Sr.~Roy}
+blurb:_|_#_a comment
+__«~Un~»_
+__deux~!
+characters:
+__Dr~Pim:_a grey~otter
+scenes:
+__-_prompt:_Dr~Pim at 10~km
+____caption:_"Il dit~:~«~oui~»"
+____duration:_2_s
+____dialogue:_"Dr~Pim (bas):_Quoi~?"
+"""
+    story = read(typed.replace("~", space).replace("_", spacing))
+    [scene] = story.scenes
+    [speech] = scene.dialogue
+    printed = [story.title, story.author, story.blurb, scene.caption, speech.speaker, speech.text]
+    assert [text.replace(space, "~") for text in printed] == [
+        "Où~? Ici",
+        "M.~Roy",
+        "«~Un~» \ndeux~!",
+        "Il dit~:~«~oui~»",
+        "Dr~Pim (bas)",
+        "Quoi~?",
+    ]
+    assert (speech.name, speech.direction, scene.duration) == ("Dr Pim", "(bas)", 2)
+    assert story.scene_text(0) == "a grey otter at 10 km"
+
+
+def test_keys_that_are_the_author_s_own_words_keep_their_case():
+    typed = """\
+Title: {pt-BR: Olá}
+Characters: {text: {Description: an otter}}
+Scenes:
+  - Caption: {zh-Hant: 你好}
+    Regions: {Mara: left}
+    Dialogue: [{Mara: {pt-BR: Oi}}, {Text: {pt-BR: Oi}}]
+"""
+    assert parse_yaml(typed, Path("s.yaml")).data == {
+        "title": {"pt-BR": "Olá"},
+        "characters": {"text": {"description": "an otter"}},
+        "scenes": [
+            {
+                "caption": {"zh-Hant": "你好"},
+                "regions": {"Mara": "left"},
+                "dialogue": [{"Mara": {"pt-BR": "Oi"}}, {"Text": {"pt-BR": "Oi"}}],
+            }
+        ],
+    }
+    with pytest.raises(StoryloomError, match="'pt-br' is already on line 1"):
+        parse_yaml("title: {pt-BR: a, pt-br: b}", Path("s.yaml"))
 
 
 def test_aliases_and_merges_work(read):

@@ -9,7 +9,8 @@ from zipfile import BadZipFile, ZipFile
 
 from storyloom.errors import StoryloomError, first_line
 from storyloom.story.readers.document import Document
-from storyloom.story.readers.formats import as_typed, decoded
+from storyloom.story.readers.formats import decoded, plain_lines
+from storyloom.story.text import with_plain_spaces
 
 MEGABYTE = 1_000_000
 MAX_TEXT = MEGABYTE
@@ -34,7 +35,7 @@ def read_source_text(file: Path) -> str:
     if is_xml:
         _refuse_entities(file, data)
     # Word ends a line inside a paragraph with a vertical tab, and DOS ended a file with Ctrl-Z.
-    text = as_typed(decoded(data, file)).replace("\v", "\n").rstrip("\x1a")
+    text = with_plain_spaces(plain_lines(decoded(data, file))).replace("\v", "\n").rstrip("\x1a")
     if control := re.search(r"[\x00-\x08\x0e-\x1f]", text):
         line = text.count("\n", 0, control.start()) + 1
         raise Document(file).error(line, "there is a control character here. Remove it.")

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import AfterValidator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from storyloom.errors import KeyPath
 from storyloom.files.record import Record, error_at
 from storyloom.story.paper import page_sides
-from storyloom.story.text import Phrase
+from storyloom.story.text import Lower, Phrase
 from storyloom.story.translated import TranslatedParagraphs
 
 BOOK_PAGE = "8.5x8.5in"
@@ -17,10 +17,9 @@ BOOK_PAGE = "8.5x8.5in"
 PICTURE_SHARE = 0.72
 """How much of the page's height the picture takes when the text is below it."""
 
-_Lower = BeforeValidator(lambda name: name.strip().lower() if isinstance(name, str) else name)
-BookLayout = Annotated[Literal["full", "below", "facing", "spread"], _Lower]
+BookLayout = Annotated[Literal["full", "below", "facing", "spread"], Lower]
 SceneLayout = Annotated[
-    Literal["full", "below", "facing", "spread", "text", "blank", "cover"], _Lower
+    Literal["full", "below", "facing", "spread", "text", "blank", "cover"], Lower
 ]
 
 
@@ -35,7 +34,7 @@ PageName = Annotated[str, AfterValidator(_checked_page)]
 class TextPage(Record):
     """A page with no picture."""
 
-    layout: Annotated[Literal["text", "blank"], _Lower]
+    layout: Annotated[Literal["text", "blank"], Lower]
     id: Phrase | None = None
     caption: TranslatedParagraphs | None = None
     before: SkipJsonSchema[int] = 0

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from storyloom.errors import excerpt
+from storyloom.story.text import with_plain_spaces
 
 MAX_SECONDS = 600
 
@@ -67,7 +68,8 @@ def seconds(duration: Any) -> Any:
     """Reads `2.5`, `2,5 s` or `0:02.5` as a number of seconds."""
     if not isinstance(duration, str):
         return duration
-    if not (match := _TIME.fullmatch(duration.strip().lower())) or not any(match.groups()):
+    match = _TIME.fullmatch(with_plain_spaces(duration).strip().lower())
+    if not match or not any(match.groups()):
         raise ValueError(f"write it in seconds, such as 2.5 or 0:03, not {excerpt(duration)}.")
     hours, minutes, rest = (float((part or "0").replace(",", ".")) for part in match.groups())
     return 3600 * hours + 60 * minutes + rest

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, model_validator
 
 from storyloom.files.record import Record
-from storyloom.story.text import Line
+from storyloom.story.text import PrintedLine, single_spaced, with_plain_spaces
 from storyloom.story.translated import TranslatedPhrase
 
 MAX_SPEECHES = 200
@@ -23,7 +23,7 @@ _UNSEEN = re.compile(r"\b(?:V\.?O|O\.?S|O\.?C|off|voice.?over)\b", re.IGNORECASE
 class Speech(Record):
     """What one speaker says. It can also be written `NAME: WORDS`."""
 
-    speaker: Line = ""
+    speaker: PrintedLine = ""
     """A name, with any direction after it in brackets: `Mara (quietly)`."""
     text: TranslatedPhrase
     balloon: Point | None = None
@@ -45,12 +45,14 @@ class Speech(Record):
 
     @property
     def name(self) -> str:
-        return self.speaker.partition("(")[0].strip()
+        """The speaker's name, spaced as the story's names are."""
+        return single_spaced(self.speaker.partition("(")[0])
 
     @property
     def direction(self) -> str:
         """The brackets after the name, such as `(V.O.)`."""
-        return self.speaker.removeprefix(self.name).strip()
+        _, bracket, rest = self.speaker.partition("(")
+        return bracket + rest
 
     @property
     def is_unseen(self) -> bool:
@@ -59,12 +61,16 @@ class Speech(Record):
 
 def split_speech(line: str) -> tuple[str, str]:
     """Returns the speaker and words of `Mara: Not today.` The speaker is empty if it has none."""
-    if not (match := _SPOKEN.fullmatch(line.strip())):
-        return "", line.strip()
+    line = line.strip()
+    match = _SPOKEN.fullmatch(with_plain_spaces(line))
+    if not match:
+        return "", line
     # `Listen to me: it is late` has no speaker, since a long name has capitals at both ends.
     words = match[1].partition("(")[0].split()
     is_name = len(words) <= 2 or (len(words) <= 5 and not words[-1].islower())
-    return (match[1].strip(), match[2].strip()) if is_name else ("", line.strip())
+    if not is_name:
+        return "", line
+    return line[: match.end(1)].strip(), line[match.start(2) :].strip()
 
 
 def _as_list(dialogue: Any) -> Any:

@@ -22,7 +22,7 @@ _NUMBER, _UNIT = r"\s*(\d{0,4}\.?\d{1,8})\s*", r"(mm|cm|in)?\s*"
 
 def page_sides(page: str) -> tuple[float, float]:
     """Returns the width and height of `a4`, `a4-landscape` or `8x10in`."""
-    name, *turned = re.split(r"[- ](landscape|portrait)$", page.strip().lower())
+    name, *turned = re.split(r"[-\s](landscape|portrait)$", page.strip().lower())
     size = re.fullmatch(f"{_NUMBER}[x\u00d7]{_NUMBER}{_UNIT}", _PAGES.get(name, name))
     sides = [float(size[n]) * _POINTS[size[3]] for n in (1, 2)] if size else [0]
     if not all(80 <= round(side / MILLIMETRE, 3) <= 600 for side in sides):

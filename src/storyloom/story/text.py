@@ -2,22 +2,40 @@
 
 import re
 import unicodedata
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator
 
 MAX_LENGTH = 5000
 MAX_SCENES = 1000
+NO_BREAK_SPACE = "\u00a0"
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 # Word processors and web pages leave these behind; they show nothing but would cost tokens.
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
+_BREAKING_SPACES = re.compile(r"[^\S\u00a0\u2007\u202f]+")
+
+
+def with_plain_spaces(text: str) -> str:
+    """Returns text of the same length, for rules that look for an ordinary space."""
+    return text.replace(NO_BREAK_SPACE, " ")
+
+
+def on_one_line(text: str) -> str:
+    """Makes each run of spaces and line ends one space, but keeps the non-breaking spaces."""
+    return _BREAKING_SPACES.sub(" ", text).strip()
+
+
+def single_spaced(text: str) -> str:
+    """Makes each run of spaces of any kind, and of line ends, one ordinary space."""
+    return " ".join(text.split())
 
 
 def _tidy(text: str) -> str:
     if len(text) > MAX_LENGTH:
         raise ValueError(f"has {len(text)} characters, and the limit is {MAX_LENGTH}.")
-    if control := _CONTROL.search(text):
+    control = _CONTROL.search(text)
+    if control:
         raise ValueError(f"has the control character U+{ord(control[0]):04X}. Remove it.")
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).strip()
 
@@ -28,6 +46,16 @@ def _not_empty(text: str) -> str:
     return text
 
 
+def _lower_case(name: Any) -> Any:
+    return name.strip().lower() if isinstance(name, str) else name
+
+
+Lower = BeforeValidator(_lower_case)
+"""Accepts one of a list of names in any case."""
+
 Paragraphs = Annotated[str, AfterValidator(_tidy)]
-Line = Annotated[Paragraphs, AfterValidator(lambda text: " ".join(text.split()))]
+PrintedLine = Annotated[Paragraphs, AfterValidator(on_one_line)]
+PrintedPhrase = Annotated[PrintedLine, AfterValidator(_not_empty)]
+Line = Annotated[Paragraphs, AfterValidator(single_spaced)]
+"""A name, or words for the model. Neither depends on which kind of space was typed."""
 Phrase = Annotated[Line, AfterValidator(_not_empty)]

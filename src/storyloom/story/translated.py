@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, PlainSerializer, WrapValidator
 
 from storyloom.errors import excerpt
-from storyloom.story.text import Line, Paragraphs, Phrase
+from storyloom.story.text import Paragraphs, PrintedLine, PrintedPhrase
 
 _RIGHT_TO_LEFT = {"ar", "ckb", "dv", "fa", "he", "ps", "sd", "syr", "ug", "ur", "yi"}
 
@@ -68,7 +68,7 @@ def _dumped(text: str) -> Any:
 
 
 _Validator = WrapValidator(_validated, json_schema_input_type=str | dict[str, str])
-TranslatedLine = Annotated[Line, _Validator, PlainSerializer(_dumped)]
-TranslatedPhrase = Annotated[Phrase, _Validator, PlainSerializer(_dumped)]
+TranslatedLine = Annotated[PrintedLine, _Validator, PlainSerializer(_dumped)]
+TranslatedPhrase = Annotated[PrintedPhrase, _Validator, PlainSerializer(_dumped)]
 TranslatedParagraphs = Annotated[Paragraphs, _Validator, PlainSerializer(_dumped)]
 Language = Annotated[str, AfterValidator(language_tag)]

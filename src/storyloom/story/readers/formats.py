@@ -12,6 +12,8 @@ from storyloom.story.readers.json_file import looks_like_json, parse_json
 from storyloom.story.readers.other_kinds import BINARY_KINDS, needs_import, refuse_other_kinds
 from storyloom.story.readers.text_file import parse_text
 from storyloom.story.readers.yaml_file import looks_like_yaml, parse_yaml
+from storyloom.story.readers.yaml_spacing import with_plain_spacing
+from storyloom.story.text import with_plain_spaces
 
 MAX_BYTES = 1_000_000
 
@@ -42,12 +44,12 @@ def read_document(path: Path, *, already_drawn: bool = False) -> Document:
         raise needs_import(path, kind)
     if path.suffix.lower() == ".fdx":  # it may well be over the limit for a story file
         raise needs_import(path, "screenplay")
-    text = as_typed(read_text(path))
+    text = plain_lines(read_text(path))
     if text.startswith("{\\rtf"):
         raise StoryloomError(f"{path} is rich text. Save it as plain text.")
     parse = _reader_for(path, text).parse
     if not already_drawn and not is_story_data(path, text):
-        refuse_other_kinds(path, text)
+        refuse_other_kinds(path, with_plain_spaces(text))
     document = parse(text, path)
     if isinstance(document.data, dict):
         document.data.pop("$schema", None)
@@ -70,13 +72,22 @@ def _is_binary(path: Path) -> bool:
 
 def _reader_for(path: Path, text: str) -> Reader:
     by_ending = [reader for reader in READERS if path.suffix.lower() in reader.endings]
-    return by_ending[0] if by_ending else next(r for r in READERS if r.recognises(text))
+    return (
+        by_ending[0]
+        if by_ending
+        else next(r for r in READERS if r.recognises(with_plain_spaces(text)))
+    )
 
 
 def as_typed(text: str) -> str:
-    """Removes code fences and normalises line ends and spaces, keeping the line numbers."""
-    text = re.sub(r"\r\n?", "\n", text).replace("\u00a0", " ")
-    return re.sub(r"(?m)^```\w* *$", "", text)
+    """Returns a YAML file's text as it was before pasting or saving changed its spacing."""
+    return with_plain_spacing(plain_lines(text))
+
+
+def plain_lines(text: str) -> str:
+    """Removes code fences and normalises line ends, keeping the line numbers."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return re.sub(r"(?m)^```\w*[ \u00a0]*$", "", text)
 
 
 def read_text(path: Path) -> str:

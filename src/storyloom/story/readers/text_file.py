@@ -5,7 +5,7 @@ from pathlib import Path
 
 from storyloom.errors import StoryloomError
 from storyloom.story.readers.document import Document
-from storyloom.story.text import MAX_LENGTH, MAX_SCENES
+from storyloom.story.text import MAX_LENGTH, MAX_SCENES, with_plain_spaces
 
 _BULLET = r"[-*+\u2013\u2014]\s+|[\u2022\u25e6\u25aa\u00b7\uf0b7]\s*|-(?=[^\W\d])"
 _NUMBERED = r"(?:scene|page|shot|panel)\s*\d+"
@@ -54,8 +54,8 @@ def parse_text(text: str, path: Path) -> Document:
         raise StoryloomError(f"{path} has no scenes. Write the character, then a scene a line.")
     character, *scenes = items
     # A bare number is part of the scene (`3 kites`), unless the lines count up from 1.
-    counted = all(scene.startswith(f"{n} ") for n, scene in enumerate(scenes, 1))
+    counted = all(with_plain_spaces(scene).startswith(f"{n} ") for n, scene in enumerate(scenes, 1))
     if counted and len(scenes) > 1 and not any_marked:
-        scenes = [scene.split(" ", 1)[1] for scene in scenes]
+        scenes = [with_plain_spaces(scene).split(" ", 1)[1] for scene in scenes]
     document.data = {**head, "characters": {character: character}, "scenes": scenes}
     return document

@@ -9,12 +9,13 @@ import yaml
 
 from storyloom.errors import KeyPath, StoryloomError, excerpt
 from storyloom.story.readers.document import Document
+from storyloom.story.readers.keys import comparable_key, key_in_data
+from storyloom.story.readers.yaml_spacing import with_plain_spacing
 
 _MAX_DEPTH = 8
 _MAX_VALUES = 40_000
 _MAX_CHARACTERS = 2_000_000
 _NULLS = ("", "~", "null", "Null", "NULL")
-_NAMED = (("characters",), ("places",), ("things",))
 _QUOTE_IT = "put the whole text in quotes"
 _ADVICE = f"Check the indentation; if text has : # [ {{ * @ % or a quote, {_QUOTE_IT}."
 
@@ -24,6 +25,7 @@ def looks_like_yaml(text: str) -> bool:
 
 
 def parse_yaml(text: str, path: Path, advice: str = _ADVICE) -> Document:
+    text = with_plain_spacing(text)
     document = Document(path)
     try:
         _Reader(text, document).read()
@@ -112,11 +114,12 @@ class _Reader:
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._error(event, f"a key should be a plain word here; {_QUOTE_IT}.")
             name = event.value.strip()
-            key = name if _holds_names(location) else name.lower()
-            if key in lines:
-                message = f"the key {excerpt(name)} is already on line {lines[key]}. Keep one."
+            key = key_in_data(name, location)
+            same = comparable_key(name, location)
+            if same in lines:
+                message = f"the key {excerpt(name)} is already on line {lines[same]}. Keep one."
                 raise self._error(event, message)
-            lines[key] = self._document.lines[(*location, key)] = _line(event)
+            lines[same] = self._document.lines[(*location, key)] = _line(event)
             following = next(self._events)
             value = self._value(following, (*location, key))
             if value is None and following.start_mark.index == following.end_mark.index:
@@ -155,11 +158,6 @@ class _Reader:
 
     def _error(self, event: Any, message: str) -> StoryloomError:
         return self._document.error(_line(event), message)
-
-
-def _holds_names(location: KeyPath) -> bool:
-    """Whether the keys there are names or speakers, which keep their case."""
-    return location[-1:] in _NAMED or "dialogue" in location[2:][-2:]
 
 
 def _line(event: Any) -> int:
