@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from storyloom import StoryloomError
 from storyloom.story import STARTER
+from storyloom.story.editing.rewriting import rewritten
 from storyloom.story.readers.yaml_file import parse_yaml
-from storyloom.story.rewriting import rewritten
 
 FILE = Path("story.yaml")
 TYPED = """\

@@ -14,10 +14,10 @@ from storyloom.importing.reading import read_file
 from storyloom.importing.revision import Merge, carry_over
 from storyloom.importing.story_text import MARKS, marked, new_story_text
 from storyloom.story import Story
+from storyloom.story.editing.rewriting import rewritten
 from storyloom.story.readers.formats import MAX_BYTES, as_typed, read_text
 from storyloom.story.readers.other_kinds import KINDS
 from storyloom.story.readers.yaml_file import parse_yaml
-from storyloom.story.rewriting import rewritten
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from storyloom.errors import KeyPath
+from storyloom.story.editing.rewriting import dumped
 from storyloom.story.readers.yaml_file import parse_yaml
-from storyloom.story.rewriting import dumped
 
 MARKS = {
     "characters": "  # TODO: say how they look",

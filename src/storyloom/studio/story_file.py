@@ -12,9 +12,9 @@ from storyloom.builtin import EXAMPLE_STORY
 from storyloom.errors import StoryloomError
 from storyloom.files import atomic
 from storyloom.story import Story
+from storyloom.story.editing.rewriting import dumped, rewritten
 from storyloom.story.readers.formats import MAX_BYTES, as_typed, is_yaml, read_text
 from storyloom.story.readers.yaml_file import parse_yaml
-from storyloom.story.rewriting import dumped, rewritten
 from storyloom.studio.document import Data, Problem, for_file, for_page, has_picture, whole_part
 
 DRAFT = ".storyloom-draft.json"

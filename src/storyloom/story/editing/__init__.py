@@ -1,0 +1,1 @@
+"""The one way to change a story file: its data, a merge of two edits, and writing it back."""

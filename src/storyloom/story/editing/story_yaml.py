@@ -1,0 +1,99 @@
+"""A YAML story file that is open for editing. Everything that changes a story file uses it."""
+
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+from storyloom.errors import StoryloomError
+from storyloom.files import atomic
+from storyloom.story.editing.rewriting import dumped, rewritten
+from storyloom.story.readers.formats import as_typed, is_yaml, read_text
+from storyloom.story.readers.yaml_file import parse_yaml
+
+Data = dict[str, Any]
+"""A story as its file has it, with every scalar as a string."""
+
+_PACKAGE = Path(__file__).resolve().parents[2]
+
+
+@dataclass(frozen=True)
+class StoryYaml:
+    file: Path
+    on_disk: str | None
+    """The file's text when it was read, or None if there was no file."""
+    data: Data
+
+    @classmethod
+    def new(cls, file: Path) -> "StoryYaml":
+        return cls(file, None, {})
+
+    @classmethod
+    def read(cls, file: Path) -> "StoryYaml | None":
+        """Returns None unless the file is the user's own, is YAML, and holds a single story."""
+        if file.resolve().is_relative_to(_PACKAGE):
+            return None
+        on_disk = read_text(file)
+        text = as_typed(on_disk)
+        if not is_yaml(file, text):
+            return None
+        data = parse_yaml(text, file).data
+        if not isinstance(data, dict) or not isinstance(data.get("scenes"), list):
+            return None
+        return cls(file, on_disk, data)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether another program has changed the file since it was read."""
+        if not self.file.exists():
+            return self.on_disk is not None
+        return read_text(self.file) != self.on_disk
+
+    def text_for(self, data: Data) -> str:
+        """Returns the file's text, changed to hold `data`."""
+        if self.on_disk is None:
+            return "\n".join(dumped(data, flow=False)) + "\n"
+        as_read = "".join(_as_read(line) + "\n" for line in _lines(self.on_disk))
+        return rewritten(as_read, data, self.file)
+
+    def write(self, data: Data) -> "StoryYaml":
+        """Changes the file to hold `data`, and returns the file as it then is."""
+        if data == self.data:
+            return self
+        return self.write_text(self.text_for(data))
+
+    def write_text(self, text: str) -> "StoryYaml":
+        """Writes a text that came from `text_for`. It never overwrites another program's edit."""
+        if self.is_outdated:
+            raise StoryloomError(f"{self.file} was just changed by another program. Try again.")
+        data: Any = parse_yaml(text, self.file).data
+        on_disk = _with_lines_as_they_were(text, self.on_disk or "")
+        if on_disk != self.on_disk:
+            atomic.write(self.file, on_disk.encode())
+        return StoryYaml(self.file, on_disk, data)
+
+
+def _with_lines_as_they_were(text: str, original: str) -> str:
+    """Puts back what reading takes out of the unchanged lines: their endings, and code fences."""
+    ending = "\r\n" if "\r\n" in original else "\n"
+    old_lines = _lines(original)
+    as_read = [_as_read(line) for line in old_lines]
+    new_lines = text.removesuffix("\n").split("\n")
+
+    lines = [line + ending for line in new_lines]
+    for old, new, size in SequenceMatcher(None, as_read, new_lines).get_matching_blocks():
+        lines[new : new + size] = old_lines[old : old + size]
+    for index, line in enumerate(lines[:-1]):
+        if not line.endswith(("\n", "\r")):  # it was the last line
+            lines[index] = line + ending
+    return "".join(lines)
+
+
+def _lines(text: str) -> list[str]:
+    """Returns the lines with their endings. `str.splitlines` would split at U+2028 too."""
+    return StringIO(text, newline="").readlines()
+
+
+def _as_read(line: str) -> str:
+    return as_typed(line).removesuffix("\n")
