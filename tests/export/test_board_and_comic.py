@@ -13,10 +13,11 @@ from pypdf import PdfReader
 from storyloom import StoryloomError, StoryloomWarning
 from storyloom.export.canvas import Picture, Rect, Shape
 from storyloom.export.formats import export
-from storyloom.export.layouts import balloons
-from storyloom.export.layouts.board import board
-from storyloom.export.layouts.comic import comic
 from storyloom.export.page_size import PageSize
+from storyloom.export.panels import balloons
+from storyloom.export.panels.board import board
+from storyloom.export.panels.comic import comic
+from storyloom.export.problems import ExportProblem
 from storyloom.export.typesetting.fonts import FontSet
 from tests.books import COLOURS, book_of, ink, is_inside, pictures, texts, words
 
@@ -132,20 +133,28 @@ def test_an_animatic_holds_each_picture_for_its_duration_with_subtitles(tmp_path
 
 
 @pytest.mark.parametrize(
-    ("name", "options", "message"),
+    ("name", "options", "kind", "option"),
     [
-        ("b.pdf", {"layout": "bord"}, "Did you mean 'board'"),
-        ("b.pdf", {"layout": "board", "panels": 4}, "3 or 6 panels"),
-        ("b.pdf", {"panels": 3}, "needs --layout"),
-        ("b.cbz", {"layout": "board"}, "A board is a .pdf"),
-        ("b.cbz", {"page": "a4"}, "without --layout comic"),
-        ("b.mp4", {"layout": "comic"}, "no effect on .mp4"),
+        ("b.pdf", {"layout": "bord"}, ExportProblem.WRONG_OPTION, "layout"),
+        ("b.pdf", {"layout": "board", "panels": 4}, ExportProblem.WRONG_OPTION, "panels"),
+        ("b.pdf", {"panels": 3}, ExportProblem.OPTION_NEEDS_DOCUMENT, "panels"),
+        ("b.cbz", {"layout": "board"}, ExportProblem.WRONG_OPTION, "layout"),
+        ("b.cbz", {"page": "a4"}, ExportProblem.OPTION_NEEDS_DOCUMENT, "page"),
+        ("b.mp4", {"layout": "comic"}, ExportProblem.OPTION_DOES_NOT_APPLY, "layout"),
     ],
 )
-def test_options_that_do_not_apply_are_refused(tmp_path, name, options, message):
-    with pytest.raises(StoryloomError, match=message):
+def test_options_that_do_not_apply_are_refused(tmp_path, name, options, kind, option):
+    with pytest.raises(StoryloomError) as raised:
         export(book_of(tmp_path, [{}]), tmp_path / name, **options)
+    problem = raised.value.problem
+    assert (problem.kind, problem.details["option"]) == (kind, option)
+    assert "--" not in problem.sentence
     assert not (tmp_path / name).exists()
+
+
+def test_a_misspelt_layout_gets_a_suggestion(tmp_path):
+    with pytest.raises(StoryloomError, match="Did you mean 'board'"):
+        export(book_of(tmp_path, [{}]), tmp_path / "b.pdf", layout="bord")
 
 
 def test_a_tail_stops_short_of_the_next_balloon(tmp_path):

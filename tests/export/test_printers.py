@@ -1,5 +1,4 @@
 import io
-from pathlib import Path
 
 import numpy as np
 import pypdfium2
@@ -10,6 +9,7 @@ from pypdf import PdfReader
 from storyloom import StoryloomError
 from storyloom.export.cmyk import Inks
 from storyloom.export.formats import export
+from storyloom.export.problems import ExportProblem
 from tests.books import COLOURS, book_of
 from tests.missing import skip_or_fail_in_ci
 
@@ -27,7 +27,15 @@ def inks():
 def printed(folder, printer, scenes, size=(64, 64), **options):
     book = book_of(folder, scenes, size, **FRONT)
     report = export(book, folder / "b.pdf", printer=printer, cover=folder / "c.pdf", **options)
-    return "\n".join(report), PdfReader(folder / "b.pdf"), PdfReader(folder / "c.pdf")
+    return report.preflight, PdfReader(folder / "b.pdf"), PdfReader(folder / "c.pdf")
+
+
+def kinds(problems):
+    return [problem.kind for problem in problems]
+
+
+def sentences(problems):
+    return " ".join(problem.sentence for problem in problems)
 
 
 def inches(box):
@@ -40,9 +48,11 @@ def test_kdp(tmp_path):
     assert inches(book.pages[0].trimbox) == [0, 0.125, 8.5, 8.625]
     assert inches(book.pages[1].trimbox) == [0.125, 0.125, 8.625, 8.625]
     assert inches(cover.pages[0].mediabox) == [0, 0, 17.306, 8.75]
-    assert "The cover and pages 3-23: 7 dpi, where 300 are needed" in report
-    assert "storyloom enlarge" in report
-    assert "at least" not in report
+    assert kinds(report.faults) == [ExportProblem.TOO_FEW_PIXELS]
+    assert "The cover and pages 3-23: 7 dpi, where 300 are needed" in sentences(report.faults)
+    assert (report.page_count, report.page_width, report.cmyk_profile) == (24, 8.5, None)
+    assert report.cover.file == tmp_path / "c.pdf"
+    assert report.cover.width == pytest.approx(17.306, abs=0.001)
     data = (tmp_path / "b.pdf").read_bytes()
     assert not book.metadata
     assert [key for key in (b"/SMask", b"/Annots", b"/Group", b"/ca ") if key in data] == []
@@ -56,15 +66,15 @@ def test_kdp(tmp_path):
 def test_a_book_that_meets_the_rules_has_no_faults(tmp_path):
     scenes = [{"layout": "facing", "caption": "Hello."}] * 10
     report, *_ = printed(tmp_path, "kdp", scenes, (1260, 1900), page="4x6in")
-    assert "No faults found." in report
-    assert "Page 3: left blank" in report
+    assert report.faults == ()
+    assert "Page 3: left blank" in sentences(report.remarks)
 
 
 def test_a_short_book_is_told_how_many_pages_it_lacks(tmp_path):
     report, *_ = printed(tmp_path, "kdp", [{}, {"layout": "spread"}, {}])
-    assert "Pages 4-5: over a quarter of the picture is cropped" in report
-    assert "has 6 pages, and KDP needs at least 24. Add 18" in report
-    assert "the prompts are printed" in report
+    assert "Pages 4-5: over a quarter of the picture is cropped" in sentences(report.remarks)
+    assert "has 6 pages, and KDP needs at least 24. Add 18" in sentences(report.faults)
+    assert ExportProblem.PROMPTS_PRINTED in kinds(report.faults)
 
 
 def test_ingramspark(tmp_path, inks):
@@ -73,16 +83,31 @@ def test_ingramspark(tmp_path, inks):
     )
     assert (len(book.pages), len(book.pages[-1].images), book.pdf_header) == (6, 0, "%PDF-1.3")
     assert inches(cover.pages[0].mediabox) == [0, 0, 17.35, 8.75]
-    assert ("at least 18" in report, "estimate" in report) == (True, False)
+    assert "at least 18" in sentences(report.faults)
+    assert ExportProblem.SPINE_ESTIMATED not in kinds(report.faults)
     for pdf in (book, cover):
         assert pdf.metadata["/GTS_PDFXConformance"] == "PDF/X-1a:2001"
         assert pdf.root_object["/OutputIntents"][0]["/Info"] == inks.name
         for page in pdf.pages:
             operators = {operator for _, operator in page.get_contents().operations}
             assert not operators & {b"rg", b"RG", b"cs", b"gs"}
-            assert {own.image.mode for own in page.images} <= {"CMYK"}
+            assert {image.image.mode for image in page.images} <= {"CMYK"}
     shown = pypdfium2.PdfDocument(tmp_path / "b.pdf")[2].render(0.2).to_pil().convert("RGB")
     assert np.abs(np.asarray(shown, int)[60, 60] - COLOURS[0]).max() < 30
+
+
+def test_the_command_prints_the_preflight_with_remedies(author, inks):
+    author.draw(["at home"])
+    printed = author("export", "book", "b.pdf", "--printer=ingramspark", "--cover=c.pdf")
+    for expected in (
+        "Wrote b.pdf\nPreflight for IngramSpark: 4 pages of 8.5 x 8.5 in, with bleed; CMYK by",
+        "Cover: c.pdf, 17.260 x 8.750 in, with a spine of 0.010 in.\nTo mend:",
+        "`layout: facing`",
+        "where 300 are needed. Run `storyloom enlarge`",
+        "--no-captions",
+        "as in --spine 0.07in.\nTo know:",
+    ):
+        assert expected in printed
 
 
 def test_no_spot_has_too_much_ink_and_black_text_has_one_ink(inks):
@@ -97,18 +122,21 @@ def test_no_spot_has_too_much_ink_and_black_text_has_one_ink(inks):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"printer": "kpd"}, "kdp"),
-        ({"printer": "kdp", "page": "a3"}, "KDP prints pages 4 to 8.5 in wide"),
-        ({"printer": "kdp", "bleed": "3mm"}, "is set by --printer"),
-        ({"printer": "kdp", "spine": "3mm"}, "without --cover"),
-        ({"printer": "kdp", "cover": Path("b.pdf")}, "a second .pdf"),
-        ({"printer": "ingramspark", "profile": Path("0.png")}, "takes a CMYK .icc"),
-        ({"printer": "kdp", "cover": Path("c.pdf"), "spine": "0.07"}, "Give its unit"),
-        ({"cover": Path("c.pdf")}, "needs --printer"),
+        (["--printer=kpd"], "Did you mean 'kdp'? Change --printer."),
+        (["--printer=kdp", "--page=a3"], "6 to 11.69 in high, not 11.69 x 16.54 in. Give another"),
+        (["--printer=kdp", "--bleed=3mm"], "is set by the printer. Leave out --bleed."),
+        (["--printer=kdp", "--spine=3mm"], "without a cover. Add --cover, or leave out --spine."),
+        (["--printer=kdp", "--cover=b.pdf"], "a second .pdf file, not to b.pdf. Change --cover."),
+        (["--printer=kdp", "--profile=a.icc"], "which takes RGB. Leave out --profile."),
+        (["--printer=ingramspark", "--profile=story.yaml"], "a CMYK .icc file. Change --profile."),
+        (["--printer=kdp", "--cover=c.pdf", "--spine=0.07"], "Give its unit"),
+        (["--printer=kdp", "--layout=comic"], "Give --layout book, or leave out --printer."),
+        (["--cover=c.pdf"], "Add --printer, or leave out --cover."),
     ],
 )
-def test_bad_options(tmp_path, monkeypatch, options, message):
-    monkeypatch.chdir(tmp_path)
-    with pytest.raises(StoryloomError, match=message):
-        export(book_of(tmp_path, [{}]), Path("b.pdf"), **options)
+def test_bad_options(author, storyloom, tmp_path, options, message):
+    author.draw(["at home"])
+    result = storyloom("export", "book", "b.pdf", *options)
+    assert result.code == 1
+    assert message in result.err
     assert not list(tmp_path.glob("*.pdf"))

@@ -1,13 +1,19 @@
 """The `export` command."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from storyloom.cli import console, options
 from storyloom.cli.options import option
+from storyloom.cli.remedies import explained
+
+if TYPE_CHECKING:
+    from storyloom.export.report import Preflight
 
 
 def export(
@@ -54,12 +60,58 @@ def export(
     from storyloom.export.formats import export as export_book
     from storyloom.project.project import Project
 
-    for output in filter(None, (file, cover)):
-        options.check_output(output)
+    options.check_output(file)
+    if cover:
+        options.check_output(cover)
     book = project_book(Project.open(folder), language)
-    metadata = book.metadata if metadata is None else metadata
-    book = replace(book, captions=captions, metadata=metadata)
-    chosen: dict[str, object] = {"page": page, "bleed": bleed, "columns": columns, "panels": panels}
-    chosen |= {"printer": printer, "cover": cover, "spine": spine, "profile": profile}
-    report = export_book(book, file, font=font or None, layout=layout and layout.lower(), **chosen)
-    console.say("\n".join([f"Wrote {file}", *report]))
+    book = replace(book, captions=captions)
+    if metadata is not None:
+        book = replace(book, metadata=metadata)
+    with _progress(file) as on_progress:
+        report = export_book(
+            book,
+            file,
+            on_progress=on_progress,
+            layout=layout.lower() if layout else layout,
+            panels=panels,
+            page=page,
+            bleed=bleed,
+            printer=printer,
+            cover=cover,
+            spine=spine,
+            profile=profile,
+            columns=columns,
+            font=font or None,
+        )
+    console.say(f"Wrote {report.file}")
+    if report.preflight:
+        _print_preflight(report.preflight)
+
+
+@contextmanager
+def _progress(file: Path) -> Iterator[Callable[[int, int], None] | None]:
+    """Shows a bar only for a format that can say how far it has got."""
+    from storyloom.export.formats import reports_progress
+
+    if reports_progress(file):
+        with console.progress([file.name]) as advance:
+            yield lambda step, steps: advance(0, step, steps)
+    else:
+        yield None
+
+
+def _print_preflight(preflight: "Preflight") -> None:
+    console.say(preflight.summary)
+    cover = preflight.cover
+    if cover:
+        console.say(
+            f"Cover: {cover.file}, {cover.width:.3f} x {cover.height:.3f} in, "
+            f"with a spine of {cover.spine:.3f} in."
+        )
+    console.say("To mend:" if preflight.faults else "No faults found.")
+    for fault in preflight.faults:
+        console.say(f"  {explained(fault)}")
+    if preflight.remarks:
+        console.say("To know:")
+    for remark in preflight.remarks:
+        console.say(f"  {explained(remark)}")

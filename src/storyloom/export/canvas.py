@@ -7,7 +7,9 @@ from typing import Literal, NamedTuple
 from storyloom.export.book import Page
 from storyloom.export.typesetting.lines import Line, Run
 
-BLACK, WHITE, BOOK_INK = "#000000", "#ffffff", "#1d1a20"
+BLACK = "#000000"
+WHITE = "#ffffff"
+BOOK_INK = "#1d1a20"
 Point = tuple[float, float]
 Alignment = Literal["start", "centre", "end"]
 
@@ -54,20 +56,24 @@ class Rect(NamedTuple):
 
     def moved_inside(self, outer: "Rect") -> "Rect":
         x = max(outer.x, min(self.x, outer.right - self.width))
-        return self._replace(x=x, y=max(outer.y, min(self.y, outer.bottom - self.height)))
+        y = max(outer.y, min(self.y, outer.bottom - self.height))
+        return self._replace(x=x, y=y)
 
     def moved(self, across: float) -> "Rect":
         return self._replace(x=self.x + across)
 
     def within(self, outer: "Rect") -> "Rect":
         """Returns the part that is inside `outer`, which may be empty."""
-        x, y = max(self.x, outer.x), max(self.y, outer.y)
-        right, bottom = min(self.right, outer.right), min(self.bottom, outer.bottom)
+        x = max(self.x, outer.x)
+        y = max(self.y, outer.y)
+        right = min(self.right, outer.right)
+        bottom = min(self.bottom, outer.bottom)
         return Rect(x, y, max(0, right - x), max(0, bottom - y))
 
     def overlaps(self, other: "Rect") -> bool:
         across = self.x < other.right and other.x < self.right
-        return across and self.y < other.bottom and other.y < self.bottom
+        down = self.y < other.bottom and other.y < self.bottom
+        return across and down
 
 
 @dataclass(frozen=True)
@@ -106,7 +112,8 @@ class Picture:
 
     @classmethod
     def within(cls, page: Page, frame: Rect) -> "Picture":
-        return cls(page, box := frame.largest_inside(page.aspect), box)
+        box = frame.largest_inside(page.aspect)
+        return cls(page, box, box)
 
 
 @dataclass(frozen=True)
@@ -144,12 +151,19 @@ class Text:
     def placed_runs(self) -> Iterator[tuple[Run, float, float]]:
         """Yields each run with the x of its left end and the y of its baseline."""
         for number, line in enumerate(self.lines):
-            share = {"start": line.is_rtl, "centre": 0.5, "end": not line.is_rtl}[self.align]
-            x = self.x + share * (self.width - line.width * self.size)
+            x = self.x + self._share_on_left(line) * (self.width - line.width * self.size)
             baseline = self.y + ((number + 0.5) * self.leading + 0.32) * self.size
             for run in line.runs:
                 yield run, x, baseline
                 x += run.width * self.size
+
+    def _share_on_left(self, line: Line) -> float:
+        """The share of the line's spare width that goes on its left."""
+        if self.align == "centre":
+            return 0.5
+        if self.align == "start":
+            return 1 if line.is_rtl else 0
+        return 0 if line.is_rtl else 1
 
 
 Item = Picture | Shape | Text
@@ -167,3 +181,7 @@ class Canvas:
     @property
     def pictures(self) -> list[Picture]:
         return [item for item in self.items if isinstance(item, Picture)]
+
+    @property
+    def texts(self) -> list[Text]:
+        return [item for item in self.items if isinstance(item, Text)]

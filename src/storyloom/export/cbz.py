@@ -11,44 +11,55 @@ from PIL.PngImagePlugin import PngInfo
 
 from storyloom.errors import StoryloomError
 from storyloom.export.book import Book, Page
-from storyloom.export.layouts.comic import comic
 from storyloom.export.page_size import PageSize
-from storyloom.export.raster import rendered
+from storyloom.export.panels.comic import comic
+from storyloom.export.problems import ExportProblem
+from storyloom.export.raster import encoded, rendered
 from storyloom.export.sheet import grid
 from storyloom.export.typesetting.fonts import FontSet
-from storyloom.files import atomic
+from storyloom.files import outputs
 
 _PAGE_PIXELS = 2600  # along the longer side
+_LEAST_CAPTIONED_WIDTH = 768
 
 
 def export_cbz(
     book: Book,
     file: Path,
     font: Sequence[Path] = (),
-    layout: str = "book",
+    document: str = "book",
     page: str | None = None,
     panels: int | None = None,
 ) -> None:
     """Writes a .cbz. Comic readers show only pictures, so the words are drawn into the pages."""
-    if layout == "board":
-        raise StoryloomError("A board is a .pdf. For a .cbz, --layout can be book or comic.")
-    if layout != "comic" and (page or panels):
-        flag = "--page" if page else "--panels"
-        raise StoryloomError(f"{flag} has no effect on .cbz files without --layout comic.")
-    captions, fonts = (
-        [own.caption if book.captions else "" for own in book.pages],
-        FontSet(font, book.language),
-    )
-    if layout == "comic":
-        pages = _comic_pages(book, PageSize.parse(page or "comic"), fonts, panels)
+    _check_options(document, page, panels)
+    fonts = FontSet(font, book.language)
+    if document == "comic":
+        pngs = _comic_pages(book, PageSize.parse(page or "comic"), fonts, panels)
     else:
-        pairs = zip(book.pages, captions, strict=True)
-        pages = (_captioned(book, p, c, fonts) if any(captions) else book.png(p) for p, c in pairs)
-    with atomic.writing(file) as stream, ZipFile(stream, "w") as archive:
-        for number, data in enumerate(pages, 1):
-            archive.writestr(f"{number:04}.png", data)
-        archive.writestr("ComicInfo.xml", _comic_info(book, captions, len(archive.namelist())))
+        pngs = _picture_pages(book, fonts)
+    with outputs.writing(file) as stream, ZipFile(stream, "w") as archive:
+        for number, png in enumerate(pngs, 1):
+            archive.writestr(f"{number:04}.png", png)
+        archive.writestr("ComicInfo.xml", _comic_info(book, len(archive.namelist())))
     fonts.warn_of_missing_glyphs()
+
+
+def _check_options(document: str, page: str | None, panels: int | None) -> None:
+    if document == "board":
+        raise StoryloomError(
+            "A board is a .pdf. A .cbz can be a book or a comic.",
+            ExportProblem.WRONG_OPTION,
+            option="layout",
+        )
+    if document != "comic" and (page or panels):
+        option = "page" if page else "panels"
+        raise StoryloomError(
+            f"In a .cbz, the `{option}` option is only for a comic.",
+            ExportProblem.OPTION_NEEDS_DOCUMENT,
+            option=option,
+            documents="comic",
+        )
 
 
 def _comic_pages(
@@ -56,34 +67,48 @@ def _comic_pages(
 ) -> Iterator[bytes]:
     for canvas in comic(book, paper, fonts, panels):
         image = rendered(canvas, _PAGE_PIXELS / max(paper.width, paper.height))
-        image.save(stream := io.BytesIO(), "PNG", compress_level=3)
-        yield stream.getvalue()
+        yield encoded(image, "PNG", compress_level=3)
 
 
-def _captioned(book: Book, page: Page, caption: str, fonts: FontSet) -> bytes:
-    chunks, stream = PngInfo(), io.BytesIO()
+def _picture_pages(book: Book, fonts: FontSet) -> Iterator[bytes]:
+    has_captions = bool(_captions(book))
+    for page in book.pages:
+        if has_captions:
+            yield _captioned(book, page, fonts)
+        else:
+            yield book.png(page)
+
+
+def _captions(book: Book) -> list[str]:
+    if not book.captions:
+        return []
+    return [page.caption for page in book.pages if page.caption]
+
+
+def _captioned(book: Book, page: Page, fonts: FontSet) -> bytes:
+    chunks = PngInfo()
     with Image.open(io.BytesIO(book.png(page))) as frame:
         for key, text in frame.info.items():
             chunks.add_text(str(key), text)
-        panel = grid("", [(frame, caption)], fonts, max(frame.width, 768), 1)
-    panel.save(stream, "PNG", pnginfo=chunks)
-    return stream.getvalue()
+        width = max(frame.width, _LEAST_CAPTIONED_WIDTH)
+        panel = grid("", [(frame, page.caption)], fonts, width, 1)
+    return encoded(panel, "PNG", pnginfo=chunks)
 
 
-def _comic_info(book: Book, captions: list[str], count: int) -> bytes:
+def _comic_info(book: Book, page_count: int) -> bytes:
     root = ElementTree.Element("ComicInfo")
     fields = {
         "Title": book.title,
-        "Summary": "\n".join(filter(None, captions)),
+        "Summary": "\n".join(_captions(book)),
         "Writer": book.author,
-        "PageCount": count,
+        "PageCount": page_count,
         "LanguageISO": book.language,
-        "Manga": "YesAndRightToLeft" * book.is_rtl,
+        "Manga": "YesAndRightToLeft" if book.is_rtl else "",
     }
     for tag, text in fields.items():
         if text:
             ElementTree.SubElement(root, tag).text = str(text)
     pages = ElementTree.SubElement(root, "Pages")
-    for index in range(count):
+    for index in range(page_count):
         ElementTree.SubElement(pages, "Page", Image=str(index), Type="Story")
     return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True))

@@ -1,6 +1,5 @@
 """Exports a fixed-layout EPUB 3, with the picture book's pages and live text."""
 
-import io
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,9 +17,10 @@ from storyloom.export.canvas import Canvas, Picture, Rect, Shape, Text
 from storyloom.export.layouts.cover import back_cover, front_cover
 from storyloom.export.layouts.picture_book import interior
 from storyloom.export.page_size import PageSize
-from storyloom.export.raster import cropped, rendered
+from storyloom.export.problems import ExportProblem
+from storyloom.export.raster import cropped, encoded, rendered
 from storyloom.export.typesetting.fonts import Font, FontSet
-from storyloom.files import atomic
+from storyloom.files import outputs
 from storyloom.story.book_layouts import BOOK_PAGE
 
 _PIXELS_TO_A_POINT = 2
@@ -43,21 +43,23 @@ _TYPES = {
 
 
 def export_epub(book: Book, file: Path, font: Sequence[Path] = (), page: str | None = None) -> None:
-    paper, fonts = PageSize.parse(page or book.page or BOOK_PAGE), FontSet(font, book.language)
+    paper = PageSize.parse(page or book.page or BOOK_PAGE)
+    fonts = FontSet(font, book.language)
     if not book.language:
-        warn("The story has no `language`, which shops ask for. Add one, as in `language: en`.")
-    inside, front = interior(book, paper, fonts), front_cover(book, paper, fonts)
-    pages = {"cover": front, **{f"page-{n}": own for n, own in enumerate(inside.pages, 1)}}
+        warn("The story has no `language`, which shops ask for.", ExportProblem.NO_LANGUAGE)
+    inside = interior(book, paper, fonts)
+    front = front_cover(book, paper, fonts)
+    pages = {"cover": front}
+    for number, canvas in enumerate(inside.pages, 1):
+        pages[f"page-{number}"] = canvas
     if book.blurb:
         pages["back"] = back_cover(book, paper, fonts)
-    with atomic.writing(file) as stream, ZipFile(stream, "w", ZIP_DEFLATED) as archive:
+    with outputs.writing(file) as stream, ZipFile(stream, "w", ZIP_DEFLATED) as archive:
         archive.writestr("mimetype", "application/epub+zip", ZIP_STORED)  # it must come first
         archive.writestr("META-INF/container.xml", _CONTAINER)
         writer = _Writer(book, archive)
-        rendered(front, _scale(Rect(0, 0, front.width, front.height))).save(
-            image := io.BytesIO(), "JPEG", quality=90
-        )
-        writer.add("thumbnail.jpg", image.getvalue(), "cover-image")
+        thumbnail = rendered(front, _largest_scale(front.width, front.height))
+        writer.add("thumbnail.jpg", encoded(thumbnail, "JPEG", quality=90), "cover-image")
         for name, canvas in pages.items():
             writer.add_page(name, canvas)
         writer.add_style()
@@ -76,13 +78,14 @@ class _Writer:
     def add(self, name: str, data: bytes | str, properties: str = "") -> None:
         self.archive.writestr(f"book/{name}", data)
         stem, _, ending = name.partition(".")
-        more = f' properties="{properties}"' * bool(properties)
+        more = f' properties="{properties}"' if properties else ""
         self.manifest.append(
             f'<item id="{stem}" href="{name}" media-type="{_TYPES[ending]}"{more}/>'
         )
 
     def add_page(self, name: str, canvas: Canvas) -> None:
-        width, height = (round(side * _PIXELS_TO_A_POINT) for side in (canvas.width, canvas.height))
+        width = round(canvas.width * _PIXELS_TO_A_POINT)
+        height = round(canvas.height * _PIXELS_TO_A_POINT)
         head = (
             f'<meta name="viewport" content="width={width}, height={height}"/>'
             '<link rel="stylesheet" href="style.css"/>'
@@ -94,9 +97,10 @@ class _Writer:
     def _elements(self, name: str, canvas: Canvas) -> Iterator[str]:
         for item in canvas.items:
             if isinstance(item, Picture):
-                scale = min(_scale(item.visible), max(item.dpi / 72, _PIXELS_TO_A_POINT))
-                cropped(item, scale).save(image := io.BytesIO(), "JPEG", quality=90)
-                self.add(source := f"{name}-picture.jpg", image.getvalue())
+                largest = _largest_scale(item.visible.width, item.visible.height)
+                scale = min(largest, max(item.dpi / 72, _PIXELS_TO_A_POINT))
+                source = f"{name}-picture.jpg"
+                self.add(source, encoded(cropped(item, scale), "JPEG", quality=90))
                 alt = escape(item.page.alt)
                 yield f'<img src="{source}" alt="{alt}" style="{_at(item.visible)}"/>'
             elif isinstance(item, Shape):  # a book's only shapes are backgrounds
@@ -111,23 +115,27 @@ class _Writer:
             self.characters[run.font].update(run.text)
         numbers = dict.fromkeys(list(self.characters).index(run.font) for run in runs)
         families = "".join(f"face{number}," for number in numbers)
-        # A reader's own spacing may be a little wider, so centred lines get room on both sides.
-        is_centred, is_rtl = text.align == "centre", text.lines[0].is_rtl
-        box = text.box.centred(text.width + 2 * text.size * is_centred, text.height)
+        box = text.box
+        alignment = ""
+        if text.align == "centre":
+            # A reader's spacing may be a little wider, so centred lines get room on both sides.
+            box = box.centred(text.width + 2 * text.size, text.height)
+            alignment = ";text-align:center"
         style = (
             f"{_at(box)};font:{text.size * _PIXELS_TO_A_POINT:.1f}px/{text.leading} "
-            f"{families}serif;"
-            f"color:{text.colour}{';text-align:center' * is_centred}"
+            f"{families}serif;color:{text.colour}{alignment}"
         )
+        direction = "rtl" if text.lines[0].is_rtl else "ltr"
         lines = "<br/>".join(escape(line.text) for line in text.lines)
-        return f'<p dir="{"rtl" if is_rtl else "ltr"}" style="{style}">{lines}</p>'
+        return f'<p dir="{direction}" style="{style}">{lines}</p>'
 
     def add_style(self) -> None:
         faces = []
         for number, (font, characters) in enumerate(self.characters.items()):
             wanted = uharfbuzz.SubsetInput()
             wanted.unicode_set.update({ord(char) for char in (*characters, " ")})
-            name = f"face{number}.{'ttf' if 'glyf' in font.face.table_tags else 'otf'}"
+            ending = "ttf" if "glyf" in font.face.table_tags else "otf"
+            name = f"face{number}.{ending}"
             self.add(name, uharfbuzz.subset(font.face, wanted).blob.data)
             faces.append(f"@font-face {{ font-family: face{number}; src: url({name}); }}\n")
         self.add("style.css", "".join(faces) + _STYLE)
@@ -138,10 +146,7 @@ class _Writer:
         self.add("contents.xhtml", self._document("", body), "nav")
 
     def package(self, pages: Sequence[str]) -> str:
-        book, (recto, verso) = (
-            self.book,
-            ("left", "right") if self.book.is_rtl else ("right", "left"),
-        )
+        book = self.book
         identity = uuid.uuid5(uuid.NAMESPACE_OID, f"{book.title}\n{book.author}\n{book.language}")
         fields = {"creator": book.author, "rights": book.copyright, "description": book.blurb}
         properties = [
@@ -151,12 +156,6 @@ class _Writer:
             ("schema:accessMode", "textual"),
             ("schema:accessMode", "visual"),
             ("schema:accessibilityFeature", "alternativeText"),
-        ]
-        sides = [
-            f"page-spread-{recto if number % 2 else verso}"
-            if name.startswith("page")
-            else "rendition:page-spread-center"
-            for number, name in enumerate(pages)
         ]
         lines = [
             '<package xmlns="http://www.idpf.org/2007/opf" version="3.0" unique-identifier="id">',
@@ -169,13 +168,21 @@ class _Writer:
             '<meta name="cover" content="thumbnail"/></metadata><manifest>',
             *self.manifest,
             f'</manifest><spine page-progression-direction="{book.direction}">',
-            *(
-                f'<itemref idref="{n}" properties="{s}"/>'
-                for n, s in zip(pages, sides, strict=True)
-            ),
+            *self._item_references(pages),
             "</spine></package>",
         ]
         return _XML + "\n".join(lines)
+
+    def _item_references(self, pages: Sequence[str]) -> Iterator[str]:
+        for number, name in enumerate(pages):
+            is_odd = number % 2 == 1
+            if name in ("cover", "back"):
+                side = "rendition:page-spread-center"
+            elif is_odd == self.book.is_rtl:
+                side = "page-spread-left"
+            else:
+                side = "page-spread-right"
+            yield f'<itemref idref="{name}" properties="{side}"/>'
 
     @property
     def _title(self) -> str:
@@ -191,8 +198,9 @@ class _Writer:
         )
 
 
-def _scale(area: Rect) -> float:
-    return float(0.99 * (_MOST_PIXELS / (area.width * area.height)) ** 0.5)
+def _largest_scale(width: float, height: float) -> float:
+    """The most pixels to a point that a picture of this size may have."""
+    return float(0.99 * (_MOST_PIXELS / (width * height)) ** 0.5)
 
 
 def _at(box: Rect) -> str:

@@ -7,44 +7,101 @@ from pkgutil import resolve_name
 
 from storyloom.errors import StoryloomError, excerpt, suggest, warn
 from storyloom.export.book import Book
+from storyloom.export.problems import ExportProblem
+from storyloom.export.report import ExportReport, Preflight
 
 # Each function takes the book, the file and its own options. Its module is imported only when it
 # is used, since some are slow to import.
 FORMATS = {
     ".pdf": "pdf:export_pdf",
-    **dict.fromkeys((".png", ".jpg", ".jpeg"), "sheet:export_grid"),
+    ".png": "sheet:export_grid",
+    ".jpg": "sheet:export_grid",
+    ".jpeg": "sheet:export_grid",
     ".cbz": "cbz:export_cbz",
-    **dict.fromkeys((".html", ".htm"), "html:export_html"),
+    ".html": "html:export_html",
+    ".htm": "html:export_html",
     ".epub": "epub:export_epub",
     ".mp4": "video:export_video",
     ".csv": "shot_list:export_shot_list",
 }
-LAYOUTS = ("book", "board", "comic")
+DOCUMENTS = ("book", "board", "comic")
+_BOOK_ENDINGS = (".pdf", ".epub", ".html", ".htm")
+
+_Writer = Callable[..., Preflight | None]
 
 
-def export(book: Book, file: Path, **options: object) -> list[str]:
-    """Writes `file`, and returns the lines of any report on it.
+def export(
+    book: Book,
+    file: Path,
+    *,
+    on_progress: Callable[[int, int], object] | None = None,
+    **options: object,
+) -> ExportReport:
+    """Writes `file`. Options that are None are left out, and those its format lacks are refused.
 
-    Options that are None are left out, and those that its format lacks are refused.
+    Options are spelled as users know them, so `layout` chooses one of the `DOCUMENTS`. A format
+    that `reports_progress` calls `on_progress` with the steps done and the steps in all.
     """
-    ending = file.suffix.lower()
-    if ending not in FORMATS:
-        raise StoryloomError(f"Cannot export {file}: end it in {', '.join(FORMATS)}.")
-    write: Callable[..., list[str] | None] = resolve_name(f"{__package__}.{FORMATS[ending]}")
-    chosen = {name: value for name, value in options.items() if value is not None}
-    for name in chosen:
-        if name not in signature(write).parameters:
-            raise StoryloomError(f"--{name} has no effect on {ending} files.")
-    if (layout := str(chosen.get("layout", "book"))) not in LAYOUTS:
-        raise StoryloomError(f"There is no --layout {excerpt(layout)}. {suggest(layout, LAYOUTS)}")
-    is_book = ending in (".pdf", ".epub", ".html", ".htm") and layout == "book"
-    if not is_book and (book.cover or any(page.caption for page in book.text_pages)):
-        warn("A cover and pages of text are left out. They are for a PDF book, an .epub or .html.")
-    if is_book and book.captions and any(page.dialogue for page in book.pages):
-        warn("`dialogue` is not printed in a book. Put it in the captions, or use --layout comic.")
+    write = _writer_for(file)
+    arguments = _arguments_for(file, options)
+    if on_progress and reports_progress(file):
+        arguments["on_progress"] = on_progress
+    _warn_of_parts_left_out(book, file, _checked_document(arguments.get("document", "book")))
     try:
-        return write(book, file, **chosen) or []
+        return ExportReport(file, write(book, file, **arguments))
     except MemoryError:
         raise StoryloomError(
             f"Out of memory while writing {file}. Close other programs, and try again."
         ) from None
+
+
+def reports_progress(file: Path) -> bool:
+    return "on_progress" in signature(_writer_for(file)).parameters
+
+
+def _writer_for(file: Path) -> _Writer:
+    ending = file.suffix.lower()
+    if ending not in FORMATS:
+        raise StoryloomError(f"Cannot export {file}: end it in {', '.join(FORMATS)}.")
+    write: _Writer = resolve_name(f"{__package__}.{FORMATS[ending]}")
+    return write
+
+
+def _arguments_for(file: Path, options: dict[str, object]) -> dict[str, object]:
+    parameters = signature(_writer_for(file)).parameters
+    arguments = {}
+    for option, value in options.items():
+        if value is None:
+            continue
+        # In the code, a layout is only ever that of a picture book's page.
+        parameter = "document" if option == "layout" else option
+        if parameter not in parameters:
+            raise StoryloomError(
+                f"The `{option}` option has no effect on {file.suffix.lower()} files.",
+                ExportProblem.OPTION_DOES_NOT_APPLY,
+                option=option,
+            )
+        arguments[parameter] = value
+    return arguments
+
+
+def _checked_document(chosen: object) -> str:
+    document = str(chosen)
+    if document not in DOCUMENTS:
+        raise StoryloomError(
+            f"There is no layout {excerpt(document)}. {suggest(document, DOCUMENTS)}",
+            ExportProblem.WRONG_OPTION,
+            option="layout",
+        )
+    return document
+
+
+def _warn_of_parts_left_out(book: Book, file: Path, document: str) -> None:
+    if document == "book" and file.suffix.lower() in _BOOK_ENDINGS:
+        if book.captions and any(page.dialogue for page in book.pages):
+            warn(
+                "`dialogue` is not printed in a book. Put it in the captions.",
+                ExportProblem.DIALOGUE_LEFT_OUT,
+            )
+    elif book.cover or any(page.caption for page in book.text_pages):
+        warn("A cover and pages of text are left out. They are for a PDF book, an .epub or .html.")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from storyloom.export.book import INK, PAPER, Book, Page
 from storyloom.export.typesetting.lines import is_rtl
-from storyloom.files import atomic
+from storyloom.files import outputs
 
 _STYLE = f"""
 body {{ margin: 0 auto; padding: 1rem; max-width: 40rem; background: {PAPER}; color: {INK};
@@ -22,8 +22,9 @@ figcaption {{ margin-top: 0.75rem; }}
 
 
 def export_html(book: Book, file: Path) -> None:
-    title, language = escape(book.title), book.language or "und"
-    with atomic.writing(file) as stream:
+    title = escape(book.title)
+    language = book.language or "und"
+    with outputs.writing(file) as stream:
         stream.write(
             f'<!doctype html>\n<html lang="{language}" dir="{book.direction}">\n'
             '<head>\n<meta charset="utf-8">\n'
@@ -39,17 +40,23 @@ def export_html(book: Book, file: Path) -> None:
 def _elements(book: Book) -> Iterator[str]:
     yield _text(book, "h1", book.title)
     yield _text(book, "p", book.author, "author")
-    yield _figure(book, book.cover, "") if book.cover else ""
+    if book.cover:
+        yield _figure(book, book.cover, "")
     yield _text(book, "p", book.dedication, "dedication")
-    for part, words in book.in_order():
-        yield _figure(book, part, words) if part else _text(book, "p", words)
+    for page, words in book.in_order():
+        if page:
+            yield _figure(book, page, words)
+        else:
+            yield _text(book, "p", words)
     yield _text(book, "p", book.blurb, "blurb")
     yield _text(book, "p", book.copyright, "copyright")
 
 
 def _text(book: Book, tag: str, text: str, kind: str = "text") -> str:
+    if not text:
+        return ""
     direction = "rtl" if is_rtl(text, book.language) else "ltr"
-    return f'<{tag} class="{kind}" dir="{direction}">{escape(text)}</{tag}>\n' if text else ""
+    return f'<{tag} class="{kind}" dir="{direction}">{escape(text)}</{tag}>\n'
 
 
 def _figure(book: Book, page: Page, words: str) -> str:

@@ -1,11 +1,14 @@
 """Page sizes and bleed, in points."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 from storyloom.errors import StoryloomError
 from storyloom.export.canvas import Canvas, Item, Rect
+from storyloom.export.problems import ExportProblem
 from storyloom.story.paper import length_in_points, page_sides
+
+_MOST_BLEED_MILLIMETRES = 25
 
 
 @dataclass(frozen=True)
@@ -21,10 +24,12 @@ class PageSize:
     @classmethod
     def parse(cls, page: str, bleed: str | None = None) -> Self:
         try:
-            size = cls(*page_sides(page))
-        except ValueError as error:
-            raise StoryloomError(f"--page {error}") from None
-        return replace(size, bleed=length_in_points("--bleed", bleed or "0", 25))
+            width, height = page_sides(page)
+        except ValueError as rule:
+            raise StoryloomError(
+                f"The page {rule}", ExportProblem.WRONG_OPTION, option="page"
+            ) from None
+        return cls(width, height, option_length("bleed", bleed or "0", _MOST_BLEED_MILLIMETRES))
 
     @property
     def trim(self) -> Rect:
@@ -32,3 +37,13 @@ class PageSize:
 
     def canvas(self, items: list[Item]) -> Canvas:
         return Canvas(self.width + 2 * self.bleed, self.height + 2 * self.bleed, items, self.trim)
+
+
+def option_length(option: str, typed: str, most_millimetres: int) -> float:
+    """Returns the points in an option's value, such as `3mm`."""
+    try:
+        return length_in_points(f"The {option}", typed, most_millimetres)
+    except StoryloomError as error:
+        raise StoryloomError(
+            error.problem.sentence, ExportProblem.WRONG_OPTION, option=option
+        ) from None

@@ -3,18 +3,20 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from storyloom.errors import StoryloomError, warn
+from storyloom.errors import StoryloomError, warn, warn_of
 from storyloom.export.book import Book
 from storyloom.export.canvas import Canvas
-from storyloom.export.layouts.board import board
-from storyloom.export.layouts.comic import comic
 from storyloom.export.layouts.cover import back_cover, front_cover
 from storyloom.export.layouts.picture_book import interior
 from storyloom.export.page_size import PageSize
+from storyloom.export.panels.board import board
+from storyloom.export.panels.comic import comic
 from storyloom.export.pdf_writer import PdfOptions, write_pdf
 from storyloom.export.preflight import cropping
 from storyloom.export.print_ready import export_for_printer
-from storyloom.export.printers import printer_named
+from storyloom.export.printers import DPI, printer_named
+from storyloom.export.problems import ExportProblem
+from storyloom.export.report import Preflight
 from storyloom.export.typesetting.fonts import FontSet
 from storyloom.story.book_layouts import BOOK_PAGE
 
@@ -27,59 +29,89 @@ def export_pdf(
     font: Sequence[Path] = (),
     page: str | None = None,
     bleed: str | None = None,
-    layout: str = "book",
+    document: str = "book",
     panels: int | None = None,
     printer: str | None = None,
     cover: Path | None = None,
     spine: str | None = None,
     profile: Path | None = None,
-) -> list[str]:
-    """Returns the lines of the preflight report, if there is a printer."""
-    for flag, is_given, applies, where in (
-        ("--panels", panels, layout != "book", "needs --layout board or --layout comic"),
-        ("--printer", printer, layout == "book", "is for --layout book"),
-        ("--bleed", bleed, layout != "board", "has no effect on a board"),
-        ("--bleed", bleed, not printer, "is set by --printer"),
-        ("--cover", cover, printer, "needs --printer"),
-        ("--spine", spine, printer, "needs --printer"),
-        ("--profile", profile, printer, "needs --printer"),
-    ):
-        if is_given and not applies:
-            raise StoryloomError(f"{flag} {where}.")
-    fonts, report = FontSet(font, book.language), []
-    canvases: Iterable[Canvas]
+) -> Preflight | None:
+    """Returns the preflight, if there is a printer."""
+    _check_document("panels", panels, document, ("board", "comic"))
+    _check_document("printer", printer, document, ("book",))
+    _check_document("bleed", bleed, document, ("book", "comic"))
+    if bleed and printer:
+        raise StoryloomError(
+            "The bleed is set by the printer.", ExportProblem.OPTION_DOES_NOT_APPLY, option="bleed"
+        )
+    _check_needs("cover", cover, "printer", printer)
+    _check_needs("spine", spine, "printer", printer)
+    _check_needs("profile", profile, "printer", printer)
+    _check_needs("spine", spine, "cover", cover)
+
+    fonts = FontSet(font, book.language)
+    preflight = None
     if printer:
-        size, rules = page or book.page or BOOK_PAGE, printer_named(printer)
-        report = export_for_printer(book, file, rules, size, fonts, cover, spine, profile)
+        page = page or book.page or BOOK_PAGE
+        rules = printer_named(printer)
+        preflight = export_for_printer(book, file, rules, page, fonts, cover, spine, profile)
     else:
-        if layout == "board":
+        canvases: Iterable[Canvas]
+        if document == "board":
             canvases = board(book, PageSize.parse(page or "a4-landscape"), fonts, panels or 6)
-        elif layout == "comic":
+        elif document == "comic":
             canvases = comic(book, PageSize.parse(page or "comic", bleed), fonts, panels)
         else:
             canvases = _to_read(book, PageSize.parse(page or book.page or "a4", bleed), fonts)
-        is_book, is_rtl = layout == "book", book.is_rtl and layout != "board"
         options = PdfOptions(
-            book.title, book.author, book.language, is_rtl, has_facing_pages=is_book
+            book.title,
+            book.author,
+            book.language,
+            is_rtl=book.is_rtl and document != "board",
+            has_facing_pages=document == "book",
         )
         write_pdf(canvases, file, options)
     fonts.warn_of_missing_glyphs()
-    return report
+    return preflight
+
+
+def _check_document(option: str, value: object, document: str, allowed: Sequence[str]) -> None:
+    if value and document not in allowed:
+        documents = " or ".join(allowed)
+        raise StoryloomError(
+            f"The `{option}` option is only for a {documents}.",
+            ExportProblem.OPTION_NEEDS_DOCUMENT,
+            option=option,
+            documents=documents,
+        )
+
+
+def _check_needs(option: str, value: object, needs: str, needed_value: object) -> None:
+    if value and not needed_value:
+        raise StoryloomError(
+            f"The `{option}` option has no effect without a {needs}.",
+            ExportProblem.OPTION_NEEDS_ANOTHER,
+            option=option,
+            needs=needs,
+        )
 
 
 def _to_read(book: Book, paper: PageSize, fonts: FontSet) -> list[Canvas]:
     """The book with its covers. Their blank insides keep each spread together in a viewer."""
     inside = interior(book, paper, fonts)
-    for remark in cropping(inside, None):
-        warn(remark)
+    for problem in cropping(inside, None):
+        warn_of(problem)
     pages = inside.pages
     if book.cover:
         pages = [front_cover(book, paper, fonts), paper.canvas([]), *pages]
     if book.blurb:
-        pages += [*[paper.canvas([])] * (len(pages) % 2 == 0), back_cover(book, paper, fonts)]
-    if (dpi := min(picture.dpi for page in pages for picture in page.pictures)) < _LOW_DPI:
+        if len(pages) % 2 == 0:
+            pages.append(paper.canvas([]))
+        pages.append(back_cover(book, paper, fonts))
+    dpi = min(picture.dpi for page in pages for picture in page.pictures)
+    if dpi < _LOW_DPI:
         warn(
-            f"The pictures will print at {dpi:.0f} dpi, and look soft: printers ask for 300. "
-            "Run `storyloom enlarge`, or choose a smaller --page."
+            f"The pictures will print at {dpi:.0f} dpi, and look soft: printers ask for {DPI}.",
+            ExportProblem.TOO_FEW_PIXELS,
         )
     return pages

@@ -4,7 +4,7 @@ fpdf2 would keep them all, so it lays the pages out with a one-pixel placeholder
 """
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from PIL import Image
@@ -21,10 +21,12 @@ from pypdf.generic import (
 from storyloom.errors import StoryloomError, first_line
 from storyloom.export.canvas import Picture
 from storyloom.export.cmyk import Inks
-from storyloom.export.raster import LEAST_WIDTH, washed
+from storyloom.export.raster import LEAST_WIDTH, encoded, washed
+from storyloom.files.png import compressed_rows
 
 # The end of a PNG's header, if it is 8-bit RGB and not interlaced.
-_FORMAT, _PLAIN_RGB = slice(24, 29), bytes([8, 2, 0, 0, 0])
+_FORMAT = slice(24, 29)
+_PLAIN_RGB = bytes([8, 2, 0, 0, 0])
 
 
 def placeholder(number: int) -> Image.Image:
@@ -44,18 +46,18 @@ def replace_placeholders(
 
 class _PictureObject(PdfObject):
     def __init__(self, picture: Picture, inks: Inks | None) -> None:
-        self._picture, self._inks = picture, inks
+        self._picture = picture
+        self._inks = inks
 
     def write_to_stream(self, stream: Any, *_: object, **__: object) -> None:
         picture = StreamObject()
         if self._inks:
             image = self._inks.picture(washed(self._picture))
-            image.save(jpeg := io.BytesIO(), "JPEG", quality=95)
             width, height = image.size
             picture.update(pdf_dictionary(ColorSpace="/DeviceCMYK", Filter="/DCTDecode"))
             # A CMYK JPEG holds its inks inverted.
             picture[NameObject("/Decode")] = ArrayObject(map(NumberObject, [1, 0] * 4))
-            picture.set_data(jpeg.getvalue())
+            picture.set_data(encoded(image, "JPEG", quality=95))
         else:
             png = _rgb_png(self._picture)
             width, height = Image.open(io.BytesIO(png)).size
@@ -63,7 +65,7 @@ class _PictureObject(PdfObject):
             # With this predictor a PDF takes a PNG's compressed rows as they are.
             predictor = pdf_dictionary(Predictor=15, Colors=3, BitsPerComponent=8, Columns=width)
             picture[NameObject("/DecodeParms")] = predictor
-            picture.set_data(b"".join(_compressed_rows(png)))
+            picture.set_data(compressed_rows(png))
         picture.update(pdf_dictionary(Type="/XObject", Subtype="/Image", BitsPerComponent=8))
         picture.update(pdf_dictionary(Width=width, Height=height))
         picture.write_to_stream(stream)
@@ -79,21 +81,12 @@ def _rgb_png(picture: Picture) -> bytes:
                 return png
     except (OSError, SyntaxError) as error:
         raise StoryloomError(f"Cannot read {file}: {first_line(error)}.") from None
-    washed(picture).save(stream := io.BytesIO(), "PNG", compress_level=3)
-    return stream.getvalue()
-
-
-def _compressed_rows(png: bytes) -> Iterator[memoryview]:
-    start = 8
-    while start < len(png):
-        stop = start + 8 + int.from_bytes(png[start : start + 4])
-        if png[start + 4 : start + 8] == b"IDAT":
-            yield memoryview(png)[start + 8 : stop]
-        start = stop + 4
+    return encoded(washed(picture), "PNG", compress_level=3)
 
 
 def pdf_dictionary(**entries: int | str) -> DictionaryObject:
-    return DictionaryObject(
-        (NameObject(f"/{key}"), NameObject(v) if isinstance(v, str) else NumberObject(v))
-        for key, v in entries.items()
-    )
+    dictionary = DictionaryObject()
+    for key, value in entries.items():
+        entry = NameObject(value) if isinstance(value, str) else NumberObject(value)
+        dictionary[NameObject(f"/{key}")] = entry
+    return dictionary

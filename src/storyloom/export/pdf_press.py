@@ -30,7 +30,8 @@ def _mark_as_pdf_x(document: PdfWriter, title: str, inks: Inks) -> None:
     document.generate_file_identifiers()
 
     # SWOP is a registered printing condition, so its profile need not be in the file.
-    is_swop, intent = "SWOP" in inks.name, pdf_dictionary(Type="/OutputIntent", S="/GTS_PDFX")
+    is_swop = "SWOP" in inks.name
+    intent = pdf_dictionary(Type="/OutputIntent", S="/GTS_PDFX")
     texts = {
         "/OutputConditionIdentifier": "CGATS TR 001" if is_swop else "Custom",
         "/RegistryName": "http://www.color.org",
@@ -38,7 +39,8 @@ def _mark_as_pdf_x(document: PdfWriter, title: str, inks: Inks) -> None:
     }
     intent.update({NameObject(key): TextStringObject(text) for key, text in texts.items()})
     if not is_swop:
-        (profile := StreamObject()).set_data(inks.icc)
+        profile = StreamObject()
+        profile.set_data(inks.icc)
         profile.update(pdf_dictionary(N=4))
         intent[NameObject("/DestOutputProfile")] = document._add_object(profile)
     document.root_object[NameObject("/OutputIntents")] = ArrayObject([intent])

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterable
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +19,7 @@ from storyloom.export.pdf_pictures import pdf_dictionary, placeholder, replace_p
 from storyloom.export.pdf_press import prepare_for_press
 from storyloom.export.typesetting.fonts import Font
 from storyloom.export.typesetting.lines import Run
-from storyloom.files import atomic
+from storyloom.files import outputs
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,8 @@ class PdfOptions:
 
 
 def write_pdf(canvases: Iterable[Canvas], file: Path, options: PdfOptions) -> None:
-    painter, trims = _Painter(options), []
+    painter = _Painter(options)
+    trims = []
     for canvas in canvases:
         painter.add_page(canvas)
         trim = canvas.trim or Rect(0, 0, canvas.width, canvas.height)
@@ -45,35 +45,36 @@ def write_pdf(canvases: Iterable[Canvas], file: Path, options: PdfOptions) -> No
     # fpdf2 cannot say where a page is to be cut, which a print shop needs to know.
     document = PdfWriter(clone_from=io.BytesIO(painter.pdf.output()))
     for sheet, edges in zip(document.pages, trims, strict=True):
-        sheet.bleedbox, sheet.trimbox = sheet.mediabox, RectangleObject(edges)
+        sheet.bleedbox = sheet.mediabox
+        sheet.trimbox = RectangleObject(edges)
     replace_placeholders(document, painter.pictures, options.inks)
     if options.is_rtl:
         document.create_viewer_preferences().update(pdf_dictionary(Direction="/R2L"))
     if options.for_press:
         prepare_for_press(document, options.title, options.inks)
-    with atomic.writing(file) as stream:
+    with outputs.writing(file) as stream:
         document.write(stream)
 
 
 class _Painter:
     def __init__(self, options: PdfOptions) -> None:
-        self._options, self._families = options, dict[Font, str]()
+        self._options = options
+        self._families: dict[Font, str] = {}
         self._numbers: dict[object, int] = {}
         self.pictures: dict[str, Picture] = {}
-        self.pdf = pdf = FPDF(unit="pt")
-        pdf.set_auto_page_break(False)
+        self.pdf = FPDF(unit="pt")
+        self.pdf.set_auto_page_break(False)
         if options.for_press:
             return
-        pdf.set_creator("storyloom")
-        for setter, value in (
-            (pdf.set_title, options.title),
-            (pdf.set_author, options.author),
-            (pdf.set_lang, options.language),
-        ):
-            if value:
-                setter(str(value))
+        self.pdf.set_creator("storyloom")
+        if options.title:
+            self.pdf.set_title(str(options.title))
+        if options.author:
+            self.pdf.set_author(str(options.author))
+        if options.language:
+            self.pdf.set_lang(str(options.language))
         if options.has_facing_pages:
-            pdf.set_display_mode("fullpage", "TWO_PAGE_RIGHT")
+            self.pdf.set_display_mode("fullpage", "TWO_PAGE_RIGHT")
 
     def add_page(self, canvas: Canvas) -> None:
         self.pdf.add_page(format=(canvas.width, canvas.height))
@@ -82,9 +83,11 @@ class _Painter:
                 self._picture(item)
             elif isinstance(item, Shape):
                 self._shape(item)
-            else:
-                with self.pdf.rotation(-90, *item.box.centre) if item.runs_down else nullcontext():
+            elif item.runs_down:
+                with self.pdf.rotation(-90, *item.box.centre):
                     self._text(item)
+            else:
+                self._text(item)
 
     def _picture(self, picture: Picture) -> None:
         key = (picture.page.picture, picture.washes)
@@ -95,10 +98,15 @@ class _Painter:
         self.pictures[f"/I{info['i']}"] = picture
 
     def _shape(self, shape: Shape) -> None:
-        colours = [self._colour(shape.fill)] if shape.fill else []
-        colours += [self._colour(shape.outline).upper()] if shape.outline else []
+        colours = []
+        if shape.fill:
+            colours.append(self._colour(shape.fill))
+        style = "F" if shape.fill else ""
+        if shape.outline:
+            colours.append(self._colour(shape.outline).upper())
+            style = f"D{style}"
         self.pdf._out(f"{' '.join(colours)} {shape.thickness:.2f} w 1 j")
-        self.pdf.polygon(shape.points, style="D" * bool(shape.outline) + "F" * bool(shape.fill))
+        self.pdf.polygon(shape.points, style=style)
 
     def _text(self, text: Text) -> None:
         pdf = self.pdf
@@ -111,9 +119,14 @@ class _Painter:
 
     def _colour(self, colour: str) -> str:
         """Returns the operator that fills with it. In capitals, it is the one for lines."""
-        inks = self._options.inks
-        parts = inks.colour(colour) if inks else [own / 255 for own in ImageColor.getrgb(colour)]
-        return " ".join([*(f"{part:.3f}" for part in parts), "k" if inks else "rg"])
+        if self._options.inks:
+            parts = self._options.inks.colour(colour)
+            operator = "k"
+        else:
+            parts = tuple(level / 255 for level in ImageColor.getrgb(colour))
+            operator = "rg"
+        numbers = " ".join(f"{part:.3f}" for part in parts)
+        return f"{numbers} {operator}"
 
     def _family(self, font: Font) -> str:
         if font not in self._families:
@@ -133,7 +146,9 @@ def _shown(run: Run, font: Any, size: float) -> str:
     """
     direction = TextDirection.RTL if run.is_rtl else TextDirection.LTR
     options = {"features": None, "fragment_direction": direction, "language": run.language}
-    parts, raised, unit = ["["], 0, 1000 / run.font.em
+    parts = ["["]
+    raised = 0
+    unit = 1000 / run.font.em
     for glyph, (number, _) in zip(
         font.shape_text(run.text, size, options), run.glyphs, strict=True
     ):
@@ -141,10 +156,11 @@ def _shown(run: Run, font: Any, size: float) -> str:
             raised = glyph["y_offset"]
             parts.append(f"] TJ {raised * size / run.font.em:.2f} Ts [")
         natural = round(unit * run.font.shaper.get_glyph_h_advance(number))
-        before, after = (
-            -unit * glyph["x_offset"],
-            natural - unit * (glyph["x_advance"] - glyph["x_offset"]),
-        )
-        parts += [f"{before:.1f}"] * bool(before)
-        parts += [f"<{glyph['mapped_char']:04x}>", *[f"{after:.1f}"] * bool(after)]
+        before = -unit * glyph["x_offset"]
+        after = natural - unit * (glyph["x_advance"] - glyph["x_offset"])
+        if before:
+            parts.append(f"{before:.1f}")
+        parts.append(f"<{glyph['mapped_char']:04x}>")
+        if after:
+            parts.append(f"{after:.1f}")
     return " ".join([*parts, "] TJ 0 Ts"])

@@ -1,18 +1,25 @@
 """Writes the interior and the cover that a printer takes, and reports on them."""
 
+from os.path import realpath
 from pathlib import Path
 
-from storyloom.errors import StoryloomError
+from storyloom.errors import Problem, StoryloomError
 from storyloom.export import preflight
 from storyloom.export.book import Book
 from storyloom.export.cmyk import Inks
 from storyloom.export.layouts.book_pages import PageDesigner
 from storyloom.export.layouts.cover import wraparound
-from storyloom.export.layouts.picture_book import interior
+from storyloom.export.layouts.picture_book import Interior, interior
+from storyloom.export.page_size import PageSize, option_length
 from storyloom.export.pdf_writer import PdfOptions, write_pdf
 from storyloom.export.printers import Printer
+from storyloom.export.problems import ExportProblem
+from storyloom.export.report import Cover, Preflight
 from storyloom.export.typesetting.fonts import FontSet
-from storyloom.story.paper import INCH, length_in_points
+from storyloom.story.paper import INCH
+
+_THINNEST_SPINE = 0.03 * INCH
+_THICKEST_SPINE_MILLIMETRES = 80
 
 
 def export_for_printer(
@@ -24,55 +31,85 @@ def export_for_printer(
     cover_file: Path | None,
     spine: str | None,
     profile: Path | None,
-) -> list[str]:
-    """Returns the lines of the preflight report."""
-    if cover_file and (
-        cover_file.suffix.lower() != ".pdf" or cover_file.resolve() == file.resolve()
-    ):
-        raise StoryloomError(f"--cover names a second .pdf file to write, not {cover_file}.")
-    if spine and not cover_file:
-        raise StoryloomError("--spine has no effect without --cover.")
-    if profile and not printer.is_pdf_x:
-        raise StoryloomError(f"--profile has no effect for {printer.name}, which takes RGB.")
-    given_spine = length_in_points("--spine", spine, 80) if spine else None
-    if given_spine is not None and given_spine < 0.03 * INCH:
-        raise StoryloomError(
-            "That --spine is thinner than any book's. Give its unit, as in 0.07in."
-        )
-    inks = Inks(profile) if printer.is_pdf_x else None
-    inside = interior(book, paper := printer.paper(page), fonts)
-    if (thick := printer.paper(page, len(inside.pages))) != paper:
-        inside = interior(book, paper := thick, fonts)
-    design = PageDesigner(book, paper, fonts)
-    while len(inside.pages) % 2 or (printer.ends_blank and inside.pages[-1].items):
-        inside.pages += design.blank(inside.next_number)
-    count = len(inside.pages)
-    width = count * printer.spine_per_page * INCH if given_spine is None else given_spine
-    cover = (
-        wraparound(book, paper, fonts, width, count >= printer.spine_text_from)
-        if cover_file
-        else None
-    )
+) -> Preflight:
+    if cover_file:
+        _check_cover_file(cover_file, file)
+    given_spine = _given_spine(spine) if spine else None
+    inks = _inks(printer, profile)
+    inside, paper = _padded_interior(book, printer, page, fonts)
+    page_count = len(inside.pages)
+    spine_width = given_spine or page_count * printer.spine_per_page * INCH
+    cover = None
+    if cover_file:
+        has_spine_text = page_count >= printer.spine_text_from
+        cover = wraparound(book, paper, fonts, spine_width, has_spine_text)
 
     options = PdfOptions(book.title, book.author, for_press=True, inks=inks)
     write_pdf(inside.pages, file, options)
-    colours = f"CMYK by {inks.name}, PDF/X-1a" if inks else "RGB"
-    report = [
-        f"Preflight for {printer.name}: {count} pages of {paper.width / INCH:.4g} x "
-        f"{paper.height / INCH:.4g} in, with bleed; {colours}; fonts embedded."
-    ]
     faults = list(preflight.faults(book, printer, inside, cover))
+    written_cover = None
     if cover and cover_file:
         write_pdf([cover], cover_file, options)
-        report.append(
-            f"Cover: {cover_file}, {cover.width / INCH:.3f} x {cover.height / INCH:.3f} in, with a "
-            f"spine of {width / INCH:.3f} in."
+        written_cover = Cover(
+            cover_file, cover.width / INCH, cover.height / INCH, spine_width / INCH
         )
-        if not (spine or printer.knows_spine):
-            faults.append(
-                "The spine's width is an estimate. Give the one from the printer's cover "
-                "template, as in --spine 0.07in."
-            )
-    remarks = list(preflight.remarks(book, inside, cover))
-    report += ["To mend:", *(f"  {line}" for line in faults)] if faults else ["No faults found."]
-    return report + ["To know:"] * bool(remarks) + [f"  {line}" for line in remarks]
+        if not spine and not printer.knows_spine:
+            sentence = "The spine's width is an estimate."
+            faults.append(Problem(sentence, ExportProblem.SPINE_ESTIMATED))
+    return Preflight(
+        printer=printer.name,
+        page_count=page_count,
+        page_width=paper.width / INCH,
+        page_height=paper.height / INCH,
+        cmyk_profile=inks.name if inks else None,
+        cover=written_cover,
+        faults=tuple(faults),
+        remarks=tuple(preflight.remarks(book, inside, cover)),
+    )
+
+
+def _check_cover_file(cover_file: Path, file: Path) -> None:
+    if cover_file.suffix.lower() != ".pdf" or realpath(cover_file) == realpath(file):
+        raise StoryloomError(
+            f"The cover is written to a second .pdf file, not to {cover_file}.",
+            ExportProblem.WRONG_OPTION,
+            option="cover",
+        )
+
+
+def _given_spine(spine: str) -> float:
+    width = option_length("spine", spine, _THICKEST_SPINE_MILLIMETRES)
+    if width < _THINNEST_SPINE:
+        raise StoryloomError(
+            "That spine is thinner than any book's. Give its unit, as in 0.07in.",
+            ExportProblem.WRONG_OPTION,
+            option="spine",
+        )
+    return width
+
+
+def _inks(printer: Printer, profile: Path | None) -> Inks | None:
+    if printer.is_pdf_x:
+        return Inks(profile)
+    if profile:
+        raise StoryloomError(
+            f"A colour profile has no effect for {printer.name}, which takes RGB.",
+            ExportProblem.OPTION_DOES_NOT_APPLY,
+            option="profile",
+        )
+    return None
+
+
+def _padded_interior(
+    book: Book, printer: Printer, page: str, fonts: FontSet
+) -> tuple[Interior, PageSize]:
+    """Returns the pages with the blank ones that the printer needs at the end, and their size."""
+    thin_book_paper = printer.paper(page)
+    inside = interior(book, thin_book_paper, fonts)
+    paper = printer.paper(page, len(inside.pages))
+    if paper != thin_book_paper:  # a thick book needs wider margins
+        inside = interior(book, paper, fonts)
+    designer = PageDesigner(book, paper, fonts)
+    while len(inside.pages) % 2 or (printer.ends_blank and inside.pages[-1].items):
+        inside.pages += designer.blank(inside.next_number)
+    return inside, paper

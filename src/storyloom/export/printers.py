@@ -1,14 +1,30 @@
 """The rules of print-on-demand services, for a colour paperback. The manual gives their sources."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from storyloom.errors import StoryloomError, excerpt, suggest
 from storyloom.export.page_size import PageSize
+from storyloom.export.problems import ExportProblem
 from storyloom.story.paper import INCH
 
 DPI = 300
 SMALLEST_TYPE = 7
 BLEED = 0.125 * INCH
+
+
+class TrimSizes(NamedTuple):
+    """A range of page sizes, in inches."""
+
+    least_width: float
+    most_width: float
+    least_height: float
+    most_height: float
+
+    def allows(self, width: float, height: float) -> bool:
+        width_fits = self.least_width <= width <= self.most_width
+        height_fits = self.least_height <= height <= self.most_height
+        return width_fits and height_fits
 
 
 @dataclass(frozen=True)
@@ -17,8 +33,7 @@ class Printer:
 
     name: str
     pages: range
-    trims: tuple[tuple[float, float, float, float], ...]
-    """The least and greatest width, and the least and greatest height."""
+    trims: tuple[TrimSizes, ...]
     spine_per_page: float
     spine_text_from: int
     """The fewest pages at which the spine may have text."""
@@ -31,22 +46,28 @@ class Printer:
 
     def paper(self, page: str, pages: int = 0) -> PageSize:
         size = PageSize.parse(page)
-        width, height = (round(side / INCH, 2) for side in (size.width, size.height))
-        if not any(a <= width <= b and c <= height <= d for a, b, c, d in self.trims):
-            a, b, c, d = self.trims[0]
+        width = round(size.width / INCH, 2)
+        height = round(size.height / INCH, 2)
+        if not any(sizes.allows(width, height) for sizes in self.trims):
+            usual = self.trims[0]
             raise StoryloomError(
-                f"{self.name} prints pages {a:g} to {b:g} in wide and {c:g} to {d:g} in high, not "
-                f"{width:g} x {height:g} in. Give another --page, such as 8.5x8.5in."
+                f"{self.name} prints pages {usual.least_width:g} to {usual.most_width:g} in wide "
+                f"and {usual.least_height:g} to {usual.most_height:g} in high, "
+                f"not {width:g} x {height:g} in.",
+                ExportProblem.PAGE_NOT_PRINTABLE,
             )
-        margin = max([0.5, *(gutter for over, gutter in self.gutters if pages > over)])
-        return PageSize(size.width, size.height, BLEED, False, margin * INCH)
+        gutters = [gutter for over, gutter in self.gutters if pages > over]
+        margin = max(gutters, default=0.5)
+        return PageSize(
+            size.width, size.height, BLEED, bleeds_at_spine=False, least_margin=margin * INCH
+        )
 
 
 PRINTERS = {
     "kdp": Printer(
         "KDP",
         pages=range(24, 829),
-        trims=((4, 8.5, 6, 11.69),),
+        trims=(TrimSizes(4, 8.5, 6, 11.69),),
         spine_per_page=0.002347,
         spine_text_from=80,
         gutters=((300, 0.625), (500, 0.75), (700, 0.875)),
@@ -54,7 +75,7 @@ PRINTERS = {
     "ingramspark": Printer(
         "IngramSpark",
         pages=range(18, 841),
-        trims=((4, 8.5, 6, 11.69), (11, 11, 8.5, 8.5)),
+        trims=(TrimSizes(4, 8.5, 6, 11.69), TrimSizes(11, 11, 8.5, 8.5)),
         spine_per_page=0.0026,
         spine_text_from=48,
         gutters=((150, 0.625), (400, 0.75), (600, 0.875)),
@@ -68,5 +89,9 @@ PRINTERS = {
 def printer_named(name: str) -> Printer:
     if name.lower() not in PRINTERS:
         advice = suggest(name.lower(), PRINTERS)
-        raise StoryloomError(f"There is no --printer {excerpt(name)}. {advice}")
+        raise StoryloomError(
+            f"There is no printer {excerpt(name)}. {advice}",
+            ExportProblem.WRONG_OPTION,
+            option="printer",
+        )
     return PRINTERS[name.lower()]

@@ -1,6 +1,8 @@
 """Draws canvases and text as pixels."""
 
+import io
 import math
+from typing import Any
 
 import uharfbuzz
 from PIL import Image, ImageDraw, ImageFilter
@@ -8,7 +10,9 @@ from PIL import Image, ImageDraw, ImageFilter
 from storyloom.export.canvas import WHITE, Canvas, Picture, Shape, Text
 
 _OVERSAMPLING = 3  # Pillow does not smooth the edges of shapes
-LEAST_WIDTH, _LEAST_WASHED_WIDTH = 512, 1024
+LEAST_WIDTH = 512
+_LEAST_WASHED_WIDTH = 1024
+_WASH_MASK_WIDTH = 512
 
 
 def rendered(canvas: Canvas, scale: float = 1, paper: str = WHITE) -> Image.Image:
@@ -25,16 +29,26 @@ def rendered(canvas: Canvas, scale: float = 1, paper: str = WHITE) -> Image.Imag
     return image
 
 
+def encoded(image: Image.Image, file_format: str, **options: Any) -> bytes:
+    stream = io.BytesIO()
+    image.save(stream, file_format, **options)
+    return stream.getvalue()
+
+
 def draw_text(image: Image.Image, text: Text, scale: float = 1) -> None:
     for run, left, baseline in text.placed_runs():
-        rasteriser, unit, pen = uharfbuzz.RasterDraw(), text.size * scale / run.font.em, 0
+        rasteriser = uharfbuzz.RasterDraw()
+        unit = text.size * scale / run.font.em
+        pen = 0
         for glyph, position in run.glyphs:
             x = left * scale + (pen + position.x_offset) * unit
             y = round(baseline * scale) - position.y_offset * unit
             rasteriser.transform = (unit, 0, 0, -unit, x, y)
             rasteriser.draw_glyph(run.font.shaper, glyph)
             pen += position.x_advance
-        if (ink := rasteriser.render()) and (area := ink.extents).width and area.height:
+        ink = rasteriser.render()
+        if ink and ink.extents.width and ink.extents.height:
+            area = ink.extents
             mask = Image.frombytes(
                 "L", (area.width, area.height), ink.buffer, "raw", "L", area.stride
             )
@@ -44,10 +58,14 @@ def draw_text(image: Image.Image, text: Text, scale: float = 1) -> None:
 def washed(picture: Picture) -> Image.Image:
     """Returns the whole picture with its washes mixed in."""
     image = picture.page.enlarged(_LEAST_WASHED_WIDTH if picture.washes else LEAST_WIDTH)
-    size = (_LEAST_WASHED_WIDTH // 2, max(1, round(_LEAST_WASHED_WIDTH / 2 / picture.page.aspect)))
+    mask_height = max(1, round(_WASH_MASK_WIDTH / picture.page.aspect))
     for wash in picture.washes:
-        mask, feather = Image.new("L", size), wash.feather * size[0]
-        x, y, width, height = (own * size[k % 2] for k, own in enumerate(wash.box))
+        mask = Image.new("L", (_WASH_MASK_WIDTH, mask_height))
+        feather = wash.feather * mask.width
+        x = wash.box.x * mask.width
+        y = wash.box.y * mask.height
+        width = wash.box.width * mask.width
+        height = wash.box.height * mask.height
         # The blur begins outside the box, so that the wash has its full strength inside.
         outer = (x - feather, y - feather, x + width + feather, y + height + feather)
         ImageDraw.Draw(mask).rounded_rectangle(outer, 2 * feather, round(255 * wash.opacity))
@@ -58,27 +76,40 @@ def washed(picture: Picture) -> Image.Image:
 
 def cropped(picture: Picture, scale: float) -> Image.Image:
     """Returns the part of the picture that is seen, at `scale` pixels to a point."""
-    box, seen, source = picture.box, picture.visible, washed(picture)
-    x0, x1 = (min(max(0, (x - box.x) / box.width), 1) * source.width for x in (seen.x, seen.right))
-    y0, y1 = (
-        min(max(0, (y - box.y) / box.height), 1) * source.height for y in (seen.y, seen.bottom)
+    box = picture.box
+    seen = picture.visible
+    source = washed(picture)
+    part = (
+        _fraction(seen.x - box.x, box.width) * source.width,
+        _fraction(seen.y - box.y, box.height) * source.height,
+        _fraction(seen.right - box.x, box.width) * source.width,
+        _fraction(seen.bottom - box.y, box.height) * source.height,
     )
     size = (max(1, round(seen.width * scale)), max(1, round(seen.height * scale)))
-    return source.resize(size, Image.Resampling.LANCZOS, (x0, y0, x1, y1))
+    return source.resize(size, Image.Resampling.LANCZOS, part)
+
+
+def _fraction(part: float, whole: float) -> float:
+    return min(max(0, part / whole), 1)
 
 
 def _draw_shape(image: Image.Image, shape: Shape, scale: float) -> None:
-    (xs, ys), margin = zip(*shape.points, strict=True), shape.thickness
-    left, top = (math.floor((min(axis) - margin) * scale) for axis in (xs, ys))
-    right, bottom = (math.ceil((max(axis) + margin) * scale) for axis in (xs, ys))
-    fine = _OVERSAMPLING
-    points = [((x * scale - left) * fine, (y * scale - top) * fine) for x, y in shape.points]
-    for colour, is_outline in ((shape.fill, False), (shape.outline, True)):
-        if colour:
-            mask = Image.new("L", ((right - left) * fine, (bottom - top) * fine))
-            if is_outline:
-                width = round(shape.thickness * scale * fine)
-                ImageDraw.Draw(mask).line([*points, *points[:2]], 255, width, "curve")
-            else:
-                ImageDraw.Draw(mask).polygon(points, 255)
-            image.paste(colour, (left, top), mask.reduce(fine))
+    xs, ys = zip(*shape.points, strict=True)
+    left = math.floor((min(xs) - shape.thickness) * scale)
+    top = math.floor((min(ys) - shape.thickness) * scale)
+    right = math.ceil((max(xs) + shape.thickness) * scale)
+    bottom = math.ceil((max(ys) + shape.thickness) * scale)
+    mask_size = ((right - left) * _OVERSAMPLING, (bottom - top) * _OVERSAMPLING)
+    points = [
+        ((x * scale - left) * _OVERSAMPLING, (y * scale - top) * _OVERSAMPLING)
+        for x, y in shape.points
+    ]
+    if shape.fill:
+        mask = Image.new("L", mask_size)
+        ImageDraw.Draw(mask).polygon(points, 255)
+        image.paste(shape.fill, (left, top), mask.reduce(_OVERSAMPLING))
+    if shape.outline:
+        mask = Image.new("L", mask_size)
+        width = round(shape.thickness * scale * _OVERSAMPLING)
+        ImageDraw.Draw(mask).line([*points, *points[:2]], 255, width, "curve")
+        image.paste(shape.outline, (left, top), mask.reduce(_OVERSAMPLING))

@@ -11,30 +11,43 @@ from PIL.PngImagePlugin import PngInfo
 from storyloom.errors import StoryloomError
 from storyloom.export.book import INK, PAPER, Book
 from storyloom.export.canvas import Text
-from storyloom.export.raster import draw_text
+from storyloom.export.problems import ExportProblem
+from storyloom.export.raster import draw_text, encoded
 from storyloom.export.typesetting.fonts import SANS, SANS_BOLD, FontSet
 from storyloom.export.typesetting.lines import Passage
-from storyloom.files import atomic
+from storyloom.files import atomic, outputs
 
 Panel = tuple[Path | Image.Image, str]
 
-_MAX_PIXELS, _MAX_SIDE = 150_000_000, 65_000
+_MAX_PIXELS = 150_000_000
+_MAX_SIDE = 65_000
 
 
 def save_sheet(
-    file: Path, title: str, panels: Sequence[Panel], columns: int | None = None, digest: str = ""
+    file: Path,
+    title: str,
+    panels: Sequence[Panel],
+    columns: int | None = None,
+    digest: str = "",
+    *,
+    named_by_user: bool = False,
 ) -> None:
-    """Saves a contact sheet. With over 24 pictures the tiles shrink, to limit the sheet's size."""
+    """Saves a contact sheet. With over 24 pictures the tiles shrink, to limit the sheet's size.
+
+    If the file is `named_by_user`, a copy is kept of any file of theirs that it replaces.
+    """
     tile = max(96, round(320 * min(1, math.sqrt(24 / len(panels)))))
     columns = columns or max(4, math.isqrt(len(panels)))
     fonts = FontSet()
     text = PngInfo()
     if digest:
         text.add_text("contents", digest)
-    with atomic.writing(file) as stream:
-        grid(title, panels, fonts, tile, columns).save(
-            stream, "PNG", compress_level=1, pnginfo=text
-        )
+    image = grid(title, panels, fonts, tile, columns)
+    png = encoded(image, "PNG", compress_level=1, pnginfo=text)
+    if named_by_user:
+        outputs.write(file, png)
+    else:
+        atomic.write(file, png, scratch=file.parent)
     fonts.warn_of_missing_glyphs()
 
 
@@ -43,16 +56,17 @@ def export_grid(
 ) -> None:
     """Exports up to four pictures as a strip, and more as a grid, at full size where possible."""
     count = len(book.pages)
-    columns = columns or (count if count <= 4 else max(3, math.isqrt(count)))
+    if not columns:
+        columns = count if count <= 4 else max(3, math.isqrt(count))
     max_tile = math.isqrt(_MAX_PIXELS // 3 // count)
     tile = min(max(book.pages[0].size()[0], 480), max_tile)
     panels = [(page.picture, words) for page, words in zip(book.pages, book.words, strict=True)]
-    image = grid(
-        book.title, panels, fonts := FontSet(font, book.language), tile, columns, book.is_rtl
-    )
+    fonts = FontSet(font, book.language)
+    image = grid(book.title, panels, fonts, tile, columns, book.is_rtl)
     fonts.warn_of_missing_glyphs()
-    with atomic.writing(file) as stream:
-        image.save(stream, "PNG" if file.suffix.lower() == ".png" else "JPEG", quality=92)
+    file_format = "PNG" if file.suffix.lower() == ".png" else "JPEG"
+    # Pillow would not notice that a full disk took only part of a JPEG's last block.
+    outputs.write(file, encoded(image, file_format, quality=92))
 
 
 def grid(
@@ -65,33 +79,53 @@ def grid(
 ) -> Image.Image:
     """Draws the grid, with each row tall enough for its labels. Files are opened one at a time."""
     size = max(10, tile // 17)
-    gap, line, title_line = round(1.2 * size), round(1.3 * size), round(2.5 * size)
+    gap = round(1.2 * size)
+    line_height = round(1.3 * size)
+    title_line_height = round(2.5 * size)
     columns = min(columns, len(panels))
     width = columns * (tile + gap) + gap
     heading = Passage(title, fonts, SANS_BOLD).wrapped((width - 2 * gap) / (2 * size))
     labels = [Passage(words, fonts, SANS).wrapped(tile / size) for _, words in panels]
-    # Tiles take the usual shape, so that one tall picture of the user's does not stretch them all.
-    shapes = [_size(picture) for picture, _ in panels]
-    height = min(3 * tile, median_high(max(1, round(tile * h / w)) for w, h in shapes))
-    tops = [gap + len(heading) * title_line + (gap // 2 if heading else 0)]
+    tile_height = _tile_height(panels, tile)
+
+    bottom = gap
+    if heading:
+        bottom += len(heading) * title_line_height + gap // 2
+    row_tops = []
     for start in range(0, len(panels), columns):
-        lines = max(map(len, labels[start : start + columns]))
-        tops.append(tops[-1] + height + (gap // 3 if lines else 0) + lines * line + gap)
-    if max(width, tops[-1]) > _MAX_SIDE or width * tops[-1] > _MAX_PIXELS:
+        row_tops.append(bottom)
+        line_count = max(len(label) for label in labels[start : start + columns])
+        bottom += tile_height + gap
+        if line_count:
+            bottom += gap // 3 + line_count * line_height
+    if max(width, bottom) > _MAX_SIDE or width * bottom > _MAX_PIXELS:
         raise StoryloomError(
-            f"This would be a picture of {width}x{tops[-1]}, too large to open. "
-            "Change --columns, or export a .pdf or .cbz."
+            f"This would be a picture of {width}x{bottom}, too large to open.",
+            ExportProblem.SHEET_TOO_LARGE,
         )
 
-    page = Image.new("RGB", (width, tops[-1]), PAPER)
-    leading = title_line / (2 * size)
-    draw_text(page, Text(heading, gap, gap, width - 2 * gap, 2 * size, INK, leading=leading))
-    for index, ((picture, _), label) in enumerate(zip(panels, labels, strict=True)):
-        x, y = gap + index % columns * (tile + gap), tops[index // columns]
-        x = width - tile - x if is_rtl else x
-        page.paste(_fitted(picture, (tile, height)), (x, y))
-        draw_text(page, Text(label, x, y + height + gap // 3, tile, size, INK, leading=line / size))
-    return page
+    sheet = Image.new("RGB", (width, bottom), PAPER)
+    leading = title_line_height / (2 * size)
+    draw_text(sheet, Text(heading, gap, gap, width - 2 * gap, 2 * size, INK, leading=leading))
+    for index, (picture, _) in enumerate(panels):
+        row, column = divmod(index, columns)
+        x = gap + column * (tile + gap)
+        if is_rtl:
+            x = width - tile - x
+        sheet.paste(_fitted(picture, (tile, tile_height)), (x, row_tops[row]))
+        label_top = row_tops[row] + tile_height + gap // 3
+        label = Text(labels[index], x, label_top, tile, size, INK, leading=line_height / size)
+        draw_text(sheet, label)
+    return sheet
+
+
+def _tile_height(panels: Sequence[Panel], tile: int) -> int:
+    """Tiles take the usual shape, so that one tall picture of the user's does not stretch all."""
+    heights = []
+    for picture, _ in panels:
+        width, height = _size(picture)
+        heights.append(max(1, round(tile * height / width)))
+    return min(3 * tile, median_high(heights))
 
 
 def _size(picture: Path | Image.Image) -> tuple[int, int]:

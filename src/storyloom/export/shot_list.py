@@ -2,35 +2,45 @@
 
 import csv
 import io
-import re
 from pathlib import Path
 
-from storyloom.export.book import Book
-from storyloom.files import atomic
+from storyloom.export.book import Book, Page
+from storyloom.files import outputs
 
 _COLUMNS = ("Shot", "Size", "Description", "Characters", "Dialogue", "Caption", "Notes", "Duration")
+# Spreadsheets also accept the full-width forms.
+_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
 def export_shot_list(book: Book, file: Path) -> None:
-    writer = csv.writer(text := io.StringIO())
+    text = io.StringIO()
+    writer = csv.writer(text)
     writer.writerow(_COLUMNS)
     for number, page in enumerate(book.pages, 1):
         scene = page.scene
-        spoken = (f"{s.speaker}: {s.text}" if s.speaker else s.text for s in page.dialogue)
         cells = (
             scene.id or str(number),
-            scene.shot,
+            scene.shot or "",
             page.prompt,
             ", ".join(page.regions),
-            "\n".join(spoken),
+            _dialogue(page),
             page.caption if book.captions else "",
-            scene.notes,
-            scene.duration and f"{scene.duration:g}",
+            scene.notes or "",
+            f"{scene.duration:g}" if scene.duration else "",
         )
-        writer.writerow(_as_text(str(cell or "")) for cell in cells)
-    atomic.write(file, text.getvalue().encode("utf-8-sig"))  # without the mark, Excel misreads it
+        writer.writerow(_as_text(cell) for cell in cells)
+    outputs.write(file, text.getvalue().encode("utf-8-sig"))  # without the mark, Excel misreads it
+
+
+def _dialogue(page: Page) -> str:
+    return "\n".join(
+        f"{speech.speaker}: {speech.text}" if speech.speaker else speech.text
+        for speech in page.dialogue
+    )
 
 
 def _as_text(cell: str) -> str:
     """An apostrophe stops a spreadsheet from running the cell as a formula."""
-    return f"'{cell}" if re.match(r"'*[=+\-@\uff1d\uff0b\uff0d\uff20]", cell) else cell
+    if cell.lstrip("'").startswith(_FORMULA_STARTS):
+        return f"'{cell}"
+    return cell

@@ -1,9 +1,10 @@
 """Writes files completely or not at all, even if the process is killed or the disk is full."""
 
-import re
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from os import fsync, getpid
+from os.path import realpath
 from pathlib import Path
 from platform import node
 from time import sleep, time
@@ -18,24 +19,31 @@ from storyloom.errors import StoryloomError
 _UNFINISHED = ".storyloom-unfinished-"
 _ON_THIS_MACHINE = f"{_UNFINISHED}{crc32(ascii(node()).encode()):08x}-"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
-_RETRY_SECONDS = (0.01, 0.03, 0.1, 0.36, 0.5, *[1.0] * 9)
+_RETRY_SECONDS = (0.01, 0.03, 0.1, 0.36, 0.5, 1, 1, 1, 1, 1, 1, 1, 1, 1)
 # Windows' "access is denied" and "sharing violation". An open reader causes either.
 _IN_USE = (5, 32)
 
 
 @contextmanager
 def writing(file: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
-    """Yields a temporary file in `scratch` or beside `file`, and renames it to `file` when done."""
-    unfinished = _unfinished_file(scratch or file.parent)
+    """Yields a temporary file beside `file`, and renames it to `file` when done.
+
+    An existing file keeps its permissions, and a symbolic link is followed. For a project's own
+    files, give the `scratch` folder that is to hold the temporary file. A link is then replaced,
+    so that a project from someone else cannot point a write at a file outside it.
+    """
     try:
-        file.parent.mkdir(parents=True, exist_ok=True)
+        target = file if scratch else _linked_file(file)
+        unfinished = _unfinished_file(scratch or target.parent)
+        target.parent.mkdir(parents=True, exist_ok=True)
         remove_unfinished(unfinished.parent)
         try:
             with unfinished.open("xb") as stream:
+                copy_permissions(target, unfinished)
                 yield stream
                 stream.flush()
                 fsync(stream.fileno())
-            _when_not_in_use(file, lambda: unfinished.replace(file))
+            _when_not_in_use(file, lambda: unfinished.replace(target))
         finally:
             with suppress(OSError):  # a later write removes it
                 unfinished.unlink()
@@ -50,6 +58,11 @@ def write(file: Path, data: bytes, scratch: Path | None = None) -> None:
         stream.write(data)
 
 
+def copy_permissions(source: Path, destination: Path) -> None:
+    with suppress(OSError):  # there may be no source, and some file systems have no permissions
+        shutil.copymode(source, destination)
+
+
 def remove(file: Path) -> None:
     _when_not_in_use(file, lambda: file.unlink(missing_ok=True))
 
@@ -58,7 +71,8 @@ def check_writable(folder: Path) -> None:
     """Raises if `folder` cannot be written to, so that this is known before drawing starts."""
     try:
         # On Windows, `tempfile` tries two billion names in a folder that denies writes.
-        probe = _unfinished_file(next(p for p in (folder, *folder.parents) if p.exists()))
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        probe = _unfinished_file(nearest)
         probe.open("xb").close()
     except OSError as error:
         raise StoryloomError(f"Cannot write in {folder}: {error.strerror}.") from None
@@ -72,11 +86,26 @@ def remove_unfinished(scratch: Path) -> None:
     Whether the writer runs is known only on its own machine. Elsewhere the file's age decides.
     """
     for file in scratch.glob(f"{_UNFINISHED}*"):
-        writer = re.match(f"{re.escape(_ON_THIS_MACHINE)}([0-9]{{1,9}})-", file.name)
         with suppress(OSError):
             is_old = time() - file.stat().st_mtime > _ABANDONED_AFTER_SECONDS
-            if is_old or (writer and not pid_exists(int(writer[1]))):
+            if is_old or _writer_has_ended(file):
                 file.unlink()
+
+
+def _writer_has_ended(unfinished: Path) -> bool:
+    if not unfinished.name.startswith(_ON_THIS_MACHINE):
+        return False
+    process, _, _ = unfinished.name.removeprefix(_ON_THIS_MACHINE).partition("-")
+    # A longer number would overflow the system's process ids.
+    return process.isdecimal() and len(process) <= 9 and not pid_exists(int(process))
+
+
+def _linked_file(file: Path) -> Path:
+    """Returns the path at the end of any links, unless a device or a pipe would be replaced."""
+    target = Path(realpath(file))
+    if target.exists() and not target.is_file() and not target.is_dir():
+        raise StoryloomError(f"Cannot write {file}: it is not an ordinary file.")
+    return target
 
 
 def _unfinished_file(folder: Path) -> Path:

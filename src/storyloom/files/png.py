@@ -1,12 +1,18 @@
-"""Compares PNG files, and removes their text, without decoding their pixels."""
+"""Reads the chunks of PNG files, to compare or reuse them without decoding their pixels."""
 
 import hashlib
 import io
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-_SIGNATURE, _TEXT = b"\x89PNG\r\n\x1a\n", (b"tEXt", b"iTXt", b"zTXt")
+from PIL.PngImagePlugin import ChunkStream
+
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_TEXT_KINDS = (b"tEXt", b"iTXt", b"zTXt")
+_HEADER_BYTES = 8
+_CHECKSUM_BYTES = 4
 
 
 class PngDigests(NamedTuple):
@@ -15,35 +21,69 @@ class PngDigests(NamedTuple):
     """It is empty if the file has no text."""
 
 
+class _Chunk(NamedTuple):
+    """Its offsets take in its header and its checksum."""
+
+    kind: bytes
+    start: int
+    stop: int
+
+
 def png_digests(file: Path) -> PngDigests:
     """Hashes the checksums that a PNG holds for its chunks, and so reads little of the file.
 
-    It raises ValueError unless the file is a whole PNG.
+    It raises ValueError unless the file is a whole PNG. Projects store these digests, so they
+    must never change.
     """
-    checksums = {False: b"", True: b""}
+    of_picture = bytearray()
+    of_text = bytearray()
     with file.open("rb", buffering=0) as stream:
-        for kind, span in _chunks(stream):
-            stream.seek(span.stop - 4)
-            checksums[kind in _TEXT] += stream.read(4) + len(span).to_bytes(8)
-    picture, text = (hashlib.sha256(data).hexdigest()[:16] for data in checksums.values())
-    return PngDigests(picture, text if checksums[True] else "")
+        for chunk in _chunks(stream):
+            stream.seek(chunk.stop - _CHECKSUM_BYTES)
+            checksum_and_size = stream.read(_CHECKSUM_BYTES) + (chunk.stop - chunk.start).to_bytes(
+                8
+            )
+            if chunk.kind in _TEXT_KINDS:
+                of_text += checksum_and_size
+            else:
+                of_picture += checksum_and_size
+    return PngDigests(_short_hash(of_picture), _short_hash(of_text) if of_text else "")
 
 
 def without_text(png: bytes) -> bytes:
-    kept = (span for kind, span in _chunks(io.BytesIO(png)) if kind not in _TEXT)
-    return b"".join([_SIGNATURE, *(png[span.start : span.stop] for span in kept)])
+    kept = [chunk for chunk in _chunks(io.BytesIO(png)) if chunk.kind not in _TEXT_KINDS]
+    return _SIGNATURE + b"".join(png[chunk.start : chunk.stop] for chunk in kept)
 
 
-def _chunks(stream: BinaryIO) -> Iterator[tuple[bytes, range]]:
-    """Yields each chunk's type, and its offsets with the length, type and checksum."""
+def compressed_rows(png: bytes) -> bytes:
+    """Returns the picture's rows as the file holds them: filtered, and compressed with zlib."""
+    view = memoryview(png)
+    return b"".join(
+        view[chunk.start + _HEADER_BYTES : chunk.stop - _CHECKSUM_BYTES]
+        for chunk in _chunks(io.BytesIO(png))
+        if chunk.kind == b"IDAT"
+    )
+
+
+def _short_hash(data: bytearray) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def _chunks(stream: BinaryIO) -> Iterator[_Chunk]:
     if stream.read(len(_SIGNATURE)) != _SIGNATURE:
         raise ValueError("it is not a PNG")
-    size, start, kind = stream.seek(0, io.SEEK_END), len(_SIGNATURE), b""
+    file_size = stream.seek(0, io.SEEK_END)
+    headers = ChunkStream(stream)
+    start = len(_SIGNATURE)
+    kind = b""
     while kind != b"IEND":
         stream.seek(start)
-        head = stream.read(8)
-        kind, stop = head[4:], start + int.from_bytes(head[:4]) + 12
-        if stop > size or not kind.isalpha():
+        try:
+            kind, data_start, data_size = headers.read()
+        except (SyntaxError, struct.error):
+            raise ValueError("part of it is missing") from None
+        stop = data_start + data_size + _CHECKSUM_BYTES
+        if stop > file_size:
             raise ValueError("part of it is missing")
-        yield kind, range(start, stop)
+        yield _Chunk(kind, start, stop)
         start = stop

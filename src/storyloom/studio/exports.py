@@ -15,7 +15,9 @@ from pydantic import BaseModel, Field
 from storyloom.errors import StoryloomError
 from storyloom.export.assembly import project_book
 from storyloom.export.formats import export
+from storyloom.export.report import Preflight
 from storyloom.project.project import Project
+from storyloom.studio.remedies import explained
 
 _KEPT = 4
 _PDFIUM = Lock()  # it is not thread-safe
@@ -65,9 +67,19 @@ def exported(
             }
             for own in files
         ],
-        "report": report,
+        "report": _report_lines(report.preflight),
         "isRtl": book.is_rtl,
     }
+
+
+def _report_lines(preflight: Preflight | None) -> list[str]:
+    if preflight is None:
+        return []
+    lines = [preflight.summary, "To mend:" if preflight.faults else "No faults found."]
+    lines += map(explained, preflight.faults)
+    if preflight.remarks:
+        lines += ["To know:", *map(explained, preflight.remarks)]
+    return lines
 
 
 def page_picture(file: Path, number: int, width: int) -> Image.Image:

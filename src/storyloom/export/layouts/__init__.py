@@ -1,1 +1,1 @@
-"""Arranges a book's pictures and words on canvases, which any format can then draw."""
+"""Arranges a picture book on canvases: the layout of each page, their order, and the covers."""

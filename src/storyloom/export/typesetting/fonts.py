@@ -12,6 +12,7 @@ import font_source_serif_pro
 import uharfbuzz
 
 from storyloom.errors import StoryloomError, listed, warn
+from storyloom.export.problems import ExportProblem
 
 SANS, SANS_BOLD, SANS_ITALIC = (
     Path(font_source_sans_pro.font_files_ttf[f"SourceSansPro{style}"])
@@ -86,8 +87,8 @@ class FontSet:
         if self._missing:
             warn(
                 f"This machine's fonts have no glyph for {listed(self._missing, 40)}, so a mark "
-                "stands in for each. Give `storyloom export` a font that has them, with "
-                "--font FILE."
+                "stands in for each.",
+                ExportProblem.MISSING_GLYPHS,
             )
 
 
@@ -101,7 +102,9 @@ def _users_font(file: Path) -> Font:
     except (ValueError, uharfbuzz.HarfBuzzError) as error:
         why = error if file.is_file() else "there is no such file"
         raise StoryloomError(
-            f"Cannot use the font {file}: {why}. --font takes a .ttf, .otf or .ttc file."
+            f"Cannot use the font {file}: {why}. A font is a .ttf, .otf or .ttc file.",
+            ExportProblem.WRONG_OPTION,
+            option="font",
         ) from error
 
 

@@ -19,6 +19,7 @@ from storyloom.export.canvas import (
     Text,
 )
 from storyloom.export.page_size import PageSize
+from storyloom.export.problems import ExportProblem
 from storyloom.export.typesetting.fonts import SANS, SANS_BOLD, SANS_ITALIC, FontSet
 from storyloom.export.typesetting.lines import Line, Passage, attributed
 
@@ -49,7 +50,11 @@ class _Panel:
 
 def board(book: Book, paper: PageSize, fonts: FontSet, panels: int = 6) -> Iterator[Canvas]:
     if panels not in (3, 6):
-        raise StoryloomError(f"A board has 3 or 6 panels on a page, not {panels}.")
+        raise StoryloomError(
+            f"A board has 3 or 6 panels on a page, not {panels}.",
+            ExportProblem.WRONG_OPTION,
+            option="panels",
+        )
     layout = _Board(book, paper, fonts, panels)
     shots = zip(book.pages, book.shot_numbers, strict=True)
     cells = [panel for page, number in shots for panel in layout.panels_of(page, number)]

@@ -10,8 +10,8 @@ from icu4py.breakers import CharacterBreaker, LineBreaker
 
 from storyloom.export.book import Book, Page
 from storyloom.export.canvas import BLACK, Canvas, Item, Picture, Rect, Shape, Text
-from storyloom.export.layouts import balloons
 from storyloom.export.page_size import PageSize
+from storyloom.export.panels import balloons
 from storyloom.export.typesetting.fonts import SANS, SANS_BOLD, FontSet
 from storyloom.export.typesetting.lines import Passage
 from storyloom.story.dialogue import Speech

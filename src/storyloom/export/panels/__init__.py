@@ -1,0 +1,1 @@
+"""Arranges pictures and words in panels, as a storyboard or a comic."""
