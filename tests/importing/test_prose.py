@@ -126,7 +126,7 @@ def test_pages_are_of_about_equal_length():
     [
         ("m.txt", TEXT, ["--pages=99"], "too few for 99 pages"),
         ("m.txt", "", [], "no text"),
-        ("m.txt", "Caf\xe9 time.".encode("cp1252"), [], "Save it as UTF-8"),
+        ("m.txt", b"\x00\x01\x02\x81\xff", [], "Save it as text"),
         ("m.txt", "One.\nTwo\x07.", [], "line 2: there is a control"),
         ("m.txt", "Word. " * 200_000, [], "over 1 MB"),
         ("m.txt", "Word.\n\n" * 1001, [], "Give --pages N"),

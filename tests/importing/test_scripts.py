@@ -241,10 +241,11 @@ def test_a_plain_story_is_not_taken_for_another_kind(tmp_path, text):
 @pytest.mark.parametrize(
     "text", ["Der Fuchs\nEr lief los.\nEs schneite.", "Mia\nMia was tired.\nMia floats."]
 )
-def test_a_doubtful_manuscript_is_read_with_a_warning(tmp_path, text):
+def test_a_doubtful_manuscript_is_read_with_a_warning(storyloom, tmp_path, text):
     (file := tmp_path / "s.txt").write_text(text)
-    with pytest.warns(StoryloomWarning, match="read as the character.*storyloom import"):
+    with pytest.warns(StoryloomWarning, match="read as the character"):
         Story.read(file)
+    assert f"storyloom import {file}" in storyloom("check", file, "--model=builtin").err
 
 
 def test_a_project_keeps_the_file_that_it_was_drawn_from(author):

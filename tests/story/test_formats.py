@@ -7,6 +7,7 @@ import yaml
 
 from storyloom import Story, StoryloomError
 from storyloom.builtin import EXAMPLE_STORY
+from storyloom.cli.remedies import explained
 
 FOX = Story.of("a red fox", ["in the snow", "3 kites by the sea"])
 TEXT = "a red fox\nin the snow\n3 kites by the sea\n"
@@ -42,12 +43,41 @@ def read(tmp_path):
         ("s.json", json.dumps(DATA, separators=",:").replace("scenes", "Scenes")),
         ("s.json", json.dumps({"$schema": "story.schema.json", "title": None} | DATA)),
         ("s.json", json.dumps({"id_prompt": "a red fox", "frame_prompt_list": DATA["scenes"]})),
+        ("s.json", json.dumps(DATA).replace("]", ",\n],").replace(": ", ":\u00a0")),
         ("s.json.txt", json.dumps(DATA)),
         ("s.yaml.txt", yaml.safe_dump(DATA)),
     ],
 )
 def test_every_format_and_way_of_saving_gives_the_same_story(read, name, content):
     assert read(name, content) == FOX
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+)
+@pytest.mark.parametrize("words", ["the café", "“It\u2019s”", "5 €", "ÉÉ àà éèê", "½ ±°§", "œuf…"])
+def test_each_encoding_gives_the_words_typed(read, words, encoding):
+    data = {"characters": {"fox": "a fox"}, "scenes": ["at home", words]}
+    files = {
+        "s.txt": f"a fox\nat home\n{words}",
+        "s.json": json.dumps(data, ensure_ascii=False),
+        "s.yaml": yaml.safe_dump(data, allow_unicode=True),
+    }
+    for name, text in files.items():
+        assert read(name, text.encode(encoding)).scenes[1].prompt == words
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_one_accent_at_the_end_of_a_long_file_is_read(read, encoding):
+    text = "# a comment\n" * 50_000 + "scenes: [the café]"
+    assert read("s.yaml", text.encode(encoding)).scenes[0].prompt == "the café"
+
+
+def test_json_numbers_and_switches_are_read_as_typed(read):
+    text = '{"title": 1.10, "scenes": [true], "settings": {"seed": 7, "draft": false}}'
+    story = read("s.json", text)
+    assert (story.title, story.scenes[0].prompt) == ("1.10", "true")
+    assert (story.settings.seed, story.settings.draft) == (7, False)
 
 
 def test_numbers_after_bullets_are_words(read):
@@ -80,10 +110,18 @@ def test_json_escapes_are_read_as_json_reads_them(read):
         ("s.json", '{"id_prompt": "a",\n"frame_prompt_list": [\n""]}', "line 3: scene 1"),
         ("s.json", '{"id_prompt": " ", "frame_prompt_list": ["x"]}', "id_prompt is empty"),
         ("s.json", '{"id_prompt": "a",\n"frame_prompts": []}', "line 2: .*'frame_prompt_list'"),
+        ("s.json", '{"title": "a",\n"Title": "b"}', "line 2: .*already on line 1"),
+        ("s.json", '{"title": "a,\\" {",\n"scenes": [1, {"prompt": "x",\n"sed": 1}]}', "line 3: "),
+        ("s.json", '{\n"title": “a”}', "line 2: .*column 10.*straight quotes"),
+        ("s.json", '{"scenes":\n["\\ud83d"]}', "line 2: scene 1: .*half of a character"),
+        ("s.json", " ", "is empty"),
+        ("s.json", "[" * 20 + "]" * 20, "nested more than 8"),
+        ("s.json", json.dumps(["x"] * 50_000), "too large"),
+        ("s.docx", b"PK\x03\x04\xff\xfe\xfd", "looks like a manuscript"),
         ("s.json", "[" * 100_000, "nest"),
         ("s.yaml", "characters: {a1: x}\nscenes:\n- x\n- {prompt: x, cast: a2}", "line 4: scene 2"),
     ],
-    ids=range(14),
+    ids=range(22),
 )
 def test_faults_name_their_line_and_cause(read, name, content, message):
     with pytest.raises(StoryloomError, match=message):
@@ -105,8 +143,9 @@ def test_a_story_is_picked_from_consistory(shared):
     with pytest.raises(StoryloomError, match=r"fits several.*animals/2, animals/5"):
         Story.read(file, story="zebra")
     for choice in (None, 0, 193):
-        with pytest.raises(StoryloomError, match=r"holds 192 stories.*--story"):
+        with pytest.raises(StoryloomError, match=r"holds 192 stories.*from 1 to 192") as caught:
             Story.read(file, story=choice)
+        assert "--story" in explained(caught.value.problem)
 
 
 def test_every_1prompt1story_example_is_read(shared):

@@ -95,7 +95,7 @@ def test_values_are_the_text_typed(read, typed, text):
         ("  - &then a kite", "line 4: .* leading &"),
         ("  - *sigh", "line 4: .* alias"),
         ("  - !!python/object/apply:os.getcwd []", "line 4: .* tag"),
-        ("  - x\n  -", "line 5: scene 2 prompt: is empty"),
+        ("  - x\n  -", "line 5: scene 2 prompt: this is empty"),
         ("  - x\n  - caption: y", "line 5: scene 2 prompt is missing"),
         ("  - x\n\t- y", "line 5: .* not tabs"),
         ("  - x\n   - y", "line 5: this dash is indented too far"),
@@ -119,11 +119,6 @@ def test_values_are_the_text_typed(read, typed, text):
 def test_faults_name_their_line_and_cause(read, lines, message):
     with pytest.raises(StoryloomError, match=message):
         read(HEAD + lines)
-
-
-def test_another_encoding_is_named_not_guessed(read):
-    with pytest.raises(StoryloomError, match=r"line 4: .*Save it as UTF-8"):
-        read(f"{HEAD}  - at the café".encode("cp1252"))
 
 
 @pytest.mark.parametrize("space", ["\u00a0", "\u202f"])

@@ -1,6 +1,6 @@
 """The pydantic base class for user input, which reports validation errors as sentences."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -20,6 +20,9 @@ from storyloom.errors import (
 
 Locate = Callable[[KeyPath], Where]
 """Gives the place of the value at a key."""
+
+_KEY_ITSELF = "[key]"
+"""pydantic adds this to the path of an error that is in a key, rather than in its value."""
 
 _EXPECTED = {
     "string_type": "text (put it in quotes if it has a colon or brackets)",
@@ -53,10 +56,10 @@ class Record(BaseModel):
             return cls.model_validate(data, context={"stored": stored})
         except ValidationError as error:
             details = error.errors()[0]
-            location = details["loc"]
+            key = tuple(part for part in details["loc"] if part != _KEY_ITSELF)
             if details["type"] == "located":
-                location += tuple(details["ctx"]["within"])
-            raise StoryloomError.of(_problem(details, where(location))) from None
+                key += tuple(details["ctx"]["within"])
+            raise StoryloomError.of(_problem(details, where(key))) from None
 
     @model_validator(mode="before")
     @classmethod
@@ -66,10 +69,7 @@ class Record(BaseModel):
             return data
         for key in data:
             if key not in cls.model_fields:
-                advice = suggest(str(key), cls.model_fields)
-                if " " in str(key) and not closest(str(key), cls.model_fields):
-                    advice = "If this is part of your text, put the whole text in quotes."
-                raise error_at((key,), f"unknown key {excerpt(str(key))}. {advice}")
+                raise error_at((key,), _unknown_key(str(key), cls.model_fields))
         return {key: value for key, value in data.items() if value is not None}
 
 
@@ -84,8 +84,15 @@ def error_at(within: KeyPath, problem: str | Problem) -> PydanticCustomError:
     return PydanticCustomError("located", "{problem}", {"within": within, "problem": problem})
 
 
+def _unknown_key(key: str, known: Collection[str]) -> str:
+    advice = suggest(key, known)
+    if " " in key and not closest(key, known):
+        advice = "If this is part of your text, put the whole text in quotes."
+    return f"unknown key {excerpt(key)}. {advice}"
+
+
 def _problem(details: ErrorDetails, where: Where) -> Problem:
-    subject = _subject(details["loc"])
+    subject = key_in_words(details["loc"])
     value = details["input"]
     if details["type"] == "missing" or value is None:
         return Problem(f"{subject} is missing.", General.MISSING_VALUE, where)
@@ -111,13 +118,14 @@ def _raised_by_validator(details: ErrorDetails) -> Problem:
     return error.problem if isinstance(error, StoryloomError) else Problem(str(error))
 
 
-def _subject(key: KeyPath) -> str:
+def key_in_words(key: KeyPath) -> str:
     """Returns `scene 3 prompt` for `("scenes", 2, "prompt")`."""
     subject = ""
     for part in key:
         if isinstance(part, int):
             subject = f"{subject.removesuffix('s')} {part + 1}"
-        elif part != "[key]":
-            part = part if part.isprintable() and len(part) <= 40 else excerpt(part)
-            subject += f".{part}" if subject[-1:].isalpha() else f" {part}"
+        elif part != _KEY_ITSELF:
+            shown = part if part.isprintable() and len(part) <= 40 else excerpt(part)
+            separator = "." if subject[-1:].isalpha() else " "
+            subject += separator + shown
     return subject.strip()

@@ -8,8 +8,9 @@ from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 from storyloom.errors import StoryloomError, first_line
+from storyloom.story.readers.decoding import decoded
 from storyloom.story.readers.document import Document
-from storyloom.story.readers.formats import decoded, plain_lines
+from storyloom.story.readers.formats import plain_lines
 from storyloom.story.text import with_plain_spaces
 
 MEGABYTE = 1_000_000

@@ -22,7 +22,9 @@ class Lora(Record):
         if not isinstance(value, str):
             return value
         match = re.fullmatch(r"(.+):\s*([-+\d.,%]+)", value.strip())
-        return {"source": match[1].strip(), "weight": match[2]} if match else {"source": value}
+        if not match:
+            return {"source": value}
+        return {"source": match[1].strip(), "weight": match[2]}
 
     def with_absolute_paths(self, base: Path) -> Self:
         return self.model_copy(update={"source": absolute_location(self.source, base)})

@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from storyloom.errors import KeyPath
+from storyloom.errors import KeyPath, Problem
 from storyloom.files.record import Record, error_at
 from storyloom.story.paper import page_sides
+from storyloom.story.problems import StoryProblem
 from storyloom.story.text import Lower, Phrase
 from storyloom.story.translated import TranslatedParagraphs
 
@@ -16,6 +17,9 @@ BOOK_PAGE = "8.5x8.5in"
 """The page of a story that has layouts, or goes to a printer, but names no size."""
 PICTURE_SHARE = 0.72
 """How much of the page's height the picture takes when the text is below it."""
+
+_TYPED_SCENES = "typed scenes"
+"""Starts the key of a problem whose index counts the scenes as they were typed."""
 
 BookLayout = Annotated[Literal["full", "below", "facing", "spread"], Lower]
 SceneLayout = Annotated[
@@ -42,9 +46,13 @@ class TextPage(Record):
 
     @model_validator(mode="after")
     def _has_the_right_words(self) -> Self:
-        if bool(self.caption) != (self.layout == "text"):
-            raise ValueError("`layout: text` needs a caption, and `layout: blank` takes none.")
-        return self
+        if self.layout == "text" and not self.caption:
+            sentence = "a text page needs a caption."
+        elif self.layout == "blank" and self.caption:
+            sentence = "a blank page takes no caption."
+        else:
+            return self
+        raise error_at(("caption",), Problem(sentence, StoryProblem.TEXT_PAGE_WORDS))
 
 
 def picture_aspect(layout: str, page: str | None) -> float:
@@ -59,34 +67,54 @@ def with_a_picture_for_each_scene(data: Any) -> Any:
     """
     if not isinstance(data, Mapping) or not isinstance(data.get("scenes"), list | tuple):
         return data
-    scenes, text_pages = list[Any](), list[Any]()
+    scenes: list[Any] = []
+    text_pages: list[Any] = []
     for index, scene in enumerate(data["scenes"]):
-        if not _is_text_page(scene):
-            scenes.append(scene)
-        elif drawn := [key for key in scene if key not in TextPage.model_fields and scene[key]]:
-            message = f"a text or blank page has no picture, so remove its `{drawn[0]}`."
-            raise error_at(("typed scenes", index), message)
-        else:
+        if _is_text_page(scene):
+            _refuse_picture_keys(scene, index)
             text_pages.append({**scene, "before": len(scenes)})
-    if cover := data.get("cover"):
-        keys = cover if isinstance(cover, Mapping) else {"prompt": cover}
-        if printed := [key for key in ("caption", "layout", "dialogue") if keys.get(key)]:
-            raise error_at(("cover",), f"a cover shows the title, and takes no `{printed[0]}`.")
-        scenes.append({"id": "cover", **keys, "layout": "cover"})
-    moved = {"text_pages": text_pages} if text_pages else {}
-    return {**data, "scenes": scenes, "cover": None, **moved}
+        else:
+            scenes.append(scene)
+    if data.get("cover"):
+        scenes.append(_cover_scene(data["cover"]))
+    moved = {**data, "scenes": scenes, "cover": None}
+    if text_pages:
+        moved["text_pages"] = text_pages
+    return moved
 
 
-def as_typed_location(location: KeyPath, data: Any) -> KeyPath:
+def key_as_typed(key: KeyPath, data: Any) -> KeyPath:
     """Returns where in `data` a value was, before `with_a_picture_for_each_scene` moved it."""
-    key, index, *rest = (*location, "", "")
-    if key == "typed scenes":
-        return ("scenes", index)
-    if key not in ("scenes", "text_pages") or not isinstance(index, int):
-        return location
-    scenes = enumerate(data["scenes"])
-    places = [k for k, scene in scenes if _is_text_page(scene) == (key == "text_pages")]
-    return (*(("scenes", places[index]) if index < len(places) else ("cover",)), *rest[:-2])
+    if len(key) < 2:
+        return key
+    section, index, *rest = key
+    if section == _TYPED_SCENES:
+        return ("scenes", index, *rest)
+    if section not in ("scenes", "text_pages") or not isinstance(index, int):
+        return key
+    typed_indices = [
+        typed_index
+        for typed_index, scene in enumerate(data["scenes"])
+        if _is_text_page(scene) == (section == "text_pages")
+    ]
+    if index < len(typed_indices):
+        return ("scenes", typed_indices[index], *rest)
+    return ("cover", *rest)
+
+
+def _refuse_picture_keys(text_page: Mapping[str, Any], index: int) -> None:
+    for key, value in text_page.items():
+        if value and key not in TextPage.model_fields:
+            sentence = f"a text or blank page has no picture, so remove its `{key}`."
+            raise error_at((_TYPED_SCENES, index, key), sentence)
+
+
+def _cover_scene(cover: Any) -> dict[str, Any]:
+    keys = cover if isinstance(cover, Mapping) else {"prompt": cover}
+    for key in ("caption", "layout", "dialogue"):
+        if keys.get(key):
+            raise error_at(("cover", key), f"a cover shows the title, and takes no `{key}`.")
+    return {"id": "cover", **keys, "layout": "cover"}
 
 
 def _is_text_page(scene: Any) -> bool:

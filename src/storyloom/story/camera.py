@@ -1,4 +1,4 @@
-"""A shot's size and angle, and its duration."""
+"""The camera's size and angle in a scene, and the scene's duration."""
 
 import re
 from typing import Annotated, Any
@@ -37,10 +37,12 @@ _TIME = re.compile(
 )
 
 
-def spelt_out(shot: str) -> str:
+def spelt_out(camera: str) -> str:
     """Returns `close-up, low angle` for `CU / low`. Other words stay as they are."""
-    parts = filter(None, (part.strip(" .") for part in re.split(r"[,;/]", shot)))
-    return ", ".join(_ABBREVIATIONS.get(_bare(part)) or _capitals_spelt_out(part) for part in parts)
+    parts = [part.strip(" .") for part in re.split(r"[,;/]", camera)]
+    return ", ".join(
+        _ABBREVIATIONS.get(_bare(part)) or _capitals_spelt_out(part) for part in parts if part
+    )
 
 
 def is_size_or_angle(text: str) -> bool:

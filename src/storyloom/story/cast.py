@@ -1,11 +1,12 @@
 """Works out who is in a scene, and replaces their names with words that the text encoder knows."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from storyloom.errors import StoryloomError, excerpt, suggest
+from storyloom.errors import KeyPath, StoryloomError, Where, excerpt, suggest
 from storyloom.story.camera import spelt_out
 from storyloom.story.noun_phrases import (
     FUNCTION_WORDS,
@@ -14,6 +15,7 @@ from storyloom.story.noun_phrases import (
     short_names,
     without_article,
 )
+from storyloom.story.problems import StoryProblem
 from storyloom.story.regions import Box
 from storyloom.story.text import MAX_LENGTH
 
@@ -43,20 +45,30 @@ class ResolvedScene:
 
 
 class Cast:
-    """Finds a story's names in its text. `others` are its places and things."""
+    """Finds a story's names in its text. `others` are its places and things.
+
+    The key of a problem starts at a name, or for `resolve_scene` at one of the scene's keys.
+    """
 
     def __init__(
         self, characters: Mapping[str, str], others: Mapping[str, str] | None = None
     ) -> None:
-        self._descriptions, self._others = characters, others or {}
+        self._descriptions = characters
+        self._others = others or {}
         self._by_casefold: dict[str, str] = {}
         for name in (*characters, *self._others):
-            if first := self._by_casefold.get(name.casefold()):
-                raise StoryloomError(f"{excerpt(first)} and {excerpt(name)} are the same name.")
+            first = self._by_casefold.get(name.casefold())
+            if first:
+                sentence = f"{excerpt(first)} and {excerpt(name)} are the same name."
+                raise StoryloomError(sentence, where=Where(key=(name,)))
             self._by_casefold[name.casefold()] = name
         descriptions = {**characters, **self._others}
         # Story.of has no name for its character, so it uses the description as the name.
-        named = (n for n, d in descriptions.items() if n != d or n in self._others)
+        named = [
+            name
+            for name, description in descriptions.items()
+            if name != description or name in self._others
+        ]
         self._named = sorted(named, key=len, reverse=True)
         spellings = "|".join(f"({_name_pattern(name)})" for name in self._named) or "(?!)"
         self._mention = re.compile(f"(?<!{_LETTER})(?:{spellings})(?!{_LETTER})")
@@ -67,7 +79,7 @@ class Cast:
             if f" {noun_phrase(description)}".casefold().endswith(f" {name.casefold()}")
         }
         for name, description in descriptions.items():
-            self.refuse_names(f"the description of {excerpt(name)}", description, allowed=name)
+            self._check_description(name, description, (name, "description"))
 
     def resolve_scene(
         self,
@@ -75,53 +87,64 @@ class Cast:
         listed: Sequence[str] | None,
         overrides: Mapping[str, str],
         regions: Mapping[str, Box],
-        shot: str = "",
+        camera: str = "",
     ) -> ResolvedScene:
         """Resolves a scene. Its cast is `listed`, else the only character, else those it names."""
-        changed = {self._character(name): description for name, description in overrides.items()}
-        boxes = {self._character(name): box for name, box in regions.items()}
+        typed_names = {self._character(typed, ("characters", typed)): typed for typed in overrides}
+        changed = {name: overrides[typed] for name, typed in typed_names.items()}
+        boxes = {self._character(typed, ("regions", typed)): box for typed, box in regions.items()}
         if listed is not None:
-            cast = tuple(dict.fromkeys(map(self._character, listed)))
+            members = [self._character(typed, ("cast",)) for typed in listed]
         else:
-            only = self._descriptions if len(self._descriptions) == 1 else ()
-            cast = tuple(
-                dict.fromkeys((*self.names_in(f"{prompt}, {shot}"), *changed, *boxes, *only))
-            )
+            members = [*self.names_in(f"{prompt}, {camera}"), *changed, *boxes]
+            if len(self._descriptions) == 1:
+                members += self._descriptions
+        cast = tuple(dict.fromkeys(members))
         if boxes:
-            if mismatched := sorted(boxes.keys() ^ set(cast)):
-                name = excerpt(mismatched[0])
-                message = f"regions must name all of the cast and nobody else, but see {name}."
-                raise StoryloomError(message)
-            if len(set(boxes.values())) < len(boxes):
-                raise StoryloomError("two characters have the same region. Give each its own.")
-            cast = tuple(sorted(cast, key=boxes.__getitem__))
+            _check_regions(boxes, cast)
+            cast = tuple(sorted(cast, key=lambda name: boxes[name]))
         for name, description in changed.items():
+            key = ("characters", typed_names[name])
             if name not in cast:
-                raise StoryloomError(f"{excerpt(name)} is described here but is not in the cast.")
-            self.refuse_names(f"the description of {excerpt(name)}", description, allowed=name)
+                sentence = f"{excerpt(name)} is described here but is not in the cast."
+                raise StoryloomError(sentence, where=Where(key=key))
+            self._check_description(name, description, key)
         descriptions = {name: changed.get(name, self._descriptions[name]) for name in cast}
-        words = self.without_names(self._without_opening_names(prompt, cast), descriptions)
-        placed, others = tuple(sorted(boxes.values())), tuple(dict.fromkeys(self.others_in(prompt)))
-        framing = self.without_names(spelt_out(shot), descriptions)
-        return ResolvedScene(cast, tuple(descriptions.values()), words, placed, others, framing)
+        with _problems_at(("prompt",)):
+            words = self.without_names(self._without_opening_names(prompt, cast), descriptions)
+        with _problems_at(("shot",)):
+            framing = self.without_names(spelt_out(camera), descriptions)
+        return ResolvedScene(
+            cast=cast,
+            descriptions=tuple(descriptions.values()),
+            words=words,
+            regions=tuple(sorted(boxes.values())),
+            others=tuple(dict.fromkeys(self.others_in(prompt))),
+            framing=framing,
+        )
 
     def find(self, typed: str) -> str:
         """Returns a name as the story spells it, given that name in any case."""
         if typed.casefold() not in self._by_casefold:
             advice = suggest(typed, self._by_casefold.values())
-            kind = "character, place or thing" if self._others else "character"
-            raise StoryloomError(f"there is no {kind} {excerpt(typed)}. {advice}")
+            sought = "character, place or thing" if self._others else "character"
+            sentence = f"there is no {sought} {excerpt(typed)}. {advice}"
+            raise StoryloomError(sentence, StoryProblem.UNKNOWN_CHARACTER, name=typed)
         return self._by_casefold[typed.casefold()]
 
-    def refuse_names(self, what: str, text: str, allowed: str | None = None) -> None:
+    def refuse_names(self, what: str, text: str, key: KeyPath, allowed: str | None = None) -> None:
         """Raises if `text` names a character. A lower-case match (olive) is not a name here."""
         for match in self._mention.finditer(text):
             name = self._name(match)
             if name and name not in (allowed, *self._common_nouns) and not match[0].islower():
                 raise StoryloomError(
                     f"{what} names {excerpt(name)}, which means nothing to the model. "
-                    "Say only how things look."
+                    "Say only how things look.",
+                    where=Where(key=key),
                 )
+
+    def _check_description(self, name: str, description: str, key: KeyPath) -> None:
+        self.refuse_names(f"the description of {excerpt(name)}", description, key, allowed=name)
 
     def renamed(self, prompt: str, old: str, new: str) -> str:
         return self._mention.sub(lambda hit: new if self._name(hit) == old else hit[0], prompt)
@@ -130,8 +153,11 @@ class Cast:
         """Returns the first capitalised word that is close to a name, and that name."""
         names = {name.casefold(): name for name in self._named}
         for word in re.findall(r"[^\W\d]{2,}", words):
-            doubtful = word.istitle() and word.casefold() not in names.keys() | FUNCTION_WORDS
-            if doubtful and (near := get_close_matches(word.casefold(), names, 1, 0.66)):
+            folded = word.casefold()
+            if not word.istitle() or folded in names or folded in FUNCTION_WORDS:
+                continue
+            near = get_close_matches(folded, names, 1, 0.66)
+            if near:
                 return word, names[near[0]]
         return None
 
@@ -150,12 +176,16 @@ class Cast:
         return [name for name in self._mentioned(text) if name in self._others]
 
     def _mentioned(self, text: str) -> list[str]:
-        return [name for match in self._mention.finditer(text) if (name := self._name(match))]
+        names = map(self._name, self._mention.finditer(text))
+        return [name for name in names if name]
 
-    def _character(self, typed: str) -> str:
-        if (name := self.find(typed)) in self._others:
+    def _character(self, typed: str, key: KeyPath) -> str:
+        with _problems_at(key):
+            name = self.find(typed)
+        if name in self._others:
             raise StoryloomError(
-                f"{excerpt(name)} is a place or a thing, not a character. Name it in the prompt."
+                f"{excerpt(name)} is a place or a thing, not a character. Name it in the prompt.",
+                where=Where(key=key),
             )
         return name
 
@@ -189,38 +219,68 @@ class Cast:
         `later`, if it has one. A name in `tags` that is typed as an ordinary word stays, and its
         first mention is followed by its tag.
         """
-        named = {name: self._others[name] for name in self.others_in(prompt)}
-        short = short_names(named) | short_names(cast)
-        first_mentions, text, position = named | dict(introductions or {}), "", 0
+        introductions = introductions or {}
+        later = later or {}
+        tags = tags or {}
+        others = {name: self._others[name] for name in self.others_in(prompt)}
+        nouns = short_names(others) | short_names(cast)
+        first_mentions = {**others, **introductions}
+        text = ""
+        position = 0
         for match in self._mention.finditer(prompt):
             name = self._name(match)
-            if tags and name and name in tags and match[0].islower():
-                if not _POSSESSIVE.match(prompt, match.end()) and first_mentions.pop(name, ""):
+            if name is None:
+                continue
+            is_lower_case = match[0].islower()
+            is_possessive = _POSSESSIVE.match(prompt, match.end())
+            if name in tags and is_lower_case:
+                if not is_possessive and first_mentions.pop(name, ""):
                     text += prompt[position : match.end()] + tags[name]
                     position = match.end()
                 continue
-            if name is None or (name in self._common_nouns and name not in first_mentions):
+            if name in self._common_nouns and name not in first_mentions:
                 continue
-            if name not in short:
+            if name not in nouns:
                 raise StoryloomError(
                     f"{excerpt(name)} is named in the prompt but is not in the cast. "
                     "Add them to the cast, or keep the name for the caption."
                 )
-            phrase = (later or {}).get(name, f"the {short[name]}")
-            if not _POSSESSIVE.match(prompt, match.end()):
+            phrase = later.get(name, f"the {nouns[name]}")
+            if not is_possessive:
                 phrase = first_mentions.pop(name, phrase)
-            elif name in named and name not in (introductions or {}):
-                phrase = f"the {noun_phrase(named[name])}"
-            before, position = prompt[position : match.start()], match.end()
-            if name in self._common_nouns or (name in named and match[0].islower()):
+            elif name in others and name not in introductions:
+                phrase = f"the {noun_phrase(others[name])}"
+            before = prompt[position : match.start()]
+            position = match.end()
+            if name in self._common_nouns or (name in others and is_lower_case):
                 text += in_place_of(match[0].lower(), before, phrase)
+            elif _INTRODUCED.search(_text_before(match)):
+                text += before + without_article(phrase)
             else:
-                introduced = _INTRODUCED.search(_text_before(match))
-                text += before + (without_article(phrase) if introduced else phrase)
+                text += before + phrase
             if len(text) - position > MAX_LENGTH:
-                message = f"with its names spelt out, it is over {MAX_LENGTH} characters."
-                raise StoryloomError(message)
+                sentence = f"with its names spelt out, it is over {MAX_LENGTH} characters."
+                raise StoryloomError(sentence)
         return text + prompt[position:]
+
+
+@contextmanager
+def _problems_at(key: KeyPath) -> Iterator[None]:
+    try:
+        yield
+    except StoryloomError as error:
+        raise error.at(Where(key=key)) from None
+
+
+def _check_regions(boxes: Mapping[str, Box], cast: Sequence[str]) -> None:
+    where = Where(key=("regions",))
+    mismatched = sorted(boxes.keys() ^ set(cast))
+    if mismatched:
+        name = excerpt(mismatched[0])
+        sentence = f"regions must name all of the cast and nobody else, but see {name}."
+        raise StoryloomError(sentence, where=where)
+    if len(set(boxes.values())) < len(boxes):
+        raise StoryloomError("two characters have the same region. Give each its own.", where=where)
 
 
 def _name_pattern(name: str) -> str:
@@ -231,5 +291,8 @@ def _name_pattern(name: str) -> str:
 
 
 def _text_before(match: re.Match[str]) -> str:
+    """The ten characters before a match, where the start of the text counts as a space."""
     start = match.start()
-    return " " * (start < 10) + match.string[max(0, start - 10) : start].lower()
+    if start < 10:
+        return " " + match.string[:start].lower()
+    return match.string[start - 10 : start].lower()

@@ -39,9 +39,11 @@ class Speech(Record):
             return {"speaker": speaker, "text": text}
         if not isinstance(value, dict):
             return value
-        if len(value) == 1 and str(speaker := next(iter(value))).lower() != "text":
-            return {"speaker": speaker, "text": value[speaker]}
-        return {str(key).lower(): own for key, own in value.items()}
+        if len(value) == 1:
+            [(speaker, text)] = value.items()
+            if str(speaker).lower() != "text":
+                return {"speaker": speaker, "text": text}
+        return {str(key).lower(): field for key, field in value.items()}
 
     @property
     def name(self) -> str:
@@ -78,9 +80,12 @@ def _as_list(dialogue: Any) -> Any:
         dialogue = [line for line in dialogue.splitlines() if line.strip()]
     elif isinstance(dialogue, dict):
         is_record = "text" in (str(key).lower() for key in dialogue)
-        dialogue = [dialogue] if is_record else [{key: own} for key, own in dialogue.items()]
+        if is_record:
+            dialogue = [dialogue]
+        else:
+            dialogue = [{speaker: text} for speaker, text in dialogue.items()]
     if isinstance(dialogue, list) and len(dialogue) > MAX_SPEECHES:
-        raise ValueError(f"has {len(dialogue)} speeches, and the limit is {MAX_SPEECHES}.")
+        raise ValueError(f"this has {len(dialogue)} speeches, and the limit is {MAX_SPEECHES}.")
     return dialogue
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from storyloom.errors import StoryloomError, listed, warn
+from storyloom.errors import StoryloomError, Where, listed, warn
+from storyloom.story.problems import StoryProblem
 from storyloom.story.story import Scene, Story
 from storyloom.story.translated import Translated, is_same_language, language_tag, translation
 
@@ -11,66 +12,87 @@ _FRONT_MATTER = ("title", "author", "dedication", "copyright", "blurb")
 
 def edition(story: Story, asked: str | None) -> Story:
     """Returns the story in that language, or by default in its own. Every caption must have it."""
-    given = [text.by_language for text in printed_texts(story) if isinstance(text, Translated)]
-    languages = list(
-        dict.fromkeys(filter(None, (story.language, *(t for own in given for t in own))))
-    )
-    try:
-        language = language_tag(asked) if asked is not None else next(iter(languages), None)
-    except ValueError:
-        raise StoryloomError(
-            "--language takes a language's code, such as en, ar or pt-BR."
-        ) from None
-    if language is None:
+    languages = _languages(story)
+    if asked is None and not languages:
         return story
-    if not any(is_same_language(language, own) for own in languages):
+    language = languages[0] if asked is None else language_tag(asked)
+    _check_language(story, language, languages)
+    translator = _Translator(language, story_language=languages[0])
+    scenes = tuple(
+        translator.scene(scene, story.label(index)) for index, scene in enumerate(story.scenes)
+    )
+    text_pages = []
+    for number, page in enumerate(story.text_pages, 1):
+        caption = translator.text(page.caption or "", f"text page {number}")
+        text_pages.append(page.model_copy(update={"caption": caption}))
+    if translator.untranslated:
+        labels = listed(dict.fromkeys(translator.untranslated), 5)
+        raise StoryloomError(f"There is no {language} text for {labels}.")
+    front_matter = {key: translator.text(getattr(story, key), key) for key in _FRONT_MATTER}
+    lacking = [key for key in translator.untranslated if key != "author"]
+    if lacking:
+        warn(f"There is no {language} text for the {listed(lacking)}, so it is not translated.")
+    parts = {"scenes": scenes, "text_pages": tuple(text_pages), "language": language}
+    return story.model_copy(update=front_matter | parts)
+
+
+def _languages(story: Story) -> list[str]:
+    """Every language that the story names, starting with its own."""
+    tags = [story.language] if story.language else []
+    for text in printed_texts(story):
+        if isinstance(text, Translated):
+            tags += text.by_language
+    return list(dict.fromkeys(tags))
+
+
+def _check_language(story: Story, language: str, languages: list[str]) -> None:
+    if not any(is_same_language(language, tag) for tag in languages):
         has = f"It has: {listed(languages)}." if languages else "It names no language."
         raise StoryloomError(
             f"The story has no text in {language}. {has} Give each caption its languages, as in "
             f"`caption: {{en: ..., {language}: ...}}`."
         )
-    captions = [own.caption for own in story.scenes] + [own.caption for own in story.text_pages]
-    is_mixed = any(own and not isinstance(own, Translated) for own in captions)
-    if is_mixed and languages[1:] and not story.language:
+    captions = [scene.caption for scene in story.scenes]
+    captions += [page.caption for page in story.text_pages]
+    is_mixed = any(caption and not isinstance(caption, Translated) for caption in captions)
+    if is_mixed and len(languages) > 1 and not story.language:
         raise StoryloomError(
-            "Some captions name no language. Say which they are in, as in `language: en`."
-        )
-    untranslated: list[str] = []
-
-    def chosen(text: str, where: str) -> str:
-        """Text that names no language is in the story's own."""
-        found = translation(text, language) or None
-        has_words = any(text.by_language.values()) if isinstance(text, Translated) else bool(text)
-        is_own = not isinstance(text, Translated) and is_same_language(language, languages[0])
-        if found is None and has_words and not is_own:
-            untranslated.append(where)
-        return str(text) if found is None else found
-
-    def scene_in_language(index: int, scene: Scene) -> Scene:
-        label = story.label(index)
-        speeches = (
-            s.model_copy(update={"text": chosen(s.text, label)}) for s in scene.dialogue or ()
-        )
-        caption = chosen(scene.caption or "", label)
-        alt = scene.alt and (translation(scene.alt, language) or str(scene.alt))
-        return scene.model_copy(
-            update={"caption": caption, "dialogue": tuple(speeches), "alt": alt}
+            "Some captions name no language, and nor does the story.",
+            StoryProblem.NO_STORY_LANGUAGE,
+            Where(key=("language",)),
         )
 
-    scenes = tuple(scene_in_language(index, scene) for index, scene in enumerate(story.scenes))
-    text_pages = tuple(
-        own.model_copy(update={"caption": chosen(own.caption or "", f"text page {number}")})
-        for number, own in enumerate(story.text_pages, 1)
-    )
-    if untranslated:
-        raise StoryloomError(
-            f"There is no {language} text for {listed(dict.fromkeys(untranslated), 5)}."
+
+class _Translator:
+    """Chooses each text's version in one language, and notes the label of any that has none."""
+
+    def __init__(self, language: str, story_language: str) -> None:
+        self._language = language
+        self._is_story_language = is_same_language(language, story_language)
+        self.untranslated: list[str] = []
+
+    def text(self, text: str, label: str) -> str:
+        version = translation(text, self._language)
+        if version:
+            return version
+        if isinstance(text, Translated):
+            is_lacking = any(text.by_language.values())
+        else:  # text that names no language is in the story's own
+            is_lacking = bool(text) and not self._is_story_language
+        if is_lacking:
+            self.untranslated.append(label)
+        return str(text)
+
+    def scene(self, scene: Scene, label: str) -> Scene:
+        caption = self.text(scene.caption or "", label)
+        dialogue = tuple(
+            speech.model_copy(update={"text": self.text(speech.text, label)})
+            for speech in scene.dialogue or ()
         )
-    front = {key: chosen(getattr(story, key), key) for key in _FRONT_MATTER}
-    if lacking := [key for key in untranslated if key != "author"]:
-        warn(f"There is no {language} text for the {listed(lacking)}, so it is not translated.")
-    parts = {"scenes": scenes, "text_pages": text_pages, "language": language}
-    return story.model_copy(update=front | parts)
+        alt = scene.alt
+        if alt:
+            alt = translation(alt, self._language) or str(alt)
+        return scene.model_copy(update={"caption": caption, "dialogue": dialogue, "alt": alt})
 
 
 def printed_texts(story: Story) -> Iterator[str | None]:

@@ -51,8 +51,10 @@ class Words:
 @lru_cache(maxsize=256)
 def parse(typed: str, break_as_comma: bool = True) -> Words:
     """Anything that may be ordinary text is left as it is."""
-    masked, characters = _masked(typed), list(typed)
-    weights, breaks = [1.0] * len(typed), []
+    masked = _masked(typed)
+    characters = list(typed)
+    weights = [1.0] * len(typed)
+    breaks = []
     for escape in _ESCAPE.finditer(typed):
         characters[escape.start()] = ""
     for start, first, last, stop, weight in _emphases(masked):
@@ -65,7 +67,8 @@ def parse(typed: str, break_as_comma: bool = True) -> Words:
         breaks.append(start)
         before = "".join(characters[:start]).rstrip()
         if break_as_comma and before and before[-1] not in ",.;:!?" and typed[stop:]:
-            characters[start - (typed[start - 1] == " ")] = ","
+            comma = start - 1 if typed[start - 1] == " " else start
+            characters[comma] = ","
     kept = [offset for offset, character in enumerate(characters) if character]
     if characters != list(typed):
         kept = _without_spare_spaces(kept, characters)
@@ -95,8 +98,11 @@ def _emphases(text: str) -> Iterator[tuple[int, int, int, int, float]]:
     pairs = _bracket_pairs(text)
     colons = {match.end() - 1: match for match in _COLON_WEIGHT.finditer(text)}
     for start, close in pairs.items():
-        bracket, first, stop = text[start], start + 1, close + 1
-        colon, after = colons.get(close), _AFTER_BRACKET.match(text, stop)
+        bracket = text[start]
+        first = start + 1
+        stop = close + 1
+        colon = colons.get(close)
+        after = _AFTER_BRACKET.match(text, stop)
         last = colon.start() if colon else close
         if not any(map(str.isalpha, text[first:last])):
             continue
@@ -104,15 +110,25 @@ def _emphases(text: str) -> Iterator[tuple[int, int, int, int, float]]:
             inside = float(colon[1] or colon[2]) if colon else 1
             outside = _weight(after[0]) if after else 1
             yield start, first, last, after.end() if after else stop, inside * outside
-        elif any(pairs.get(start + k) == close - k and text[start + k] == bracket for k in (1, -1)):
+        elif _is_doubled(text, start, pairs):
             yield start, first, close, stop, _STEPS[bracket]
     for match in _AFTER_WORD.finditer(text):
         if match[1] != "+" or match[0].islower():
             yield match.start(), match.start(), match.start(1), match.end(), _weight(match[1])
 
 
+def _is_doubled(text: str, start: int, pairs: dict[int, int]) -> bool:
+    """Whether a pair of the same brackets is just inside or just outside the pair at `start`."""
+    return any(
+        pairs.get(start + step) == pairs[start] - step and text[start + step] == text[start]
+        for step in (1, -1)
+    )
+
+
 def _weight(suffix: str) -> float:
-    return math.prod(map(_STEPS.__getitem__, suffix)) if suffix[0] in "+-" else float(suffix)
+    if suffix[0] in "+-":
+        return math.prod(_STEPS[sign] for sign in suffix)
+    return float(suffix)
 
 
 def _bracket_pairs(text: str) -> dict[int, int]:

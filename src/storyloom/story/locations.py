@@ -13,14 +13,16 @@ from pydantic import Field
 Location = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
 
 _REPO = r"\w[\w.-]*/[\w.-]+"
+_FILE_ENDINGS = (".safetensors", ".ckpt", ".bin", ".pt", ".pth", ".json", ".gguf")
 
 
 def on_hub(location: str) -> tuple[str, str | None] | None:
     """Splits `owner/name` or `hf://owner/name/file` into repository and file. A path gives None."""
-    if match := re.fullmatch(f"hf://({_REPO})(?:/(.+))?", location, re.ASCII):
+    match = re.fullmatch(f"hf://({_REPO})(?:/(.+))?", location, re.ASCII)
+    if match:
         return match[1], match[2]
-    mistyped = re.search(r"\.(safetensors|ckpt|bin|pth?|json|gguf)$", location)
-    if re.fullmatch(_REPO, location, re.ASCII) and not (mistyped or isdir(location.split("/")[0])):
+    is_path = location.endswith(_FILE_ENDINGS) or isdir(location.partition("/")[0])
+    if re.fullmatch(_REPO, location, re.ASCII) and not is_path:
         return location, None
     return None
 

@@ -41,17 +41,18 @@ def noun_phrase(description: str) -> str:
 
 def noun_span(description: str) -> tuple[int, int]:
     """Returns the start and stop of the main noun: `otter` in `a grey otter in a hat`."""
-    words, phrase = parse(description), noun_phrase(description)
-    stop = words.text.index(phrase, len(words.text) - len(without_article(words.text))) + len(
-        phrase
-    )
-    noun = words.origins[stop - len(phrase.rpartition(" ")[2]) : stop]
+    words = parse(description)
+    phrase = noun_phrase(description)
+    article_length = len(words.text) - len(without_article(words.text))
+    stop = words.text.index(phrase, article_length) + len(phrase)
+    noun = words.origins[stop - len(_last_word(phrase)) : stop]
     return (noun[0], noun[-1] + 1) if noun else (0, 0)
 
 
 def up_to_noun(description: str) -> str:
     """Returns `a grey otter` for `a grey otter in a hat`, without weights if that splits one."""
-    stop, words = noun_span(description)[1], parse(description)
+    _, stop = noun_span(description)
+    words = parse(description)
     head = words.text[: sum(origin < stop for origin in words.origins)]
     return description[:stop] if plain(description[:stop]) == head else head
 
@@ -59,13 +60,18 @@ def up_to_noun(description: str) -> str:
 def short_names(cast: Mapping[str, str]) -> dict[str, str]:
     """Shortens `a grey otter in a hat` to `otter`, or to `grey otter` if one word is ambiguous."""
     phrases = {name: noun_phrase(description) for name, description in cast.items()}
-    nouns = [phrase.rpartition(" ")[2] for phrase in phrases.values()]
-    return {
-        name: noun
-        if nouns.count(noun) == 1 and not re.search(r",| \w+(ing|ed)\b", phrase)
-        else phrase
-        for (name, phrase), noun in zip(phrases.items(), nouns, strict=True)
-    }
+    nouns = [_last_word(phrase) for phrase in phrases.values()]
+    short = {}
+    for name, phrase in phrases.items():
+        noun = _last_word(phrase)
+        may_end_in_another_word = re.search(r",| \w+(ing|ed)\b", phrase)
+        is_enough = nouns.count(noun) == 1 and not may_end_in_another_word
+        short[name] = noun if is_enough else phrase
+    return short
+
+
+def _last_word(phrase: str) -> str:
+    return phrase.rpartition(" ")[2]
 
 
 def in_place_of(word: str, before: str, description: str) -> str:
@@ -73,10 +79,12 @@ def in_place_of(word: str, before: str, description: str) -> str:
 
     Where a description might not fit, as in `walks home`, the word stays and is explained.
     """
-    if not (unfinished := _UNFINISHED.search(before)):
+    unfinished = _UNFINISHED.search(before)
+    if not unfinished:
         fits = _PREPOSITION.search(before) or re.search(rf"\b{re.escape(word)}\b", description)
         return before + (description if fits else f"{word}, {description}")
-    determiner, bare = unfinished[1], without_article(description)
+    determiner = unfinished[1]
+    bare = without_article(description)
     adjectives = [
         word for word in unfinished[2].split() if word.lower() not in bare.lower().split()
     ]
@@ -93,9 +101,8 @@ def is_english(description: str) -> bool:
 
 def is_outfit_only(description: str) -> bool:
     """Whether a description is like `in pyjamas`, and so does not say who it is of."""
-    return bool(
-        re.match(r"(?:in|with|wearing|dressed|holding|carrying) ", plain(description), re.I)
-    )
+    openings = ("in ", "with ", "wearing ", "dressed ", "holding ", "carrying ")
+    return plain(description).lower().startswith(openings)
 
 
 def with_outfit(main: str, description: str) -> str:

@@ -17,15 +17,16 @@ _PAGES = {
     "comic": "170x260",
 }
 _POINTS = {None: MILLIMETRE, "mm": MILLIMETRE, "cm": 10 * MILLIMETRE, "in": INCH}
-_NUMBER, _UNIT = r"\s*(\d{0,4}\.?\d{1,8})\s*", r"(mm|cm|in)?\s*"
+_NUMBER = r"\s*(\d{0,4}\.?\d{1,8})\s*"
+_UNIT = r"(mm|cm|in)?\s*"
 
 
 def page_sides(page: str) -> tuple[float, float]:
     """Returns the width and height of `a4`, `a4-landscape` or `8x10in`."""
     name, *turned = re.split(r"[-\s](landscape|portrait)$", page.strip().lower())
     size = re.fullmatch(f"{_NUMBER}[x\u00d7]{_NUMBER}{_UNIT}", _PAGES.get(name, name))
-    sides = [float(size[n]) * _POINTS[size[3]] for n in (1, 2)] if size else [0]
-    if not all(80 <= round(side / MILLIMETRE, 3) <= 600 for side in sides):
+    sides = [float(side) * _POINTS[size[3]] for side in size.group(1, 2)] if size else []
+    if not sides or not all(80 <= round(side / MILLIMETRE, 3) <= 600 for side in sides):
         raise ValueError(
             f"takes {', '.join(_PAGES)}, any of those as in a4-landscape, or a size such as "
             f"200x250mm or 8x10in with sides from 80 to 600 mm, not {excerpt(page)}."
@@ -35,12 +36,13 @@ def page_sides(page: str) -> tuple[float, float]:
     return sides[0], sides[1]
 
 
-def length_in_points(flag: str, typed: str, most_millimetres: int) -> float:
+def length_in_points(subject: str, typed: str, most_millimetres: int) -> float:
+    """`subject` starts the sentence of any problem, as in `The bleed`."""
     length = re.fullmatch(_NUMBER + _UNIT, typed.lower())
     points = float(length[1]) * _POINTS[length[2]] if length else math.inf
     if points > most_millimetres * MILLIMETRE:
         raise StoryloomError(
-            f"{flag} takes up to {most_millimetres} mm, written as 3mm or 0.125in, "
+            f"{subject} takes up to {most_millimetres} mm, written as 3mm or 0.125in, "
             f"not {excerpt(typed)}."
         )
     return points

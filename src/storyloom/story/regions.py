@@ -21,7 +21,7 @@ _NAMED: dict[str, Box] = {
 
 
 def columns(count: int) -> list[Box]:
-    return [(k / count, 0, (k + 1) / count, 1) for k in range(count)]
+    return [(column / count, 0, (column + 1) / count, 1) for column in range(count)]
 
 
 def _by_name(region: Any) -> Any:

@@ -53,14 +53,16 @@ _ANY_SCHEDULE = "karras|exponential|beta|(ddim)?uniform|polyexp|klopt|align|line
 
 def sampler_named(typed: str) -> str:
     """Returns a sampler's usual name, given it in any case or spacing, or in ComfyUI's spelling."""
-    wanted, names = _normalised(typed), {_normalised(name): name for name in SAMPLERS}
+    wanted = _normalised(typed)
+    names = {_normalised(name): name for name in SAMPLERS}
     if wanted in names:
         return names[wanted]
     if re.match(_NOT_IN_DIFFUSERS, wanted):
         raise ValueError(f"diffusers has no sampler {excerpt(typed)}. Try DPM++ 2M or Euler a.")
     for name in _PLAIN:
         if re.match(f"{_normalised(name)}(?:{_ANY_SCHEDULE})", wanted):
-            forms = listed([name, *(f for s in _SCHEDULES if (f := f"{name} {s}") in SAMPLERS)])
+            scheduled = [f"{name} {schedule}" for schedule in _SCHEDULES]
+            forms = listed(form for form in (name, *scheduled) if form in SAMPLERS)
             raise ValueError(f"the schedule of {excerpt(typed)} is not supported. Use: {forms}.")
     raise ValueError(f"there is no sampler {excerpt(typed)}. {suggest(typed, SAMPLERS)}")
 

@@ -17,14 +17,17 @@ Pixels = tuple[int, int]
 
 def in_pixels(size: Pixels | str | None, usual: Pixels) -> Pixels:
     """Returns the size to draw at, on a model whose own size is `usual`."""
-    return nearest_size(_aspect(size), usual) if isinstance(size, str) else size or usual
+    if isinstance(size, str):
+        return nearest_size(_aspect(size), usual)
+    return size or usual
 
 
 def nearest_size(aspect: float, usual: Pixels) -> Pixels:
     """Keeps the area, with sides in the multiples of 64 that SDXL was trained on: 1344x768."""
     side = math.sqrt(usual[0] * usual[1])
     step = 64 if side >= 512 else 16
-    width, height = (max(1, round(side * aspect**power / step)) * step for power in (0.5, -0.5))
+    width = max(1, round(side * aspect**0.5 / step)) * step
+    height = max(1, round(side * aspect**-0.5 / step)) * step
     return width, height
 
 
@@ -35,13 +38,15 @@ def _aspect(shape: str) -> float:
 
 def _checked(size: Any) -> Pixels | str:
     typed = "x".join(map(str, size)) if isinstance(size, list | tuple) else str(size)
-    if ratio := re.fullmatch(f"{_NUMBER}[:\u2236\uff1a]{_NUMBER}", typed):
+    ratio = re.fullmatch(f"{_NUMBER}[:\u2236\uff1a]{_NUMBER}", typed)
+    if ratio:
         shape = ":".join(ratio.groups()).replace(",", ".")
         if not 1 / _MAX_ASPECT <= _aspect(shape) <= _MAX_ASPECT:
             raise ValueError(f"a shape must be from 1:{_MAX_ASPECT} to {_MAX_ASPECT}:1.")
         return shape
     side = r"\s*(-?\d{1,9})(?:\.0)?\s*"
-    if not (match := re.fullmatch(f"{side}[xX\u00d7]{side}", typed)):
+    match = re.fullmatch(f"{side}[xX\u00d7]{side}", typed)
+    if not match:
         raise ValueError(
             f"write it as WIDTHxHEIGHT, such as 1024x768, or as a shape such as 16:9, "
             f"not {excerpt(typed)}."

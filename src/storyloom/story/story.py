@@ -1,7 +1,7 @@
 """Characters and the scenes they appear in."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -10,15 +10,15 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from storyloom.errors import NOWHERE, StoryloomError, Where, excerpt, listed, suggest
-from storyloom.files.record import Locate, Record, at_key, error_at
+from storyloom.errors import General, Problem, StoryloomError, Where, excerpt, listed, suggest
+from storyloom.files.record import Locate, Record, at_key, error_at, key_in_words
 from storyloom.story.addons import Control, Reference
 from storyloom.story.book_layouts import (
     BookLayout,
     PageName,
     SceneLayout,
     TextPage,
-    as_typed_location,
+    key_as_typed,
     with_a_picture_for_each_scene,
 )
 from storyloom.story.camera import Seconds
@@ -27,15 +27,17 @@ from storyloom.story.dialogue import Dialogue
 from storyloom.story.emphasis import plain
 from storyloom.story.locations import Location, absolute_path
 from storyloom.story.noun_phrases import with_outfit
+from storyloom.story.problems import StoryProblem
 from storyloom.story.readers.collections import all_stories, choose_story
 from storyloom.story.readers.document import Document
 from storyloom.story.readers.formats import read_document
 from storyloom.story.regions import Region
 from storyloom.story.settings import Seed, Settings
-from storyloom.story.text import MAX_SCENES, Line, Paragraphs, Phrase
+from storyloom.story.text import MAX_SCENES, Line, Paragraphs, Phrase, half_characters
 from storyloom.story.translated import Language, TranslatedLine, TranslatedParagraphs
 
 MAX_CHARACTERS = 50
+_NAMED_SECTIONS = ("characters", "places", "things")
 
 
 def _short_for(key: str, record: type[Record], other: Any = str) -> BeforeValidator:
@@ -78,11 +80,12 @@ class PlaceOrThing(Record):
         )
 
 
+def _split_at_commas(cast: Any) -> Any:
+    return [name.strip() for name in cast.split(",")] if isinstance(cast, str) else cast
+
+
 _PlacesOrThings = dict[Phrase, Annotated[PlaceOrThing, _short_for("description", PlaceOrThing)]]
-_CommaSeparated = BeforeValidator(
-    lambda cast: [name.strip() for name in cast.split(",")] if isinstance(cast, str) else cast,
-    json_schema_input_type=list[str] | str,
-)
+_CommaSeparated = BeforeValidator(_split_at_commas, json_schema_input_type=list[str] | str)
 
 
 class Scene(Record):
@@ -157,7 +160,11 @@ class Story(Record):
 
     @classmethod
     def parse(cls, data: object, where: Locate = at_key, *, stored: bool = False) -> Self:
-        return super().parse(data, lambda at: where(as_typed_location(at, data)), stored=stored)
+        _refuse_half_characters(data, where)
+        try:
+            return super().parse(data, lambda key: where(key_as_typed(key, data)), stored=stored)
+        except StoryloomError as error:
+            raise StoryloomError.of(_noting_no_description(error.problem)) from None
 
     def layout_of(self, index: int) -> str | None:
         return self.scenes[index].layout or self.layout
@@ -185,12 +192,10 @@ class Story(Record):
 
     def with_absolute_paths(self, base: Path) -> Self:
         """Returns a copy whose paths are absolute, resolved against the story file's folder."""
-        updates: dict[str, Any] = {
-            key: {
-                name: entry.with_absolute_paths(base) for name, entry in getattr(self, key).items()
-            }
-            for key in ("characters", "places", "things")
-        }
+        updates: dict[str, Any] = {}
+        for section in _NAMED_SECTIONS:
+            entries = getattr(self, section).items()
+            updates[section] = {name: entry.with_absolute_paths(base) for name, entry in entries}
         updates["scenes"] = tuple(scene.with_absolute_paths(base) for scene in self.scenes)
         updates["style_picture"] = self.style_picture and absolute_path(self.style_picture, base)
         updates["settings"] = self.settings.with_absolute_paths(base)
@@ -206,48 +211,59 @@ class Story(Record):
     @cached_property
     def resolved_scenes(self) -> tuple[ResolvedScene, ...]:
         """Each scene's cast, and its prompt as the text encoder receives it."""
-        with _errors_at("characters"):
-            cast = self.cast()
-        with _errors_at("style"):
-            cast.refuse_names("the style", self.style)
-        resolved_scenes = []
-        for index, scene in enumerate(self.scenes):
-            with _errors_at("scenes", index, where=Where(scene=index, label=self.label(index))):
-                parts = scene.prompt, scene.cast, scene.characters, scene.regions, scene.shot or ""
-                resolved_scenes.append(cast.resolve_scene(*parts))
-        return tuple(resolved_scenes)
+        cast = self.cast()
+        cast.refuse_names("the style", self.style, ("style",))
+        return tuple(self._resolved_scene(index, cast) for index in range(len(self.scenes)))
+
+    def _resolved_scene(self, index: int, cast: Cast) -> ResolvedScene:
+        scene = self.scenes[index]
+        try:
+            return cast.resolve_scene(
+                scene.prompt, scene.cast, scene.characters, scene.regions, scene.shot or ""
+            )
+        except StoryloomError as error:
+            key = ("scenes", index, *error.problem.where.key)
+            raise error.at(Where(key=key, scene=index, label=self.label(index))) from None
 
     def cast(self) -> Cast:
-        if both := [name for name in self.places if name in self.things]:
-            raise StoryloomError(f"{excerpt(both[0])} is both a place and a thing. Rename one.")
-        return Cast(
-            {name: character.description for name, character in self.characters.items()},
-            {name: other.description for name, other in (self.places | self.things).items()},
-        )
+        for name in self.places:
+            if name in self.things:
+                sentence = f"{excerpt(name)} is both a place and a thing. Rename one."
+                raise StoryloomError(sentence, where=at_key(("things", name)))
+        characters = {name: character.description for name, character in self.characters.items()}
+        others = {name: other.description for name, other in (self.places | self.things).items()}
+        try:
+            return Cast(characters, others)
+        except StoryloomError as error:
+            key = error.problem.where.key
+            sections = [section for section in _NAMED_SECTIONS if key[0] in getattr(self, section)]
+            raise error.at(at_key((sections[-1], *key))) from None
 
     def identity(self, index: int) -> str:
         """Returns the start of a scene's prompt: the style, then its characters' descriptions."""
-        return f"{self.style} {' and '.join(self.resolved_scenes[index].descriptions)}".strip()
+        descriptions = " and ".join(self.resolved_scenes[index].descriptions)
+        return f"{self.style} {descriptions}".strip()
 
     def scene_text(self, index: int) -> str:
         """Returns a scene in plain words: its identity, then its prompt without names."""
         scene = self.resolved_scenes[index]
-        mains = (self.characters[name].description for name in scene.cast)
-        cast = " and ".join(map(with_outfit, mains, scene.descriptions))
-        return " ".join(map(plain, filter(None, (self.style, cast, scene.words))))
+        usual = (self.characters[name].description for name in scene.cast)
+        cast = " and ".join(map(with_outfit, usual, scene.descriptions))
+        return " ".join(plain(part) for part in (self.style, cast, scene.words) if part)
 
     def scene_seed(self, index: int) -> int | None:
         """Returns the scene's seed, or else that of the first cast member who has one."""
-        cast = (self.characters[name].seed for name in self.resolved_scenes[index].cast)
-        return next((seed for seed in (self.scenes[index].seed, *cast) if seed is not None), None)
+        seeds = [self.scenes[index].seed]
+        seeds += [self.characters[name].seed for name in self.resolved_scenes[index].cast]
+        return next((seed for seed in seeds if seed is not None), None)
 
     def find(self, typed: str) -> int:
         """Returns the index of the scene with this id or number. `id:` or `number:` says which."""
-        indices = [
-            k
-            for k, scene in enumerate(self.scenes)
-            if typed in (scene.id, scene.id and f"id:{scene.id}", str(k + 1), f"number:{k + 1}")
-        ]
+        indices = []
+        for index, scene in enumerate(self.scenes):
+            is_its_id = scene.id is not None and typed in (scene.id, f"id:{scene.id}")
+            if is_its_id or typed in (str(index + 1), f"number:{index + 1}"):
+                indices.append(index)
         if len(indices) > 1:
             both = listed(map(self.label, indices))
             raise StoryloomError(
@@ -255,10 +271,9 @@ class Story(Record):
             )
         if not indices:
             ids = [scene.id for scene in self.scenes if scene.id]
-            raise StoryloomError(
-                f"There is no scene {excerpt(typed)}. Give a number from 1 to {len(self.scenes)}"
-                + (f", or an id. {suggest(typed, ids)}" if ids else ".")
-            )
+            advice = f"Give a number from 1 to {len(self.scenes)}"
+            advice += f", or an id. {suggest(typed, ids)}" if ids else "."
+            raise StoryloomError(f"There is no scene {excerpt(typed)}. {advice}")
         return indices[0]
 
     def label(self, index: int | str) -> str:
@@ -284,7 +299,7 @@ class Story(Record):
     @classmethod
     def _within_limits(cls, items: Any, info: Any) -> Any:
         most = MAX_SCENES if info.field_name in ("scenes", "text_pages") else MAX_CHARACTERS
-        least = int(info.field_name == "scenes")
+        least = 1 if info.field_name == "scenes" else 0
         if isinstance(items, list | tuple | dict) and not least <= len(items) <= most:
             limits = f"from {least} to {most} {info.field_name}"
             raise ValueError(f"a story needs {limits}, not {len(items)}.")
@@ -292,34 +307,67 @@ class Story(Record):
 
     @model_validator(mode="after")
     def _check_scenes(self) -> Self:
-        numbers: dict[str, int] = {}
-        for number, (scene, _) in enumerate(zip(self.scenes, self.resolved_scenes, strict=True), 1):
-            if scene.id and (first := numbers.setdefault(scene.id, number)) != number:
-                message = f"scenes {first} and {number} share the id {excerpt(scene.id)}."
-                raise error_at(("scenes", number - 1), message)
-        if (covers := [k for k, scene in enumerate(self.scenes) if scene.layout == "cover"])[1:]:
-            raise error_at(("scenes", covers[1]), "a story has only one cover.")
-        if covers and (self.scenes[covers[0]].caption or covers[0] < len(self.scenes) - 1):
-            raise error_at(("scenes", covers[0]), "write a cover under the story's key `cover`.")
-        if len(covers) == len(self.scenes):
-            raise error_at(("scenes",), "a story needs a scene with a picture, besides its cover.")
-        for index, scene in enumerate(self.scenes):
-            if scene.text_box and (layout := self.layout_of(index)) in ("below", "facing"):
-                message = (
-                    f"text_box is for text over a picture, and this scene's layout is {layout}."
-                )
-                raise error_at(("scenes", index, "text_box"), message)
+        try:
+            _ = self.resolved_scenes
+        except StoryloomError as error:
+            raise error_at(error.problem.where.key, error.problem) from None
+        self._check_ids()
+        self._check_cover()
+        self._check_text_boxes()
         return self
+
+    def _check_ids(self) -> None:
+        indices: dict[str, int] = {}
+        for index, scene in enumerate(self.scenes):
+            if scene.id is None:
+                continue
+            if scene.id in indices:
+                first = indices[scene.id]
+                sentence = f"scenes {first + 1} and {index + 1} share the id {excerpt(scene.id)}."
+                raise error_at(("scenes", index, "id"), sentence)
+            indices[scene.id] = index
+
+    def _check_cover(self) -> None:
+        covers = [index for index, scene in enumerate(self.scenes) if scene.layout == "cover"]
+        if not covers:
+            return
+        if len(covers) > 1:
+            raise error_at(("scenes", covers[1]), "a story has only one cover.")
+        [index] = covers
+        if self.scenes[index].caption or index < len(self.scenes) - 1:
+            raise error_at(("scenes", index), "write a cover under the story's key `cover`.")
+        if len(self.scenes) == 1:
+            raise error_at(("scenes",), "a story needs a scene with a picture, besides its cover.")
+
+    def _check_text_boxes(self) -> None:
+        for index, scene in enumerate(self.scenes):
+            layout = self.layout_of(index)
+            if scene.text_box and layout in ("below", "facing"):
+                problem = Problem(
+                    f"text_box is for text over a picture, and this scene's layout is {layout}.",
+                    StoryProblem.TEXT_BOX_UNUSED,
+                )
+                raise error_at(("scenes", index, "text_box"), problem)
 
 
 def read_stories(path: Path) -> list[Story]:
     return [Story.of_document(document) for document in all_stories(read_document(path))]
 
 
-@contextmanager
-def _errors_at(*location: str | int, where: Where = NOWHERE) -> Iterator[None]:
-    """Attaches `location` to any error raised inside, so that its message can give the line."""
-    try:
-        yield
-    except StoryloomError as error:
-        raise error_at(location, error.at(where).problem) from None
+def _refuse_half_characters(data: object, where: Locate) -> None:
+    for key, surrogate in half_characters(data):
+        sentence = f"this has half of a character, U+{ord(surrogate):04X}. Remove it."
+        raise StoryloomError(sentence, where=replace(where(key), label=key_in_words(key)))
+
+
+def _noting_no_description(problem: Problem) -> Problem:
+    """Gives one kind and key to a description that is missing or empty, in any way of typing it."""
+    key = problem.where.key
+    if len(key) < 2 or key[0] not in _NAMED_SECTIONS:
+        return problem
+    is_missing = problem.kind == General.MISSING_VALUE and key[2:] in ((), ("description",))
+    is_empty = problem.kind == StoryProblem.EMPTY_TEXT and key[2:] == ("description",)
+    if not (is_missing or is_empty):
+        return problem
+    where = replace(problem.where, key=(*key[:2], "description"))
+    return replace(problem, kind=StoryProblem.NO_DESCRIPTION, where=where)

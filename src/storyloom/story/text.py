@@ -2,15 +2,21 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
 
+from storyloom.errors import KeyPath, StoryloomError
+from storyloom.story.problems import StoryProblem
+
 MAX_LENGTH = 5000
 MAX_SCENES = 1000
+_DEEPER_THAN_ANY_STORY = 10
 NO_BREAK_SPACE = "\u00a0"
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 # Word processors and web pages leave these behind; they show nothing but would cost tokens.
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 _BREAKING_SPACES = re.compile(r"[^\S\u00a0\u2007\u202f]+")
@@ -31,18 +37,34 @@ def single_spaced(text: str) -> str:
     return " ".join(text.split())
 
 
+def half_characters(data: object, key: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
+    """Yields each lone surrogate in any key or value, with its place. No file can hold one."""
+    if len(key) > _DEEPER_THAN_ANY_STORY:
+        return
+    if isinstance(data, str):
+        for surrogate in _SURROGATE.findall(data):
+            yield key, surrogate
+    elif isinstance(data, Mapping):
+        for name, value in data.items():
+            yield from half_characters(name, (*key, str(name)))
+            yield from half_characters(value, (*key, str(name)))
+    elif isinstance(data, list | tuple):
+        for index, item in enumerate(data):
+            yield from half_characters(item, (*key, index))
+
+
 def _tidy(text: str) -> str:
     if len(text) > MAX_LENGTH:
-        raise ValueError(f"has {len(text)} characters, and the limit is {MAX_LENGTH}.")
+        raise ValueError(f"this has {len(text)} characters, and the limit is {MAX_LENGTH}.")
     control = _CONTROL.search(text)
     if control:
-        raise ValueError(f"has the control character U+{ord(control[0]):04X}. Remove it.")
+        raise ValueError(f"this has the control character U+{ord(control[0]):04X}. Remove it.")
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).strip()
 
 
 def _not_empty(text: str) -> str:
     if not text:
-        raise ValueError("is empty.")
+        raise StoryloomError("this is empty.", StoryProblem.EMPTY_TEXT)
     return text
 
 

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, PlainSerializer, WrapValidator
 
-from storyloom.errors import excerpt
+from storyloom.errors import General, Kind, StoryloomError, excerpt
+from storyloom.story.problems import StoryProblem
 from storyloom.story.text import Paragraphs, PrintedLine, PrintedPhrase
 
 _RIGHT_TO_LEFT = {"ar", "ckb", "dv", "fa", "he", "ps", "sd", "syr", "ug", "ur", "yi"}
@@ -24,25 +25,34 @@ class Translated(str):
         return text
 
 
-def language_tag(typed: str) -> str:
-    """Returns `pt-BR` for `pt_br`."""
-    if not re.fullmatch(r"[A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{2,8}){0,3}", typed.strip()):
-        raise ValueError(
-            f"{excerpt(typed)} is not a language's code, such as en, ar or pt-BR. If it is part "
-            "of your text, put the whole text in quotes."
-        )
-    first, *rest = re.split("[-_]", typed.strip().lower())
-    cased = (
-        own.upper() if len(own) == 2 else own.title() if len(own) == 4 else own for own in rest
-    )
-    return "-".join((first, *cased))
+def language_tag(typed: str, kind: Kind = General.OTHER) -> str:
+    """Returns `pt-BR` for `pt_br`. For anything else it raises a problem of that `kind`."""
+    tag = typed.strip().replace("_", "-")
+    if not re.fullmatch(r"[A-Za-z]{2,3}(?:-[A-Za-z0-9]{2,8}){0,3}", tag):
+        sentence = f"{excerpt(typed)} is not a language's code, such as en, ar or pt-BR."
+        raise StoryloomError(sentence, kind)
+    language, *subtags = tag.lower().split("-")
+    return "-".join([language, *map(_in_usual_case, subtags)])
+
+
+def _in_usual_case(subtag: str) -> str:
+    if len(subtag) == 2:  # a country
+        return subtag.upper()
+    if len(subtag) == 4:  # a script
+        return subtag.title()
+    return subtag
 
 
 def translation(text: str, language: str) -> str | None:
     """Returns the text in that language, where `pt` and `pt-BR` can stand for each other."""
-    versions = text.by_language if isinstance(text, Translated) else {}
-    near = (own for tag, own in versions.items() if is_same_language(tag, language))
-    return versions.get(language, next(near, None))
+    if not isinstance(text, Translated):
+        return None
+    if language in text.by_language:
+        return text.by_language[language]
+    for tag, version in text.by_language.items():
+        if is_same_language(tag, language):
+            return version
+    return None
 
 
 def is_same_language(one: str, other: str) -> bool:
@@ -59,7 +69,10 @@ def _validated(value: Any, as_text: Any) -> Any:
         return value
     if not isinstance(value, dict) or not value:
         return as_text(value)
-    by_language = {language_tag(str(tag)): as_text(text or "") for tag, text in value.items()}
+    by_language = {}
+    for typed, text in value.items():
+        tag = language_tag(str(typed), StoryProblem.KEY_IS_NO_LANGUAGE)
+        by_language[tag] = as_text(text or "", str(typed))
     return Translated.of(by_language)
 
 

@@ -30,21 +30,27 @@ _NAMES = {
 
 def column_role(heading: str) -> str | None:
     """Returns what a column holds. A heading such as `Shot No.` or `Duration (s)` is understood."""
-    words = " ".join(re.findall(r"[^\W_]+|#", re.sub(r"\([^()]*\)", "", heading[:80]).lower()))
+    heading = heading[:80]
+    without_brackets = re.sub(r"\([^()]*\)", "", heading.lower())
+    words = " ".join(re.findall(r"[^\W_]+|#", without_brackets))
     bare = re.sub(r" ?(?:#|\b(?:no|nr|num|number))$| (?:in )?(?:s|secs?|seconds)$", "", words)
     if words and not bare:
         return "id"
+    for role, names in _NAMES.items():
+        if re.fullmatch(f"(?:{names})s?", bare):
+            return role
     # In `Action / Description` or `Dialogue & SFX`, the first word decides.
-    first = re.split(r"[/&+]", heading[:80])[0]
-    role = next((r for r, names in _NAMES.items() if re.fullmatch(f"(?:{names})s?", bare)), None)
-    return role or (column_role(first) if first != heading[:80] else None)
+    first = re.split(r"[/&+]", heading)[0]
+    return column_role(first) if first != heading else None
 
 
 def find_header(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
     """Returns how many known columns the likeliest header has, and the index of its row."""
     counts = [len({column_role(cell) for cell in row[:100]} - {None}) for row in rows[:HEADER_ROWS]]
-    most = max(counts, default=0)
-    return most, counts.index(most) if counts else 0
+    if not counts:
+        return 0, 0
+    most = max(counts)
+    return most, counts.index(most)
 
 
 def table_rows(text: str, separator: str) -> Iterator[list[str]]:
@@ -59,4 +65,5 @@ def best_separator(text: str) -> tuple[int, str]:
             return find_header(list(islice(table_rows(text[:50_000], separator), HEADER_ROWS)))[0]
         return 0
 
-    return max(((known_columns(own), own) for own in ",;\t|"), key=lambda pair: pair[0])
+    best = max(",;\t|", key=known_columns)
+    return known_columns(best), best

@@ -5,6 +5,9 @@ from pathlib import Path
 
 from storyloom.errors import KeyPath, StoryloomError, Where
 
+MAX_DEPTH = 8
+MAX_VALUES = 40_000
+
 
 @dataclass
 class Document:
@@ -19,5 +22,13 @@ class Document:
             known = known[:-1]
         return Where(str(self.path), self.lines[known] if known else None, key)
 
-    def error(self, line: int, message: str) -> StoryloomError:
-        return StoryloomError(message, where=Where(str(self.path), line))
+    def error(self, line: int, sentence: str) -> StoryloomError:
+        return error_on_line(self.path, line, sentence)
+
+
+def error_on_line(path: Path, line: int, sentence: str) -> StoryloomError:
+    return StoryloomError(sentence, where=Where(str(path), line))
+
+
+def line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1

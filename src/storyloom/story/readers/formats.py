@@ -1,12 +1,12 @@
 """Chooses the reader for a story file. To add a format, write its file and list it here."""
 
-import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from storyloom.errors import StoryloomError
+from storyloom.story.readers.decoding import decoded
 from storyloom.story.readers.document import Document
 from storyloom.story.readers.json_file import looks_like_json, parse_json
 from storyloom.story.readers.other_kinds import BINARY_KINDS, needs_import, refuse_other_kinds
@@ -40,9 +40,10 @@ def read_document(path: Path, *, already_drawn: bool = False) -> Document:
 
     A file that is `already_drawn` stays its project's story, even if it looks like a manuscript.
     """
-    if (kind := BINARY_KINDS.get(path.suffix.lower())) and path.is_file() and _is_binary(path):
-        raise needs_import(path, kind)
-    if path.suffix.lower() == ".fdx":  # it may well be over the limit for a story file
+    ending = path.suffix.lower()
+    if ending in BINARY_KINDS and path.is_file():
+        raise needs_import(path, BINARY_KINDS[ending])
+    if ending == ".fdx":  # it may well be over the limit for a story file
         raise needs_import(path, "screenplay")
     text = plain_lines(read_text(path))
     if text.startswith("{\\rtf"):
@@ -65,18 +66,11 @@ def is_story_data(path: Path, text: str) -> bool:
     return _reader_for(path, text).parse is not parse_text
 
 
-def _is_binary(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(4) in (b"PK\x03\x04", b"\x89PNG")
-
-
 def _reader_for(path: Path, text: str) -> Reader:
-    by_ending = [reader for reader in READERS if path.suffix.lower() in reader.endings]
-    return (
-        by_ending[0]
-        if by_ending
-        else next(r for r in READERS if r.recognises(with_plain_spaces(text)))
-    )
+    for reader in READERS:
+        if path.suffix.lower() in reader.endings:
+            return reader
+    return next(reader for reader in READERS if reader.recognises(with_plain_spaces(text)))
 
 
 def as_typed(text: str) -> str:
@@ -99,13 +93,3 @@ def read_text(path: Path) -> str:
     if len(data) > MAX_BYTES:
         raise StoryloomError(f"{path} is larger than 1 MB, the limit for a story file.")
     return decoded(data, path)
-
-
-def decoded(data: bytes, path: Path) -> str:
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        if data.startswith(b"PK"):
-            raise StoryloomError(f"{path} is a document or archive. Save it as text.") from None
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Document(path).error(line, "this is not UTF-8 text. Save it as UTF-8.") from None

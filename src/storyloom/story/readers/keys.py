@@ -1,31 +1,42 @@
 """Decides which keys of a story file are read in any case, and which are kept as typed."""
 
-from storyloom.errors import KeyPath
+from storyloom.errors import KeyPath, excerpt
+from storyloom.story.readers.document import Document
 
 _NAMED = ("characters", "places", "things")
 _TRANSLATED = ("title", "author", "dedication", "copyright", "blurb", "caption", "alt")
 
 
-def key_in_data(typed: str, parent: KeyPath) -> str:
-    """Storyloom's keys are lower-cased. Names, speakers and languages are the author's words."""
-    if _holds_names(parent) or _holds_languages(parent) or _field(parent) == "regions":
-        return typed
-    return typed.lower()
+class Keys:
+    """Reads the keys of the mapping at `parent`, notes their lines, and refuses a repeated one."""
+
+    def __init__(self, document: Document, parent: KeyPath) -> None:
+        self._document = document
+        self._parent = parent
+        self._lines: dict[str, int] = {}
+
+    def read(self, typed: str, line: int) -> str:
+        """Lower-cases storyloom's keys. Names, speakers and languages are the author's words."""
+        typed = typed.strip()
+        key = typed if _keeps_case(self._parent) else typed.lower()
+        comparable = typed if _holds_names(self._parent) else typed.lower()
+        if comparable in self._lines:
+            first = self._lines[comparable]
+            sentence = f"the key {excerpt(typed)} is already on line {first}. Keep one."
+            raise self._document.error(line, sentence)
+        self._lines[comparable] = line
+        self._document.lines[(*self._parent, key)] = line
+        return key
 
 
-def comparable_key(typed: str, parent: KeyPath) -> str:
-    """Two keys of a mapping for which this is equal are the same key, given twice."""
-    return typed if _holds_names(parent) else typed.lower()
+def _keeps_case(parent: KeyPath) -> bool:
+    is_in_dialogue = "dialogue" in parent[2:]
+    return is_in_dialogue or _field(parent) in (*_NAMED, *_TRANSLATED, "regions")
 
 
 def _holds_names(parent: KeyPath) -> bool:
     holds_speakers = "dialogue" in parent[2:][-2:]
     return holds_speakers or _field(parent) in _NAMED
-
-
-def _holds_languages(parent: KeyPath) -> bool:
-    is_in_a_speech = "dialogue" in parent[2:]
-    return is_in_a_speech or _field(parent) in _TRANSLATED
 
 
 def _field(key: KeyPath) -> str | int | None:

@@ -1,4 +1,4 @@
-"""Tells a plain text story from the kinds of file that `storyloom import` must read first."""
+"""Tells a plain text story from the kinds of file that must be imported first."""
 
 import csv
 import re
@@ -8,6 +8,7 @@ from pathlib import Path
 from shlex import quote
 
 from storyloom.errors import StoryloomError, excerpt, warn
+from storyloom.story.problems import StoryProblem
 from storyloom.story.readers.columns import (
     HEADER_ROWS,
     best_separator,
@@ -15,6 +16,7 @@ from storyloom.story.readers.columns import (
     find_header,
     table_rows,
 )
+from storyloom.story.text import with_plain_spaces
 
 KINDS = {
     "prose": "a manuscript",
@@ -46,6 +48,9 @@ _IN_NAMES = (
     "von",
     "y",
 )
+_CHARACTER_LABEL = re.compile(r"(?i)[*\s]*characters?[*\s]*:")
+_TITLE_OR_STYLE = re.compile(r"(?i)#|\**(?:title|style)s?\**\s*:")
+_NAME_IN_BRACKETS = re.compile(r"\[([^][:]{1,40})\] *\S")
 _WEB_UI = re.compile(r"--(?:negative_)?prompt\b|Negative prompt:|Steps: \d+, ")
 _SENTENCE_END = re.compile(
     r"[.!?\u2026\u3002\uff01\uff1f\u061f\u0964][\"'\u201d\u2019\u00bb\u300d*_]*$"
@@ -62,36 +67,41 @@ def kind_of(path: Path, text: str) -> str | None:
     lines = [line.strip()[:5000] for line in text[:50_000].splitlines() if line.strip()]
     if not lines:
         return None
-    if re.match(r"(?i)[*\s]*characters?[*\s]*:", lines[0]):
+    if _CHARACTER_LABEL.match(lines[0]):
         return None
     if _is_table(path, text, lines[0]):
         return "shots"
-    if re.match(r"<\?xml|<FinalDraft", lines[0]) or _is_screenplay(path, lines):
+    if lines[0].startswith(("<?xml", "<FinalDraft")) or _is_screenplay(path, lines):
         return "screenplay"
     if any(_WEB_UI.match(line) for line in lines):
         return "prompts"
-    names = [found[1] for line in lines if (found := re.match(r"\[([^][:]{1,40})\] *\S", line))]
+    names = [found[1] for found in map(_NAME_IN_BRACKETS.match, lines) if found]
     if lines[0].startswith("[") and ("NC" in names or len(set(names)) < len(names)):
         return "brackets"
     return "prose" if _is_prose(lines) else None
 
 
 def refuse_other_kinds(path: Path, text: str) -> None:
-    if kind := kind_of(path, text):
-        advice = ' If it is a plain text story, start it with "Character:".'
-        raise needs_import(path, kind, advice * (path.suffix.lower() in (".txt", ".md", "")))
+    kind = kind_of(path, text)
+    if kind:
+        advice = ""
+        if path.suffix.lower() in (".txt", ".md", ""):
+            advice = ' If it is a plain text story, start it with "Character:".'
+        raise needs_import(path, kind, advice)
     lines = [line.strip() for line in text[:50_000].splitlines() if line.strip()]
-    if lines and _is_mostly_sentences(lines[1:]) and not _may_describe(_opening(lines)):
+    opening = _opening(lines)
+    if _is_mostly_sentences(lines[1:]) and not _may_describe(opening):
         warn(
-            f"{excerpt(_opening(lines))} is read as the character, and each later line as a "
-            f"prompt. If this is a manuscript, run: storyloom import {quote(str(path))}"
+            f"{excerpt(opening)} is read as the character, and each later line as a prompt.",
+            StoryProblem.MAY_NEED_IMPORT,
+            quoted_file=quote(str(path)),
         )
 
 
 def needs_import(path: Path, kind: str, advice: str = "") -> StoryloomError:
+    sentence = f"{path} looks like {KINDS[kind]}, not a story file, so it must be imported."
     return StoryloomError(
-        f"{path} looks like {KINDS[kind]}, not a story file.{advice} "
-        f"To make a story file of it, run: storyloom import {quote(str(path))}"
+        sentence + advice, StoryProblem.NEEDS_IMPORT, quoted_file=quote(str(path))
     )
 
 
@@ -117,7 +127,7 @@ def _is_table(path: Path, text: str, first_line: str) -> bool:
 def _is_screenplay(path: Path, lines: list[str]) -> bool:
     if path.suffix.lower() in (".fountain", ".spmd"):
         return True
-    if re.match(r"an? ", lines[0]):
+    if lines[0].startswith(("a ", "an ")):
         return False
     headings = [bool(HEADING.match(line)) and line[:3].isupper() for line in lines]
     # A plain story may use headings as its prompts, but then it has nothing between them.
@@ -126,9 +136,10 @@ def _is_screenplay(path: Path, lines: list[str]) -> bool:
 
 def _is_prose(lines: list[str]) -> bool:
     """A plain story begins with a description, and a manuscript with a title or a sentence."""
-    if any(re.match(r"(?i)[*\s]*characters?[*\s]*:", line) for line in lines[:4]):
+    if any(_CHARACTER_LABEL.match(line) for line in lines[:4]):
         return False
-    if (opening := _opening(lines))[:1].islower() and not author_in(opening):
+    opening = _opening(lines)
+    if opening[:1].islower() and not author_in(opening):
         return False
     if any(map(author_in, lines[:4])):
         return True
@@ -145,15 +156,19 @@ def _is_prose(lines: list[str]) -> bool:
 
 def _opening(lines: list[str]) -> str:
     """The line that would be taken for the character."""
-    label = re.compile(r"(?i)#|\**(?:title|style)s?\**\s*:")
-    first = next((line for line in lines if not (label.match(line) or _PAGE.fullmatch(line))), "")
-    return first.lstrip("-*\u2022 \t")
+    for line in lines:
+        if not (_TITLE_OR_STYLE.match(line) or _PAGE.fullmatch(line)):
+            return line.lstrip("-*\u2022 \t")
+    return ""
 
 
 def author_in(line: str) -> str | None:
     """Returns the name in `by Ann Lee` or `Author: Ann Lee`, but nothing for `By the Sea`."""
-    words = byline[1].split() if (byline := BYLINE.fullmatch(line)) else []
-    is_name = words and not words[0].islower() and words[0] not in ("The", "A", "An")
+    byline = BYLINE.fullmatch(with_plain_spaces(line))
+    if not byline:
+        return None
+    words = byline[1].split()
+    is_name = not words[0].islower() and words[0] not in ("The", "A", "An")
     is_phrase = any(word.islower() and word not in _IN_NAMES for word in words)
     return " ".join(words) if is_name and not is_phrase else None
 

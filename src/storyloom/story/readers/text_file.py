@@ -22,24 +22,33 @@ def parse_text(text: str, path: Path) -> Document:
     document = Document(path)
     head: dict[str, str] = {}
     items: list[str] = []  # the character, then the scenes
-    marked_indent, any_marked = None, False
+    marked_indent = None
+    has_marked_scene = False
     for number, typed in enumerate(text.splitlines(), 1):
-        if not (line := typed.strip()) or _HEADING_OR_RULE.fullmatch(line):
+        line = typed.strip()
+        if not line or _HEADING_OR_RULE.fullmatch(line):
             continue
         if len(items) > MAX_SCENES + 1:
             raise document.error(number, f"a story may have at most {MAX_SCENES} scenes.")
-        if _HEADING_OR_RULE.fullmatch(line := line.replace("**", "")):
+        line = line.replace("**", "")
+        if _HEADING_OR_RULE.fullmatch(line):
             continue
-        indent, marker = len(typed) - len(typed.lstrip()), _MARKER.match(line)
+        indent = len(typed) - len(typed.lstrip())
+        marker = _MARKER.match(line)
         words = line[marker.end() :] if marker else line
-        if label := _LABEL.fullmatch(line):
-            key, words = (label[1] or "title").lower(), label[2] or label[3] or ""
-            if key in head or len(items) > (key != "character"):
+        label = _LABEL.fullmatch(line)
+        if label:
+            key = (label[1] or "title").lower()
+            words = label[2] or label[3] or ""
+            most_items_before = 0 if key == "character" else 1
+            if key in head or len(items) > most_items_before:
                 advice = "Text files have a title, style and character once, before the scenes."
                 raise document.error(number, f"this reads as a {key}. {advice}")
             if key != "character":
-                head[key], document.lines[key,] = words, number
-            if key != "character" or not words:
+                head[key] = words
+                document.lines[(key,)] = number
+                continue
+            if not words:
                 continue
         if not marker and marked_indent is not None and indent > marked_indent:
             items[-1] += " " + words  # a list item that runs over its line
@@ -47,15 +56,22 @@ def parse_text(text: str, path: Path) -> Document:
                 raise document.error(number, f"this item runs over {MAX_LENGTH} characters.")
             continue
         document.lines[("scenes", len(items) - 1) if items else ("characters",)] = number
-        any_marked |= bool(marker and items)
+        if marker and items:
+            has_marked_scene = True
         marked_indent = indent if marker else None
-        items.append(words)
+        items.append(with_plain_spaces(words))
     if len(items) < 2:
         raise StoryloomError(f"{path} has no scenes. Write the character, then a scene a line.")
     character, *scenes = items
-    # A bare number is part of the scene (`3 kites`), unless the lines count up from 1.
-    counted = all(with_plain_spaces(scene).startswith(f"{n} ") for n, scene in enumerate(scenes, 1))
-    if counted and len(scenes) > 1 and not any_marked:
-        scenes = [with_plain_spaces(scene).split(" ", 1)[1] for scene in scenes]
+    if not has_marked_scene:
+        scenes = _without_bare_numbers(scenes)
     document.data = {**head, "characters": {character: character}, "scenes": scenes}
     return document
+
+
+def _without_bare_numbers(scenes: list[str]) -> list[str]:
+    """A bare number is part of the scene (`3 kites`), unless the lines count up from 1."""
+    counts_up = all(scene.startswith(f"{number} ") for number, scene in enumerate(scenes, 1))
+    if counts_up and len(scenes) > 1:
+        return [scene.partition(" ")[2] for scene in scenes]
+    return scenes
