@@ -166,7 +166,7 @@ def test_a_saved_model_draws_from_the_command_line(pipes, name, author):
         ("flux-schnell", ["--method=decorstory-literal"], "decorstory-literal cannot run"),
         ("flux-schnell", ["--set=ipca.weight=1.5"], "not a whole number"),
         ("flux-schnell", ["--size=1000x1000"], "multiples of 16"),
-        ("flux-schnell", ["--sampler=ddim"], "--sampler can be: Euler."),
+        ("flux-schnell", ["--sampler=ddim"], "can be: Euler. Change --sampler."),
         ("sd3", ["--freeu"], "not on SD3"),
     ],
 )

@@ -1,5 +1,32 @@
 """What to do on the page about problems with finding, loading and running a model."""
 
+from storyloom.backends.problems import ModelProblem
 from storyloom.errors import Kind
 
-REMEDIES: dict[Kind, str] = {}
+_CHOOSE_ANOTHER = "Choose another model in Settings."
+_OR_ANOTHER = "Or choose another model in Settings."
+_INSTALL_TORCH = "https://pytorch.org/get-started/locally/ says how to install another build."
+
+REMEDIES: dict[Kind, str] = {
+    ModelProblem.CANNOT_LOAD_MODEL: _CHOOSE_ANOTHER,
+    ModelProblem.CANNOT_LOAD_CONFIGS: f"Check the connection. {_OR_ANOTHER}",
+    ModelProblem.CANNOT_LOAD_COMPONENT: _CHOOSE_ANOTHER,
+    ModelProblem.CANNOT_LOAD_LORA: "Check that it was made for this model.",
+    ModelProblem.CANNOT_LOAD_CONTROLNET: f"Remove the sketch. {_OR_ANOTHER}",
+    ModelProblem.GATED: _OR_ANOTHER,
+    ModelProblem.NOT_ON_HUB: _CHOOSE_ANOTHER,
+    ModelProblem.NO_SUCH_REVISION: _CHOOSE_ANOTHER,
+    ModelProblem.HUB_REFUSED: _CHOOSE_ANOTHER,
+    ModelProblem.OFFLINE: f"Check the connection. {_OR_ANOTHER}",
+    ModelProblem.DISK_FULL: "Or choose a smaller model in Settings.",
+    ModelProblem.MODEL_IS_A_LORA: _CHOOSE_ANOTHER,
+    ModelProblem.NOT_A_CHECKPOINT: _CHOOSE_ANOTHER,
+    ModelProblem.UNKNOWN_KLEIN_SIZE: _CHOOSE_ANOTHER,
+    ModelProblem.WRONG_CONFIGS: _CHOOSE_ANOTHER,
+    ModelProblem.NEEDS_ANOTHER_TORCH: _INSTALL_TORCH,
+    ModelProblem.CHOSEN_CARD_NEEDS_ANOTHER_TORCH: _INSTALL_TORCH,
+    ModelProblem.SLOW_ON_CPU: "For a quick look, choose a practice model in Settings.",
+    ModelProblem.NO_MEMORY_TO_LOAD: "Or choose a smaller model in Settings.",
+    ModelProblem.NO_SPACE_FOR_LEADS: "Or choose another method in Settings.",
+    ModelProblem.PICTURE_IS_NAN: _CHOOSE_ANOTHER,
+}
