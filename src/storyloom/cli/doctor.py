@@ -8,7 +8,7 @@ from storyloom.builtin import MODEL_FOLDERS
 from storyloom.cli import console, options
 from storyloom.cli.flags import DRAWING_ONLY, Flags, takes_settings
 from storyloom.cli.remedies import explained
-from storyloom.errors import StoryloomError, warnings_to
+from storyloom.errors import Problem, StoryloomError, warnings_to
 
 if TYPE_CHECKING:
     import torch
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 _PACKAGES = ("storyloom", "torch", "diffusers", "transformers", "accelerate", "peft")
 _EXTRAS = ("fastapi", "matplotlib", "ray", "dreamsim", "torchao")
-_OWN_LICENCE = "of the built-in model: MIT, like the rest of storyloom"
 
 
 @takes_settings(without=("method", "set", "clip_skip", *DRAWING_ONLY))
@@ -40,12 +39,11 @@ def doctor(device: options.Device = None, dtype: options.Dtype = None, *, flags:
     from storyloom.story.settings import KLEIN
     from storyloom.story.sizes import in_pixels
 
-    with warnings_to(
-        lambda problem: console.say(explained(problem))
-    ):  # why a GPU is not used belongs in the report
+    with warnings_to(_say_problem):  # Why a GPU is not used belongs in the report.
         chosen = choose_device(device)
     name = f" ({torch.cuda.get_device_name(chosen)})" if chosen.type == "cuda" else ""
-    console.say(f"Device: {chosen}{name}, with {(free := free_bytes(chosen)) / 1e9:.1f} GB free")
+    free = free_bytes(chosen)
+    console.say(f"Device: {chosen}{name}, with {free / 1e9:.1f} GB free")
 
     def report_known(model: str) -> None:
         family, sizes = KNOWN_MODELS[model]
@@ -59,7 +57,7 @@ def doctor(device: options.Device = None, dtype: options.Dtype = None, *, flags:
         given = flags.model_dump(exclude_defaults=True, exclude={"model", "memory", "size"})
         if given or flags.model_name not in KNOWN_MODELS:
             raise
-        console.say(explained(error.problem))
+        _say_problem(error.problem)
         report_known(flags.model_name)
     else:
         precision = choose_dtype(dtype, chosen, source.family.half_precision)
@@ -87,8 +85,10 @@ def _report(
     """`family` is None for the built-in model, which is not under its family's licence."""
     from storyloom.backends.diffusers.loading.memory import mode_name
 
-    terms = f"of the makers' {family.name} weights: {family.licence}" if family else _OWN_LICENCE
-    console.say(f"Licence {terms}")
+    if family:
+        console.say(f"Licence of the makers' {family.name} weights: {family.licence}")
+    else:
+        console.say("Licence of the built-in model: MIT, like the rest of storyloom")
     memory = mode_name(asked, sizes.mode(asked, device, free))
     total = sum(sizes.weights_with(asked).values())
     console.say(
@@ -96,10 +96,17 @@ def _report(
         f"for {total / 1e9:.1f} GB of weights."
     )
     if device.type != "cuda" and total > free:
-        halve = ", or --dtype bfloat16" * (sizes.dtype.itemsize > 2)
-        console.say(f"That is more than is free. Choose a smaller model{halve}.")
-    if advice := sizes.advice(asked, device, free):
-        console.say(advice)
+        if sizes.dtype.itemsize > 2:
+            console.say("That is more than is free. Choose a smaller model, or --dtype bfloat16.")
+        else:
+            console.say("That is more than is free. Choose a smaller model.")
+    advice = sizes.advice(asked, device, free)
+    if advice:
+        _say_problem(advice)
+
+
+def _say_problem(problem: Problem) -> None:
+    console.say(explained(problem))
 
 
 def _installed(package: str) -> str:

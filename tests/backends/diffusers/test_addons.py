@@ -18,6 +18,7 @@ from storyloom.backends.diffusers.loading.addons import read_inversion
 from storyloom.backends.diffusers.loading.resolver import FileResolver
 from storyloom.backends.diffusers.loading.single_file import checkpoint_header, config_repo
 from storyloom.files.digests import Digests
+from tests.backends.remedies import refused_with
 from tests.original import save_checkpoint, save_lora, unet_name, vae_weights
 from tests.tiny import tiny_flux, tiny_sd3, tiny_sd15, tiny_sdxl
 
@@ -84,7 +85,7 @@ def test_without_a_config_the_family_is_read_from_the_file():
         r"Cannot load the configs for ink v2.safetensors from stable-diffusion-v1-5.*give --config"
     )
     save_checkpoint(tiny_sd15(), FILE)
-    with pytest.raises(StoryloomError, match=as_is):
+    with refused_with(as_is):
         loaded(model=FILE)
 
 
@@ -218,9 +219,9 @@ def test_a_file_of_the_wrong_kind_is_called_what_it_is():
         ({"lora": "a.safetensors:0,8"}, "should be a number"),
         ({"embedding": "a.safetensors"}, "not a textual inversion"),
         ({"revision": "v2"}, "only for a model on the hub"),
-        ({"config": "configs"}, "only for a model that is a single file"),
+        ({"config": "configs"}, "single file. Leave out --config"),
     ]:
-        with pytest.raises(StoryloomError, match=message):
+        with refused_with(message):
             loaded(**settings)
 
 

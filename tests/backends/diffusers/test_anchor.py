@@ -3,7 +3,7 @@
 import pytest
 from diffusers import EulerDiscreteScheduler
 
-from storyloom import Method, Story, StoryloomError, StoryPipeline
+from storyloom import Method, Story, StoryPipeline
 from storyloom.backends.diffusers.sharing import anchor, blending
 from storyloom.builtin import reader as builtin_reader
 from storyloom.builtin.stage.reader import read
@@ -74,11 +74,6 @@ def test_a_large_picture_is_searched_at_a_small_size(stage, tmp_path, monkeypatc
     [image] = stage(story, method=wordless, width=320, height=256, num_inference_steps=3).images
     assert image.size == (320, 256)
     assert {(a[0].shape, a[1].shape) for a in searched} == {((3, 128, 160),) * 2}
-
-
-def test_a_setting_that_tracing_would_ignore_is_refused():
-    with pytest.raises(StoryloomError, match="has no effect without"):
-        Method.named("anchor").set({"anchor.tracing": True, "anchor.words": False})
 
 
 def test_a_look_that_is_only_a_seed_is_said_to_be(author, storyloom):

@@ -9,7 +9,10 @@ from diffusers import DPMSolverMultistepScheduler
 from PIL import Image
 
 from storyloom import Method, Story, StoryPipeline
+from storyloom.backends.diffusers import tensor_file
 from storyloom.backends.diffusers.sharing import token_bank
+from storyloom.backends.problems import ModelProblem
+from storyloom.errors import StoryloomError
 from storyloom.planning.plan import plan
 from storyloom.story import Settings
 from tests.tiny import save_ip_adapter, tiny_sdxl
@@ -102,17 +105,24 @@ def test_a_fast_picture_is_finished_and_a_model_of_few_steps_says_that_it_gains_
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_tokens_come_back_from_the_disk_as_they_were(monkeypatch, tmp_path, dtype):
-    monkeypatch.setattr(token_bank, "_MOST_IN_MEMORY", 100)
+    monkeypatch.setattr(tensor_file, "_MOST_IN_MEMORY", 100)
     monkeypatch.setattr(token_bank, "bank_folder", lambda: tmp_path)
-    bank, tokens = (
-        token_bank.TokenBank(),
-        {(n, "up"): torch.randn(2, 4, n).to(dtype).mT for n in (9, 0, 5)},
-    )
-    for key, own in tokens.items():
-        bank[key] = own
+    bank = token_bank.TokenBank()
+    tokens = {(n, "up"): torch.randn(2, 4, n).to(dtype).mT for n in (9, 0, 5)}
+    for key, tensor in tokens.items():
+        bank[key] = tensor
         assert torch.equal(bank[9, "up"], tokens[9, "up"])
-    assert all(torch.equal(bank[key], own) for key, own in tokens.items())
+    assert all(torch.equal(bank[key], tensor) for key, tensor in tokens.items())
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_folder_that_cannot_hold_the_tokens_is_named(monkeypatch, tmp_path):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(tensor_file, "_MOST_IN_MEMORY", 100)
+    monkeypatch.setattr(token_bank, "bank_folder", lambda: tmp_path / "file/cache")
+    with pytest.raises(StoryloomError, match=r"file.cache") as raised:
+        token_bank.TokenBank()[0, "up"] = torch.zeros(100)
+    assert raised.value.problem.kind is ModelProblem.NO_SPACE_FOR_LEADS
 
 
 def test_a_fast_take_names_its_sampler_and_its_flags_are_repaired(author):

@@ -11,7 +11,9 @@ from storyloom import Story
 from storyloom.backends.diffusers.backbone import Backbone
 from storyloom.backends.diffusers.hardware import choose_device
 from storyloom.backends.diffusers.loading.hub import load_errors
+from storyloom.backends.problems import ModelProblem
 from storyloom.errors import StoryloomError, StoryloomWarning
+from tests.backends.remedies import refused_with, warned_with
 
 OLD_DRIVER = "The NVIDIA driver on your system is too old (found version 11040). Please update"
 NO_CODE = "CUDA error: no kernel image is available for execution on the device\nCUDA kernel"
@@ -50,7 +52,7 @@ def test_a_card_that_cannot_run_is_passed_over_with_the_reason(cards, error, why
     cards(error)
     with pytest.warns(StoryloomWarning, match=f"Using the CPU.*{why}"):
         assert choose_device(None) == torch.device("cpu")
-    with pytest.raises(StoryloomError, match=f"{why}.*--device cpu"):
+    with refused_with(f"{why}.*--device cpu"):
         choose_device("cuda")
     assert choose_device("cpu") == torch.device("cpu")
     cards(error, None)
@@ -83,7 +85,7 @@ def test_the_owner_of_a_card_is_told_that_torch_is_for_the_cpu(cards, tmp_path, 
     smi.write_text("#!/bin/sh\necho No devices were found")
     choose_device(None)
     smi.write_text("#!/bin/sh\necho 'GPU 0: NVIDIA GeForce RTX 3060 (UUID: GPU-1)'")
-    with pytest.warns(StoryloomWarning, match="built for the CPU only.*pip uninstall torch"):
+    with warned_with("built for the CPU only.*pip uninstall torch"):
         assert choose_device(None) == torch.device("cpu")
     with pytest.raises(StoryloomError, match="built for the CPU only"):
         choose_device("cuda")
@@ -112,7 +114,8 @@ def test_each_wording_of_out_of_memory_gives_advice(builtin, monkeypatch, error)
     def fail(*_):
         raise error
 
-    with pytest.raises(StoryloomError, match="Close other programs"), load_errors("it"):
+    loading = load_errors("it", ModelProblem.CANNOT_LOAD_MODEL)
+    with refused_with("Close other programs.*--memory offload"), loading:
         fail()
     monkeypatch.setattr(Backbone, "generate", fail)
     with pytest.raises(StoryloomError, match="Out of memory"):

@@ -26,6 +26,7 @@ REFUSALS = {
     "some/gated": (403, "GatedRepo"),
     "some/refused": (403, ""),
     "some/typo": (404, "RepoNotFound"),
+    "some/unrevised": (404, "RevisionNotFound"),
 }
 
 
@@ -147,6 +148,9 @@ def test_the_default_model_downloads_only_what_it_needs_then_works_offline(hub, 
     assert offline.returncode == 0, offline.stderr
     assert not hub.asked
 
+    other_precision = run("draw", "--steps", "1", "--dtype", "float32", "--out", "other")
+    assert other_precision.returncode == 0, other_precision.stderr
+
     hub.shutdown()
     hub.server_close()
     [first], [second] = ((tmp_path / out / "frames").iterdir() for out in ("online", "offline"))
@@ -164,10 +168,9 @@ def test_add_ons_download_only_what_they_need_then_outlast_a_stalled_hub(
     program = """
 import sys, torch
 from storyloom.backends.diffusers.controlnet import _find_weights
-from storyloom.backends.diffusers.loading import hub
 from storyloom.backends.diffusers.loading.resolver import FileResolver
 from storyloom.files.digests import Digests
-hub._WAIT_IF_CACHED, resolver = 0.2, FileResolver(Digests())
+resolver = FileResolver(Digests())
 for repo in sys.argv[1:]:
     is_net = repo.endswith("net")
     print(_find_weights(repo, resolver, torch.float16)[1] if is_net else resolver.file(repo).name)
@@ -188,11 +191,12 @@ for repo in sys.argv[1:]:
     hub.asked, hub.fault = [], lambda: released.wait(20)
     try:
         assert (found("some/net", "some/lora"), hub.asked) == (names, [])
-        for listing in hub_cache.glob("hub/*/trees"):  # older clients kept none
-            shutil.rmtree(listing)
-        assert (found("some/net", "some/lora"), len(hub.asked)) == (names, 1)
     finally:
         released.set()
+
+    for listing in hub_cache.glob("hub/*/trees"):  # older clients kept none
+        shutil.rmtree(listing)
+    assert found("some/net", "some/lora") == names
 
 
 def test_a_project_stays_at_its_commits_until_told_otherwise(hub, run):
@@ -240,3 +244,32 @@ def test_a_refusal_is_one_line(run, model, why):
     assert result.returncode == 1
     assert why in line
     assert "--model" in line
+
+
+def test_each_failure_of_a_download_has_its_kind(hub, hub_cache, hub_fork_server, tmp_path):
+    shutil.rmtree(hub_cache, ignore_errors=True)
+    program = """
+import errno, os, sys
+from huggingface_hub import file_download
+from storyloom.backends.diffusers.loading.source import locate
+from storyloom.errors import StoryloomError
+from storyloom.story import Settings
+def write_to_a_full_disk(*args, **kwargs):
+    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+file_download.http_get = write_to_a_full_disk
+for model in sys.argv[1:]:
+    try:
+        locate(Settings(model=model))
+    except StoryloomError as error:
+        print(error.problem.kind.name, *error.problem.where.key)
+"""
+
+    def kinds(*models):
+        result = hub_fork_server.run(["-c", program, *models], cwd=tmp_path)
+        assert result.returncode == 0, result.stderr
+        return [line.removesuffix(" settings model") for line in result.stdout.splitlines()]
+
+    expected = ["GATED", "HUB_REFUSED", "NOT_ON_HUB", "NO_SUCH_REVISION", "DISK_FULL"]
+    assert kinds(*REFUSALS, "some/large") == expected
+    hub.fault = lambda: None
+    assert kinds("some/other") == ["OFFLINE"]

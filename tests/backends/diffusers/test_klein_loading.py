@@ -14,6 +14,7 @@ from storyloom import Story, StoryloomError, StoryloomWarning, StoryPipeline
 from storyloom.backends.diffusers.loading.source import locate
 from storyloom.builtin import MODEL_FOLDER
 from storyloom.story import Settings
+from tests.backends.remedies import refused_with
 from tests.original import vae_weights
 from tests.original_klein import original_weights, save_klein_file, save_klein_lora
 
@@ -95,7 +96,7 @@ def save_header(name, width, **more):
     ],
 )
 def test_a_file_is_told_by_its_shape_and_name(name, width, message):
-    with pytest.raises(StoryloomError, match=re.escape(message)):
+    with refused_with(re.escape(message)):
         locate(Settings(model=save_header(f"{name}.safetensors", width)))
 
 

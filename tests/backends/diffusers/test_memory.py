@@ -11,7 +11,7 @@ from diffusers import Flux2Transformer2DModel, TorchAoConfig
 from torch.testing import assert_close
 from torchao.quantization import Int8Tensor, Int8WeightOnlyConfig
 
-from storyloom import Story, StoryloomError, StoryloomWarning, StoryPipeline
+from storyloom import Story, StoryloomError, StoryPipeline
 from storyloom.backends.diffusers.loading.adapters import RequiredAdapters
 from storyloom.backends.diffusers.loading.int8 import quantise
 from storyloom.backends.diffusers.loading.known_models import KNOWN_MODELS
@@ -20,6 +20,7 @@ from storyloom.backends.diffusers.loading.pipeline import empty_components, size
 from storyloom.backends.diffusers.loading.source import locate
 from storyloom.story import Settings
 from storyloom.story.settings import KLEIN
+from tests.backends.remedies import refused_with, warned_with
 from tests.original_klein import save_klein_file, save_klein_lora
 from tests.tiny import tiny_flux, tiny_sd3
 
@@ -153,7 +154,7 @@ def test_int8_is_advised_but_not_chosen(klein_folder, load, monkeypatch):
     sizes = sizes_from_configs(klein_folder, torch.float32)
     free = sum(sizes.weights.values()) + sizes.denoising - 1
     monkeypatch.setattr("storyloom.backends.diffusers.loading.pipeline.free_bytes", lambda _: free)
-    with pytest.warns(StoryloomWarning, match="--memory int8, which changes the pictures"):
+    with warned_with("int8, which changes the pictures.*--memory int8"):
         pipe = load().pipeline
     assert not isinstance(pipe.transformer.x_embedder.weight, Int8Tensor)
 
@@ -162,7 +163,7 @@ def test_int8_is_refused_with_the_reason(load, monkeypatch):
     with pytest.raises(StoryloomError, match="int8 is not for SDXL"):
         load(model="builtin", memory="int8")
     monkeypatch.setitem(sys.modules, "torchao", None)
-    with pytest.raises(StoryloomError, match=r'needs torchao.*pip install "\.\[int8\]"'):
+    with refused_with(r'needs torchao.*pip install "\.\[int8\]"'):
         load(memory="int8")
 
 

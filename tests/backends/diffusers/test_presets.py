@@ -1,7 +1,4 @@
-"""Which names get a preset, what it samples with, and that a project keeps its own."""
-
-import json
-from pathlib import Path
+"""Which names get a preset, and what it samples with."""
 
 import pytest
 from diffusers import EulerDiscreteScheduler
@@ -13,6 +10,7 @@ from storyloom.backends.diffusers.families.unet import Sdxl
 from storyloom.backends.diffusers.loading.source import locate
 from storyloom.backends.diffusers.schedulers import scheduler_with
 from storyloom.story import Settings
+from tests.backends.remedies import warned_with
 from tests.original import save_lora
 from tests.tiny import tiny_sdxl
 
@@ -42,7 +40,7 @@ def test_a_subject_is_not_a_preset(name):
 
 def test_a_model_whose_name_is_unclear_gets_a_hint(tmp_path):
     tiny_sdxl().save_pretrained(folder := tmp_path / "turbovisionxlSuperFast")
-    with pytest.warns(StoryloomWarning, match="give --preset turbo"):
+    with warned_with("give --preset turbo"):
         assert locate(Settings(model=str(folder))).preset is None
 
 
@@ -105,31 +103,3 @@ def test_hyper_flux_has_its_steps_and_asks_for_its_weight(shared, tmp_path):
     with pytest.warns(StoryloomWarning, match=r"lora.safetensors:0\.125"):
         source = locate(Settings(model=str(shared / "architectures/flux-schnell"), lora=str(file)))
     assert source.spec.defaults.steps == 16
-
-
-@pytest.mark.parametrize(
-    ("lora", "was", "now"),
-    [("Lightning_McQueen_SDXL", "lightning", "none"), ("Hyper-SDXL-4steps-lora", "none", "hyper")],
-)
-def test_a_project_keeps_the_preset_that_it_was_drawn_with(author, monkeypatch, lora, was, now):
-    (stock := tiny_sdxl()).save_pretrained("base")
-    save_lora(stock, file := f"{lora}.safetensors", ["unet"], kohya=True)
-    settings = {"model": "base", "lora": file, "method": "plain"}
-    with monkeypatch.context() as earlier:
-        earlier.setattr(presets, "detect_preset", lambda *_: was)
-        assert author.draw(["at home"], settings=settings) == 1
-    manifest = json.loads(Path("book/storyloom.json").read_text())
-    del manifest["model"]["reading"]["inputs"]
-    Path("book/storyloom.json").write_text(early := json.dumps(manifest))
-
-    for _ in range(2):  # from the early record, and from the one that replaces it
-        assert "Drew 0," in author("draw", "book")
-        run = author.storyloom("draw", "book", "--device", "cpu")  # This inspects the model.
-        assert "Drew 0," in run.out
-        assert f"Keeping --preset {was}," in run.err
-        assert f"again: --preset {now}" in run.err
-    assert "Drew 1," in author("draw", "book", f"--preset={now}")
-
-    Path("book/storyloom.json").write_text(early)
-    author.write(["at home"], settings=settings | {"lora": []})
-    assert "preset" not in author.storyloom("draw", "book").err

@@ -92,7 +92,7 @@ def test_a_scene_depends_on_the_first_two_and_no_others(method):
             {"mask": False, "dropout": 0, "query_blending": False, "feature_injection": False},
         ),
         ("storydiffusion", {"share": 1, "skip_early": 1, "skip_late": 1}),
-        ("anchor", {"strength": 0.5, "words": False, "tracing": True}),
+        ("anchor", {"strength": 0.5, "words": False}),
     ],
 )
 def test_each_part_changes_the_picture(builtin, name, changes):

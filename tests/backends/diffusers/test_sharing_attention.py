@@ -52,8 +52,8 @@ def through(hook, scene=SCENE):
 
 def consistory_at(step, plain=None, matches=None, kept=None, **changes):
     key = (step, "up")
-    anchors = [Recording({key: tokens}, {key: -tokens}) for tokens in (FIRST, SECOND)]
-    sources = SharedInputs(anchors, {} if plain is None else {key: plain}, matches)
+    leads = [Recording({key: tokens}, {key: -tokens}) for tokens in (FIRST, SECOND)]
+    sources = SharedInputs(leads, {} if plain is None else {key: plain}, matches)
     settings = Consistory(**{"dropout": 0} | changes)
     return through(consistory.sharing(settings, StepCounter(step, 50), sources, [LAYER], kept, 0))
 
@@ -86,10 +86,10 @@ def test_consistory_injects_matched_outputs(step, share):
 
 
 def test_only_masked_positions_with_a_good_match_are_matched():
-    anchors = torch.eye(4)[:2]
+    leads = torch.eye(4)[:2]
     features = torch.tensor([[0, 3, 0, 0], [1, 0, 0, 0], [0.1, 0, 1, 0], [2, 0.1, 0, 0]])
-    found = good_matches(features, torch.tensor([True, False, True, True]), anchors)
-    assert (found.own.tolist(), found.theirs.tolist()) == ([0, 3], [1, 0])
+    found = good_matches(features, torch.tensor([True, False, True, True]), leads)
+    assert (found.positions.tolist(), found.lead_rows.tolist()) == ([0, 3], [1, 0])
 
 
 def test_a_word_s_map_is_its_attention_on_the_positive_branch():
@@ -100,8 +100,8 @@ def test_a_word_s_map_is_its_attention_on_the_positive_branch():
 
 @pytest.mark.parametrize(("step", "skipped"), [(19, 0.3), (20, 0.1)])
 def test_storydiffusion_shares_or_skips(step, skipped):
-    bank, anchors = {}, [{(step, "up"): FIRST}]
-    share = storydiffusion.sharing(StoryDiffusion(), StepCounter(step, 50), anchors, bank, 0)
+    bank, leads = {}, [{(step, "up"): FIRST}]
+    share = storydiffusion.sharing(StoryDiffusion(), StepCounter(step, 50), leads, bank, 0)
     outputs = [through(share) for _ in range(400)]
     alone, shared = (
         sum(torch.allclose(output, expected, atol=1e-6) for output in outputs)

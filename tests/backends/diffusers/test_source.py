@@ -12,6 +12,7 @@ from storyloom.backends.diffusers.loading import source
 from storyloom.builtin import MODEL_FOLDER
 from storyloom.planning.plan import plan
 from storyloom.story import Settings
+from tests.backends.remedies import refused_with
 from tests.tiny import tiny_sd15, tiny_sdxl
 
 
@@ -58,7 +59,7 @@ def test_a_model_that_cannot_be_had_says_why(tmp_path, monkeypatch, name, why):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "models").mkdir()
     (tmp_path / "models/ink.safetensors").touch()
-    with pytest.raises(StoryloomError, match=f"{why}.*--model"):
+    with refused_with(f"{why}.*--model"):
         locate(name)
 
 
@@ -78,7 +79,7 @@ def test_a_model_s_own_code_is_never_run(tmp_path):
 def test_damaged_weights_are_one_message(tmp_path):
     folder = shutil.copytree(MODEL_FOLDER, tmp_path / "model")
     (folder / "unet/diffusion_pytorch_model.safetensors").write_bytes(b"half a download")
-    with pytest.raises(StoryloomError, match=r"^Cannot load the model[^\n]*--model[^\n]*$"):
+    with refused_with(r"^Cannot load the model[^\n]*--model[^\n]*$"):
         StoryPipeline.from_pretrained(folder)
 
 

@@ -28,7 +28,8 @@ from storyloom.backends.diffusers.text.token_rows import TokenRows
 from storyloom.backends.diffusers.text.tokens import shorten_window
 from storyloom.backends.diffusers.text_cache import TextCache
 from storyloom.backends.diffusers.weighting import weighted
-from storyloom.errors import StoryloomError
+from storyloom.backends.problems import ModelProblem
+from storyloom.errors import StoryloomError, at_setting
 from storyloom.files.digests import Digests
 from storyloom.methods.precision import cast_like
 from storyloom.planning.prompt import Prompt
@@ -51,7 +52,8 @@ class Backbone:
         resolver: FileResolver | None = None,
         compile: bool = False,
     ) -> None:
-        self.pipe, self.resolver = pipe, resolver or FileResolver(Digests())
+        self.pipe = pipe
+        self.resolver = resolver or FileResolver(Digests())
         self.family = family_of(*(kind.__name__ for kind in type(pipe).__mro__))
         self.spec = spec or spec_of_pipeline(self.family, pipe)
         self._options = ShotOptions(pipe, self.family)
@@ -67,30 +69,53 @@ class Backbone:
     @torch.no_grad()
     def encode(self, prompt: Prompt, target: int = 0, clip_skip: int | None = None) -> Conditioning:
         """Encodes a prompt. An encoder with fewer rows gets only the scenes nearest `target`."""
-        spec, skip = self.spec, self._layers_to_skip(clip_skip)
-        shortened, place = shorten_window(prompt, target, spec.short_tokenizers)
+        spec = self.spec
+        skip = self._layers_to_skip(clip_skip)
+        shortened, shortened_target = shorten_window(prompt, target, spec.short_tokenizers)
         chunks = spec.chunks(prompt)
-        layouts = [
-            TokenRows(tokenizer, prompt, chunks)
-            if tokenizer in spec.tokenizers
-            else TokenRows(tokenizer, shortened, spec.chunks(shortened))
-            for tokenizer in spec.all_tokenizers
-        ]
-        texts = ([own.tokenizer.respelt(chunk.text) for chunk in own.chunks] for own in layouts)
-        encoded = [self.texts.get(chunk, skip) for chunk in zip(*texts, strict=True)]
-        encoders = []
-        for number, layout in enumerate(layouts):
-            if parts := [rows for all_rows, _ in encoded if (rows := all_rows[number]) is not None]:
-                for k, chunk in enumerate(layout.chunks):
-                    if weights := list(layout.weights(chunk)):
-                        empty = self.texts.get(("",) * len(layouts), skip)[0][number]
-                        assert empty is not None
-                        parts[k] = weighted(parts[k], empty, weights)
-                order, own = layout.order, target if layout.prompt is prompt else place
-                rows = torch.cat(parts)[order]
-                encoders.append(EncoderOutput(rows, layout.spans, own, layout.is_cut, tuple(order)))
-        joined = Feature.CROSS_ATTENTION in spec.features
-        return Conditioning(tuple(encoders), encoded[0][1], joined)
+        readings = []
+        texts = []
+        for tokenizer in spec.all_tokenizers:
+            if tokenizer in spec.tokenizers:
+                reading = TokenRows(tokenizer, prompt, chunks)
+            else:
+                reading = TokenRows(tokenizer, shortened, spec.chunks(shortened))
+            readings.append(reading)
+            texts.append([tokenizer.respelt(chunk.text) for chunk in reading.chunks])
+        encoded = [self.texts.get(chunk_texts, skip) for chunk_texts in zip(*texts, strict=True)]
+        outputs = []
+        for number, reading in enumerate(readings):
+            by_chunk = [all_rows[number] for all_rows, _ in encoded]
+            parts = [rows for rows in by_chunk if rows is not None]
+            if not parts:  # The denoiser does not read this encoder's rows.
+                continue
+            order = reading.order
+            output = EncoderOutput(
+                rows=self._weighted_rows(parts, reading, number, skip)[order],
+                spans=reading.spans,
+                target=target if reading.prompt is prompt else shortened_target,
+                cut=reading.is_cut,
+                order=tuple(order),
+            )
+            outputs.append(output)
+        _, pooled = encoded[0]
+        return Conditioning(tuple(outputs), pooled, Feature.CROSS_ATTENTION in spec.features)
+
+    def _weighted_rows(
+        self, parts: list[Tensor], reading: TokenRows, encoder: int, skip: int
+    ) -> Tensor:
+        """One encoder's rows for all the chunks, with the prompt's weights applied."""
+        empty_texts = ("",) * len(self.spec.all_tokenizers)
+        result = []
+        for rows, chunk in zip(parts, reading.chunks, strict=True):
+            weights = list(reading.weights(chunk))
+            if weights:
+                all_empty_rows, _ = self.texts.get(empty_texts, skip)
+                empty = all_empty_rows[encoder]
+                assert empty is not None
+                rows = weighted(rows, empty, weights)
+            result.append(rows)
+        return torch.cat(result)
 
     def encode_negative(self, sampling: Sampling) -> Conditioning | None:
         """The negative prompt, if it is used."""
@@ -99,7 +124,8 @@ class Backbone:
         return self.encode(Prompt(identity=sampling.negative or ""), 0, sampling.clip_skip)
 
     def with_negative(self, text: Conditioning, sampling: Sampling) -> Conditioning:
-        negative, padding = self.encode_negative(sampling), None
+        negative = self.encode_negative(sampling)
+        padding = None
         if negative and len(negative.encoders[0].order) != len(text.encoders[0].order):
             padding = self.encode(Prompt(identity=""), 0, sampling.clip_skip)
         return replace(text, negative=negative, padding=padding)
@@ -113,9 +139,13 @@ class Backbone:
         pictures: Mapping[str, Image] | None = None,
     ) -> Image:
         """`pictures` holds the shot's `images` and what it inpaints, by their digests."""
-        sampling, generator = shot.sampling, torch.Generator("cpu").manual_seed(shot.sampling.seed)
+        pipe = self.pipe
+        family = self.family
+        sampling = shot.sampling
+        pictures = pictures or {}
+        blend = None
         text = self.with_negative(text, sampling)
-        pipe, family, pictures, blend = self.pipe, self.family, pictures or {}, None
+        generator = torch.Generator("cpu").manual_seed(sampling.seed)
         noise = self._noise(shot, generator, text.encoders[0].rows)
 
         def after_step(
@@ -123,9 +153,13 @@ class Backbone:
         ) -> object:
             if on_step:
                 on_step(step + 1, pipe.num_timesteps)
-            if callback := STEP_CALLBACK.get():
-                tensors = tensors | (callback(pipe, step, timestep, dict(tensors)) or {})
-            return tensors | {"latents": blend(step, tensors["latents"])} if blend else tensors
+            callback = STEP_CALLBACK.get()
+            if callback:
+                changes = callback(pipe, step, timestep, dict(tensors))
+                tensors = tensors | (changes or {})
+            if blend:
+                tensors = tensors | {"latents": blend(step, tensors["latents"])}
+            return tensors
 
         with ExitStack() as patches:
             arguments = patches.enter_context(family.inputs(pipe, text, sampling))
@@ -137,9 +171,11 @@ class Backbone:
                     references = family.fewer_tokens(references, sampling)
                 arguments |= family.reference_inputs(references)
             if shot.inpaint and noise is not None:
-                picture, mask = pictures[shot.inpaint.picture], pictures[shot.inpaint.mask]
+                picture = pictures[shot.inpaint.picture]
+                mask = pictures[shot.inpaint.mask]
                 blend = keeping_unmasked(pipe, family, picture, mask, noise)
-            if plugin := shot.method.plugin:
+            plugin = shot.method.plugin
+            if plugin:
                 first = text.encoders[0]
                 patches.enter_context(plugin.patch(self.denoiser, first.spans, first.target))
             patches.enter_context(self._speedups(text_is_constant=not plugin))
@@ -163,9 +199,8 @@ class Backbone:
         if any(getattr(output, "nsfw_content_detected", None) or ()):
             raise StoryloomError("The model's safety checker blanked the picture. Try a new seed.")
         if not np.isfinite(output.images).all():
-            raise StoryloomError(
-                "The model gave NaN instead of a picture. Try --dtype float32, or another --vae."
-            )
+            sentence = "The model gave NaN instead of a picture."
+            raise StoryloomError(sentence, ModelProblem.PICTURE_IS_NAN)
         image: Image = self.pipe.numpy_to_pil(output.images)[0]
         return image
 
@@ -180,7 +215,8 @@ class Backbone:
     @property
     def native_grid(self) -> tuple[int, int]:
         """The height and width of the latent at the model's default size."""
-        (width, height), factor = self.spec.defaults.size, self.pipe.vae_scale_factor
+        width, height = self.spec.defaults.size
+        factor = self.pipe.vae_scale_factor
         return height // factor, width // factor
 
     @property
@@ -195,8 +231,10 @@ class Backbone:
         """diffusers' `clip_skip`, which counts from the layer that the model usually reads."""
         if not clip_skip or not 0 < self.family.clip_skip < clip_skip:
             return 0
-        if clip_skip > (layers := self.pipe.text_encoder.config.num_hidden_layers):
-            raise StoryloomError(f"--clip-skip can be at most {layers}, the layers of this CLIP.")
+        layers = self.pipe.text_encoder.config.num_hidden_layers
+        if clip_skip > layers:
+            sentence = f"The clip skip can be at most {layers}, the layers of this CLIP."
+            raise StoryloomError(sentence, ModelProblem.CLIP_SKIP_TOO_HIGH, at_setting("clip_skip"))
         return clip_skip - self.family.clip_skip
 
     def _allows_inference_mode(self, shot: Shot) -> bool:
@@ -212,11 +250,9 @@ class Backbone:
         if self._compile:
             return compiled(self.denoiser)
         can_cache = self.family.denoiser == "unet" and not is_patched(self.denoiser)
-        return (
-            cached_text_projections(self.denoiser)
-            if text_is_constant and can_cache
-            else nullcontext()
-        )
+        if text_is_constant and can_cache:
+            return cached_text_projections(self.denoiser)
+        return nullcontext()
 
     def _noise(self, shot: Shot, generator: torch.Generator, rows: Tensor) -> Tensor | None:
         """The starting noise, mixed with a variation's, or None to let the pipeline draw it."""

@@ -11,6 +11,7 @@ import torch
 from PIL.Image import Image
 from torch import Tensor
 
+from storyloom.backends.diffusers.loading import hub
 from storyloom.backends.diffusers.loading.resolver import FileResolver
 from storyloom.backends.diffusers.loading.single_file import check_unscaled
 from storyloom.backends.diffusers.loading.weights import check_complete
@@ -28,7 +29,8 @@ def load_controlnet(pipe: Any, location: str, resolver: FileResolver) -> Any:
     dtype = pipe.unet.dtype
     if is_one_file(location):
         with TemporaryDirectory() as temporary:
-            check_unscaled(file := resolver.file(location))
+            file = resolver.file(location)
+            check_unscaled(file)
             has_config = (file.parent / "config.json").is_file()
             config = file.parent if has_config else _derive_config(pipe, temporary)
             model = ControlNetModel.from_single_file(str(file), config=str(config), dtype=dtype)
@@ -65,12 +67,13 @@ def applying_controlnet(pipe: Any, model: Any, picture: Image, weight: float) ->
 
 def _find_weights(location: str, resolver: FileResolver, dtype: torch.dtype) -> tuple[Path, str]:
     """Returns the folder and its file of weights. One that is already there is not fetched anew."""
-    folder, remote = resolver.folder(location, ["config.json"]), on_hub(location)
+    folder = resolver.folder(location, ["config.json"])
     for name in _WEIGHTS:
         if (folder / name).is_file():
             return folder, name
     names = _WEIGHTS if dtype == torch.float32 else (_WEIGHTS[1], *_WEIGHTS)
-    listing = resolver.listing(remote[0], folder.name) if remote else []
+    remote = on_hub(location)
+    listing = hub.listing(remote[0], folder.name) if remote else []
     name = next((name for name in names if name in listing), names[0])
     if not (resolver.folder(location, [name]) / name).is_file():
         raise StoryloomError("it has no diffusion_pytorch_model.safetensors. Name its one file")

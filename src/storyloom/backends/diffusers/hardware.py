@@ -6,6 +6,7 @@ import torch
 
 from storyloom.backends.diffusers.cuda import card_problem, missing_cuda_build
 from storyloom.backends.diffusers.spec import ModelSpec
+from storyloom.backends.problems import ModelProblem
 from storyloom.errors import StoryloomError, excerpt, suggest, warn
 from storyloom.planning.shot import Shot
 
@@ -18,27 +19,39 @@ _WARN_ABOVE_SECONDS = 15 * 60
 def choose_device(requested: str | torch.device | None) -> torch.device:
     """Returns the requested device if it works. The default is CUDA, then MPS, then the CPU."""
     available = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
-    available += ["mps:0"] * torch.backends.mps.is_available() + ["cpu"]
+    if torch.backends.mps.is_available():
+        available.append("mps:0")
+    available.append("cpu")
     if requested is None:
         return _first_working(available)
     name = str(requested).lower()
+    is_card = name.startswith("cuda")
     if name not in available and f"{name}:0" not in available:
-        why = missing_cuda_build() if name.startswith("cuda") else None
-        advice = why or f"--device can be: {', '.join(available)}."
-        raise StoryloomError(f"There is no device {excerpt(name)} here. {advice}")
-    if name.startswith("cuda") and (problem := card_problem(name)):
-        raise StoryloomError(f"{problem} Or use --device cpu.")
-    return torch.device(name)
+        missing = f"There is no device {excerpt(name)} here."
+        problem = missing_cuda_build() if is_card else None
+        if problem:
+            raise StoryloomError(f"{missing} {problem.sentence}", problem.kind)
+        sentence = f"{missing} The devices are: {', '.join(available)}."
+        raise StoryloomError(sentence, ModelProblem.UNKNOWN_DEVICE)
+    problem = card_problem(name) if is_card else None
+    if problem is None:
+        return torch.device(name)
+    if problem.kind is ModelProblem.NEEDS_ANOTHER_TORCH:
+        raise StoryloomError(problem.sentence, ModelProblem.CHOSEN_CARD_NEEDS_ANOTHER_TORCH)
+    raise StoryloomError(problem.sentence, ModelProblem.CHOSEN_CARD_FAILS)
 
 
 def _first_working(available: list[str]) -> torch.device:
-    problems = [missing_cuda_build()]
+    """Warns of the first reason for which a card was passed over. The last device is the CPU."""
+    first_problem = missing_cuda_build()
     for name in available:
-        if not (name.startswith("cuda") and (problem := card_problem(name))):
+        problem = card_problem(name) if name.startswith("cuda") else None
+        if problem is None:
             break
-        problems.append(problem)
-    if why := next(filter(None, problems), None):
-        warn(f"Using {'the CPU' if name == 'cpu' else name}. {why}")
+        first_problem = first_problem or problem
+    if first_problem:
+        used = "the CPU" if name == "cpu" else name
+        warn(f"Using {used}. {first_problem.sentence}", first_problem.kind)
     return torch.device(name)
 
 
@@ -50,22 +63,24 @@ def choose_dtype(
         return torch.float32 if device.type == "cpu" else half
     name = str(requested).lower().removeprefix("torch.")
     if name not in _DTYPES:
-        raise StoryloomError(f"There is no --dtype {excerpt(name)}. {suggest(name, _DTYPES)}")
+        sentence = f"There is no dtype {excerpt(name)}. {suggest(name, _DTYPES)}"
+        raise StoryloomError(sentence, ModelProblem.UNKNOWN_DTYPE)
     if device.type == "cpu" and _DTYPES[name] != torch.float32:
         warn(f"Most CPUs are many times slower in {name} than in float32.")
     return _DTYPES[name]
 
 
 def warn_if_slow(shots: Sequence[Shot], spec: ModelSpec, device: torch.device) -> None:
+    if device.type != "cpu":
+        return
     pixels = 0
     for shot in shots:
         sampling = shot.sampling
-        passes = sampling.steps * (1 + (spec.guidance_kind == "negative" and sampling.guidance > 1))
+        passes = sampling.steps
+        if spec.guidance_kind == "negative" and sampling.guidance > 1:
+            passes *= 2
         pixels += sampling.width * sampling.height * passes * (1 + len(shot.images))
     seconds = pixels * spec.flops_per_pixel / (_FLOPS_PER_CORE * torch.get_num_threads())
-    if device.type == "cpu" and seconds > _WARN_ABOVE_SECONDS:
+    if seconds > _WARN_ABOVE_SECONDS:
         time = f"{seconds / 3600:.0f} hours" if seconds > 5400 else f"{seconds / 60:.0f} minutes"
-        warn(
-            f"On this CPU the story will take roughly {time}. Press Ctrl-C to stop; use a GPU, "
-            "fewer --steps, or --model builtin for a quick look."
-        )
+        warn(f"On this CPU the story will take roughly {time}.", ModelProblem.SLOW_ON_CPU)

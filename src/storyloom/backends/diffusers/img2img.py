@@ -19,26 +19,31 @@ class Img2Img:
     def __init__(self, backbone: Backbone) -> None:
         import diffusers
 
-        kind, pipe = getattr(diffusers, backbone.family.img2img), backbone.pipe
+        kind = getattr(diffusers, backbone.family.img2img)
+        pipe = backbone.pipe
         given = {**pipe.config, "add_watermarker": False, **pipe.components}
         wanted = signature(kind).parameters.keys() & given.keys()
-        self._backbone, self._pipe = backbone, kind(**{name: given[name] for name in wanted})
+        self._backbone = backbone
+        self._pipe = kind(**{name: given[name] for name in wanted})
         self._pipe.set_progress_bar_config(disable=True)
 
     @torch.no_grad()
     def __call__(self, picture: Image, shot: Shot, strength: float) -> Image:
         """`strength` is the share of the model's noise schedule that is run."""
-        backbone, sampling, family = self._backbone, shot.sampling, self._backbone.family
+        backbone = self._backbone
+        family = backbone.family
+        sampling = shot.sampling
         text = backbone.with_negative(backbone.encode(shot.prompt, 0, sampling.clip_skip), sampling)
         with (
             family.inputs(backbone.pipe, text, sampling) as inputs,
             backbone.shot_options(shot) as options,
         ):
-            self._pipe.scheduler = scheduler = backbone.pipe.scheduler
+            scheduler = backbone.pipe.scheduler
             if type(scheduler).__name__.startswith("FlowMatch"):
                 # Their usual schedules are shifted so far that even the last step is very noisy.
                 unshifted = {"use_dynamic_shifting": False, "shift": 1.0}
-                self._pipe.scheduler = scheduler_with(scheduler, None, unshifted)
+                scheduler = scheduler_with(scheduler, None, unshifted)
+            self._pipe.scheduler = scheduler
             arguments = inputs | options | family.img2img_inputs(picture)
             accepted = signature(self._pipe.__call__).parameters
             output = self._pipe(

@@ -24,14 +24,15 @@ def keeping_unmasked(
     """
     marked = torch.from_numpy(np.asarray(mask) > 0).float()[None, None]
     cells = adaptive_max_pool2d(marked, noise.shape[-2:])
-    clean, noise, cells = (
-        family.in_denoising_loop(pipe, tensor.to(noise))
-        for tensor in (family.encode_image(pipe, picture), noise, cells)
-    )
+    cells = family.in_denoising_loop(pipe, cells.to(noise))
+    clean = family.in_denoising_loop(pipe, family.encode_image(pipe, picture).to(noise))
+    noise = family.in_denoising_loop(pipe, noise)
 
     def blend(step: int, latents: Tensor) -> Tensor:
-        scheduler, known = pipe.scheduler, clean
-        if len(timestep := scheduler.timesteps[step + 1 : step + 2]):
+        scheduler = pipe.scheduler
+        timestep = scheduler.timesteps[step + 1 : step + 2]  # It is empty after the last step.
+        known = clean
+        if len(timestep):
             if hasattr(scheduler, "set_begin_index"):
                 scheduler.set_begin_index(0)  # it then counts steps, since timesteps can repeat
             if hasattr(scheduler, "add_noise"):

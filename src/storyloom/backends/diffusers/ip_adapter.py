@@ -1,4 +1,4 @@
-"""Loads an IP-Adapter, and passes it the reference pictures of a shot."""
+"""Loads an IP-Adapter, and passes it the pictures that a shot has for it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -25,7 +25,8 @@ def load_ip_adapter(pipe: Any, location: str, resolver: FileResolver) -> None:
 
     file = resolver.file(location)
     encoder = image_encoder_of(file)
-    if (remote := on_hub(location)) is not None:
+    remote = on_hub(location)
+    if remote is not None:
         subfolder = image_encoder_of(PurePosixPath(remote[1] or file.name))
         patterns = [f"{subfolder}/*.json", f"{subfolder}/*.safetensors"]
         encoder = resolver.folder(location, patterns) / subfolder
@@ -37,8 +38,9 @@ def load_ip_adapter(pipe: Any, location: str, resolver: FileResolver) -> None:
     side = model.config.image_size
     processor = pipe.feature_extractor or CLIPImageProcessorPil(size=side, crop_size=side)
     pipe.register_modules(image_encoder=model, feature_extractor=processor)
-    folder, name = file.parent, file.name
-    pipe.load_ip_adapter(folder, subfolder="", weight_name=name, image_encoder_folder=None)
+    pipe.load_ip_adapter(
+        file.parent, subfolder="", weight_name=file.name, image_encoder_folder=None
+    )
     [projection] = pipe.unet.encoder_hid_proj.image_projection_layers
     first = next(part for part in projection.modules() if isinstance(part, torch.nn.Linear))
     pooled = isinstance(projection, ImageProjection)
@@ -68,10 +70,10 @@ def ip_adapter_inputs(
         raise StoryloomError(
             "This pipeline's IP-Adapter has no image_encoder. Load or unload both."
         )
-    scales, blank = [layer.scale for layer in layers], Image.new("RGB", (8, 8))
-    others = len(scales[0]) - 1
-    # The encoder would crop to the middle, and so cut the head off a standing figure.
-    squares = [padded(image, (side := min(max(image.size), 1024), side)) for image in pictures]
+    scales = [layer.scale for layer in layers]
+    others = len(scales[0]) - 1  # The pipeline's owner may have loaded more adapters.
+    blank = Image.new("RGB", (8, 8))
+    squares = [_as_square(picture) for picture in pictures]
     kwargs: dict[str, Any] = {"ip_adapter_image": [squares or blank, *[blank] * others]}
     scale: object = guides[0].weight if guides else 0.0
     if any(guide.region != WHOLE for guide in guides):
@@ -85,6 +87,12 @@ def ip_adapter_inputs(
     finally:
         for layer, original in zip(layers, scales, strict=True):
             layer.scale = original
+
+
+def _as_square(picture: Image.Image) -> Image.Image:
+    """The encoder would crop to the middle, and so cut the head off a standing figure."""
+    side = min(max(picture.size), 1024)
+    return padded(picture, (side, side))
 
 
 def _ip_adapters(pipe: Any) -> list[Any]:

@@ -36,7 +36,8 @@ class NoiseSchedule:
         is_edm = hasattr(scheduler, "precondition_noise")
         self._sigma_data = scheduler.config.sigma_data if is_edm else None
         alphas = _SD_ALPHAS_CUMPROD if self._sigma_data else scheduler.alphas_cumprod.tolist()
-        self._alphas, self._steps = np.array(alphas), np.arange(len(alphas))
+        self._alphas = np.array(alphas)
+        self._steps = np.arange(len(alphas))
 
     def depth(self, timestep: float) -> float:
         if self._sigma_data:
@@ -47,8 +48,10 @@ class NoiseSchedule:
     def at(self, depth: float) -> NoiseLevel:
         timestep = depth * len(self._alphas)
         alpha = float(np.interp(timestep, self._steps, self._alphas))
-        signal, noise = max(alpha, 1e-12) ** 0.5, (1 - alpha) ** 0.5
-        if data := self._sigma_data:
+        signal = max(alpha, 1e-12) ** 0.5
+        noise = (1 - alpha) ** 0.5
+        if self._sigma_data:
+            data = self._sigma_data
             out = data * noise * (1 if self._prediction_type == "epsilon" else -1)
             timestep = math.log(data * noise / signal) / 4
             return NoiseLevel(timestep, signal / data, noise, data * signal, out)

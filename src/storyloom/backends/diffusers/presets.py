@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Preset:
     """A regex for the names of such models, since their configs match the base model's."""
     pipeline: Mapping[str, object] = field(default_factory=dict)
     """Changes to the pipeline's own config."""
-    by_steps: Mapping[int, Mapping[str, object]] = field(default_factory=dict)
+    by_steps: Mapping[int, Mapping[str, Any]] = field(default_factory=dict)
     """The numbers of steps that a file's name may give, each with its changes to this preset."""
     lora_weight: float | None = None
     """The weight at which the makers use its LoRA, if that is not 1."""
@@ -26,30 +27,68 @@ def _any_steps(*counts: int) -> dict[int, Mapping[str, object]]:
     return {count: {} for count in counts}
 
 
-def _one_step_at(timestep: int) -> dict[str, object]:
+def _one_step_at(timestep: int) -> dict[str, Any]:
     """One step of DDIM gives the model's estimate, and its offset is then its only timestep."""
     options = {"timestep_spacing": "leading", "steps_offset": timestep, "set_alpha_to_one": True}
     return {"scheduler": "DDIMScheduler", "options": options | _UNCLIPPED}
 
 
-_TRAILING, _UNCLIPPED = {"timestep_spacing": "trailing"}, {"clip_sample": False}
+_TRAILING = {"timestep_spacing": "trailing"}
+_UNCLIPPED = {"clip_sample": False}
 _DDIM = _TRAILING | _UNCLIPPED | {"set_alpha_to_one": False}
 _PREDICTS_X0 = {"options": _TRAILING | {"prediction_type": "sample"}}
 
-TURBO = Preset(4, 0, 512, "EulerAncestralDiscreteScheduler", _TRAILING, named="turbo")
-LIGHTNING = replace(
-    Preset(4, 0, None, "EulerDiscreteScheduler", _TRAILING, named="lightning"),
+TURBO = Preset(
+    steps=4,
+    guidance=0,
+    side=512,
+    scheduler="EulerAncestralDiscreteScheduler",
+    options=_TRAILING,
+    named="turbo",
+)
+LIGHTNING = Preset(
+    steps=4,
+    guidance=0,
+    scheduler="EulerDiscreteScheduler",
+    options=_TRAILING,
+    named="lightning",
     by_steps=_any_steps(2, 4, 8) | {1: _PREDICTS_X0},
 )
-LCM = Preset(4, 1, None, "LCMScheduler", _UNCLIPPED, named="(?<![a-z])lcm(?!.?like)")
-PLAYGROUND = Preset(50, 3, None, "EDMDPMSolverMultistepScheduler", named=r"playground.?v2.?5")
+LCM = Preset(
+    steps=4,
+    guidance=1,
+    scheduler="LCMScheduler",
+    options=_UNCLIPPED,
+    named="(?<![a-z])lcm(?!.?like)",
+)
+PLAYGROUND = Preset(
+    steps=50, guidance=3, scheduler="EDMDPMSolverMultistepScheduler", named=r"playground.?v2.?5"
+)
 # From all 1000 timesteps, LCM picks 999, 749, 499 and 249, on which DMD2 was trained.
-DMD2 = replace(
-    Preset(4, 0, None, "LCMScheduler", _UNCLIPPED | {"original_inference_steps": 1000}, "dmd.?2"),
+DMD2 = Preset(
+    steps=4,
+    guidance=0,
+    scheduler="LCMScheduler",
+    options=_UNCLIPPED | {"original_inference_steps": 1000},
+    named="dmd.?2",
     by_steps=_any_steps(4, 8) | {1: _one_step_at(399)},
 )
-_HYPER = Preset(8, 0, None, "DDIMScheduler", _DDIM, "hyper", by_steps=_any_steps(1, 2, 4, 8, 12))
-_PCM = Preset(4, 0, None, "DDIMScheduler", _DDIM, "pcm", by_steps=_any_steps(2, 4, 8, 16))
+_HYPER = Preset(
+    steps=8,
+    guidance=0,
+    scheduler="DDIMScheduler",
+    options=_DDIM,
+    named="hyper",
+    by_steps=_any_steps(1, 2, 4, 8, 12),
+)
+_PCM = Preset(
+    steps=4,
+    guidance=0,
+    scheduler="DDIMScheduler",
+    options=_DDIM,
+    named="pcm",
+    by_steps=_any_steps(2, 4, 8, 16),
+)
 HYPER_AND_PCM = {
     "hyper-cfg": replace(_HYPER, guidance=5, named="hyper(?=.*cfg)"),
     "hyper": _HYPER,
@@ -57,11 +96,10 @@ HYPER_AND_PCM = {
     "pcm-lcm": replace(_PCM, scheduler="LCMScheduler", named="pcm(?=.*lcm.?like)"),
     "pcm": _PCM,
 }
-HYPER_UNET = replace(
-    Preset(1, 0, named="hyper(?=.*1.?step.unet)"),
-    **_one_step_at(800),  # type: ignore[arg-type]
+HYPER_UNET = Preset(steps=1, guidance=0, named="hyper(?=.*1.?step.unet)", **_one_step_at(800))
+HYPER_FLUX = Preset(
+    steps=8, guidance=3.5, named="hyper", by_steps=_any_steps(8, 16), lora_weight=0.125
 )
-HYPER_FLUX = Preset(8, 3.5, named="hyper", by_steps=_any_steps(8, 16), lora_weight=0.125)
 HYPER_SD3 = replace(
     HYPER_FLUX, guidance=5, by_steps={4: {"guidance": 3}, 8: {}, 16: {"guidance": 7}}
 )
@@ -86,13 +124,15 @@ def detect_preset(
         if preset in (LCM, PLAYGROUND) and preset.scheduler == scheduler:
             return name
     for name, preset in presets.items():
-        if _is_named(preset, model, False) or any(is_lora_of(preset, lora) for lora in loras):
+        if _is_named(preset, model, is_lora=False):
+            return name
+        if any(is_lora_of(preset, lora) for lora in loras):
             return name
     return None
 
 
 def is_lora_of(preset: Preset, location: str) -> bool:
-    return _is_named(preset, location, True)
+    return _is_named(preset, location, is_lora=True)
 
 
 def _is_named(preset: Preset, location: str, is_lora: bool) -> bool:
@@ -104,23 +144,26 @@ def _is_named(preset: Preset, location: str, is_lora: bool) -> bool:
         pattern = f"^(?=.*(?:sd|xl|flux|lcm))(?:sd|xl|flux|dev|lcm|lora|[\\W\\d_v])*{pattern}"
     pattern += f"|^(?=.*{_STEPS}).*{preset.named}(?![a-z]{{4}})"
     names = location.removeprefix("hf://").split("/")
-    return any(re.search(pattern, name, re.I) for name in names[1:] or names)  # not the owner's
+    if len(names) > 1:
+        names = names[1:]  # The first is the owner's.
+    return any(re.search(pattern, name, re.I) for name in names)
 
 
-def detect_as_before(presets: Mapping[str, Preset], model: str, loras: Sequence[str]) -> str | None:
-    """The looser rule, by which the projects that do not record its inputs were drawn."""
-    loras = [lora for lora in loras if re.search(r"sd.?xl|sd.?v?1|lcm|\dstep", lora, re.I)]
-    words = {"lightning": "lightning", "turbo": "turbo", "lcm": "(?<![a-z])lcm"}
-    text = " ".join([model, *loras])
-    return next((n for n in words if n in presets and re.search(words[n], text, re.I)), None)
+def suggested_preset(presets: Mapping[str, Preset], model: str) -> str | None:
+    """A preset whose word is anywhere in the model's name, which is too little to go by."""
+    for name in ("lightning", "turbo"):
+        if name in presets and name in model.lower():
+            return name
+    return None
 
 
 def adjust_preset(preset: Preset, names: Sequence[str]) -> Preset:
     """Sets Turbo's size, and the steps, from the names of the model and then of its LoRAs."""
-    merged = re.search("turbo", names[0], re.I) and not re.search(_ORIGINAL_TURBOS, names[0], re.I)
-    if preset is TURBO and merged:
+    model = names[0].lower()
+    is_merge = "turbo" in model and not re.search(_ORIGINAL_TURBOS, model)
+    if preset is TURBO and is_merge:
         return replace(preset, side=None)  # Merges of Turbo draw at their family's size.
     for steps in map(int, re.findall(_STEPS, " ".join(names), re.I)):
         if steps in preset.by_steps:
-            return replace(preset, steps=steps, **preset.by_steps[steps])  # type: ignore[arg-type]
+            return replace(preset, steps=steps, **preset.by_steps[steps])
     return preset

@@ -25,7 +25,7 @@ def quiet() -> Iterator[None]:
         for library in libraries:
             restore.callback(library.set_verbosity, library.get_verbosity())
             library.set_verbosity(library.CRITICAL)
-        for library in libraries[:2]:
+        for library in (diffusers_logging, transformers_logging):
             if library.is_progress_bar_enabled():
                 restore.callback(library.enable_progress_bar)
                 library.disable_progress_bar()

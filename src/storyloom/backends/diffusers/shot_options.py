@@ -14,6 +14,7 @@ from storyloom.backends.diffusers.loading.hub import load_errors
 from storyloom.backends.diffusers.loading.memory import move_to_pipeline_device
 from storyloom.backends.diffusers.loading.resolver import FileResolver
 from storyloom.backends.diffusers.schedulers import using_sampler
+from storyloom.backends.problems import ModelProblem
 from storyloom.files.control_maps import open_map
 from storyloom.files.pictures import open_in_srgb
 from storyloom.files.sketches import sketch_map
@@ -24,7 +25,8 @@ class ShotOptions:
     """Applies shots' options to a pipeline. It keeps one ControlNet, as each is half a UNet."""
 
     def __init__(self, pipe: Any, family: Family) -> None:
-        self._pipe, self._family = pipe, family
+        self._pipe = pipe
+        self._family = family
         self._controlnet: dict[str, Any] = {}
 
     @contextmanager
@@ -32,16 +34,19 @@ class ShotOptions:
         self, shot: Shot, resolver: FileResolver, grid: tuple[int, int]
     ) -> Iterator[dict[str, Any]]:
         """Applies the shot's sampler, FreeU and adapters, and yields the arguments for them."""
-        pipe, sampling = self._pipe, shot.sampling
+        pipe = self._pipe
+        sampling = shot.sampling
         with ExitStack() as undo:
             undo.callback(pipe.set_progress_bar_config, **progress_bar_config(pipe))
             pipe.set_progress_bar_config(disable=True)
             arguments = undo.enter_context(using_sampler(pipe, shot))
-            for block in pipe.unet.up_blocks if sampling.freeu else ():
-                for name, value in self._family.freeu.items():
-                    undo.callback(setattr, block, name, getattr(block, name, None))
-                    setattr(block, name, value)
-            if control := shot.control:
+            if sampling.freeu:
+                for block in pipe.unet.up_blocks:
+                    for name, value in self._family.freeu.items():
+                        undo.callback(setattr, block, name, getattr(block, name, None))
+                        setattr(block, name, value)
+            control = shot.control
+            if control:
                 size = (sampling.width, sampling.height)
                 read = sketch_map if control.is_sketch else open_map
                 picture = ImageOps.fit(read(_file(control, resolver)), size)
@@ -49,8 +54,8 @@ class ShotOptions:
                 undo.enter_context(applying_controlnet(pipe, controlnet, picture, control.weight))
             pictures = [open_in_srgb(_file(given, resolver)) for given in shot.references]
             try:
-                references = ip_adapter_inputs(pipe, shot.references, pictures, grid)
-                yield arguments | undo.enter_context(references)
+                adapter_inputs = ip_adapter_inputs(pipe, shot.references, pictures, grid)
+                yield arguments | undo.enter_context(adapter_inputs)
             except BaseException:
                 pipe.maybe_free_model_hooks()  # or an offloaded denoiser would stay on the GPU
                 raise
@@ -59,7 +64,7 @@ class ShotOptions:
         if digest not in self._controlnet:
             self._controlnet.clear()
             location = resolver.digests.location(digest)
-            with load_errors(f"the ControlNet {location}", "Choose another with --controlnet."):
+            with load_errors(f"the ControlNet {location}", ModelProblem.CANNOT_LOAD_CONTROLNET):
                 model = load_controlnet(self._pipe, location, resolver)
             self._controlnet[digest] = move_to_pipeline_device(self._pipe, model)
         return self._controlnet[digest]

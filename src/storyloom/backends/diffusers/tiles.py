@@ -26,10 +26,13 @@ def tiled(
     image: Image.Image, tile: Size, change: Callable[[Image.Image], Image.Image], scale: int = 1
 ) -> Image.Image:
     """`change` returns a tile `scale` times as large. Each fades in over those before it."""
-    width, height = map(min, image.size, tile)
-    result, bottom = Image.new("RGB", (image.width * scale, image.height * scale)), 0
+    width = min(image.width, tile[0])
+    height = min(image.height, tile[1])
+    result = Image.new("RGB", (image.width * scale, image.height * scale))
+    bottom = 0
     for top in tile_starts(image.height, height):
-        row, right = Image.new("RGB", (result.width, height * scale)), 0
+        row = Image.new("RGB", (result.width, height * scale))
+        right = 0
         for left in tile_starts(image.width, width):
             part = change(image.crop((left, top, left + width, top + height)))
             row.paste(part, (left * scale, 0), _fading_in(part.size, (right - left) * scale, 1))
@@ -45,10 +48,9 @@ def faithful_to(small: Image.Image, redrawn: Image.Image) -> Image.Image:
     No pixel leaves the range of the small picture's pixels around it, so flat areas stay flat.
     Then back-projection makes the result, reduced again, nearly equal to the small picture.
     """
-    darkest, lightest = (
-        small.filter(extreme(3)).resize(redrawn.size, Image.Resampling.BILINEAR)
-        for extreme in (ImageFilter.MinFilter, ImageFilter.MaxFilter)
-    )
+    bilinear = Image.Resampling.BILINEAR
+    darkest = small.filter(ImageFilter.MinFilter(3)).resize(redrawn.size, bilinear)
+    lightest = small.filter(ImageFilter.MaxFilter(3)).resize(redrawn.size, bilinear)
     for _ in range(2):
         redrawn = ImageChops.darker(ImageChops.lighter(redrawn, darkest), lightest)
         error = ImageChops.subtract(

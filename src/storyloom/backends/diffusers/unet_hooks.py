@@ -37,7 +37,8 @@ class StepCounter:
 
 @contextmanager
 def counting_steps(backbone: Backbone) -> Iterator[StepCounter]:
-    counter, schedule = StepCounter(), NoiseSchedule(backbone.pipe.scheduler)
+    counter = StepCounter()
+    schedule = NoiseSchedule(backbone.pipe.scheduler)
 
     def count_step(_: object, args: tuple[Tensor, ...]) -> None:
         counter.step += 1
@@ -58,10 +59,12 @@ def editing_estimate(
     def edit_output(_: object, args: tuple[Tensor, ...], outputs: tuple[Tensor]) -> tuple[Tensor]:
         if not when():
             return outputs
-        depth, [output] = schedule.depth(float(args[1])), outputs
+        [output] = outputs
+        depth = schedule.depth(float(args[1]))
         level = schedule.at(depth)
         estimate = level.estimate(args[0], output)
-        return (output + ((edit(estimate, depth).to(estimate) - estimate) / level.out).to(output),)
+        change = edit(estimate, depth).to(estimate) - estimate
+        return (output + (change / level.out).to(output),)
 
     with backbone.pipe.unet.register_forward_hook(edit_output):
         yield
@@ -71,7 +74,8 @@ def denoiser(
     backbone: Backbone, text: Conditioning, shot: Shot
 ) -> Callable[[Tensor, NoiseLevel], Tensor]:
     """Returns a function that runs one unguided UNet pass with the stock pipeline's arguments."""
-    unet, captured = backbone.pipe.unet, dict[str, Any]()
+    unet = backbone.pipe.unet
+    captured: dict[str, Any] = {}
 
     def capture(_: object, args: tuple[Tensor, ...], kwargs: dict[str, Any]) -> None:
         captured.update(sample=args[0], kwargs=kwargs)

@@ -31,7 +31,8 @@ def pixels_of(pipe: Any, latent: Tensor) -> Tensor:
 
 @contextmanager
 def _running_vae(pipe: Any) -> Iterator[Any]:
-    vae, dtype = pipe.vae, pipe.vae.dtype
+    vae = pipe.vae
+    dtype = vae.dtype
     upcast = dtype == torch.float16 and vae.config.force_upcast  # SDXL's VAE overflows in float16.
     try:
         if upcast:
@@ -45,7 +46,9 @@ def _running_vae(pipe: Any) -> Iterator[Any]:
 
 
 def _latent_statistics(vae: Any) -> tuple[Tensor, Tensor]:
-    mean, std = vae.config.get("latents_mean"), vae.config.get("latents_std")
+    mean = vae.config.get("latents_mean")
+    std = vae.config.get("latents_std")
     if not (mean and std):
-        mean, std = [0.0], [1.0]
+        mean = [0.0]
+        std = [1.0]
     return torch.tensor(mean).view(-1, 1, 1), torch.tensor(std).view(-1, 1, 1)

@@ -12,6 +12,7 @@ def weighted(rows: Tensor, empty: Tensor, weights: Iterable[tuple[slice, float]]
     """
     result = rows.clone()
     for span, weight in weights:
-        z, e = rows[span].float(), empty[span].float()
+        z = rows[span].float()
+        e = empty[span].float()
         result[span] = e + weight * (z - e)
     return result

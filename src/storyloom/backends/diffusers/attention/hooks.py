@@ -1,5 +1,6 @@
 """Wraps the processors of attention layers in a hook, and restores them afterwards."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -22,7 +23,8 @@ class AttentionLayer:
         return self.name.startswith("up_blocks")
 
     def grid(self, latent: tuple[int, int]) -> tuple[int, int]:
-        return -(-latent[0] // 2**self.depth), -(-latent[1] // 2**self.depth)
+        height, width = latent
+        return math.ceil(height / 2**self.depth), math.ceil(width / 2**self.depth)
 
 
 class AttentionCall(NamedTuple):
@@ -49,7 +51,8 @@ def attention_layers(unet: Any, *, cross: bool) -> list[AttentionLayer]:
 
 
 def _found_layers(unet: Any, cross: bool) -> list[AttentionLayer]:
-    deepest, layers = len(unet.down_blocks) - 1, []
+    deepest = len(unet.down_blocks) - 1
+    layers = []
     for name, module in getattr(unet, "_orig_mod", unet).named_modules():
         block, _, rest = name.partition(".")
         if getattr(module, "is_cross_attention", None) == cross and "block" in block:
@@ -63,7 +66,7 @@ def nearest_to(
     side: int, layers: Iterable[AttentionLayer], latent: tuple[int, int]
 ) -> list[AttentionLayer]:
     """Returns the layers whose number of tokens is nearest to `side` squared."""
-    distances = {layer: abs(side**2 - (g := layer.grid(latent))[0] * g[1]) for layer in layers}
+    distances = {layer: abs(side**2 - math.prod(layer.grid(latent))) for layer in layers}
     least = min(distances.values())
     return [layer for layer, distance in distances.items() if distance == least]
 
@@ -92,7 +95,10 @@ class HookedProcessor(nn.Module):
         self, layer: AttentionLayer, inner: Any, hook: AttentionHook, when: Callable[[], bool]
     ) -> None:
         super().__init__()
-        self.layer, self.inner, self.hook, self.when = layer, inner, hook, when
+        self.layer = layer
+        self.inner = inner
+        self.hook = hook
+        self.when = when
 
     # diffusers passes on only the arguments that it finds in the signature of `__call__`.
     @torch.compiler.disable  # type: ignore[untyped-decorator]  # each new hook would recompile
@@ -112,4 +118,7 @@ class HookedProcessor(nn.Module):
             )
 
         args = (hidden_states, encoder_hidden_states, attention_mask)
-        return self.hook(AttentionCall(self.layer, *args, attend)) if self.when() else attend(*args)
+        if self.when():
+            return self.hook(AttentionCall(self.layer, *args, attend))
+        output: Tensor = attend(*args)
+        return output

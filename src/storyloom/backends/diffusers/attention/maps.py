@@ -23,7 +23,8 @@ def attention_to(
 
     def record(call: AttentionCall) -> Tensor:
         layer, hidden_states, text, bias, attend = call
-        attn, words = layer.module, text[0] if isinstance(text, tuple) else text
+        attn = layer.module
+        words = text[0] if isinstance(text, tuple) else text  # IP-Adapter adds its own tokens.
         query = attn.head_to_batch_dim(attn.to_q(hidden_states[-1:])).float()
         key = attn.head_to_batch_dim(attn.to_k(words[-1:])).float()
         weights = torch.softmax(attn.scale * query @ key.mT, dim=-1)

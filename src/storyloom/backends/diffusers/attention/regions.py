@@ -6,7 +6,8 @@ from torch import Tensor
 
 def region_mask(box: tuple[float, float, float, float], grid: tuple[int, int]) -> Tensor:
     """Returns a mask of shape (1, height, width) that covers `box`, and at least one cell."""
-    mask, (left, top, right, bottom) = torch.zeros(1, *grid), box
+    left, top, right, bottom = box
+    mask = torch.zeros(1, *grid)
 
     def cells(start: float, stop: float, count: int) -> slice:
         first = min(round(start * count), count - 1)

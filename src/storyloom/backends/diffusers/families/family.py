@@ -34,7 +34,7 @@ class Parts:
 
     @property
     def vae_scale_factor(self) -> int:
-        return 1 << (len(self.vae["block_out_channels"]) - 1)
+        return int(2 ** (len(self.vae["block_out_channels"]) - 1))
 
 
 class Family(ABC):
@@ -109,7 +109,7 @@ class Family(ABC):
         return {"image": list(pictures)}
 
     def fewer_tokens(self, references: list[Image], sampling: Sampling) -> list[Image]:
-        """The reference pictures as `--fast` gives them."""
+        """The reference pictures as the `fast` setting gives them."""
         return references
 
     def img2img_inputs(self, picture: Image) -> dict[str, Any]:

@@ -14,7 +14,8 @@ from storyloom.backends.diffusers.presets import HYPER_FLUX, Preset
 from storyloom.backends.diffusers.spec import Feature, GuidanceKind
 from storyloom.planning.shot import Sampling
 
-_DEV, _SCHNELL = Preset(steps=28, guidance=3.5), Preset(steps=4, guidance=0)
+_DEV = Preset(steps=28, guidance=3.5)
+_SCHNELL = Preset(steps=4, guidance=0)
 
 
 def _t5_rows(denoiser: Config) -> int:
@@ -22,7 +23,9 @@ def _t5_rows(denoiser: Config) -> int:
 
 
 class Flux(Family):
-    name, pipeline, vae_prefix = "FLUX.1", "FluxPipeline", "vae."
+    name = "FLUX.1"
+    pipeline = "FluxPipeline"
+    vae_prefix = "vae."
     licence = "schnell is Apache-2.0, and dev is non-commercial"
     encoders = (
         Clip("", "cond_stage_model."),  # diffusers reads no other layout into FLUX's CLIP
@@ -33,13 +36,16 @@ class Flux(Family):
     presets: ClassVar[Mapping[str, Preset]] = {"schnell": _SCHNELL, "hyper": HYPER_FLUX}
 
     def defaults(self, parts: Parts, preset: Preset | None) -> Preset:
-        return preset or (_DEV if parts.denoiser.get("guidance_embeds") else _SCHNELL)
+        if preset:
+            return preset
+        return _DEV if parts.denoiser.get("guidance_embeds") else _SCHNELL
 
     def guidance_kind(self, parts: Parts) -> GuidanceKind:
         return "embedded" if parts.denoiser.get("guidance_embeds") else "none"
 
     def encode(self, pipe: Any, texts: Sequence[str], skip: int) -> Encoded:
-        length, device = _t5_rows(pipe.transformer.config), pipe._execution_device
+        length = _t5_rows(pipe.transformer.config)
+        device = pipe._execution_device
         rows, pooled, _ = pipe.encode_prompt(*texts, device, max_sequence_length=length)
         return [None, rows[0]], pooled
 

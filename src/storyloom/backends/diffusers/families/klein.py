@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import torch
@@ -26,7 +26,8 @@ _DISTILLED = Preset(steps=4, guidance=1, pipeline={"is_distilled": True})
 _BASE = Preset(steps=50, guidance=4, pipeline={"is_distilled": False})
 _ROWS = 512
 # The pipeline refuses a reference that is smaller or narrower than this.
-_LEAST_SIDE, _MOST_ASPECT = 64, 8
+_LEAST_SIDE = 64
+_MOST_ASPECT = 8
 
 
 class Qwen3(TextEncoder):
@@ -46,12 +47,15 @@ class Qwen3(TextEncoder):
 
 
 class Klein(Family):
-    name, pipeline, vae_prefix = "FLUX.2 klein", "Flux2KleinPipeline", "vae."
+    name = "FLUX.2 klein"
+    pipeline = "Flux2KleinPipeline"
+    vae_prefix = "vae."
     licence = "4B is Apache-2.0, and 9B is non-commercial"
     encoders = (Qwen3("", "text_encoders."),)
     img2img = "Flux2KleinInpaintPipeline"
     features = frozenset({Feature.KEY_BIAS, Feature.INPAINTING})
-    max_references, encodes_first = 4, True
+    max_references = 4
+    encodes_first = True
     vae_class = "AutoencoderKLFlux2"
     presets: ClassVar[Mapping[str, Preset]] = {"distilled": _DISTILLED, "base": _BASE}
 
@@ -79,9 +83,12 @@ class Klein(Family):
             mask = cast_like(bias, qwen.rows).view(1, 1, 1, keys)
             return args, kwargs | {"joint_attention_kwargs": {"attention_mask": mask}}
 
-        hook, has_ipca = pipe.transformer.register_forward_pre_hook, text.identity_weight != 1
-        with hook(bias_identity, with_kwargs=True) if has_ipca else nullcontext():
-            yield {"prompt_embeds": qwen.rows[None], "negative_prompt_embeds": negative}
+        arguments = {"prompt_embeds": qwen.rows[None], "negative_prompt_embeds": negative}
+        if text.identity_weight == 1:
+            yield arguments
+            return
+        with pipe.transformer.register_forward_pre_hook(bias_identity, with_kwargs=True):
+            yield arguments
 
     def noise_shape(self, pipe: Any, grid: tuple[int, int]) -> tuple[int, ...]:
         return (1, pipe.transformer.config.in_channels, grid[0] // 2, grid[1] // 2)
@@ -100,14 +107,12 @@ class Klein(Family):
 
     def fewer_tokens(self, references: list[Image], sampling: Sampling) -> list[Image]:
         """Each gets at most a quarter of the picture's pixels, and so of its tokens."""
-        scales = (
-            math.sqrt(sampling.width * sampling.height / 4 / math.prod(own.size))
-            for own in references
-        )
-        return [
-            ImageOps.scale(own, min(1, scale), Resampling.LANCZOS)
-            for own, scale in zip(references, scales, strict=True)
-        ]
+        most_pixels = sampling.width * sampling.height / 4
+        smaller = []
+        for reference in references:
+            scale = min(1, math.sqrt(most_pixels / math.prod(reference.size)))
+            smaller.append(ImageOps.scale(reference, scale, Resampling.LANCZOS))
+        return smaller
 
     def img2img_inputs(self, picture: Image) -> dict[str, Any]:
         return super().img2img_inputs(picture) | {"mask_image": new("L", picture.size, 255)}

@@ -16,15 +16,18 @@ from storyloom.files.pictures import padded
 from storyloom.planning.shot import Sampling
 
 # The pipeline fails on a smaller reference, and stretches a narrower one to this aspect.
-_LEAST_SIDE, _MOST_ASPECT = 16, 1568 / 672
+_LEAST_SIDE = 16
+_MOST_ASPECT = 1568 / 672
 
 
 class Kontext(Flux):
-    name, pipeline = "FLUX.1 Kontext", "FluxKontextPipeline"
+    name = "FLUX.1 Kontext"
+    pipeline = "FluxKontextPipeline"
     licence = "non-commercial"
     features = Flux.features | {Feature.INPAINTING}
     presets: ClassVar[Mapping[str, Preset]] = {}
-    max_references, encodes_first = 1, True
+    max_references = 1
+    encodes_first = True
 
     @contextmanager
     def inputs(self, pipe: Any, text: Conditioning, sampling: Sampling) -> Iterator[dict[str, Any]]:

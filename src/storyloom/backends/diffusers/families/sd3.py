@@ -1,7 +1,7 @@
 """SD3 and 3.5 read two CLIPs' rows side by side, then T5's rows, in joint attention."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import torch
@@ -19,7 +19,9 @@ _T5_ROWS = 256
 
 
 class Sd3(Family):
-    name, pipeline, vae_prefix = "SD3", "StableDiffusion3Pipeline", "first_stage_model."
+    name = "SD3"
+    pipeline = "StableDiffusion3Pipeline"
+    vae_prefix = "first_stage_model."
     img2img = "StableDiffusion3Img2ImgPipeline"
     licence = "Stability AI Community License"
     encoders = (
@@ -35,8 +37,10 @@ class Sd3(Family):
     }
 
     def defaults(self, parts: Parts, preset: Preset | None) -> Preset:
+        if preset:
+            return preset
         # Only 3.5 normalises its queries and keys.
-        return preset or Preset(steps=28, guidance=4.5 if parts.denoiser.get("qk_norm") else 7.0)
+        return Preset(steps=28, guidance=4.5 if parts.denoiser.get("qk_norm") else 7.0)
 
     def guidance_kind(self, parts: Parts) -> GuidanceKind:
         return "negative"
@@ -49,18 +53,24 @@ class Sd3(Family):
         length = pipe.tokenizer_max_length
         widths = [clip.config.hidden_size for clip in (pipe.text_encoder, pipe.text_encoder_2)]
         clips = rows[0, :length, : sum(widths)].split_with_sizes(widths, dim=1)
-        return (*clips, rows[0, length:]) if pipe.text_encoder_3 else clips, pooled
+        if pipe.text_encoder_3:
+            return (*clips, rows[0, length:]), pooled
+        return clips, pooled
 
     @contextmanager
     def inputs(self, pipe: Any, text: Conditioning, sampling: Sampling) -> Iterator[dict[str, Any]]:
-        rows, t5 = _joined(pipe, text), text.encoders[2:]
+        rows = _joined(pipe, text)
         given = {"prompt_embeds": rows[None], "pooled_prompt_embeds": text.pooled}
         if text.negative:
             given["negative_prompt_embeds"] = _joined(pipe, text.negative)[None]
             given["negative_pooled_prompt_embeds"] = text.negative.pooled
-        identity = [rows[: text.shared_identity(2).stop], *(s.rows[s.spans.identity] for s in t5)]
-        extra = identity * (round(text.identity_weight) - 1)
-        with _with_extra_rows(pipe.transformer, torch.cat(extra)) if extra else nullcontext():
+        copies = round(text.identity_weight) - 1
+        if copies < 1:
+            yield given
+            return
+        identity = [rows[: text.shared_identity(2).stop]]
+        identity += [t5.rows[t5.spans.identity] for t5 in text.encoders[2:]]
+        with _with_extra_rows(pipe.transformer, torch.cat(identity * copies)):
             yield given
 
 

@@ -29,7 +29,9 @@ from storyloom.planning.shot import Sampling
 
 
 class _UnetFamily(Family):
-    denoiser, half_precision, patch_size = "unet", torch.float16, 1
+    denoiser = "unet"
+    half_precision = torch.float16
+    patch_size = 1
     vae_prefix = "first_stage_model."
     features = frozenset(
         {
@@ -46,10 +48,12 @@ class _UnetFamily(Family):
     guidance: float
 
     def defaults(self, parts: Parts, preset: Preset | None) -> Preset:
-        stated = parts.denoiser.get("_sampling", {})
-        preset = preset or Preset(stated.get("steps", 50), stated.get("guidance", self.guidance))
-        # Latent Consistency Models embed their guidance, and are published at 8.
-        return replace(preset, guidance=8) if self.guidance_kind(parts) == "embedded" else preset
+        if preset is None:
+            stated = parts.denoiser.get("_sampling", {})
+            preset = Preset(stated.get("steps", 50), stated.get("guidance", self.guidance))
+        if self.guidance_kind(parts) == "embedded":
+            return replace(preset, guidance=8)  # Latent Consistency Models are published at 8.
+        return preset
 
     def guidance_kind(self, parts: Parts) -> GuidanceKind:
         return "embedded" if parts.denoiser.get("time_cond_proj_dim") else "negative"
@@ -71,17 +75,21 @@ class _UnetFamily(Family):
 
     @contextmanager
     def inputs(self, pipe: Any, text: Conditioning, sampling: Sampling) -> Iterator[dict[str, Any]]:
-        rows, given = _joined(text), {"pooled_prompt_embeds": text.pooled}
+        rows = _joined(text)
+        given = {"pooled_prompt_embeds": text.pooled}
         if text.negative:
-            negative, pooled = _joined(text.negative), text.negative.pooled
+            negative = _joined(text.negative)
+            pooled = text.negative.pooled
             if text.padding:
                 rows, negative = _padded(rows, negative, _joined(text.padding))
             if sampling.negative is None and pipe.config.get("force_zeros_for_empty_prompt"):
                 assert pooled is not None
-                negative, pooled = torch.zeros_like(negative), torch.zeros_like(pooled)
+                negative = torch.zeros_like(negative)
+                pooled = torch.zeros_like(pooled)
             given["negative_prompt_embeds"] = negative.repeat(len(rows), 1, 1).flatten(0, 1)[None]
             given["negative_pooled_prompt_embeds"] = pooled
-        given["prompt_embeds"] = rows = rows.flatten(0, 1)[None]
+        rows = rows.flatten(0, 1)[None]
+        given["prompt_embeds"] = rows
         bias = None
         if text.identity_weight != 1:
             identity = text.shared_identity(len(text.encoders))
@@ -91,7 +99,9 @@ class _UnetFamily(Family):
 
 
 class Sdxl(_UnetFamily):
-    name, pipeline, guidance = "SDXL", "StableDiffusionXLPipeline", 5.0
+    name = "SDXL"
+    pipeline = "StableDiffusionXLPipeline"
+    guidance = 5.0
     img2img = "StableDiffusionXLImg2ImgPipeline"
     licence = "CreativeML Open RAIL++-M; Turbo has its own"
     encoders = (Clip("", "conditioner.embedders.0."), Clip("_2", "conditioner.embedders.1."))
@@ -117,7 +127,9 @@ class Sdxl(_UnetFamily):
 
 
 class Sd15(_UnetFamily):
-    name, pipeline, guidance = "SD 1.5", "StableDiffusionPipeline", 7.5
+    name = "SD 1.5"
+    pipeline = "StableDiffusionPipeline"
+    guidance = 7.5
     img2img = "StableDiffusionImg2ImgPipeline"
     licence = "CreativeML Open RAIL-M"
     encoders = (Clip("", "cond_stage_model."),)
@@ -136,8 +148,9 @@ class Sd15(_UnetFamily):
         if not skip:
             return super().encode(pipe, texts, 0)
         # The pipeline's own `clip_skip` looks for the last norm where transformers 5 has none.
-        encoder, outputs = pipe.text_encoder, list[Tensor]()
-        layer, norm = encoder.encoder.layers[-1 - skip], encoder.final_layer_norm
+        layer = pipe.text_encoder.encoder.layers[-1 - skip]
+        norm = pipe.text_encoder.final_layer_norm
+        outputs: list[Tensor] = []
         with (
             layer.register_forward_hook(lambda _, __, output: outputs.append(output)),
             norm.register_forward_pre_hook(lambda *_: outputs.pop()),
@@ -151,11 +164,12 @@ def _joined(text: Conditioning) -> Tensor:
     The tokenizers may count a chunk differently, so all rows are put in the first one's order.
     """
     order = list(text.encoders[0].order)
-    parts = (
-        e.rows.reshape(-1, len(order), e.rows.shape[1])[:, torch.tensor(e.order).argsort()[order]]
-        for e in text.encoders
-    )
-    return torch.cat(list(parts), dim=2)
+    parts = []
+    for output in text.encoders:
+        copies = output.rows.reshape(-1, len(order), output.rows.shape[1])
+        in_chunk_order = torch.tensor(output.order).argsort()
+        parts.append(copies[:, in_chunk_order[order]])
+    return torch.cat(parts, dim=2)
 
 
 def _padded(rows: Tensor, negative: Tensor, empty: Tensor) -> tuple[Tensor, Tensor]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from storyloom.backends.diffusers.loading.hub import load_errors
 from storyloom.backends.diffusers.loading.resolver import FileResolver
 from storyloom.backends.diffusers.spec import Feature, ModelSpec
+from storyloom.backends.problems import ModelProblem
 from storyloom.errors import StoryloomError, warn
 from storyloom.files.control_maps import check_map
 from storyloom.files.pictures import open_picture
@@ -49,7 +50,10 @@ def find_adapters(
                 f"`{'control' if adapter == 'ControlNet' else 'reference'}` picture. "
                 f"Choose another --model, or give {flag} one that was made for it."
             )
-        with load_errors(f"the {adapter} {location}", f"Choose another with {flag}."):
+        failure = ModelProblem.CANNOT_LOAD_IP_ADAPTER
+        if adapter == "ControlNet":
+            failure = ModelProblem.CANNOT_LOAD_CONTROLNET
+        with load_errors(f"the {adapter} {location}", failure):
             resolver.folder(location, ["*config.json"])
     if story.settings.ip_adapter and not ip_adapter:
         warn("--ip-adapter has no effect: no character has a `reference` picture.")

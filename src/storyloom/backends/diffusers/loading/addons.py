@@ -18,6 +18,7 @@ from storyloom.backends.diffusers.loading.weights import check_complete
 from storyloom.errors import StoryloomError, excerpt, warn
 
 _UP_WEIGHT = r"(.+)\.(?:lora[._]up|lora_B)\.weight"
+_OTHER_LYCORIS = (".oft_blocks", ".oft_diag", ".on_input", ".a1.weight")
 _ADAPTER = "merging"
 _NO_FIT = "none of its weights fit. It is for another family, or in a form that cannot be read"
 _FLUX2_VAE = "AutoencoderKLFlux2"
@@ -31,7 +32,7 @@ def check_lora(file: Path) -> None:
         raise StoryloomError(
             "it is not a plain LoRA, a LoHa or a LoKr. It may be a checkpoint or an embedding"
         )
-    if any(re.search(r"\.(?:oft_blocks|oft_diag|on_input|a1\.weight)$", k) for k in header.tensors):
+    if any(key.endswith(_OTHER_LYCORIS) for key in header.tensors):
         raise StoryloomError("it is an OFT, IA3 or GLoRA. Of LyCORIS, only LoHa and LoKr are read")
     if any("dora_scale" in key for key in header.tensors):
         warn(f"{file.name} is a DoRA. Its magnitudes are not read, so its look will differ.")
@@ -68,25 +69,31 @@ def _merge_plain(
     parts = [name for name, loaded in pipe.get_list_adapters().items() if _ADAPTER in loaded]
     if not parts:  # diffusers only logs this failure.
         raise StoryloomError(_NO_FIT)
-    layers = [m for part in parts for m in getattr(pipe, part).modules() if hasattr(m, "lora_A")]
-    for layer in () if has_metadata else layers:
-        layer.scaling[_ADAPTER] = 1.0
-    in_file = sum(bool(re.fullmatch(_UP_WEIGHT, key)) for key, up in weights.items() if up.any())
-    used = sum(bool(layer.lora_B[_ADAPTER].weight.any()) for layer in layers)
+    layers = []
+    for part in parts:
+        layers += [module for module in getattr(pipe, part).modules() if hasattr(module, "lora_A")]
+    if not has_metadata:
+        for layer in layers:
+            layer.scaling[_ADAPTER] = 1.0
+    in_file = [key for key, up in weights.items() if up.any() and re.fullmatch(_UP_WEIGHT, key)]
+    used = [layer for layer in layers if layer.lora_B[_ADAPTER].weight.any()]
     for layer in layers:
         # Some checkpoints have NaN in CLIP's last layer, which SDXL does not use.
         if not layer.get_base_layer().weight.isfinite().all():
             layer.delete_adapter(_ADAPTER)
     pipe.fuse_lora(components=parts, lora_scale=weight, safe_fusing=True)
     pipe.unload_lora_weights()
-    return used, in_file
+    return len(used), len(in_file)
 
 
 def _with_alphas_applied(weights: dict[str, Tensor]) -> dict[str, Tensor]:
     applied = dict(weights)
     for key, up in weights.items():
         match = re.fullmatch(_UP_WEIGHT, key)
-        if match and (alpha := f"{match[1]}.alpha") in weights:
+        if not match:
+            continue
+        alpha = f"{match[1]}.alpha"
+        if alpha in weights:
             applied[key] = up.float() * float(weights[alpha]) / up.shape[1]
             applied[alpha] = torch.tensor(float(up.shape[1]))
     return applied
@@ -121,7 +128,9 @@ class Inversion:
 def read_inversion(file: Path, word: str | None, widths: list[int]) -> Inversion:
     """Reads a textual inversion saved in the layout of diffusers, A1111 or kohya."""
     data = _read(file)
-    data = data.get("string_to_param", data) if isinstance(data, dict) else {"": data}
+    if not isinstance(data, dict):
+        data = {"": data}
+    data = data.get("string_to_param", data)
     if isinstance(data, ParameterDict):  # One saved by an older torch cannot list its own keys.
         data = data._parameters
     values = [data[key] for key in ("clip_l", "clip_g") if key in data] or list(data.values())
@@ -143,19 +152,24 @@ def add_word(tokenizer: Any, inversion: Inversion) -> None:
 
 def add_inversion(pipe: Any, inversion: Inversion, suffixes: list[str]) -> None:
     for suffix, vectors in zip(suffixes, inversion.vectors, strict=True):
-        parts = {part: getattr(pipe, part + suffix) for part in ("tokenizer", "text_encoder")}
-        pipe.load_textual_inversion({inversion.word: vectors}, **parts)
+        tokenizer = getattr(pipe, f"tokenizer{suffix}")
+        encoder = getattr(pipe, f"text_encoder{suffix}")
+        pipe.load_textual_inversion(
+            {inversion.word: vectors}, tokenizer=tokenizer, text_encoder=encoder
+        )
         # With SDXL's config, CLIP takes the highest id for the end token, but a new word has it.
-        encoder = getattr(parts["text_encoder"], "text_model", parts["text_encoder"])
-        encoder.eos_token_id = parts["tokenizer"].eos_token_id
+        text_model = getattr(encoder, "text_model", encoder)
+        text_model.eos_token_id = tokenizer.eos_token_id
 
 
 def load_vae(path: Path, family: Family, configs: Path, dtype: torch.dtype) -> Any:
     """Loads a VAE from a folder, or from a single file with the config of the model's VAE."""
     import diffusers
 
-    kind, is_flux2 = getattr(diffusers, family.vae_class), family.vae_class == _FLUX2_VAE
-    check_unscaled(folder := path / "vae" if (path / "vae").is_dir() else path)
+    kind = getattr(diffusers, family.vae_class)
+    is_flux2 = family.vae_class == _FLUX2_VAE
+    folder = path / "vae" if (path / "vae").is_dir() else path
+    check_unscaled(folder)
     if path.is_file() and is_flux2:
         return klein_file.load_vae(path, configs, dtype)
     if path.is_file():
@@ -165,10 +179,11 @@ def load_vae(path: Path, family: Family, configs: Path, dtype: torch.dtype) -> A
         if (kind.load_config(folder).get("_class_name") == _FLUX2_VAE) != is_flux2:
             raise StoryloomError("it is for another family of model")
         vae = kind.from_pretrained(folder, dtype=dtype)
-    original, factor = kind.load_config(configs / "vae"), vae.config.get("scaling_factor", 1)
-    scales = (factor, original.get("scaling_factor", factor))
+    original = kind.load_config(configs / "vae")
+    factor = vae.config.get("scaling_factor", 1)
+    original_factor = original.get("scaling_factor", factor)
     # Playground uses SDXL's VAE with different latent scaling, so its factor may differ.
-    mismatched = abs(scales[0] - scales[1]) > 1e-3 and not original.get("latents_std")
+    mismatched = abs(factor - original_factor) > 1e-3 and not original.get("latents_std")
     if mismatched or vae.config.latent_channels != original["latent_channels"]:
         raise StoryloomError("it is for another family of model")
     scaling = ("scaling_factor", "shift_factor", "latents_mean", "latents_std")

@@ -7,14 +7,18 @@ from typing import Any
 import torch
 
 from storyloom.backends.diffusers.families import Family
-from storyloom.errors import StoryloomError
+from storyloom.backends.problems import ModelProblem
+from storyloom.errors import General, StoryloomError, at_setting
 
 
 def check_int8(family: Family) -> None:
+    where = at_setting("memory")
     if family.denoiser != "transformer":
-        raise StoryloomError(f"--memory int8 is not for {family.name}. Try --memory offload.")
+        sentence = f"The memory mode int8 is not for {family.name}."
+        raise StoryloomError(sentence, ModelProblem.INT8_NOT_FOR_MODEL, where)
     if not find_spec("torchao"):
-        raise StoryloomError('--memory int8 needs torchao. In a clone, run: pip install ".[int8]"')
+        sentence = "The memory mode int8 needs torchao."
+        raise StoryloomError(sentence, General.NEEDS_EXTRA, where, extra="int8")
 
 
 def quantise(components: Mapping[str, Any]) -> None:

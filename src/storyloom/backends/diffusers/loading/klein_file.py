@@ -10,18 +10,20 @@ from torch import Tensor
 
 from storyloom.backends.diffusers.loading.single_file import is_lora_key
 from storyloom.backends.diffusers.loading.weights import check_complete
+from storyloom.backends.problems import ModelProblem
 from storyloom.errors import StoryloomError, warn
 
 _PREFIX = "model.diffusion_model."
 # Each size of FLUX.2 has a text encoder of another width.
-_KLEIN_SIZES, _DEV_WIDTH = {7680: "4B", 12288: "9B"}, 15360
+_KLEIN_SIZES = {7680: "4B", 12288: "9B"}
+_DEV_WIDTH = 15360
 
 
 def text_width(tensors: dict[str, Tensor]) -> int | None:
     """The width of the text rows that a FLUX.2 checkpoint reads, or None for any other file."""
-    own = _without_prefix(tensors)
-    is_flux2 = {"single_stream_modulation.lin.weight", "txt_in.weight"} <= own.keys()
-    return own["txt_in.weight"].shape[1] if is_flux2 else None
+    weights = _without_prefix(tensors)
+    is_flux2 = {"single_stream_modulation.lin.weight", "txt_in.weight"} <= weights.keys()
+    return weights["txt_in.weight"].shape[1] if is_flux2 else None
 
 
 def check_klein(tensors: dict[str, Tensor], name: str) -> None:
@@ -29,7 +31,7 @@ def check_klein(tensors: dict[str, Tensor], name: str) -> None:
     if text_width(tensors) == _DEV_WIDTH:
         raise StoryloomError("it is FLUX.2 dev. Of FLUX.2, storyloom draws only with klein")
     if _has_word(name, "kv"):
-        raise StoryloomError("by its name it is klein KV, which needs a pipeline of its own")
+        raise StoryloomError("by its name it is klein KV, which needs a pipeline of its weights")
 
 
 def is_base(name: str) -> bool:
@@ -39,8 +41,11 @@ def is_base(name: str) -> bool:
 
 def klein_repo(width: int, name: str) -> str:
     if width not in _KLEIN_SIZES:
-        raise StoryloomError("it is neither klein 4B nor 9B. Give --config its diffusers folder")
-    return f"black-forest-labs/FLUX.2-klein-{'base-' * is_base(name)}{_KLEIN_SIZES[width]}"
+        raise StoryloomError("it is neither klein 4B nor 9B", ModelProblem.UNKNOWN_KLEIN_SIZE)
+    size = _KLEIN_SIZES[width]
+    if is_base(name):
+        return f"black-forest-labs/FLUX.2-klein-base-{size}"
+    return f"black-forest-labs/FLUX.2-klein-{size}"
 
 
 def load_transformer(file: Path, configs: Path, dtype: torch.dtype) -> Any:
@@ -61,13 +66,17 @@ def load_vae(file: Path, configs: Path, dtype: torch.dtype) -> Any:
     from diffusers.loaders.single_file_utils import convert_ldm_vae_checkpoint
 
     vae = AutoencoderKLFlux2.from_config(AutoencoderKLFlux2.load_config(configs / "vae"))
-    weights = {re.sub(r"^\w+\.(?=\w*quant_conv)", "", k): v for k, v in load_file(file).items()}
+    weights = {}
+    for key, value in load_file(file).items():
+        # The makers keep these two layers inside the encoder and the decoder.
+        weights[re.sub(r"^\w+\.(?=\w*quant_conv)", "", key)] = value
     if "bn.running_mean" not in weights:
         raise StoryloomError("it is for another family of model")
     if "decoder.norm_out.weight" in weights:
         statistics = {key: value for key, value in weights.items() if key.startswith("bn.")}
         weights = convert_ldm_vae_checkpoint(weights, vae.config) | statistics
-    if missing := vae.load_state_dict(weights, strict=False).missing_keys:
+    missing = vae.load_state_dict(weights, strict=False).missing_keys
+    if missing:
         raise StoryloomError(f"it lacks {len(missing)} of its weights")
     return vae.to(dtype).eval()
 

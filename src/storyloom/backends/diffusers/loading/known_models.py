@@ -12,16 +12,21 @@ _KLEIN = {"transformer": 3876e6, "text_encoder": 4022e6, "vae": 84e6}
 _KLEIN_LINEAR = {"transformer": 3876e6, "text_encoder": 3633e6, "vae": 0}
 
 
+def _in_bytes(counts: dict[str, float], dtype: torch.dtype) -> dict[str, int]:
+    return {part: int(count * dtype.itemsize) for part, count in counts.items()}
+
+
 def _sdxl(pixels: int, dtype: torch.dtype) -> Sizes:
-    return Sizes({part: int(n * dtype.itemsize) for part, n in _SDXL.items()}, pixels, dtype)
+    return Sizes(_in_bytes(_SDXL, dtype), pixels, dtype)
 
 
 def _klein(pixels: int, dtype: torch.dtype) -> Sizes:
-    weights = {part: int(n * dtype.itemsize) for part, n in _KLEIN.items()}
-    int8 = {
-        part: int(weights[part] - n * (dtype.itemsize - 1)) for part, n in _KLEIN_LINEAR.items()
-    }
-    return Sizes(weights, pixels, dtype, int8, Klein.max_references, channels=3072)
+    weights = _in_bytes(_KLEIN, dtype)
+    int8_weights = {}
+    for part, count in _KLEIN_LINEAR.items():
+        saved = count * (dtype.itemsize - 1)
+        int8_weights[part] = int(weights[part] - saved)
+    return Sizes(weights, pixels, dtype, int8_weights, Klein.max_references, channels=3072)
 
 
 KNOWN_MODELS = {DEFAULT_MODEL: (Sdxl(), _sdxl), KLEIN: (Klein(), _klein)}

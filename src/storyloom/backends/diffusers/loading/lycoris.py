@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import product
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import Module
 
 from storyloom.backends.diffusers.loading.unet_names import original_name
 from storyloom.errors import StoryloomError
@@ -30,10 +30,13 @@ def is_lycoris(keys: Iterable[str]) -> bool:
 @torch.no_grad()
 def merge(pipe: Any, tensors: Mapping[str, Tensor], weight: float) -> tuple[int, int]:
     """Returns how many of the file's layers the model has, and how many the file has."""
-    in_file, layers = defaultdict[str, dict[str, Tensor]](dict), _layers_by_name(pipe)
+    layers = _layers_by_name(pipe)
+    in_file: dict[str, dict[str, Tensor]] = defaultdict(dict)
     for key, tensor in tensors.items():
-        if match := _KEY.fullmatch(key):
-            in_file[match[1].replace(".", "_")][match[2]] = tensor
+        match = _KEY.fullmatch(key)
+        if match:
+            layer_name, part = match.groups()
+            in_file[layer_name.replace(".", "_")][part] = tensor
     used = in_file.keys() & layers.keys()
     for name in used:
         factors = {part: tensor.float() for part, tensor in in_file[name].items()}
@@ -56,21 +59,29 @@ def _change(factors: Factors) -> Tensor:
     if "hada_w1_a" in factors:
         change = _matrix(factors, "hada", 1) * _matrix(factors, "hada", 2)
     elif "lora_up" in factors:  # A LyCORIS file may have plain layers too.
-        up, down = factors["lora_up"].flatten(1), factors["lora_down"].flatten(1)
+        up = factors["lora_up"].flatten(1)
+        down = factors["lora_down"].flatten(1)
         change = _tucker(factors["lora_mid"], up.T, down) if "lora_mid" in factors else up @ down
     else:
         change = torch.kron(_matrix(factors, "lokr", 1), _matrix(factors, "lokr", 2))
     ranks = [len(tensor) for part, tensor in factors.items() if part.endswith(("_b", "_down"))]
     # A LoKr whose two matrices are both whole has no rank, and its alpha is not used.
-    return change * factors["alpha"] / ranks[0] if ranks and "alpha" in factors else change
+    if not ranks or "alpha" not in factors:
+        return change
+    return change * factors["alpha"] / ranks[0]
 
 
 def _matrix(factors: Factors, kind: str, number: int) -> Tensor:
     """One of the two matrices, which is stored whole, as two factors, or in Tucker's form."""
-    if (name := f"{kind}_w{number}") in factors:
+    name = f"{kind}_w{number}"
+    if name in factors:
         return factors[name].flatten(1).contiguous()
-    a, b, core = factors[f"{name}_a"], factors[f"{name}_b"], factors.get(f"{kind}_t{number}")
-    return a @ b.flatten(1) if core is None else _tucker(core, a, b)
+    a = factors[f"{name}_a"]
+    b = factors[f"{name}_b"]
+    core = factors.get(f"{kind}_t{number}")
+    if core is None:
+        return a @ b.flatten(1)
+    return _tucker(core, a, b)
 
 
 def _tucker(core: Tensor, outputs: Tensor, inputs: Tensor) -> Tensor:
@@ -81,12 +92,13 @@ def _layers_by_name(pipe: Any) -> dict[str, Any]:
     """Each layer with weights, under every name that trainers give it, with `_` for dots."""
     layers: dict[str, Any] = {}
     for part, prefixes in _PREFIXES.items():
-        for name, layer in (getattr(pipe, part, None) or Module()).named_modules():
+        component = getattr(pipe, part, None)
+        if component is None:
+            continue
+        for name, layer in component.named_modules():
             if getattr(layer, "weight", None) is None:
                 continue
-            names = [
-                name,
-                original_name(name, pipe.unet) if part == "unet" else f"text_model.{name}",
-            ]
-            layers |= {f"{p}_{n}".replace(".", "_"): layer for p in prefixes for n in names}
+            other_name = original_name(name, component) if part == "unet" else f"text_model.{name}"
+            for prefix, spelling in product(prefixes, (name, other_name)):
+                layers[f"{prefix}_{spelling}".replace(".", "_")] = layer
     return layers

@@ -8,13 +8,18 @@ import psutil
 import torch
 
 from storyloom.backends.diffusers.loading.int8 import quantised_layers
+from storyloom.backends.problems import ModelProblem
+from storyloom.errors import Problem, at_setting
 
 # These are estimated bytes per pixel at half precision. SDXL's VAE decodes in float32.
-_DENOISING, _DECODING = 1400, 4500
+_DENOISING = 1400
+_DECODING = 4500
 _TILE = 512
 # klein's live tensors peak at 22 values for each token and channel. This leaves a margin.
 _VALUES_PER_CHANNEL = 24
-_TEXT_TOKENS, _PIXELS_PER_TOKEN, _REFERENCE_PIXELS = 512, 16**2, 1024**2
+_TEXT_TOKENS = 512
+_PIXELS_PER_TOKEN = 16**2
+_REFERENCE_PIXELS = 1024**2
 
 
 def free_bytes(device: torch.device) -> int:
@@ -27,14 +32,14 @@ def free_bytes(device: torch.device) -> int:
 
 @dataclass(frozen=True)
 class Sizes:
-    """What decides how much memory a model takes. `asked` is the value of `--memory`."""
+    """What decides how much memory a model takes. `asked` is the `memory` setting."""
 
     weights: Mapping[str, int]
     """The bytes of each pipeline component."""
     pixels: int
     dtype: torch.dtype
     int8_weights: Mapping[str, int] | None = None
-    """The same with `--memory int8`, if the model can use it."""
+    """The same in int8, if the model can use it."""
     references: int = 0
     """The most reference pictures that the model attends to."""
     channels: int = 0
@@ -75,13 +80,14 @@ class Sizes:
             return self.weights["vae"] + self.decoding > free
         return mode != "full"
 
-    def advice(self, asked: str | None, device: torch.device, free: int) -> str | None:
+    def advice(self, asked: str | None, device: torch.device, free: int) -> Problem | None:
         """int8 changes the pictures, so it is advised where it helps but never chosen."""
         if asked not in (None, "auto") or not self.int8_weights:
             return None
         if self.fits(asked, device, free) or not self.fits("int8", device, free):
             return None
-        return "It would fit better with --memory int8, which changes the pictures a little."
+        sentence = "It would fit better in int8, which changes the pictures a little."
+        return Problem(sentence, ModelProblem.INT8_WOULD_FIT, at_setting("memory"))
 
     def fits(self, asked: str | None, device: torch.device, free: int) -> bool:
         """Whether the model can draw without being offloaded layer by layer."""
@@ -119,8 +125,11 @@ def move_to_pipeline_device(pipe: Any, model: Any) -> Any:
     from accelerate import cpu_offload
 
     device = pipe._execution_device
-    device = torch.device("cpu") if device.type == "cpu" else device  # accelerate fails on cpu:0.
-    return cpu_offload(model, device) if hasattr(pipe.unet, "_hf_hook") else model.to(device)
+    if device.type == "cpu":
+        device = torch.device("cpu")  # accelerate fails on cpu:0.
+    if hasattr(pipe.unet, "_hf_hook"):
+        return cpu_offload(model, device)
+    return model.to(device)
 
 
 def weights_of(
@@ -130,6 +139,8 @@ def weights_of(
     for name, module in modules.items():
         if isinstance(module, torch.nn.Module):
             count = sum(weight.numel() for weight in module.parameters())
-            small = sum(layer.weight.numel() for layer in quantised_layers(name, module)) * int8
-            sizes[name] = (count - small) * dtype.itemsize + small
+            quantised = 0
+            if int8:
+                quantised = sum(layer.weight.numel() for layer in quantised_layers(name, module))
+            sizes[name] = (count - quantised) * dtype.itemsize + quantised
     return sizes

@@ -22,16 +22,12 @@ from storyloom.backends.diffusers.loading.memory import (
     weights_of,
 )
 from storyloom.backends.diffusers.loading.single_file import check_unscaled, load_bare_unet
-from storyloom.backends.diffusers.loading.source import (
-    CHOOSE_ANOTHER,
-    Checkpoint,
-    ModelSource,
-    read_json,
-)
+from storyloom.backends.diffusers.loading.source import Checkpoint, ModelSource, read_json
 from storyloom.backends.diffusers.loading.weights import check_complete, load_complete
 from storyloom.backends.diffusers.quiet import quiet
 from storyloom.backends.diffusers.speed.weights import optimise_weights
-from storyloom.errors import StoryloomError, warn
+from storyloom.backends.problems import ModelProblem
+from storyloom.errors import StoryloomError, at_setting, warn_of
 from storyloom.story.locations import is_one_file, on_hub
 from storyloom.story.sizes import in_pixels
 
@@ -45,42 +41,57 @@ def load(
     """Returns the stock diffusers pipeline and the memory mode that was applied to it."""
     settings = source.settings
     if settings.memory in ("offload", "sequential") and device.type == "cpu":
-        raise StoryloomError(f"--memory {settings.memory} needs a GPU. On the CPU, try tiled.")
+        sentence = f"The memory mode {settings.memory} needs a GPU."
+        raise StoryloomError(sentence, ModelProblem.OFFLOAD_NEEDS_GPU, at_setting("memory"))
     free = free_bytes(device)
     with quiet():
-        parts = {"scheduler": source.scheduler}
-        if settings.vae:
-            with load_errors(f"the VAE {settings.vae}"):
-                path = _find_vae(source, settings.vae)
-                parts["vae"] = addons.load_vae(path, source.family, source.folder, dtype)
-        with load_errors(f"the model {settings.model_name}", CHOOSE_ANOTHER):
-            if source.checkpoint is None:
-                pipe = _from_folder(source, dtype, parts)
-            elif source.checkpoint.klein_width:
-                pipe = _from_klein_file(source, source.checkpoint, dtype, parts)
-            else:
-                pipe = _from_file(source, source.checkpoint, dtype, parts)
-        if source.preset:
-            pipe.register_to_config(**source.family.presets[source.preset].pipeline)
-        for inversion in source.inversions:
-            addons.add_inversion(pipe, inversion, [e.suffix for e in source.family.encoders])
-        for file, weight in source.loras:
-            with load_errors(f"the LoRA {file.name}", "Check that it was made for this model."):
-                addons.merge_lora(pipe, source.family, file, weight)
-        if location := adapters.ip_adapter:
-            with load_errors(f"the IP-Adapter {location}", "Choose another with --ip-adapter."):
-                load_ip_adapter(pipe, location, source.resolver)
+        pipe = _load_pipeline(source, dtype)
+        _add_addons(pipe, source, adapters)
         if settings.compile:
             optimise_weights(pipe, device)
         sizes = sizes_of(source, pipe.components, dtype, adapters)
         memory = sizes.mode(settings.memory, device, free)
-        if advice := sizes.advice(settings.memory, device, free):
-            warn(advice)
-        with load_errors(f"the model {settings.model_name} on {device}"):
+        advice = sizes.advice(settings.memory, device, free)
+        if advice:
+            warn_of(advice)
+        what = f"the model {settings.model_name} on {device}"
+        with load_errors(what, ModelProblem.CANNOT_LOAD_MODEL):
             if settings.memory == "int8":
                 quantise(pipe.components)
             move_to_device(pipe, device, memory, tiled=sizes.needs_tiles(memory, free))
     return pipe, mode_name(settings.memory, memory)
+
+
+def _load_pipeline(source: ModelSource, dtype: torch.dtype) -> Any:
+    settings = source.settings
+    parts = {"scheduler": source.scheduler}
+    if settings.vae:
+        with load_errors(f"the VAE {settings.vae}", ModelProblem.CANNOT_LOAD_VAE):
+            path = _find_vae(source, settings.vae)
+            parts["vae"] = addons.load_vae(path, source.family, source.folder, dtype)
+    with load_errors(f"the model {settings.model_name}", ModelProblem.CANNOT_LOAD_MODEL):
+        if source.checkpoint is None:
+            pipe = _from_folder(source, dtype, parts)
+        elif source.checkpoint.klein_width:
+            pipe = _from_klein_file(source, source.checkpoint, dtype, parts)
+        else:
+            pipe = _from_file(source, source.checkpoint, dtype, parts)
+    if source.preset:
+        pipe.register_to_config(**source.family.presets[source.preset].pipeline)
+    return pipe
+
+
+def _add_addons(pipe: Any, source: ModelSource, adapters: RequiredAdapters) -> None:
+    suffixes = [encoder.suffix for encoder in source.family.encoders]
+    for inversion in source.inversions:
+        addons.add_inversion(pipe, inversion, suffixes)
+    for file, weight in source.loras:
+        with load_errors(f"the LoRA {file.name}", ModelProblem.CANNOT_LOAD_LORA):
+            addons.merge_lora(pipe, source.family, file, weight)
+    location = adapters.ip_adapter
+    if location:
+        with load_errors(f"the IP-Adapter {location}", ModelProblem.CANNOT_LOAD_IP_ADAPTER):
+            load_ip_adapter(pipe, location, source.resolver)
 
 
 def sizes_of(
@@ -89,16 +100,15 @@ def sizes_of(
     dtype: torch.dtype,
     adapters: RequiredAdapters,
 ) -> Sizes:
-    family, weights = source.family, weights_of(components, dtype)
+    family = source.family
+    weights = weights_of(components, dtype)
     width, height = in_pixels(source.settings.size, source.spec.defaults.size)
     if adapters.has_control:
         weights["controlnet"] = int(_CONTROLNET_SHARE * weights["unet"])
     if family.denoiser == "unet":
         return Sizes(weights, width * height, dtype)
-    in_int8, channels = (
-        weights_of(components, dtype, int8=True),
-        components["transformer"].inner_dim,
-    )
+    in_int8 = weights_of(components, dtype, int8=True)
+    channels = components["transformer"].inner_dim
     return Sizes(weights, width * height, dtype, in_int8, family.max_references, channels)
 
 
@@ -107,7 +117,9 @@ def empty_components(source: ModelSource) -> dict[str, Any]:
     import diffusers
     import transformers
 
-    index, folder, modules = read_json(source.folder / "model_index.json"), source.folder, {}
+    folder = source.folder
+    index = read_json(folder / "model_index.json")
+    modules = {}
     with quiet(), torch.device("meta"):
         for name in (source.family.denoiser, "vae"):
             kind = getattr(diffusers, index[name][1])
@@ -121,9 +133,11 @@ def empty_components(source: ModelSource) -> dict[str, Any]:
 def _from_folder(source: ModelSource, dtype: torch.dtype, parts: dict[str, Any]) -> Any:
     import diffusers
 
-    kind, folder = getattr(diffusers, source.family.pipeline), source.folder
+    kind = getattr(diffusers, source.family.pipeline)
+    folder = source.folder
     variant = _pick_variant(folder / source.family.denoiser, [], dtype)
-    if remote := on_hub(source.settings.model_name):
+    remote = on_hub(source.settings.model_name)
+    if remote:
         variant = _download_weights(source, remote[0], dtype, parts, variant)
     names = _encoder_names(read_json(folder / "model_index.json"))
     for name in (source.family.denoiser, *names):
@@ -138,20 +152,23 @@ def _download_weights(
     """Returns the variant to load. Without the hub, the `cached` one does as well as the best."""
     import diffusers
 
-    commit, kind = source.folder.name, getattr(diffusers, source.family.pipeline)
-    listing = source.resolver.listing(repo, commit)
+    commit = source.folder.name
+    kind = getattr(diffusers, source.family.pipeline)
+    listing = hub.listing(repo, commit)
     best = _pick_variant(source.folder / source.family.denoiser, listing, dtype)
     download = partial(kind.download, repo, revision=commit, **parts)
-    if hub.cached_files(repo, commit):  # Only with that list can a missing file be noticed.
-        with suppress(FileNotFoundError):
-            download(variant=best, local_files_only=True)
-            return best
-    if source.resolver.can_reach(repo, commit):
+    with suppress(FileNotFoundError):
+        download(variant=best, local_files_only=True)
+        return best
+    try:
         with hub.download_bars():
             download(variant=best)
-        return best
-    download(variant=cached, local_files_only=True)
-    return cached
+    except Exception as error:  # diffusers wraps only some of the hub's errors.
+        if not hub.is_offline(error):
+            raise
+        download(variant=cached, local_files_only=True)
+        return cached
+    return best
 
 
 def _from_file(
@@ -159,10 +176,13 @@ def _from_file(
 ) -> Any:
     import diffusers
 
-    folder, family = source.folder, source.family
+    folder = source.folder
+    family = source.family
     index = read_json(folder / "model_index.json")
-    encoders = [e for e in family.encoders if e.component in _encoder_names(index)]
-    prefixes = {e.component: e.checkpoint_prefix for e in encoders} | {"vae": family.vae_prefix}
+    names = _encoder_names(index)
+    encoders = [encoder for encoder in family.encoders if encoder.component in names]
+    prefixes = {encoder.component: encoder.checkpoint_prefix for encoder in encoders}
+    prefixes["vae"] = family.vae_prefix
     for name, prefix in prefixes.items():
         if name not in parts and not checkpoint.header.has(prefix):
             parts[name] = _lacking_component(source, checkpoint, name, dtype)
@@ -194,10 +214,10 @@ def _from_klein_file(
 def _lacking_component(
     source: ModelSource, checkpoint: Checkpoint, name: str, dtype: torch.dtype
 ) -> Any:
-    advice = "Give --config a folder that has it."
-    with load_errors(f"the {name} that {checkpoint.file.name} lacks", advice):
+    what = f"the {name} that {checkpoint.file.name} lacks"
+    with load_errors(what, ModelProblem.CANNOT_LOAD_COMPONENT):
         remote = on_hub(checkpoint.configs)
-        listing = source.resolver.listing(remote[0], None) if remote else []
+        listing = hub.listing(remote[0], None) if remote else []
         has_fp16 = any(file.startswith(f"{name}/") and ".fp16." in file for file in listing)
         variant = ".fp16" if has_fp16 and dtype != torch.float32 else ""
         files = [f"{name}/{pattern.format(variant)}" for pattern in _COMPONENT_FILES]
@@ -215,7 +235,8 @@ def _load_component(folder: Path, name: str, dtype: torch.dtype, variant: str | 
 
     library, kind = read_json(folder / "model_index.json")[name]
     files = (folder / name).glob(f"*.{variant}*")
-    variant = variant if any(file.suffix != ".json" for file in files) else None
+    if all(file.suffix == ".json" for file in files):
+        variant = None
     options = {"dtype": dtype, "variant": variant}
     if library == "diffusers":
         return getattr(diffusers, kind).from_pretrained(folder / name, **options)
@@ -227,9 +248,12 @@ def _pick_variant(denoiser: Path, listing: list[str], dtype: torch.dtype) -> str
     part = denoiser.name
     files = [*listing, *(f"{part}/{file.name}" for file in denoiser.iterdir())]
     pattern = rf"{part}/diffusion_pytorch_model(\.fp16)?(?:-\d+-of-\d+)?\.(?:safetensors|bin)"
-    kinds = {match[1] for file in files if (match := re.fullmatch(pattern, file))}
-    prefers_fp16 = dtype != torch.float32 or None not in kinds
-    return "fp16" if ".fp16" in kinds and prefers_fp16 else None
+    weights = [file for file in files if re.fullmatch(pattern, file)]
+    has_fp16 = any(".fp16" in file for file in weights)
+    has_full = any(".fp16" not in file for file in weights)
+    if has_fp16 and (dtype != torch.float32 or not has_full):
+        return "fp16"
+    return None
 
 
 def _find_vae(source: ModelSource, location: str) -> Path:

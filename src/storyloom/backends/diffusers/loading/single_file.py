@@ -10,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file
 from torch import Tensor
 
+from storyloom.backends.problems import ModelProblem
 from storyloom.errors import StoryloomError
 
 _PREFIX = "model.diffusion_model."
@@ -65,22 +66,26 @@ def read_header(file: Path) -> Header:
 
 def check_unscaled(path: Path) -> None:
     """Refuses a file, or a folder's files, whose weights mean nothing without their scales."""
-    for file in path.glob("*.safetensors") if path.is_dir() else [path]:
-        keys = read_header(file).tensors if file.suffix == ".safetensors" else ()
-        if scale := next(filter(None, map(_SCALE.search, keys)), None):
-            raise StoryloomError(
-                f"it is quantised with scales ({scale[1]}), as ComfyUI's scaled fp8 files are, "
-                "and diffusers would drop them. Use the fp16 or bf16 file"
-            )
+    files = list(path.glob("*.safetensors")) if path.is_dir() else [path]
+    for file in files:
+        if file.suffix != ".safetensors":
+            continue
+        for key in read_header(file).tensors:
+            scale = _SCALE.search(key)
+            if scale:
+                raise StoryloomError(
+                    f"it is quantised with scales ({scale[1]}), as ComfyUI's scaled fp8 files are, "
+                    "and diffusers would drop them. Use the fp16 or bf16 file"
+                )
 
 
 def checkpoint_header(file: Path) -> Header:
     header = read_header(file)
     if header.is_lora:
-        raise StoryloomError("it is a LoRA. Give it to --lora, with the model that it was made for")
+        raise StoryloomError("it is a LoRA", ModelProblem.MODEL_IS_A_LORA)
     check_unscaled(file)
     if not (header.has_denoiser or header.is_bare_unet):
-        raise StoryloomError("it is not a checkpoint. It may be for --vae or --embedding")
+        raise StoryloomError("it is not a checkpoint", ModelProblem.NOT_A_CHECKPOINT)
     return header
 
 
@@ -95,7 +100,8 @@ def load_bare_unet(file: Path, configs: Path, dtype: torch.dtype) -> Any:
         with torch.device("meta"):
             config = UNet2DConditionModel.load_config(configs / "unet")
             names = UNet2DConditionModel.from_config(config).state_dict().keys()
-        if missing := names - weights.keys():
+        missing = names - weights.keys()
+        if missing:
             raise StoryloomError(f"its unet lacks {len(missing)} of its weights")
         weights = {name: weights[name] for name in names}
     return UNet2DConditionModel.from_single_file(weights, **options)
@@ -112,8 +118,9 @@ def config_repo(header: Header, name: str) -> str:
     if widths == {2048}:  # diffusers knows SDXL only by a text encoder, which the file may lack.
         tensors[CHECKPOINT_KEY_NAMES["xl_base"]] = torch.empty(0)
     repo = str(fetch_diffusers_config(tensors)["pretrained_model_name_or_path"])
-    # Kontext's weights have the same shapes as dev's.
-    return repo.replace("FLUX.1-dev", "FLUX.1-Kontext-dev") if "kontext" in name.lower() else repo
+    if "kontext" in name.lower():  # Kontext's weights have the same shapes as dev's.
+        return repo.replace("FLUX.1-dev", "FLUX.1-Kontext-dev")
+    return repo
 
 
 def predicts_v(header: Header, name: str) -> bool:

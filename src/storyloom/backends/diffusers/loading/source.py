@@ -24,13 +24,13 @@ from storyloom.backends.diffusers.quiet import quiet
 from storyloom.backends.diffusers.read_spec import read_spec
 from storyloom.backends.diffusers.schedulers import scheduler_with
 from storyloom.backends.diffusers.spec import Feature, ModelSpec
+from storyloom.backends.problems import ModelProblem
 from storyloom.builtin import MODEL_FOLDERS
-from storyloom.errors import StoryloomError, listed, warn
+from storyloom.errors import StoryloomError, at_setting, listed, warn
 from storyloom.files.digests import Digests
 from storyloom.story import Settings
 from storyloom.story.locations import is_one_file, on_hub
 
-CHOOSE_ANOTHER = "Choose another with --model: a hub id, a folder, a .safetensors file, or builtin."
 _SMALL_FILES = (
     "model_index.json",
     "tokenizer*/*.*",
@@ -60,6 +60,7 @@ class ModelSource:
     checkpoint: Checkpoint | None
     family: Family
     preset: str | None
+    """The name of its preset."""
     scheduler: Any
     spec: ModelSpec
     loras: tuple[tuple[Path, float], ...]
@@ -68,44 +69,60 @@ class ModelSource:
     @property
     def detected_settings(self) -> str:
         """The preset, prediction type and trigger words in effect, whether set or detected."""
-        config, words = self.scheduler.config, [inversion.word for inversion in self.inversions]
-        zero_snr = config.get("rescale_betas_zero_snr") and "zsnr"
-        labels = (self.preset, config.get("prediction_type"), zero_snr, *words)
-        return " ".join(filter(None, labels)) or "plain"
-
-    @property
-    def preset_as_before(self) -> str | None:
-        return presets.detect_as_before(self.family.presets, *_short_names(self.settings))
+        config = self.scheduler.config
+        labels = [self.preset, config.get("prediction_type")]
+        if config.get("rescale_betas_zero_snr"):
+            labels.append("zsnr")
+        labels += [inversion.word for inversion in self.inversions]
+        return " ".join(label for label in labels if label) or "plain"
 
 
 def locate(settings: Settings, digests: Digests | None = None) -> ModelSource:
     """Reads only the model's small files, so that bad input is reported before a long download."""
-    resolver, name = FileResolver(digests or Digests()), settings.model_name
+    resolver = FileResolver(digests or Digests())
+    the_model = f"the model {settings.model_name}"
     with quiet():
-        with load_errors(f"the model {name}", CHOOSE_ANOTHER):
+        with load_errors(the_model, ModelProblem.CANNOT_LOAD_MODEL):
             folder, checkpoint = _find_model(settings, resolver)
             family, parts = _read_parts(folder)
             if checkpoint:
                 _check_configs_fit(checkpoint, family, parts)
         if settings.memory == "int8":
             check_int8(family)
-        asked = settings.lora or ()
-        loras = tuple((_find_lora(lora.source, resolver), lora.weight) for lora in asked)
+        loras = [(_find_lora(lora.source, resolver), lora.weight) for lora in settings.lora or ()]
         inversions = _read_inversions(settings, resolver, family, folder, parts)
         if settings.vae:
-            with load_errors(f"the VAE {settings.vae}"):
+            with load_errors(f"the VAE {settings.vae}", ModelProblem.CANNOT_LOAD_VAE):
                 resolver.folder(settings.vae, ["config.json", "vae/config.json"])
-        chosen, preset = _choose_preset(settings, family, parts, checkpoint)
-        if preset:
+        preset_name = _choose_preset(settings, family, parts, checkpoint)
+        preset = None
+        if preset_name:
+            preset = _adjusted_preset(family.presets[preset_name], settings)
             parts = replace(parts, pipeline={**parts.pipeline, **preset.pipeline})
         if settings.prediction and Feature.PREDICTION_TYPE not in family.features:
-            raise StoryloomError(f"--prediction has no meaning for {family.name}.")
+            raise _not_for_model(
+                "prediction", f"A prediction type has no meaning for {family.name}."
+            )
         scheduler = _make_scheduler(settings, parts, preset, checkpoint)
-        with load_errors(f"the model {name}", CHOOSE_ANOTHER):
+        with load_errors(the_model, ModelProblem.CANNOT_LOAD_MODEL):
             spec = read_spec(family, replace(parts, scheduler=scheduler), preset)
     return ModelSource(
-        settings, resolver, folder, checkpoint, family, chosen, scheduler, spec, loras, inversions
+        settings=settings,
+        resolver=resolver,
+        folder=folder,
+        checkpoint=checkpoint,
+        family=family,
+        preset=preset_name,
+        scheduler=scheduler,
+        spec=spec,
+        loras=tuple(loras),
+        inversions=inversions,
     )
+
+
+def _not_for_model(setting: str, sentence: str) -> StoryloomError:
+    kind = ModelProblem.SETTING_NOT_FOR_MODEL
+    return StoryloomError(sentence, kind, at_setting(setting), option=setting)
 
 
 def read_json(file: Path) -> dict[str, Any]:
@@ -115,32 +132,36 @@ def read_json(file: Path) -> dict[str, Any]:
 def _find_model(settings: Settings, resolver: FileResolver) -> tuple[Path, Checkpoint | None]:
     name = settings.model_name
     if settings.revision and not on_hub(name):
-        raise StoryloomError("--revision is only for a model on the hub")
+        raise _not_for_model("revision", "a revision is only for a model on the hub")
     if not is_one_file(name):
         if settings.config:
-            raise StoryloomError("--config is only for a model that is a single file")
+            raise _not_for_model("config", "a config is only for a model that is a single file")
         if name in MODEL_FOLDERS:
             return MODEL_FOLDERS[name], None
         return resolver.folder(name, _SMALL_FILES, settings.revision), None
     file = resolver.file(name, settings.revision)
     header = checkpoint_header(file)
-    if stray := header.lora_keys:
+    stray = header.lora_keys
+    if stray:
         warn(f"{file.name} also holds {len(stray)} of a LoRA's weights, which are not used.")
-    if width := klein_file.text_width(header.tensors):
+    width = klein_file.text_width(header.tensors)
+    if width:
         klein_file.check_klein(header.tensors, _short_name(name))
         configs = settings.config or klein_file.klein_repo(width, _short_name(name))
     else:
         configs = settings.config or config_repo(header, file.name)
-    advice = "Offline, give --config a diffusers folder of the same family; it needs no weights."
-    with load_errors(f"the configs for {file.name} from {configs}", advice):
-        return resolver.folder(configs, _SMALL_FILES), Checkpoint(file, header, configs, width)
+    what = f"the configs for {file.name} from {configs}"
+    with load_errors(what, ModelProblem.CANNOT_LOAD_CONFIGS):
+        folder = resolver.folder(configs, _SMALL_FILES)
+    return folder, Checkpoint(file, header, configs, width)
 
 
 def _check_configs_fit(checkpoint: Checkpoint, family: Family, parts: Parts) -> None:
     width = parts.denoiser["joint_attention_dim"] if isinstance(family, Klein) else None
     if width != checkpoint.klein_width:
         raise StoryloomError(
-            f"the configs in {checkpoint.configs} are for another family or size. Change --config"
+            f"the configs in {checkpoint.configs} are for another family or size",
+            ModelProblem.WRONG_CONFIGS,
         )
 
 
@@ -155,13 +176,13 @@ def _read_parts(folder: Path) -> tuple[Family, Parts]:
     class_name = index.get("_class_name", "a model that names no pipeline")
     # An LCM pipeline has SD 1.5's components, and SD 1.5's pipeline can embed guidance too.
     family = family_of(class_name.replace("LatentConsistencyModel", "StableDiffusion"))
-    tokenizers = {
-        encoder: getattr(transformers, encoder.tokenizer_class).from_pretrained(
-            _require(folder, f"tokenizer{encoder.suffix}")
-        )
-        for encoder in family.encoders
-        if not encoder.optional or index.get(encoder.component, [None])[0]
-    }
+    tokenizers = {}
+    for encoder in family.encoders:
+        library = index.get(encoder.component, [None])[0]
+        if library or not encoder.optional:
+            tokenizer_class = getattr(transformers, encoder.tokenizer_class)
+            tokenizer_folder = _require(folder, f"tokenizer{encoder.suffix}")
+            tokenizers[encoder] = tokenizer_class.from_pretrained(tokenizer_folder)
     denoiser = read_json(_require(folder, family.denoiser) / "config.json")
     vae = read_json(_require(folder, "vae") / "config.json")
     scheduler_class = getattr(diffusers, index["scheduler"][1])
@@ -171,25 +192,40 @@ def _read_parts(folder: Path) -> tuple[Family, Parts]:
 
 def _choose_preset(
     settings: Settings, family: Family, parts: Parts, checkpoint: Checkpoint | None
-) -> tuple[str | None, Preset | None]:
-    (model, loras), scheduler = _short_names(settings), type(parts.scheduler).__name__
-    name = settings.preset or presets.detect_preset(family.presets, model, loras, scheduler)
-    if not name and checkpoint and checkpoint.klein_width and klein_file.is_base(model):
-        name = "base"  # --config may be the distilled model's folder
-    if not name and (likely := presets.detect_as_before(family.presets, model, [])):
-        warn(f"If {model} is a {likely} model, give --preset {likely}. If not, give --preset none.")
-    if name in (None, "none"):
-        return None, None
-    if name not in family.presets:
-        choices = listed([*family.presets, "none"])
-        raise StoryloomError(f"{family.name} has no preset {name}. --preset can be: {choices}.")
-    preset = family.presets[name]
+) -> str | None:
+    """Returns the name of the preset that was asked for, or else of the one that is detected."""
+    if settings.preset == "none":
+        return None
+    if settings.preset:
+        if settings.preset not in family.presets:
+            choices = listed([*family.presets, "none"])
+            sentence = f"{family.name} has no preset {settings.preset}. It has: {choices}."
+            raise StoryloomError(sentence, ModelProblem.UNKNOWN_PRESET, at_setting("preset"))
+        return settings.preset
+    model, loras = _short_names(settings)
+    detected = presets.detect_preset(family.presets, model, loras, type(parts.scheduler).__name__)
+    if detected:
+        return detected
+    if checkpoint and checkpoint.klein_width and klein_file.is_base(model):
+        return "base"  # The configs may be the distilled model's.
+    suggested = presets.suggested_preset(family.presets, model)
+    if suggested:
+        sentence = f"{model} may be a {suggested} model, but is drawn with no preset."
+        warn(sentence, ModelProblem.PRESET_UNCLEAR, at_setting("preset"), preset=suggested)
+    return None
+
+
+def _adjusted_preset(preset: Preset, settings: Settings) -> Preset:
+    """Fits the preset to the files' names, and warns if its LoRA has far too high a weight."""
     for lora in settings.lora or ():
-        is_own = presets.is_lora_of(preset, _short_name(lora.source))
-        if is_own and preset.lora_weight and lora.weight > 2 * preset.lora_weight:
-            usual = f"{_short_name(lora.source)}:{preset.lora_weight}"
-            warn(f"The makers use this LoRA at a lower weight than {lora.weight:g}: {usual}")
-    return name, presets.adjust_preset(preset, [model, *loras])
+        name = _short_name(lora.source)
+        is_too_high = preset.lora_weight and lora.weight > 2 * preset.lora_weight
+        if is_too_high and presets.is_lora_of(preset, name):
+            usual = f"{name}:{preset.lora_weight}"
+            sentence = f"The makers use this LoRA at a lower weight than {lora.weight:g}: {usual}"
+            warn(sentence, where=at_setting("lora"))
+    model, loras = _short_names(settings)
+    return presets.adjust_preset(preset, [model, *loras])
 
 
 def _make_scheduler(
@@ -205,15 +241,15 @@ def _make_scheduler(
             options |= {"rescale_betas_zero_snr": True, "timestep_spacing": "trailing"}
     kind = preset.scheduler if preset else None
     if kind == presets.PLAYGROUND.scheduler and not parts.vae.get("latents_std"):
-        raise StoryloomError(
-            "These are not Playground v2.5's configs. Change --config, or use --preset none."
-        )
+        sentence = "These are not Playground v2.5's configs."
+        raise StoryloomError(sentence, ModelProblem.NOT_PLAYGROUND, at_setting("config"))
     return scheduler_with(parts.scheduler, kind, options)
 
 
 def _find_lora(location: str, resolver: FileResolver) -> Path:
-    with load_errors(f"the LoRA {location}"):
-        addons.check_lora(file := resolver.file(location))
+    with load_errors(f"the LoRA {location}", ModelProblem.CANNOT_LOAD_LORA):
+        file = resolver.file(location)
+        addons.check_lora(file)
         return file
 
 
@@ -222,15 +258,18 @@ def _read_inversions(
 ) -> tuple[addons.Inversion, ...]:
     inversions = []
     for embedding in settings.embedding or ():
-        with load_errors(f"the embedding {embedding.source}"):
+        with load_errors(f"the embedding {embedding.source}", ModelProblem.CANNOT_LOAD_EMBEDDING):
             if Feature.TEXTUAL_INVERSION not in family.features:
                 raise StoryloomError(f"storyloom has no textual inversion for {family.name}")
-            configs = (read_json(folder / e.component / "config.json") for e in family.encoders)
-            widths = [config["hidden_size"] for config in configs]
+            widths = [
+                read_json(folder / encoder.component / "config.json")["hidden_size"]
+                for encoder in family.encoders
+            ]
             file = resolver.file(embedding.source)
-            inversions.append(addons.read_inversion(file, embedding.word, widths))
+            inversion = addons.read_inversion(file, embedding.word, widths)
             for tokenizer in parts.tokenizers.values():
-                addons.add_word(tokenizer, inversions[-1])
+                addons.add_word(tokenizer, inversion)
+        inversions.append(inversion)
     return tuple(inversions)
 
 

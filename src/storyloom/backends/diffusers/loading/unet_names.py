@@ -3,6 +3,10 @@
 import re
 from typing import Any
 
+_IN_BLOCK = re.compile(
+    r"(?P<side>down|mid|up)_blocks?\.(?:(?P<level>\d+)\.)?"
+    r"(?P<kind>\w+)\.(?P<index>\d+)\.(?P<rest>.+)"
+)
 _OUTER = {
     "conv_in": "input_blocks.0.0",
     "conv_norm_out": "out.0",
@@ -23,12 +27,17 @@ _IN_RESNET = {
 
 
 def original_name(name: str, unet: Any) -> str:
-    if not (match := re.fullmatch(r"(down|mid|up)_blocks?\.(?:(\d+)\.)?(\w+)\.(\d+)\.(.+)", name)):
+    match = _IN_BLOCK.fullmatch(name)
+    if not match:
         return _OUTER.get(name, name)
-    side, level, kind, index, rest = match[1], int(match[2] or 0), match[3], int(match[4]), match[5]
-    rest, is_attention = _IN_RESNET.get(rest, rest), int(kind == "attentions")
+    side = match["side"]
+    level = int(match["level"] or 0)
+    kind = match["kind"]
+    index = int(match["index"])
+    rest = _IN_RESNET.get(match["rest"], match["rest"])
+    place_in_block = 1 if kind == "attentions" else 0
     if side == "mid":
-        return f"middle_block.{2 * index + is_attention}.{rest}"
+        return f"middle_block.{2 * index + place_in_block}.{rest}"
     per_level = len(unet.up_blocks[0].resnets)
     if kind == "downsamplers":
         return f"input_blocks.{(level + 1) * per_level}.0.op"
@@ -36,5 +45,5 @@ def original_name(name: str, unet: Any) -> str:
         place = 2 if hasattr(unet.up_blocks[level], "attentions") else 1
         return f"output_blocks.{(level + 1) * per_level - 1}.{place}.conv"
     if side == "down":
-        return f"input_blocks.{level * per_level + index + 1}.{is_attention}.{rest}"
-    return f"output_blocks.{level * per_level + index}.{is_attention}.{rest}"
+        return f"input_blocks.{level * per_level + index + 1}.{place_in_block}.{rest}"
+    return f"output_blocks.{level * per_level + index}.{place_in_block}.{rest}"

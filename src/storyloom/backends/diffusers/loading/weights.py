@@ -15,6 +15,7 @@ def load_complete(model_class: Any, location: str | Path, label: str, **options:
 
 def check_complete(model: Any, label: str) -> Any:
     """Raises if weights are on the meta device, where from_single_file leaves missing ones."""
-    if missing := sum(weight.is_meta for weight in model.parameters()):
+    missing = sum(weight.is_meta for weight in model.parameters())
+    if missing:
         raise StoryloomError(f"{label} lacks {missing} of its weights")
     return model

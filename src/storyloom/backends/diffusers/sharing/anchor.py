@@ -22,7 +22,7 @@ from storyloom.backends.diffusers.attention.maps import on_grid
 from storyloom.backends.diffusers.attention.regions import region_mask
 from storyloom.backends.diffusers.attention.shared import attend_also
 from storyloom.backends.diffusers.backbone import Backbone, OnStep
-from storyloom.backends.diffusers.sharing.blending import head_blending, whole_blending
+from storyloom.backends.diffusers.sharing.blending import head_blending
 from storyloom.backends.diffusers.sharing.look_words import (
     LookWords,
     changes_an_accessory,
@@ -41,7 +41,6 @@ from storyloom.story.regions import WHOLE
 CastSpans = list[list[tuple[int, int]]]
 """For each character, the stretches of the prompt that belong to it."""
 
-_TRACING_WEIGHT = 4.0
 # Portraits are unused above this noise depth, where they would force a layout of one figure.
 _LAYOUT_DEPTH = 0.88
 _CLAUSE_END = re.compile(r"(,|\band|\bwhile|\bas) the $", re.I)
@@ -65,29 +64,31 @@ class AnchorRenderer:
         self._cache: dict[object, PortraitFeatures] = {}
 
     def render(self, shot: Shot, pictures: Mapping[str, Image], on_step: OnStep | None) -> Image:
-        backbone, step, grid = self._backbone, shot.method.anchor, self._backbone.grid(shot)
-        assert step
+        backbone = self._backbone
+        unet = backbone.pipe.unet
+        settings = shot.method.anchor
+        assert settings
         portraits = self._portraits(shot, pictures)
         [scene] = shot.scene_prompt.scenes
-        if step.words and not step.tracing:
-            shot = with_look_words(shot, [*self._cast_words(shot, portraits)])
-        text, unet = encode_and_edit(shot, backbone.encode), backbone.pipe.unet
-        regions = [region_mask(role.region, grid) for role in shot.cast]
-        weight = (_TRACING_WEIGHT if step.tracing else 1) * step.strength
-        amount = 2 * step.strength - 1
-        blended = {
-            number: (portraits[number], regions[number])
-            for number, role in enumerate(shot.cast)
-            if amount > 0 and not role.altered and (step.tracing or not changes_an_accessory(scene))
-        }
-        records, areas = [portrait.tokens for portrait in portraits], [*regions]
-        attend = portrait_attention(records, regions, weight)
+        if settings.words:
+            shot = with_look_words(shot, list(self._cast_words(shot, portraits)))
+        text = encode_and_edit(shot, backbone.encode)
+        regions = [region_mask(role.region, backbone.grid(shot)) for role in shot.cast]
+        amount = 2 * settings.strength - 1
+        blended = {}
+        if amount > 0 and not changes_an_accessory(scene):
+            for number, role in enumerate(shot.cast):
+                if not role.altered:
+                    blended[number] = (portraits[number], regions[number])
+        records = [portrait.tokens for portrait in portraits]
+        areas = list(regions)
+        attend = portrait_attention(records, regions, settings.strength)
 
         def confine_attention(number: int, area: Tensor) -> None:
             # Scenery that went on attending to the portrait would take on its colours.
             nonlocal attend
             areas[number] = area
-            attend = portrait_attention(records, areas, weight)
+            attend = portrait_attention(records, areas, settings.strength)
 
         with counting_steps(backbone) as counter, ExitStack() as patches:
 
@@ -103,14 +104,9 @@ class AnchorRenderer:
             layers = attention_layers(unet, cross=False)
             patches.enter_context(hooked_attention(layers, lambda call: attend(call), after_layout))
             if any(role.region != WHOLE for role in shot.cast):
-                spans = mentions(shot) if step.tracing else mentions_and_clauses(shot)
-                floor = _MASK_BIAS if step.tracing else _SOFT_BIAS
-                bias = _text_bias(backbone, shot, spans, regions, floor, text.encoders[0].rows)
+                bias = _text_bias(backbone, shot, regions, text.encoders[0].rows)
                 patches.enter_context(biased_keys(unet, bias, after_layout))
-            if blended and step.tracing:
-                edit = whole_blending(backbone, blended, amount)
-                patches.enter_context(editing_estimate(backbone, edit, after_layout))
-            elif blended:
+            if blended:
                 edit = head_blending(backbone, blended, amount, confine_attention)
                 patches.enter_context(editing_estimate(backbone, edit, before_last_step))
             return backbone.generate(text, shot, on_step)
@@ -121,7 +117,8 @@ class AnchorRenderer:
         A sketch can be ambiguous, such as showing half a hat. Each scene would resolve that
         differently, so the second drawing resolves it once for all of them.
         """
-        backbone, [role] = self._backbone, shot.cast
+        backbone = self._backbone
+        [role] = shot.cast
         sketch = backbone.generate(encode_and_edit(shot, backbone.encode), shot, None)
         words = words_for(backbone, analyse_portrait(backbone, sketch, role, shot), role, shot)
         worded = with_look_words(shot, [words])
@@ -136,34 +133,37 @@ class AnchorRenderer:
             yield words.for_scene(shot.scene_prompt.scenes[0])
 
     def _portraits(self, shot: Shot, pictures: Mapping[str, Image]) -> list[PortraitFeatures]:
-        portraits, backbone, grid = [], self._backbone, self._backbone.grid(shot)
+        grid = self._backbone.grid(shot)
+        options = (shot.sampling.freeu, shot.sampling.clip_skip)
+        portraits = []
         for role in shot.cast:
-            options = shot.sampling.freeu, shot.sampling.clip_skip
             key = (role.portrait, role.description, shot.style, grid, options)
-            cached = self._cache.pop(key, None)
-            features = cached or analyse_portrait(backbone, pictures[role.portrait], role, shot)
+            features = self._cache.pop(key, None)  # It is put back as the newest.
+            if features is None:
+                features = analyse_portrait(self._backbone, pictures[role.portrait], role, shot)
             self._cache[key] = features
             portraits.append(features)
-        self._cache = dict(list(self._cache.items())[-max(_CACHED_PORTRAITS, len(portraits)) :])
+        while len(self._cache) > max(_CACHED_PORTRAITS, len(portraits)):
+            oldest = next(iter(self._cache))
+            del self._cache[oldest]
         return portraits
 
 
 def _text_bias(
-    backbone: Backbone,
-    shot: Shot,
-    spans: CastSpans,
-    regions: Sequence[Tensor],
-    floor: float,
-    like: Tensor,
+    backbone: Backbone, shot: Shot, regions: Sequence[Tensor], like: Tensor
 ) -> Callable[[AttentionCall], Tensor]:
-    """Hides each character's words outside its region; its description only down to `floor`."""
-    layout, grid = backbone.spec.token_rows(shot.prompt)[0], backbone.grid(shot)
-    descriptions = [layout.rows(*own[0]) for own in spans]
-    others = [[row for span in own[1:] for row in layout.rows(*span)] for own in spans]
+    """Hides each character's words outside its region; its description only in part."""
+    token_rows = backbone.spec.token_rows(shot.prompt)[0]
+    grid = backbone.grid(shot)
+    descriptions = []
+    others = []
+    for description, *in_scene in mentions_and_clauses(shot):
+        descriptions.append(token_rows.rows(*description))
+        others.append([row for span in in_scene for row in token_rows.rows(*span)])
 
     @cache
     def bias(cells: tuple[int, int], keys: int) -> Tensor:
-        soft = region_text_bias(descriptions, regions, cells, keys).clamp(min=floor)
+        soft = region_text_bias(descriptions, regions, cells, keys).clamp(min=_SOFT_BIAS)
         return soft.minimum(region_text_bias(others, regions, cells, keys)).to(like)
 
     def bias_for(call: AttentionCall) -> Tensor:
@@ -184,13 +184,17 @@ def region_of_tokens(regions: Sequence[Tensor], grid: tuple[int, int]) -> Tensor
 
 def mentions(shot: Shot) -> CastSpans:
     """Returns each character's spans: its description, and its noun if no other shares it."""
-    text, start = shot.prompt.text, len(shot.prompt.identity)
+    text = shot.prompt.text
+    scenes_start = len(shot.prompt.identity)
     nouns = [text[slice(*role.noun)].lower() for role in shot.cast]
-    later = [re.compile(rf"\b{re.escape(noun)}\b", re.I).finditer(text, start) for noun in nouns]
-    return [
-        [role.span, *(match.span() for match in matches if nouns.count(noun) == 1)]
-        for role, noun, matches in zip(shot.cast, nouns, later, strict=True)
-    ]
+    cast_spans = []
+    for role, noun in zip(shot.cast, nouns, strict=True):
+        spans = [role.span]
+        if nouns.count(noun) == 1:
+            whole_word = re.compile(rf"\b{re.escape(noun)}\b", re.I)
+            spans += [match.span() for match in whole_word.finditer(text, scenes_start)]
+        cast_spans.append(spans)
+    return cast_spans
 
 
 def mentions_and_clauses(shot: Shot) -> CastSpans:
@@ -199,8 +203,12 @@ def mentions_and_clauses(shot: Shot) -> CastSpans:
     In `the fox waving and the cat sitting at night`, this keeps `waving` from the cat and `sitting`
     from the fox. The last clause counts only if it is short, and stops before any preposition.
     """
-    spans, text = mentions(shot), shot.prompt.text
-    in_scene = sorted((*span, number) for number, own in enumerate(spans) for span in own[1:])
+    spans = mentions(shot)
+    text = shot.prompt.text
+    in_scene = []
+    for number, (_description, *nouns) in enumerate(spans):
+        in_scene += [(start, stop, number) for start, stop in nouns]
+    in_scene.sort()
     for (_, stop, number), (start, end, following) in pairwise(in_scene):
         clause_end = _CLAUSE_END.search(text, stop, start)
         in_one_scene = not any(stop < edge <= start for edge in shot.prompt.edges)
@@ -218,7 +226,8 @@ def region_text_bias(
     words: Sequence[Sequence[int]], regions: Sequence[Tensor], grid: tuple[int, int], keys: int
 ) -> Tensor:
     """Returns a bias for each query and key that hides a character's words outside its region."""
-    owner, bias = region_of_tokens(regions, grid), torch.zeros(grid[0] * grid[1], keys)
+    owner = region_of_tokens(regions, grid)
+    bias = torch.zeros(grid[0] * grid[1], keys)
     for number, rows in enumerate(words):
         bias[(owner != number).nonzero(), list(rows)] = _MASK_BIAS
     return bias
@@ -233,25 +242,32 @@ def portrait_attention(
     @cache
     def groups(layer: AttentionLayer, device: torch.device) -> list[tuple[Tensor, Tensor | None]]:
         owner = region_of_tokens(regions, layer.grid(latent))
-        shared = {k: record[layer.name].to(device) for k, record in enumerate(records)}
-        owners = sorted(set(owner.tolist()))
-        return [((owner == k).nonzero()[:, 0].to(device), shared.get(k)) for k in owners]
+        found = []
+        for number in sorted(set(owner.tolist())):
+            positions = (owner == number).nonzero()[:, 0].to(device)
+            shared = records[number][layer.name].to(device) if number >= 0 else None
+            found.append((positions, shared))
+        return found
 
     def attend_to(call: AttentionCall) -> Tensor:
-        negative, positive = call.hidden_states[:-1], call.hidden_states[-1:]
+        negative = call.hidden_states[:-1]
+        positive = call.hidden_states[-1:]
 
         def attended(queries: Tensor, shared: Tensor | None) -> Tensor:
             if shared is None:
                 return call.attend(queries, positive, None)
             return attend_also(call, queries, positive, shared, weight)
 
-        if len(parts := groups(call.layer, positive.device)) == 1:
+        parts = groups(call.layer, positive.device)
+        if len(parts) == 1:
             output = attended(positive, parts[0][1])
         else:
             output = torch.empty_like(positive)
             for positions, shared in parts:
                 queries = positive.index_select(1, positions)
                 output.index_copy_(1, positions, attended(queries, shared))
-        return torch.cat([call.attend(negative, None, None), output]) if len(negative) else output
+        if len(negative) == 0:
+            return output
+        return torch.cat([call.attend(negative, None, None), output])
 
     return attend_to

@@ -1,4 +1,4 @@
-"""The edits that `anchor` makes to the UNet's estimate of the finished picture."""
+"""The edit that `anchor` makes to the UNet's estimate of the finished picture."""
 
 from collections.abc import Callable, Mapping
 
@@ -7,9 +7,9 @@ from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d
 
 from storyloom.backends.diffusers.backbone import Backbone
+from storyloom.backends.diffusers.sharing.blur import box_blur
 from storyloom.backends.diffusers.sharing.head import blend_head, find_subject, head_masks
 from storyloom.backends.diffusers.sharing.portrait import PortraitFeatures
-from storyloom.backends.diffusers.sharing.trace import align_cutout, blend_cutouts, box_blur
 from storyloom.backends.diffusers.unet_hooks import EditEstimates
 from storyloom.backends.diffusers.vae import latent_of, pixels_of
 
@@ -18,8 +18,7 @@ Cast = Mapping[int, tuple[PortraitFeatures, Tensor]]
 
 # The subject is looked for at the first step that reaches each of these depths of noise.
 SEARCH_DEPTHS = (0.76, 0.68, 0.6)
-_LAST_DEPTH, _LAST_TRACED_DEPTH = 0.2, 0.3
-_TRACING_MARGIN = 1 / 8
+_LAST_DEPTH = 0.2
 _LIMB_REACH = 1 / 16
 PREVIEW_CELLS = 32
 
@@ -60,26 +59,6 @@ def head_blending(
         for latent, masks in heads:
             estimates = blend_head(estimates, latent, masks, amount)
         return estimates
-
-    return edit
-
-
-def whole_blending(backbone: Backbone, cast: Cast, amount: float) -> EditEstimates:
-    """Returns an edit that traces each character's whole portrait, in the portrait's pose."""
-    # Tracing needs FFTs, which a Mac's GPU may lack.
-    device = backbone.device if backbone.device.type == "cuda" else torch.device("cpu")
-    tracings = [
-        ([cutout.to(device) for cutout in portrait.cutouts(backbone, region)], region.to(device))
-        for portrait, region in cast.values()
-    ]
-
-    def edit(estimates: Tensor, depth: float) -> Tensor:
-        if depth < _LAST_TRACED_DEPTH:
-            return estimates
-        estimates = estimates.to(device)
-        aligned = [align_cutout(estimates[-1], cutouts, region) for cutouts, region in tracings]
-        margin = max(1, round(_TRACING_MARGIN * min(estimates.shape[2:])))
-        return blend_cutouts(estimates, aligned, margin, amount)
 
     return edit
 

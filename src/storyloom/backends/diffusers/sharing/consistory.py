@@ -1,4 +1,7 @@
-"""ConsiStory (Tewel et al. 2024): masked sharing, query blending and feature injection."""
+"""ConsiStory (Tewel et al. 2024): masked sharing, query blending and feature injection.
+
+The first scenes, which the others attend to, are the leads. The paper calls them anchors.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -29,15 +32,21 @@ from storyloom.methods.steps import Consistory
 from storyloom.planning.shot import Shot
 
 # Steps count on a 50-step schedule, and grid sides are those of SDXL at 1024 px.
-_LAST_BLENDED, _BLENDS = 5, (0.9, 0.82)
-_INJECTED_STEPS, _INJECTED_SIDE, _INJECTED_SHARE = (5, 16), 64, 0.8
-_MASKED_FROM, _MASK_SIDE = 30, 32
+_LAST_BLENDED = 5
+_FIRST_BLEND = 0.9
+_LAST_BLEND = 0.82
+_FIRST_INJECTED = 5
+_LAST_INJECTED = 16
+_INJECTED_SIDE = 64
+_INJECTED_SHARE = 0.8
+_MASKED_FROM = 30
+_MASK_SIDE = 32
 _MATCH_DEPTH = 0.261
 
 
 @dataclass
 class Recording:
-    """The activations recorded while drawing a scene. An anchor keeps only its subject's rows."""
+    """The activations recorded while drawing a scene. A lead keeps only its subject's rows."""
 
     inputs: TokenBank = field(default_factory=TokenBank)
     outputs: TokenBank = field(default_factory=TokenBank)
@@ -50,56 +59,61 @@ class Recording:
 class SharedInputs:
     """The activations from earlier passes that one pass reads."""
 
-    anchors: Sequence[Recording] = ()
+    leads: Sequence[Recording] = ()
     plain: TokenBank = field(default_factory=TokenBank)
     matches: Matches | None = None
 
 
 def render_consistory(
-    backbone: Backbone, shot: Shot, anchors: list[Recording], record: bool, on_step: OnStep | None
+    backbone: Backbone, shot: Shot, leads: list[Recording], record: bool, on_step: OnStep | None
 ) -> tuple[Image, Recording]:
-    scene, plain, matches = _Scene(backbone, shot), TokenBank(), None
-    if anchors and scene.step.query_blending:
+    scene = _Scene(backbone, shot)
+    plain = TokenBank()
+    matches = None
+    if leads and scene.settings.query_blending:
         plain = scene.plain_inputs()
-    if anchors and scene.step.feature_injection:
-        _, first = scene.run(SharedInputs(anchors, plain), False, None)
-        anchor_features = torch.cat([anchor.features for anchor in anchors])
+    if leads and scene.settings.feature_injection:
+        _, first = scene.run(SharedInputs(leads, plain), False, None)
+        lead_features = torch.cat([lead.features for lead in leads])
         subject = on_grid(first.mask, scene.fine_grid)
-        matches = good_matches(first.features, subject, anchor_features)
-    return scene.run(SharedInputs(anchors, plain, matches), record, on_step)
+        matches = good_matches(first.features, subject, lead_features)
+    return scene.run(SharedInputs(leads, plain, matches), record, on_step)
 
 
 def sharing(
-    step: Consistory,
+    settings: Consistory,
     counter: StepCounter,
     sources: SharedInputs,
     fine: Sequence[AttentionLayer],
     kept: Recording | None,
     seed: int,
 ) -> AttentionHook:
-    anchors = sources.anchors
+    leads = sources.leads
 
     def share(call: AttentionCall) -> Tensor:
-        layer, hidden_states = call.layer, call.hidden_states
-        key, queries = (counter.step, layer.name), hidden_states
+        layer = call.layer
+        hidden_states = call.hidden_states
+        key = (counter.step, layer.name)
+        queries = hidden_states
         if key in sources.plain:
             # The projection to queries is linear, so blending its inputs blends the queries.
-            blend = _BLENDS[0] + (_BLENDS[1] - _BLENDS[0]) * counter.step_of_50 / _LAST_BLENDED
+            blend = _FIRST_BLEND + (_LAST_BLEND - _FIRST_BLEND) * counter.step_of_50 / _LAST_BLENDED
             queries = hidden_states.lerp(sources.plain[key].to(hidden_states), blend)
-        if anchors and counter.step > 0:
+        if leads and counter.step > 0:
             # The seed depends on the step alone, so layers of one size drop the same positions.
             generator = torch.Generator("cpu").manual_seed(seed + counter.step)
-            shared = [random_share(a.inputs[key], 1 - step.dropout, generator) for a in anchors]
+            kept_share = 1 - settings.dropout
+            shared = [random_share(lead.inputs[key], kept_share, generator) for lead in leads]
             output = attend_also(call, queries, hidden_states, torch.cat(shared, dim=1))
         else:
             output = call.attend(queries, hidden_states, None)
-        injects = layer in fine and _INJECTED_STEPS[0] <= counter.step_of_50 <= _INJECTED_STEPS[1]
+        injects = layer in fine and _FIRST_INJECTED <= counter.step_of_50 <= _LAST_INJECTED
         if injects and sources.matches:
-            outputs = torch.cat([anchor.outputs[key] for anchor in anchors], dim=1)
+            outputs = torch.cat([lead.outputs[key] for lead in leads], dim=1)
             output = injected(output, outputs, sources.matches, _INJECTED_SHARE)
         if kept:
             kept.inputs[key] = hidden_states
-            if injects and step.feature_injection:
+            if injects and settings.feature_injection:
                 kept.outputs[key] = output
         return output
 
@@ -116,9 +130,13 @@ def _masked(bank: TokenBank, masks: dict[str, Tensor]) -> TokenBank:
 class _Scene:
     def __init__(self, backbone: Backbone, shot: Shot) -> None:
         assert shot.method.consistory
-        self._backbone, self._shot, self.step = backbone, shot, shot.method.consistory
+        self.settings = shot.method.consistory
+        self._backbone = backbone
+        self._shot = shot
         self._text = encode_and_edit(shot, backbone.encode)
-        self._grid, native, unet = backbone.grid(shot), backbone.native_grid, backbone.pipe.unet
+        self._grid = backbone.grid(shot)
+        native = backbone.native_grid
+        unet = backbone.pipe.unet
         self._up = [layer for layer in attention_layers(unet, cross=False) if layer.is_up]
         self._fine = nearest_to(_INJECTED_SIDE, self._up, native)
         self._masking = nearest_to(_MASK_SIDE, attention_layers(unet, cross=True), native)
@@ -145,15 +163,18 @@ class _Scene:
     def run(
         self, sources: SharedInputs, record: bool, on_step: OnStep | None
     ) -> tuple[Image, Recording]:
-        backbone, shot, recording = self._backbone, self._shot, Recording()
-        layout, kept = backbone.spec.token_rows(shot.prompt)[0], recording if record else None
-        rows = [row for role in shot.cast for row in layout.rows(*role.noun)]
+        backbone = self._backbone
+        shot = self._shot
+        recording = Recording()
+        kept = recording if record else None
+        token_rows = backbone.spec.token_rows(shot.prompt)[0]
+        rows = [row for role in shot.cast for row in token_rows.rows(*role.noun)]
 
         def is_late() -> bool:
             return counter.step_of_50 >= _MASKED_FROM or counter.step == counter.steps - 1
 
         with counting_steps(backbone) as counter:
-            share = sharing(self.step, counter, sources, self._fine, kept, shot.sampling.seed)
+            share = sharing(self.settings, counter, sources, self._fine, kept, shot.sampling.seed)
             with (
                 hooked_attention(self._up, share),
                 attention_to(rows, self._masking, is_late) as maps,
@@ -161,7 +182,7 @@ class _Scene:
             ):
                 image = backbone.generate(self._text, shot, on_step)
         attention = torch.stack(maps).mean(0).view(1, *self._masking[0].grid(self._grid))
-        mask = above_otsu(attention) >= 0 if self.step.mask else torch.ones_like(attention)
+        mask = above_otsu(attention) >= 0 if self.settings.mask else torch.ones_like(attention)
         recording.mask = mask
         if record:
             masks = {layer.name: on_grid(mask, layer.grid(self._grid)) for layer in self._up}
@@ -176,9 +197,11 @@ class _Scene:
 
         def record_nearest(_: object, __: object, output: Tensor) -> None:
             nonlocal nearest
-            if (distance := abs(counter.depth - _MATCH_DEPTH)) < nearest:
+            distance = abs(counter.depth - _MATCH_DEPTH)
+            if distance < nearest:
+                nearest = distance
                 features = interpolate(output[-1:].float(), self.fine_grid, mode="bilinear")
-                nearest, recording.features = distance, features[0].flatten(1).T.cpu()
+                recording.features = features[0].flatten(1).T.cpu()
 
         with self._backbone.pipe.unet.up_blocks[0].register_forward_hook(record_nearest):
             yield

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d, grid_sample, max_pool2d, pad
 
-from storyloom.backends.diffusers.sharing.trace import box_blur, scenery_behind
+from storyloom.backends.diffusers.sharing.blur import box_blur, scenery_behind
 
 _ANGLES = (0, -22, 22, -45, 45, -85, 85)
 _SCALES = tuple(1.15**power for power in range(-6, 3))

@@ -1,4 +1,4 @@
-"""ConsiStory's feature injection, which blends positions with their best matches in the anchors."""
+"""ConsiStory's feature injection, which blends positions with their best matches in the leads."""
 
 from dataclasses import dataclass
 
@@ -10,23 +10,24 @@ from storyloom.methods.otsu import above_otsu
 
 @dataclass(frozen=True)
 class Matches:
-    """Scene positions (`own`), and the matching rows of the anchors' subjects (`theirs`)."""
+    """Positions in a scene, and the matching rows of the leads' subjects."""
 
-    own: Tensor
-    theirs: Tensor
+    positions: Tensor
+    lead_rows: Tensor
 
 
-def good_matches(features: Tensor, mask: Tensor, anchors: Tensor) -> Matches:
-    """Matches masked rows to `anchors` by cosine, and keeps the matches above Otsu's threshold."""
+def good_matches(features: Tensor, mask: Tensor, leads: Tensor) -> Matches:
+    """Matches masked rows to `leads` by cosine, and keeps the matches above Otsu's threshold."""
     positions = mask.nonzero()[:, 0]
-    similarity = normalize(features[positions], dim=1) @ normalize(anchors, dim=1).T
-    cosines, anchor_rows = similarity.max(1)
+    similarity = normalize(features[positions], dim=1) @ normalize(leads, dim=1).T
+    cosines, lead_rows = similarity.max(1)
     good = above_otsu(cosines) >= 0
-    return Matches(positions[good], anchor_rows[good])
+    return Matches(positions[good], lead_rows[good])
 
 
-def injected(output: Tensor, anchors: Tensor, matches: Matches, share: float) -> Tensor:
+def injected(output: Tensor, leads: Tensor, matches: Matches, share: float) -> Tensor:
     """Blends attention outputs (branch, position, channel) with `share` of their matches."""
-    mixed, matched = output.clone(), anchors[:, matches.theirs].to(output)
-    mixed[:, matches.own] = output[:, matches.own].lerp(matched, share)
+    matched = leads[:, matches.lead_rows].to(output)
+    mixed = output.clone()
+    mixed[:, matches.positions] = output[:, matches.positions].lerp(matched, share)
     return mixed

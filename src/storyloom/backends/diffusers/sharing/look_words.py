@@ -7,6 +7,7 @@ the portrait. Words keep a look in any pose, because the model already knows how
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from math import prod
 
 from storyloom.planning.prompt import Prompt
@@ -58,13 +59,17 @@ class LookWords:
     def edits(self, description: str) -> list[Edit]:
         """Returns the edits that add these words. The body's colour needs an article to follow."""
         edits = []
-        if self.body and (article := _ARTICLE.match(description)):
+        article = _ARTICLE.match(description)
+        if self.body and article:
             word = article[1]
             if word.lower() != "the":
-                word = word[0] + "n" * (self.body[0] in "aeiou")
+                word = word[0]  # It keeps the case of the "a".
+                if self.body[0] in "aeiou":
+                    word += "n"
             edits.append((0, article.end(), f"{word} {self.body} "))
         # With "and", a model can take the accessory for a second character.
-        if worn := " with ".join(filter(None, (self.clothes, self.accessory))):
+        worn = " with ".join(words for words in (self.clothes, self.accessory) if words)
+        if worn:
             end = len(_ENDING.sub("", description))
             edits.append((end, end, f" wearing {worn}"))
         return edits
@@ -72,7 +77,8 @@ class LookWords:
     def for_scene(self, scene: str) -> "LookWords":
         """Leaves out the words that the scene may contradict."""
         clothes = "" if _WORN_CLOTHES.search(scene) else self.clothes
-        return LookWords(self.body, clothes, "" if changes_an_accessory(scene) else self.accessory)
+        accessory = "" if changes_an_accessory(scene) else self.accessory
+        return LookWords(self.body, clothes, accessory)
 
     def for_outfit(self, description: str, noun: int) -> "LookWords":
         """Keeps only the body's colour, unless this other description gives one."""
@@ -89,7 +95,9 @@ def find_look_words(
     """Chooses one word at a time, and none where the description already has one of that kind."""
 
     def known(phrases: Sequence[str]) -> list[str]:
-        return [p for p in phrases if known_words is None or p.split()[-1] in known_words]
+        if known_words is None:
+            return list(phrases)
+        return [phrase for phrase in phrases if phrase.split()[-1] in known_words]
 
     def best(candidates: Sequence[LookWords], errors: Errors) -> LookWords:
         """Returns the candidate with the least error, after a penalty for each of its words."""
@@ -97,25 +105,22 @@ def find_look_words(
         if len(candidates) == 1:
             return candidates[0]
         texts = [_edited(description, words.edits(description)) for words in candidates]
-        costs = [
-            error / prod(1 - gain for kind, gain in _MIN_GAINS.items() if getattr(words, kind))
-            for words, error in zip(candidates, errors(texts), strict=True)
-        ]
+        costs = []
+        for words, error in zip(candidates, errors(texts), strict=True):
+            gains = [gain for kind, gain in _MIN_GAINS.items() if getattr(words, kind)]
+            costs.append(error / prod(1 - gain for gain in gains))
         return candidates[costs.index(min(costs))]
 
-    has_colour, is_person = _COLOUR.search(description[:noun]), _PERSON.match(description, noun)
+    has_colour = _COLOUR.search(description[:noun])
+    is_person = _PERSON.match(description, noun)
     bodies = known(COLOURS) if _ARTICLE.match(description) and not (has_colour or is_person) else []
     clothes = [] if _COLOUR.search(description[noun:]) else known(COLOURS)
     words = best([LookWords(clothes=colour) for colour in clothes or [""]], colour_errors)
     words = best([replace(words, body=colour) for colour in bodies or [""]], colour_errors)
     # A colour helps wherever it stands in the prompt, so each is also tried in the other's place.
     found = ["", words.body, words.clothes]
-    pairs = [
-        LookWords(body, worn)
-        for body in (found if bodies else [""])
-        for worn in (found if clothes else [""])
-        if not body or body != worn
-    ]
+    arrangements = product(found if bodies else [""], found if clothes else [""])
+    pairs = [LookWords(body, worn) for body, worn in arrangements if not body or body != worn]
     words = best(pairs, colour_errors)
     accessories = [] if _ACCESSORY.search(description) else known(ACCESSORIES)
     with_each = [replace(words, accessory=accessory) for accessory in ("", *accessories)]
@@ -129,18 +134,23 @@ def changes_an_accessory(scene: str) -> bool:
 
 def with_look_words(shot: Shot, cast_words: Sequence[LookWords]) -> Shot:
     """Returns the shot with each character's words in its prompt, and its spans moved to match."""
-    identity, edits = shot.prompt.identity, list[Edit]()
+    identity = shot.prompt.identity
+    edits: list[Edit] = []
     for role, words in zip(shot.cast, cast_words, strict=True):
         start = role.span[0]
-        own = words.edits(identity[slice(*role.span)])
-        edits += [(start + first, start + last, text) for first, last, text in own]
+        for first, last, text in words.edits(identity[slice(*role.span)]):
+            edits.append((start + first, start + last, text))
 
     def moved(offset: int, before: int) -> int:
         """Returns where an offset is after the edits that start before `before`."""
-        return offset + sum(len(text) - (b - a) for a, b, text in edits if a < before)
+        for start, stop, text in edits:
+            if start < before:
+                offset += len(text) - (stop - start)
+        return offset
 
     def respanned(role: Subject) -> Subject:
-        (start, stop), (first, last) = role.span, role.noun
+        start, stop = role.span
+        first, last = role.noun
         span = moved(start, start), moved(stop, stop + 1)
         noun = moved(first, first + 1), moved(last, last)
         return role.model_copy(update={"span": span, "noun": noun})

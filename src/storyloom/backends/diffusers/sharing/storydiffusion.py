@@ -24,36 +24,39 @@ _LATE_FROM = 20
 
 
 def render_storydiffusion(
-    backbone: Backbone, shot: Shot, anchors: list[TokenBank], record: bool, on_step: OnStep | None
+    backbone: Backbone, shot: Shot, leads: list[TokenBank], record: bool, on_step: OnStep | None
 ) -> tuple[Image, TokenBank]:
-    text, bank = encode_and_edit(shot, backbone.encode), TokenBank()
-    step, seed = shot.method.storydiffusion, shot.sampling.seed
-    assert step
+    settings = shot.method.storydiffusion
+    assert settings
+    text = encode_and_edit(shot, backbone.encode)
+    bank = TokenBank()
     layers = [layer for layer in attention_layers(backbone.pipe.unet, cross=False) if layer.is_up]
     with counting_steps(backbone) as counter:
-        share = sharing(step, counter, anchors, bank if record else None, seed)
+        share = sharing(settings, counter, leads, bank if record else None, shot.sampling.seed)
         with hooked_attention(layers, share):
             return backbone.generate(text, shot, on_step), bank
 
 
 def sharing(
-    step: StoryDiffusion,
+    settings: StoryDiffusion,
     counter: StepCounter,
-    anchors: Sequence[TokenBank],
+    leads: Sequence[TokenBank],
     bank: TokenBank | None,
     seed: int,
 ) -> AttentionHook:
     # Two generators keep a scene's picture the same whether or not it is recorded.
-    skipping, sampling = (torch.Generator("cpu").manual_seed(seed + k) for k in (1, 2))
+    skipping = torch.Generator("cpu").manual_seed(seed + 1)
+    sampling = torch.Generator("cpu").manual_seed(seed + 2)
 
     def share(call: AttentionCall) -> Tensor:
-        key, hidden_states = (counter.step, call.layer.name), call.hidden_states
+        key = (counter.step, call.layer.name)
+        hidden_states = call.hidden_states
         if bank is not None:
-            bank[key] = random_share(hidden_states, step.share, sampling)
-        skip = step.skip_early if counter.step_of_50 < _LATE_FROM else step.skip_late
-        if not anchors or torch.rand(1, generator=skipping) < skip:
+            bank[key] = random_share(hidden_states, settings.share, sampling)
+        skip = settings.skip_early if counter.step_of_50 < _LATE_FROM else settings.skip_late
+        if not leads or torch.rand(1, generator=skipping) < skip:
             return call.attend(hidden_states, None, None)
-        shared = torch.cat([anchor[key] for anchor in anchors], dim=1)
+        shared = torch.cat([lead[key] for lead in leads], dim=1)
         return attend_also(call, hidden_states, hidden_states, shared)
 
     return share

@@ -1,4 +1,4 @@
-"""Implements `--compile` with diffusers' own compiling of a denoiser's repeated blocks."""
+"""Compiles the repeated blocks of a denoiser, as diffusers does."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,7 +6,8 @@ from typing import Any
 
 import torch
 
-from storyloom.errors import StoryloomError, first_line
+from storyloom.backends.problems import ModelProblem
+from storyloom.errors import StoryloomError, at_setting, first_line
 
 # Each block width and input size is compiled separately, and torch's default limit is 8.
 _MAX_SHAPES = 256
@@ -26,8 +27,10 @@ def compiled(denoiser: Any) -> Iterator[None]:
             yield
     except torch._dynamo.exc.TorchDynamoException as error:
         raise StoryloomError(
-            "--compile failed. It needs a C++ compiler, and Triton on a GPU: install them, or "
-            f"draw with --no-compile. torch said: {first_line(error)}."
+            f"Compiling failed. torch said: {first_line(error)}. "
+            "It needs a C++ compiler, and Triton on a GPU.",
+            ModelProblem.COMPILE_FAILED,
+            at_setting("compile"),
         ) from error
     finally:
         for part in eager:

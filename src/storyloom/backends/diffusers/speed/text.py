@@ -22,11 +22,13 @@ def cached_text_projections(unet: Any) -> Iterator[None]:
 
 def _cache_first_call(function: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
     """Reuses the first call's result whenever the same tensor is passed again."""
-    first: list[Tensor] = []
+    first_call: tuple[Tensor, Tensor] | None = None
 
     def cached(tensor: Tensor) -> Tensor:
-        if not first:
-            first.extend((tensor, function(tensor)))
-        return first[1] if tensor is first[0] else function(tensor)
+        nonlocal first_call
+        if first_call is None:
+            first_call = (tensor, function(tensor))
+        argument, result = first_call
+        return result if tensor is argument else function(tensor)
 
     return cached

@@ -1,4 +1,4 @@
-"""Changes the dtype and memory layout of a loaded pipeline's weights for `--compile`."""
+"""Changes the dtype and memory layout of a loaded pipeline's weights before compiling."""
 
 from typing import Any
 

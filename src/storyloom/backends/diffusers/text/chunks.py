@@ -19,11 +19,17 @@ _MOST_PIECES = 2000
 def split(words: Words, tokenizers: Sequence[Tokenizer]) -> Iterator[Words]:
     """Yields at least one chunk. Each fits all the tokenizers, since their rows go side by side."""
     breaks = (bisect_left(words.origins, offset) for offset in words.breaks)
-    parts = [_stripped(words[a:b]) for a, b in pairwise([0, *breaks, len(words.text)])]
-    for rest in [part for part in parts if part.text] or parts[:1]:
-        while (stop := _first_chunk_length(rest.text, tokenizers)) < len(rest.text):
+    edges = [0, *breaks, len(words.text)]
+    parts = [_stripped(words[start:stop]) for start, stop in pairwise(edges)]
+    with_text = [part for part in parts if part.text]
+    if not with_text:
+        yield parts[0]
+    for rest in with_text:
+        stop = _first_chunk_length(rest.text, tokenizers)
+        while stop < len(rest.text):
             yield _stripped(rest[:stop])
             rest = _stripped(rest[stop:])
+            stop = _first_chunk_length(rest.text, tokenizers)
         yield rest
 
 
@@ -50,8 +56,12 @@ def _first_chunk_length(text: str, tokenizers: Sequence[Tokenizer]) -> int:
         return 0
     comma = max((end for end in ends if text[:end].rstrip().endswith(",")), default=0)
     is_full = ends[-1] < len(text)
-    return comma if is_full and comma and count(comma, ends[-1]) <= _BACKTRACK else ends[-1]
+    if is_full and comma and count(comma, ends[-1]) <= _BACKTRACK:
+        return comma
+    return ends[-1]
 
 
 def _stripped(words: Words) -> Words:
-    return words[len(words.text) - len(words.text.lstrip()) : len(words.text.rstrip())]
+    start = len(words.text) - len(words.text.lstrip())
+    stop = len(words.text.rstrip())
+    return words[start:stop]

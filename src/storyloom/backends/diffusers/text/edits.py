@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from storyloom.backends.diffusers.conditioning import Conditioning, EncoderOutput
+from storyloom.backends.problems import ModelProblem
 from storyloom.errors import StoryloomError
 from storyloom.methods import Method
 from storyloom.methods.gram_schmidt import decorrelate
@@ -33,7 +34,8 @@ def prompts_to_encode(shot: Shot) -> Iterator[tuple[Prompt, int]]:
 
 def encode_and_edit(shot: Shot, encode: Encode) -> Conditioning:
     """Encodes the shot's prompt and runs its method's steps, in order."""
-    method, skip = shot.method, shot.sampling.clip_skip
+    method = shot.method
+    skip = shot.sampling.clip_skip
     encoded = encode(shot.prompt, shot.target, skip)
     try:
         outputs = [_single_out_scene(output, method) for output in encoded.encoders]
@@ -46,20 +48,28 @@ def encode_and_edit(shot: Shot, encode: Encode) -> Conditioning:
     except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
         finite = False
     if not finite:
-        raise StoryloomError(
-            "The encoded prompt overflowed. Use milder weights or --set values, or --dtype float32."
-        )
+        sentence = "The encoded prompt overflowed. Use milder weights."
+        raise StoryloomError(sentence, ModelProblem.PROMPT_OVERFLOWED)
+    identity_weight = 1.0
     if method.ipca and method.ipca.form == "concat":
-        outputs = [replace(o, rows=append_identity(o.rows, o.spans.identity)) for o in outputs]
-    weight = method.ipca.weight if method.ipca and method.ipca.form == "bias" else 1
-    pooled = (encode(shot.scene_prompt, 0, skip) if method.pooled == "scene" else encoded).pooled
-    return Conditioning(tuple(outputs), pooled, encoded.joined, weight)
+        outputs = [_with_identity_appended(output) for output in outputs]
+    elif method.ipca:
+        identity_weight = method.ipca.weight
+    pooled = encoded.pooled
+    if method.pooled == "scene":
+        pooled = encode(shot.scene_prompt, 0, skip).pooled
+    return Conditioning(tuple(outputs), pooled, encoded.joined, identity_weight)
+
+
+def _with_identity_appended(output: EncoderOutput) -> EncoderOutput:
+    return replace(output, rows=append_identity(output.rows, output.spans.identity))
 
 
 def _single_out_scene(output: EncoderOutput, method: Method) -> EncoderOutput:
-    rows, spans = output.rows, output.spans
     if output.cut:
         return output
+    rows = output.rows
+    spans = output.spans
     if method.gram_schmidt:
         rows = decorrelate(rows, spans.scenes, method.gram_schmidt)
     if method.npr:
@@ -78,8 +88,10 @@ def sdec_inputs(
     """
     identity = outputs[0].spans.identity
     if not scene_alone.joined or any(output.spans.identity != identity for output in outputs):
-        pairs = zip(outputs, scene_alone.encoders, strict=True)
-        return [(o.rows, o.spans.identity, s.rows[: s.spans.end.start]) for o, s in pairs]
+        return [
+            (output.rows, output.spans.identity, alone.rows[: alone.spans.end.start])
+            for output, alone in zip(outputs, scene_alone.encoders, strict=True)
+        ]
     length = min(output.spans.end.start for output in scene_alone.encoders)
     scene = torch.cat([output.rows[:length] for output in scene_alone.encoders], dim=1)
     return [(torch.cat([output.rows for output in outputs], dim=1), identity, scene)]

@@ -42,8 +42,9 @@ class TokenRows:
     def spans(self) -> Spans:
         """Spans come from character offsets, so that repeated words cannot mislead them."""
         rows = self._rows_at(self.prompt.edges)
-        identity, *scenes = (slice(a, b) for a, b in pairwise(rows))
-        length, before = self.tokenizer.length, self.tokenizer.tokens_before
+        identity, *scenes = (slice(start, stop) for start, stop in pairwise(rows))
+        length = self.tokenizer.length
+        before = self.tokenizer.tokens_before
         stop = length + (len(self.chunks) - 1) * (length - before)
         return Spans(identity, tuple(scenes), slice(rows[-1], stop))
 
@@ -54,8 +55,11 @@ class TokenRows:
     @property
     def order(self) -> list[int]:
         """For each row, its number when the chunks' rows are put one after another."""
-        length, before = self.tokenizer.length, self.tokenizer.tokens_before
-        starts, texts, ends = list[int](), list[int](), list[int]()
+        length = self.tokenizer.length
+        before = self.tokenizer.tokens_before
+        starts: list[int] = []
+        texts: list[int] = []
+        ends: list[int] = []
         for number, count in enumerate(self.counts):
             rows = range(number * length, (number + 1) * length)
             starts += rows[:before]
@@ -71,8 +75,9 @@ class TokenRows:
             yield slice(before + first, before + last), weight
 
     def _rows_at(self, offsets: list[int]) -> list[int]:
-        by_chunk = (
-            self.tokenizer.tokens_up_to(c.text, [bisect_left(c.origins, k) for k in offsets])
-            for c in self.chunks
-        )
-        return [self.tokenizer.tokens_before + sum(n) for n in zip(*by_chunk, strict=True)]
+        by_chunk = []
+        for chunk in self.chunks:
+            in_chunk = [bisect_left(chunk.origins, offset) for offset in offsets]
+            by_chunk.append(self.tokenizer.tokens_up_to(chunk.text, in_chunk))
+        by_offset = zip(*by_chunk, strict=True)
+        return [self.tokenizer.tokens_before + sum(counts) for counts in by_offset]

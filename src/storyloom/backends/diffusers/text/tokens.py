@@ -36,13 +36,17 @@ class Tokenizer:
     def known_words(self) -> frozenset[str] | None:
         """Every word that the model was trained on, if its tokenizer lists them."""
         words = self.backend.init_kwargs.get("known_words")
-        added = (part for word in self.added_words for part in re.findall(r"[^\W_]+", word.lower()))
-        return None if words is None else frozenset({*words, *added})
+        if words is None:
+            return None
+        added = re.findall(r"[^\W_]+", " ".join(self.added_words).lower())
+        return frozenset({*words, *added})
 
     @property
     def added_words(self) -> list[str]:
         """The words of textual inversions, without the tokens that carry their further vectors."""
-        tokens = self.backend.added_tokens_decoder.values() if self.expand_inversions else ()
+        if not self.expand_inversions:
+            return []
+        tokens = self.backend.added_tokens_decoder.values()
         added = {token.content for token in tokens if not token.special}
         return sorted(word for word in added if re.sub(r"_\d+$", "", word) not in added - {word})
 
@@ -67,18 +71,22 @@ class Tokenizer:
     def respelt(self, text: str) -> str:
         """`text` with each textual inversion's word in the case that it is registered in."""
         words = {word.lower(): word for word in self.added_words}
-        pattern = "|".join(map(re.escape, words)) or "(?!)"
+        if not words:
+            return text
+        pattern = "|".join(map(re.escape, words))
         return re.sub(pattern, lambda hit: words.get(hit[0].lower(), hit[0]), text, flags=re.I)
 
     def _as_tokenized(self, text: str) -> str:
-        return (self.expand_inversions or str)(self.respelt(text))
+        text = self.respelt(text)
+        return self.expand_inversions(text) if self.expand_inversions else text
 
     def _token_starts(self, text: str) -> list[int]:
         encoded = self.backend(
             text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
         )
+        starts = [start for start, _ in encoded["offset_mapping"]]
         # Some tokenizers' tokens include the space before them.
-        return [start + text.startswith(" ", start) for start, _ in encoded["offset_mapping"]]
+        return [start + 1 if text.startswith(" ", start) else start for start in starts]
 
 
 def shorten_window(prompt: Prompt, target: int, tokenizers: list[Tokenizer]) -> tuple[Prompt, int]:
