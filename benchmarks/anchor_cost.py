@@ -18,14 +18,17 @@ from storyloom.backends.diffusers.sharing.blending import PREVIEW_CELLS, SEARCH_
 from storyloom.backends.diffusers.sharing.portrait import PASSES
 from storyloom.story.regions import columns
 
-_GRID, _STEPS = (128, 128), 50
+_GRID = (128, 128)
+_STEPS = 50
 
 
 def anchor_cost() -> dict[str, float]:
     """Counts at 1024 px and 50 guided steps, for the worst case: a subject filling its portrait."""
-    pipe, pixels = random_sdxl("meta", torch.float32), torch.empty(1, 3, 1024, 1024, device="meta")
-    unet, vae = pipe.unet, pipe.vae
-    layers, record = attention_layers(unet, cross=False), dict[str, Tensor]()
+    pipe = random_sdxl("meta", torch.float32)
+    unet = pipe.unet
+    vae = pipe.vae
+    layers = attention_layers(unet, cross=False)
+    record: dict[str, Tensor] = {}
 
     def step(branches: int) -> None:
         with torch.device("meta"):
@@ -46,9 +49,13 @@ def anchor_cost() -> dict[str, float]:
 
     with hooked_attention(layers, record_input):
         one_pass = _flops(lambda: step(1))
-    plain, encoding = 2 * one_pass * _STEPS, _flops(lambda: vae.encode(pixels))
-    preview = _flops(lambda: vae.decode(torch.empty(1, 4, *[PREVIEW_CELLS] * 2, device="meta")))
-    figures = {"record, GB in half precision": sum(2 * t.numel() for t in record.values()) / 1e9}
+    plain = 2 * one_pass * _STEPS
+    pixels = torch.empty(1, 3, 1024, 1024, device="meta")
+    encoding = _flops(lambda: vae.encode(pixels))
+    preview_latent = torch.empty(1, 4, PREVIEW_CELLS, PREVIEW_CELLS, device="meta")
+    preview = _flops(lambda: vae.decode(preview_latent))
+    recorded_bytes = sum(2 * tensor.numel() for tensor in record.values())
+    figures = {"record, GB in half precision": recorded_bytes / 1e9}
     for count in (1, 2):
         regions = [region_mask(box, _GRID) for box in columns(count)]
         with hooked_attention(layers, portrait_attention([record] * count, regions, 1)):

@@ -3,32 +3,26 @@
 from random import Random
 from statistics import fmean
 
-from storyloom import Method, Story, StoryPipeline
+from storyloom import Story, StoryPipeline
 from storyloom.builtin import world
 from storyloom.builtin.reader import read
-
-_METHODS = {
-    "plain": Method.named("plain"),
-    "anchor": Method.named("anchor"),
-    "anchor with tracing": Method.named("anchor").set({"anchor.tracing": True}),
-}
 
 
 def main() -> None:
     pipe = StoryPipeline.from_pretrained("builtin")
     pipe.pipeline.set_progress_bar_config(disable=True)
-    for name, method in _METHODS.items():
+    for method in ("plain", "anchor"):
         shown = []
         for seed in range(6):
             places = Random(seed).sample(list(world.PLACES.values()), len(world.ACCESSORIES))
             pairs = zip(world.ACCESSORIES.values(), places, strict=True)
-            story = Story.of(
-                f"a little {world.SPECIES[seed]}", [f"{a[0]} {p[0]}" for a, p in pairs]
-            )
+            scenes = [f"{accessory[0]} {place[0]}" for accessory, place in pairs]
+            story = Story.of(f"a little {world.SPECIES[seed]}", scenes)
             images = pipe(story, method=method, seed=seed).images
             for image, prop in zip(images, world.ACCESSORIES, strict=True):
-                shown.append([f.look.accessory for f in read(image).picture.figures] == [prop])
-        print(f"{name}: {fmean(shown):.2f} of {len(shown)} pictures")
+                seen = [figure.look.accessory for figure in read(image).picture.figures]
+                shown.append(seen == [prop])
+        print(f"{method}: {fmean(shown):.2f} of {len(shown)} pictures")
 
 
 if __name__ == "__main__":

@@ -3,15 +3,13 @@
 The pictures are noise of 1024 px, which does not compress, so the files are as large as any.
 """
 
-import os
-import subprocess
-import sys
-import time
 from argparse import ArgumentParser
 from itertools import cycle
 from multiprocessing import Process
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from benchmarks.process_memory import time_and_peak
 
 SIDE = 1024
 EXPORTS = ("pdf", "png", "jpg", "cbz", "html")
@@ -39,7 +37,8 @@ def build(folder: Path, count: int) -> None:
     settings = {"model": "builtin", "size": f"{SIDE}x{SIDE}"}
     story = {"title": "Pip", "characters": {"pip": "a red fox"}, "scenes": scenes}
     folder.mkdir(parents=True, exist_ok=True)
-    (file := folder / "story.yaml").write_text(yaml.safe_dump(story | {"settings": settings}))
+    file = folder / "story.yaml"
+    file.write_text(yaml.safe_dump(story | {"settings": settings}))
     request = DrawRequest.for_story(Story.read(file), file, None, folder, Settings())
     runner = LazyRunner(request.effective_story.settings, "cpu", None)
     shots = runner.plan(request.effective_story)
@@ -67,14 +66,7 @@ def measure(command: str, folder: Path) -> tuple[float, float]:
         arguments = [command, str(folder)]
         if command in EXPORTS:
             arguments = ["export", str(folder), f"{out}/book.{command}"]
-        started, quiet = time.monotonic(), subprocess.DEVNULL
-        child = subprocess.Popen(
-            [sys.executable, "-m", "storyloom", *arguments], stdout=quiet, stderr=quiet
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            raise RuntimeError(f"storyloom {' '.join(arguments)} failed")
-        return time.monotonic() - started, usage.ru_maxrss / 1024
+        return time_and_peak(arguments)
 
 
 def main() -> None:

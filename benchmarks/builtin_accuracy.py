@@ -12,7 +12,8 @@ from storyloom.builtin.world import Look
 
 def prompt_following(pipe: StoryPipeline, pictures: int) -> dict[str, float]:
     """Returns the shares of one-character pictures that match their prompt, and mean damage."""
-    rng, rows = Random(0), []
+    rng = Random(0)
+    rows = []
     for seed in range(pictures):
         asked = rng.choice(world.LOOKS)
         place = rng.choice(list(world.PLACES))

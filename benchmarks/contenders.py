@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 from unittest.mock import patch
 
@@ -45,7 +44,8 @@ class Job:
         example = Story.read(EXAMPLE_STORY)
         [(name, character)] = example.characters.items()
         common = {"size": (self.side, self.side), "steps": self.steps, "guidance": 5}
-        portrait, shots = Image.radial_gradient("L").convert("RGB"), []
+        portrait = Image.radial_gradient("L").convert("RGB")
+        shots = []
         for scenes in (example.scenes[: self.scenes], example.scenes[-1:]):
             cast = {"characters": {name: character}, "style": example.style, "scenes": scenes}
             story = Story.parse(cast | {"settings": Settings.parse(common | settings)})
@@ -105,11 +105,11 @@ def stock(job: Job, pipe: Any) -> Contender:
 
 def stock_compiled(job: Job) -> Contender:
     """Uses channels-last layout, fused projections, and the whole UNet as one compiled graph."""
-    contender, compile_whole = stock(job, job.pipeline()), partial(torch.compile, fullgraph=True)
+    contender = stock(job, job.pipeline())
     pipe = contender.pipe
     pipe.unet.fuse_qkv_projections()
     pipe.unet.to(memory_format=torch.channels_last)
     pipe.vae.to(memory_format=torch.channels_last)
-    pipe.unet = compile_whole(pipe.unet, mode="reduce-overhead")
-    pipe.vae.decoder = compile_whole(pipe.vae.decoder)
+    pipe.unet = torch.compile(pipe.unet, fullgraph=True, mode="reduce-overhead")
+    pipe.vae.decoder = torch.compile(pipe.vae.decoder, fullgraph=True)
     return contender

@@ -41,7 +41,8 @@ def reusing_deep_features(unet: Any, interval: int) -> Iterator[None]:
         outputs: list[Any] = []
 
         def sometimes(*args: Any, **kwargs: Any) -> Any:
-            outputs.append(outputs[-1] if len(outputs) % interval else forward(*args, **kwargs))
+            is_due = len(outputs) % interval == 0
+            outputs.append(forward(*args, **kwargs) if is_due else outputs[-1])
             return outputs[-1]
 
         return sometimes
@@ -54,10 +55,8 @@ def reusing_deep_features(unet: Any, interval: int) -> Iterator[None]:
 
 def sdxl_flops() -> tuple[float, float, float]:
     """Of one unguided step at 1024 px, of its outermost blocks, and of decoding."""
-    pipe, meta = (
-        random_sdxl("meta", torch.float16),
-        partial(torch.zeros, device="meta", dtype=torch.float16),
-    )
+    pipe = random_sdxl("meta", torch.float16)
+    meta = partial(torch.zeros, device="meta", dtype=torch.float16)
     added = {"text_embeds": meta(1, 1280), "time_ids": meta(1, 6)}
     step = partial(pipe.unet, meta(1, 4, 128, 128), 1, meta(1, 77, 2048), added_cond_kwargs=added)
 
@@ -67,15 +66,18 @@ def sdxl_flops() -> tuple[float, float, float]:
         return float(counter.get_total_flops())
 
     with reusing_deep_features(pipe.unet, 2):
-        return flops(step), flops(step), flops(partial(pipe.vae.decode, meta(1, 4, 128, 128)))
+        whole = flops(step)
+        outer = flops(step)  # the second step reuses the first one's deep features
+    decoding = flops(partial(pipe.vae.decode, meta(1, 4, 128, 128)))
+    return whole, outer, decoding
 
 
 def pictures(pipe: Any, steps: int, sampler: str, stops: bool, interval: int) -> Any:
-    own, drawn = pipe.scheduler, []
-    pipe.scheduler = with_sampler(own, sampler)
+    original = pipe.scheduler
+    pipe.scheduler = with_sampler(original, sampler)
+    drawn = []
     for seed, scene in enumerate(SCENES * 2):
-        with ExitStack() as patches:
-            patches.enter_context(reusing_deep_features(pipe.unet, interval))
+        with reusing_deep_features(pipe.unet, interval):
             drawn += pipe(
                 f"a red fox {scene}",
                 num_inference_steps=steps,
@@ -83,12 +85,13 @@ def pictures(pipe: Any, steps: int, sampler: str, stops: bool, interval: int) ->
                 generator=torch.Generator().manual_seed(seed),
                 callback_on_step_end=SDXLCFGCutoffCallback(None, GUIDED - 1) if stops else None,
             ).images
-    pipe.scheduler = own
+    pipe.scheduler = original
     return np.array(drawn, float)
 
 
 def overhead(ours: StoryPipeline) -> list[float]:
-    story, ratios = Story.of("a red fox", SCENES), []
+    story = Story.of("a red fox", SCENES)
+    ratios = []
     for _ in range(6):
         started = time.perf_counter()
         for scene in SCENES:
@@ -100,20 +103,22 @@ def overhead(ours: StoryPipeline) -> list[float]:
 
 
 def main() -> None:
-    ours, (whole, outer, decoding) = StoryPipeline.from_pretrained("builtin"), sdxl_flops()
+    whole, outer, decoding = sdxl_flops()
+    ours = StoryPipeline.from_pretrained("builtin")
     ours.pipeline.set_progress_bar_config(disable=True)
     ratios = overhead(ours)
     print(f"Over stock: {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})")
-    converged, usual = pictures(ours.pipeline, 100, "DPM++ 2M", False, 1), 100 * whole + decoding
+    converged = pictures(ours.pipeline, 100, "DPM++ 2M", stops=False, interval=1)
+    usual = 100 * whole + decoding
     print(f"Stock SDXL: {usual / 1e12:.0f} TFLOPs\n| Way | FLOPs | Median error of 255 |")
     for name, (steps, sampler, stops, interval) in WAYS.items():
-        branches = [1 if stops and k >= GUIDED else 2 for k in range(steps)]
-        work = (
-            sum(n * (outer if k % interval else whole) for k, n in enumerate(branches)) + decoding
-        )
-        error = np.abs(pictures(ours.pipeline, steps, sampler, stops, interval) - converged).mean(
-            (1, 2, 3)
-        )
+        work = decoding
+        for step in range(steps):
+            branches = 1 if stops and step >= GUIDED else 2
+            one_branch = whole if step % interval == 0 else outer
+            work += branches * one_branch
+        drawn = pictures(ours.pipeline, steps, sampler, stops, interval)
+        error = np.abs(drawn - converged).mean((1, 2, 3))
         print(f"| {name} | {work / usual:.3f} | {np.median(error):.2f} |", flush=True)
 
 

@@ -21,7 +21,8 @@ from transformers import AutoTokenizer, Qwen3Config, Qwen3ForCausalLM
 
 from storyloom import Story, StoryloomWarning, StoryPipeline
 
-SCENES, SIDE = 12, 256
+SCENES = 12
+SIDE = 256
 
 
 def count_flops(configs: Path) -> None:
@@ -71,13 +72,14 @@ def time_story(pipe: Any, folder: Path) -> None:
     pictures = [Image.effect_noise((SIDE, SIDE), 60).convert("RGB") for _ in range(2)]
     cast = {}
     for name, picture in zip(("Pip", "Bo"), pictures, strict=True):
-        picture.save(file := folder / f"{name}.png")
+        file = folder / f"{name}.png"
+        picture.save(file)
         cast[name] = {"description": f"a {len(name)}-legged fox", "portrait": str(file)}
     scenes = [f"Pip and Bo at door {number}" for number in range(SCENES)]
     options: dict[str, Any] = {"width": SIDE, "height": SIDE, "num_inference_steps": 1}
     story = Story.parse({"characters": cast, "scenes": scenes, "settings": {"fast": True}})
     runs: dict[str, Any] = {
-        "stock": lambda: [pipe(image=pictures, prompt=own, **options) for own in scenes],
+        "stock": lambda: [pipe(image=pictures, prompt=scene, **options) for scene in scenes],
         "--fast": partial(StoryPipeline(pipe), story, **options),
     }
     pipe(image=pictures, prompt="warming up", **options)

@@ -21,7 +21,8 @@ from storyloom.cli import app
 from storyloom.project.take import read_take
 from storyloom.research.bench.cost import measuring
 
-SIDE, STEPS = 256, 1
+SIDE = 256
+STEPS = 1
 STORY = f"""
 characters: {{Pip: a red fox}}
 scenes: [Pip in the snow]
@@ -60,19 +61,26 @@ def _random(build: Callable[[Any], Any], config: Any) -> Any:
         if weight.ndim > 1:
             bound = weight[0].numel() ** -0.5
             weight.uniform_(-bound, bound)
+        elif name.endswith(("weight", "running_var")):
+            weight.fill_(1)
         else:
-            weight.fill_(name.endswith(("weight", "running_var")))
+            weight.zero_()
     return model
 
 
 def draw_and_compare(model: Path, folder: Path) -> None:
-    (story := folder / "story.yaml").write_text(STORY)
+    story = folder / "story.yaml"
+    story.write_text(STORY)
     flags = [f"--model={model}", f"--out={folder}/book", "--device=cpu", "--dtype=bfloat16"]
     with measuring(1, torch.device("cpu"), 0) as cost:
         app(["draw", str(story), *flags], standalone_mode=False)
     print(f"{cost.result().seconds:.0f} s, and {cost.result().peak_bytes / 1e9:.1f} GB at most")
 
-    shots = {f: r.shot for f in folder.glob("book/takes/*/*.png") if (r := read_take(f).recipe)}
+    shots = {}
+    for file in folder.glob("book/takes/*/*.png"):
+        recipe = read_take(file).recipe
+        if recipe:
+            shots[file] = recipe.shot
     portrait, scene = sorted(shots, key=lambda file: len(shots[file].images))
     [stock] = Flux2KleinPipeline.from_pretrained(model, dtype=torch.bfloat16)(
         image=Image.open(portrait),
@@ -89,6 +97,7 @@ if __name__ == "__main__":
     parser.add_argument("configs", type=Path, help="klein's diffusers folder, without weights")
     configs = parser.parse_args().configs
     with TemporaryDirectory() as name:  # 4B takes 16 GB of disk
-        save_random_klein(configs, model := Path(name, "model"))
+        model = Path(name, "model")
+        save_random_klein(configs, model)
         with Float32Products():
             draw_and_compare(model, Path(name))

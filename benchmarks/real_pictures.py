@@ -10,6 +10,7 @@ from statistics import fmean
 
 import torch
 from PIL import ImageOps
+from PIL.Image import Image
 from torch.nn.functional import normalize
 
 from storyloom.research.evaluate.choices import MODELS
@@ -31,31 +32,42 @@ SCENES = {
 }
 
 
+def report_siglip(siglip: Siglip, name: str, images: list[Image]) -> None:
+    texts = siglip.embed_texts([f"a {name} {scene}" for scene in SCENES[name]])
+    cosines = normalize(siglip.embed(images), dim=1) @ normalize(texts, dim=1).T
+    numbers = range(len(images))
+    right, *shuffled = (float(cosines[numbers, order].mean()) for order in permutations(numbers))
+    print(
+        f"{name}: siglip-t {right:.3f} for the right prompts. Shuffled: {fmean(shuffled):.3f}, "
+        f"and at most {max(shuffled):.3f}"
+    )
+
+
+def report_copying(dino: Dino, name: str, images: list[Image]) -> None:
+    masks = dino.masks(images)
+    different = []
+    pasted = []
+    for a, b in permutations(range(len(images)), 2):
+        size = (images[a].width * 4 // 5, images[a].height * 4 // 5)
+        subject = ImageOps.mirror(images[a].resize(size))
+        mask = ImageOps.mirror(masks[a].resize(size))
+        montage = images[b].copy()
+        montage.paste(subject, (20, 40), mask)
+        source = reduced(images[a]), reduced(masks[a])
+        different.append(copying(*source, reduced(images[b])) or 0)
+        pasted.append(copying(*source, reduced(montage)) or 0)
+    for label, scores in (("different pictures", different), ("pasted subjects", pasted)):
+        print(f"{name}: copying {min(scores):.2f} to {max(scores):.2f} for {label}")
+
+
 def main(folder: Path) -> None:
     cpu = torch.device("cpu")
-    siglip, dino = Siglip(MODELS["siglip-t"], cpu), Dino(MODELS["dino"], cpu)
-    for name, scenes in SCENES.items():
+    siglip = Siglip(MODELS["siglip-t"], cpu)
+    dino = Dino(MODELS["dino"], cpu)
+    for name in SCENES:
         images = [frame.open() for frame in read_folder(folder / name).frames]
-        texts = siglip.embed_texts([f"a {name} {scene}" for scene in scenes])
-        cosines = normalize(siglip.embed(images), dim=1) @ normalize(texts, dim=1).T
-        count = len(scenes)
-        right, *shuffled = (
-            float(cosines[range(count), own].mean()) for own in permutations(range(count))
-        )
-        print(
-            f"{name}: siglip-t {right:.3f} for the right prompts. Shuffled: {fmean(shuffled):.3f}, "
-            f"and at most {max(shuffled):.3f}"
-        )
-        masks, different, pasted = dino.masks(images), [], []
-        for a, b in permutations(range(count), 2):
-            size = (images[a].width * 4 // 5, images[a].height * 4 // 5)
-            subject, mask = (ImageOps.mirror(own.resize(size)) for own in (images[a], masks[a]))
-            (montage := images[b].copy()).paste(subject, (20, 40), mask)
-            source = reduced(images[a]), reduced(masks[a])
-            different.append(copying(*source, reduced(images[b])) or 0)
-            pasted.append(copying(*source, reduced(montage)) or 0)
-        for label, own in (("different pictures", different), ("pasted subjects", pasted)):
-            print(f"{name}: copying {min(own):.2f} to {max(own):.2f} for {label}")
+        report_siglip(siglip, name, images)
+        report_copying(dino, name, images)
 
 
 if __name__ == "__main__":

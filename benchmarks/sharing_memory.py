@@ -24,7 +24,8 @@ def main() -> None:
     narrow = {"block_out_channels": (8,) * 4, "norm_num_groups": 8}
     stock.vae = AutoencoderKL.from_config(stock.vae.config, **narrow).eval()
     story = Story.of("a red fox", ["in the snow", "by the sea", "at home"])
-    pipe, side = StoryPipeline(stock), arguments.side
+    pipe = StoryPipeline(stock)
+    side = arguments.side
     reset_peak()
     before = peak_bytes()
     pipe(

@@ -57,10 +57,8 @@ def compare_fast(job: Job) -> None:
     """One picture each, after a short one to warm up."""
     pipe = job.pipeline()
     _seconds(stock(replace(job, steps=1), pipe), 0)
-    fast, usual = (
-        _seconds(ours(job, pipe, "decorstory", fast=True), 0),
-        _seconds(stock(job, pipe), 0),
-    )
+    fast = _seconds(ours(job, pipe, "decorstory", fast=True), 0)
+    usual = _seconds(stock(job, pipe), 0)
     print(f"{job}: stock {usual:.1f} s, decorstory --fast {fast:.1f} s, {fast / usual:.3f} of it")
 
 
@@ -104,7 +102,8 @@ def against_float32(job: Job, rows: dict[str, Contender]) -> None:
 
 def sdec_milliseconds() -> list[float]:
     """Times SDeC's edit for an identity and a scene of 20 tokens each."""
-    rows, scene = torch.randn(77, 2048), torch.randn(21, 2048)
+    rows = torch.randn(77, 2048)
+    scene = torch.randn(21, 2048)
     edit = partial(decontextualise, rows, slice(1, 21), scene)
     return [1000 * seconds for seconds in timeit.repeat(edit, number=1, repeat=51)[1:]]
 
@@ -126,8 +125,10 @@ def _first_picture(job: Job, row: Contender) -> tuple[float, int]:
         return _seconds(row, -1), peak_bytes()
     torch.cuda.empty_cache()
     torch.cuda.reset_peak_memory_stats()
-    parts = (part for part in row.pipe.components.values() if isinstance(part, torch.nn.Module))
-    others = torch.cuda.memory_reserved() - sum(w.nbytes for p in parts for w in p.parameters())
+    others = torch.cuda.memory_reserved()
+    for part in row.pipe.components.values():
+        if isinstance(part, torch.nn.Module):
+            others -= sum(weight.nbytes for weight in part.parameters())
     return _seconds(row, -1), torch.cuda.max_memory_reserved() - others
 
 
@@ -167,8 +168,10 @@ def main() -> None:
         return
     print(f"{job}, {hardware}, torch {torch.__version__}. Medians, and least to most.")
     print(f"SDeC's edit, ms: {_spread(sdec_milliseconds())}")
-    if args.drafts or args.anchor:
-        rows = drafts(job) if args.drafts else anchored(job)
+    if args.drafts:
+        rows = drafts(job)
+    elif args.anchor:
+        rows = anchored(job)
     else:
         rows = all_contenders(job, peer=not args.no_peer, parts=args.parts)
     compare_times(job, rows)

@@ -28,14 +28,16 @@ def reader_accuracy(count: int) -> dict[str, float]:
 
 
 def _is_read_correctly(picture: Picture, image: Image) -> bool:
-    figures = [(f.look, f.action) for f in sorted(picture.figures, key=lambda figure: figure.x)]
+    left_to_right = sorted(picture.figures, key=lambda figure: figure.x)
+    figures = [(figure.look, figure.action) for figure in left_to_right]
     seen = read(image)
     return (seen.place, seen.prop, [*seen.figures]) == (picture.place, picture.prop, figures)
 
 
 @torch.no_grad()
 def _round_trips(images: Sequence[Image]) -> list[Image]:
-    vae, processor = AutoencoderKL.from_pretrained(MODEL_FOLDER / "vae"), VaeImageProcessor()
+    vae = AutoencoderKL.from_pretrained(MODEL_FOLDER / "vae")
+    processor = VaeImageProcessor()
     return [processor.postprocess(vae(processor.preprocess(image)).sample)[0] for image in images]
 
 

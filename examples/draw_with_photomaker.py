@@ -23,7 +23,8 @@ pipe.load_photomaker_adapter(
 )
 for story in (row for row in results["stories"] if row["method"] == "plain"):
     first = Image.open(min((bench / story["folder"] / "frames").glob("*.png")))
-    (folder := out / f"{story['story']:03}").mkdir(parents=True, exist_ok=True)
+    folder = out / f"{story['story']:03}"
+    folder.mkdir(parents=True, exist_ok=True)
     subject = up_to_noun(story["identity"].rpartition(" of ")[2])
     for number, prompt in enumerate(results["prompts"][story["story"] - 1], 1):
         # PhotoMaker merges the picture into the word before `img`.

@@ -14,7 +14,9 @@ from training.data import (
     STYLES,
     Caption,
     World,
+    describe_cast,
     insert_unknown_words,
+    numbered,
     with_article,
     words_in,
 )
@@ -36,10 +38,8 @@ _FAVOURED_CHANCE = 0.25
 _VERBS = ("standing", "walking", "playing", "waiting", "smiling")
 
 
-FACTS = (
-    *world.PLACES,
-    *(f"{n} {t}" for n in (1, 2) for t in (*world.SPECIES, *world.COLOURS, *world.ACCESSORIES)),
-)
+_FIGURE_FACTS = (*world.SPECIES, *world.COLOURS, *world.ACCESSORIES)
+FACTS = (*world.PLACES, *numbered(_FIGURE_FACTS))
 
 
 def known_words() -> list[str]:
@@ -62,11 +62,8 @@ def random_picture(rng: Random) -> Picture:
 
 def random_caption(rng: Random, picture: Picture) -> Caption:
     phrases = [(rng.choice(STYLES), 0)] if rng.random() < 0.4 else []
-    facts: set[str] = set()
-    for number, figure in enumerate(picture.figures, 1):
-        words, traits = _describe(rng, figure.look)
-        phrases += [("and", 0)] * (number - 1) + [(word, number) for word in words]
-        facts |= {f"{number} {trait}" for trait in traits}
+    cast_phrases, facts = describe_cast([_describe(rng, figure.look) for figure in picture.figures])
+    phrases += cast_phrases
     for place in _listed_places(rng, picture.place):
         if picture.figures and rng.random() < 0.08:
             phrases.append((f"the {rng.choice(picture.figures).look.species}", 0))
@@ -83,15 +80,17 @@ def random_caption(rng: Random, picture: Picture) -> Caption:
 
 def _random_look(rng: Random, place: str) -> Look:
     colour, accessory = _FAVOURED[place]
-    return Look(
-        rng.choice(world.SPECIES),
-        colour if rng.random() < _FAVOURED_CHANCE else rng.choice(list(world.COLOURS)),
-        accessory if rng.random() < _FAVOURED_CHANCE else rng.choice([None, *world.ACCESSORIES]),
-    )
+    species = rng.choice(world.SPECIES)
+    if rng.random() >= _FAVOURED_CHANCE:
+        colour = rng.choice(list(world.COLOURS))
+    if rng.random() >= _FAVOURED_CHANCE:
+        accessory = rng.choice([None, *world.ACCESSORIES])
+    return Look(species, colour, accessory)
 
 
 def _describe(rng: Random, look: Look) -> tuple[list[str], list[str]]:
-    words, traits = [look.species], [look.species]
+    words = [look.species]
+    traits = [look.species]
     if rng.random() < 0.7:
         words.insert(0, rng.choice(("grey", "gray")) if look.colour == "grey" else look.colour)
         traits.append(look.colour)

@@ -58,7 +58,25 @@ def words_in(phrases: Sequence[str]) -> list[str]:
 
 
 def with_article(words: list[str]) -> list[str]:
-    return ["an" if words[0][0] in "aeiou" else "a", *words]
+    article = "an" if words[0][0] in "aeiou" else "a"
+    return [article, *words]
+
+
+def numbered(facts: Sequence[str]) -> list[str]:
+    """Returns the facts about the first figure, and then those about the second."""
+    return [f"{number} {fact}" for number in (1, 2) for fact in facts]
+
+
+def describe_cast(figures: Sequence[tuple[list[str], list[str]]]) -> tuple[list[Phrase], set[str]]:
+    """Joins each figure's words and stated traits into a caption's phrases and facts."""
+    phrases: list[Phrase] = []
+    facts: set[str] = set()
+    for number, (words, traits) in enumerate(figures, 1):
+        if number > 1:
+            phrases.append(("and", 0))
+        phrases += [(word, number) for word in words]
+        facts |= {f"{number} {trait}" for trait in traits}
+    return phrases, facts
 
 
 def insert_unknown_words(rng: Random, phrases: list[Phrase]) -> None:

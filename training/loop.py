@@ -52,7 +52,8 @@ def fit(
         done, states = torch.load(file)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
-    losses, since = [], time.monotonic()
+    losses = []
+    since = time.monotonic()
     model.train()
     for step in range(done + 1, steps + 1):
         torch.manual_seed(run.seed_for(step))
@@ -70,9 +71,11 @@ def fit(
             unfinished = file.with_suffix(".part")
             torch.save((step, [part.state_dict() for part in parts]), unfinished)
             unfinished.replace(file)
-            mean, pace = sum(losses) / len(losses), (time.monotonic() - since) / len(losses)
+            mean = sum(losses) / len(losses)
+            pace = (time.monotonic() - since) / len(losses)
             print(f"{name} {step}/{steps}  loss {mean:.4f}  {pace:.2f} s a step", flush=True)
-            losses, since = [], time.monotonic()
+            losses = []
+            since = time.monotonic()
     model.eval()
 
 
@@ -80,8 +83,10 @@ def _optimisers(model: nn.Module, rate: float, dtype: torch.dtype) -> list[torch
     matrices: list[Tensor] = []
     rest: list[Tensor] = []
     for name, weight in model.named_parameters():
-        hidden = weight.ndim > 1 and min(weight.shape[:2]) >= 16 and "embeddings" not in name
-        (matrices if hidden else rest).append(weight)
+        if weight.ndim > 1 and min(weight.shape[:2]) >= 16 and "embeddings" not in name:
+            matrices.append(weight)
+        else:
+            rest.append(weight)
     return [
         _Muon(matrices, {"lr": rate, "dtype": dtype}),
         torch.optim.Adam(rest, rate, (0.9, 0.99), fused=True),
@@ -103,7 +108,8 @@ class _Muon(torch.optim.Optimizer):
             if not self.state[weight]:
                 self.state[weight]["momentum"] = torch.zeros_like(weight)
             momentum = self.state[weight]["momentum"].lerp_(weight.grad, 0.07)
-            update = _orthogonalise(weight.grad.lerp(momentum, 0.93).flatten(1).to(group["dtype"]))
+            nesterov = weight.grad.lerp(momentum, 0.93)
+            update = _orthogonalise(nesterov.flatten(1).to(group["dtype"]))
             size = 0.2 * max(update.shape) ** 0.5
             weight.sub_(update.reshape(weight.shape), alpha=group["lr"] * size)
 
@@ -115,5 +121,6 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
     x: Tensor = matrix / (torch.linalg.norm(matrix) + 1e-12)
     for _ in range(4):
         gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+        polynomial = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        x = torch.addmm(x, polynomial, x, beta=3.4445)
     return x

@@ -20,7 +20,9 @@ from training.data import (
     Caption,
     Phrase,
     World,
+    describe_cast,
     insert_unknown_words,
+    numbered,
     with_article,
     words_in,
 )
@@ -40,12 +42,7 @@ _FIGURE_FACTS = (
     *world.HATS,
     *world.ACTIONS,
 )
-FACTS = (
-    "twice",
-    *world.PLACES,
-    *world.PROPS,
-    *(f"{number} {fact}" for number in (1, 2) for fact in _FIGURE_FACTS),
-)
+FACTS = ("twice", *world.PLACES, *world.PROPS, *numbered(_FIGURE_FACTS))
 
 
 def known_words() -> list[str]:
@@ -65,11 +62,10 @@ def random_picture(rng: Random) -> Picture:
         figure = _random_figure(rng, look, rng.uniform(48, 80), rng.uniform(0.85, 1.1))
         prop_x = rng.uniform(11, 16) if figure.x > world.WIDTH / 2 else rng.uniform(112, 117)
         return replace(empty, figures=(figure,), prop=_random_prop(rng), prop_x=prop_x)
-    looks = (look, look if cast == "twice" else _random_look(rng, empty.place))
-    first, second = (
-        _random_figure(rng, own, x + rng.uniform(-2, 2), rng.uniform(0.78, 0.92))
-        for own, x in zip(looks, rng.sample((32, 96), 2), strict=True)
-    )
+    second_look = look if cast == "twice" else _random_look(rng, empty.place)
+    first_x, second_x = rng.sample((32, 96), 2)
+    first = _figure_of_a_pair(rng, look, first_x)
+    second = _figure_of_a_pair(rng, second_look, second_x)
     if cast == "two" and rng.random() < 0.4:
         second = replace(second, action=first.action)
     return replace(empty, figures=(first, second))
@@ -77,12 +73,9 @@ def random_picture(rng: Random) -> Picture:
 
 def random_caption(rng: Random, picture: Picture) -> Caption:
     phrases = [(rng.choice(STYLES), 0)] if rng.random() < 0.3 else []
-    facts: set[str] = set()
-    looks = list(dict.fromkeys(figure.look for figure in picture.figures))
-    for number, look in enumerate(looks, 1):
-        words, traits = _describe(rng, look)
-        phrases += [("and", 0)] * (number - 1) + [(word, number) for word in words]
-        facts |= {f"{number} {trait}" for trait in traits}
+    looks = dict.fromkeys(figure.look for figure in picture.figures)
+    cast_phrases, facts = describe_cast([_describe(rng, look) for look in looks])
+    phrases += cast_phrases
     if len(looks) < len(picture.figures):
         phrases.append(("twice", 0))
         facts.add("twice")
@@ -100,7 +93,8 @@ def _random_look(rng: Random, place: str) -> Look:
         favoured = values[list(world.PLACES).index(place) % len(values)]
         return favoured if rng.random() < _FAVOURED_CHANCE else rng.choice(values)
 
-    coat, shirt = trait(list(world.COATS)), trait(list(world.SHIRTS))
+    coat = trait(list(world.COATS))
+    shirt = trait(list(world.SHIRTS))
     return Look(rng.choice(world.SPECIES), coat, shirt, trait([None, *world.HATS]))
 
 
@@ -108,12 +102,17 @@ def _random_figure(rng: Random, look: Look, x: float, scale: float) -> Figure:
     return Figure(look, rng.choice(list(world.ACTIONS)), x, scale, rng.choice((-1, 1)))
 
 
+def _figure_of_a_pair(rng: Random, look: Look, near_x: float) -> Figure:
+    return _random_figure(rng, look, near_x + rng.uniform(-2, 2), rng.uniform(0.78, 0.92))
+
+
 def _random_prop(rng: Random) -> str | None:
     return rng.choice(list(world.PROPS)) if rng.random() < 0.45 else None
 
 
 def _describe(rng: Random, look: Look) -> tuple[list[str], list[str]]:
-    words, traits = [look.species], [look.species]
+    words = [look.species]
+    traits = [look.species]
     if rng.random() < 0.5:
         words.insert(0, "gray" if look.coat == "grey" and rng.random() < 0.3 else look.coat)
         traits.append(look.coat)
@@ -133,12 +132,11 @@ def _listed_scenes(rng: Random, shown: Picture) -> list[Picture]:
     if len(shown.figures) != 1 or rng.random() > _LIST_CHANCE:
         return [shown]
     look = shown.figures[0].look
-    scenes = [shown] + [
-        Picture(
-            rng.choice(list(world.PLACES)), (_random_figure(rng, look, 0, 1),), _random_prop(rng)
-        )
-        for _ in range(rng.randint(1, 5))
-    ]
+    scenes = [shown]
+    for _ in range(rng.randint(1, 5)):
+        place = rng.choice(list(world.PLACES))
+        figure = _random_figure(rng, look, 0, 1)
+        scenes.append(Picture(place, (figure,), _random_prop(rng)))
     rng.shuffle(scenes)
     return scenes
 
@@ -166,8 +164,10 @@ def _action_phrases(rng: Random, figures: Sequence[Figure]) -> list[Phrase]:
     named = rng.random() < (0.7 if two_species else 0.1)
     phrases: list[Phrase] = []
     for number, figure in enumerate(figures, 1):
-        phrases += [("and", 0)] * (number - 1)
-        phrases += [(f"the {figure.look.species}", number)] * named
+        if number > 1:
+            phrases.append(("and", 0))
+        if named:
+            phrases.append((f"the {figure.look.species}", number))
         phrases.append((_wording(rng, world.ACTIONS[figure.action]), number))
     return phrases
 

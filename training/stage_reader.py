@@ -37,27 +37,34 @@ def main() -> None:
         logits = split_logits(network(given).float()).values()
         targets = torch.tensor(labels).T
         losses = [
-            cross_entropy(a, b, reduction="none") for a, b in zip(logits, targets, strict=True)
+            cross_entropy(predicted, target, reduction="none")
+            for predicted, target in zip(logits, targets, strict=True)
         ]
         return torch.stack(losses).sum(0).mean()
 
-    fit(Run(WORLD, args.work, bfloat16=args.bfloat16), "reader", network, loss_at, args.steps, 3e-3)
-    save_file({name: w.half().contiguous() for name, w in network.state_dict().items()}, args.out)
+    run = Run(WORLD, args.work, bfloat16=args.bfloat16)
+    fit(run, "reader", network, loss_at, args.steps, 3e-3)
+    weights = {name: weight.half().contiguous() for name, weight in network.state_dict().items()}
+    save_file(weights, args.out)
 
 
 def _example(rng: Random) -> tuple[Tensor, list[int]]:
     """Returns a picture, or one half of a picture of two figures, and the class of each fact."""
     picture: Picture = WORLD.random_picture(rng)
-    pixels, shown = WORLD.pixels([picture])[0], picture.figures
+    pixels = WORLD.pixels([picture])[0]
+    shown = picture.figures
     facts: dict[str, object] = {"figures": len(shown), "place": picture.place, "prop": picture.prop}
     if len(shown) == 2 and rng.random() < 0.75:
-        pixels, shown, facts = keep_half(pixels, shown[0].x < world.WIDTH / 2), shown[:1], {}
+        pixels = keep_half(pixels, left=shown[0].x < world.WIDTH / 2)
+        shown = shown[:1]
+        facts = {}
     if len(shown) == 1:
         facts |= asdict(shown[0].look) | {"action": shown[0].action}
-    return pixels, [
+    labels = [
         values.index(facts[name]) if name in facts else _UNLABELLED
         for name, values in CLASSES.items()
     ]
+    return pixels, labels
 
 
 def _degrade(pixels: Tensor) -> Tensor:

@@ -2,7 +2,6 @@
 
 import string
 from collections.abc import Sequence
-from itertools import accumulate
 from random import Random
 from typing import TypeVar
 
@@ -17,7 +16,8 @@ from training.loop import Run, fit
 
 Encoder = TypeVar("Encoder", CLIPTextModel, CLIPTextModelWithProjection)
 
-WIDTH, ROWS = 48, 77
+WIDTH = 48
+ROWS = 77
 _CLIP_ROW_LENGTH = 28.0
 
 
@@ -26,8 +26,10 @@ def build_tokenizer(words: list[str]) -> CLIPTokenizer:
     letters = string.ascii_lowercase
     merges = [(a, b + end) for end in ("</w>", "") for a in letters for b in letters]
     for word in words:
-        while len(pieces := _tokenizer(merges, words).tokenize(word)) > 1:
+        pieces = _tokenizer(merges, words).tokenize(word)
+        while len(pieces) > 1:
             merges.append((pieces[0], pieces[1]))
+            pieces = _tokenizer(merges, words).tokenize(word)
     return _tokenizer(merges, words)
 
 
@@ -40,9 +42,8 @@ def _tokenizer(merges: list[tuple[str, str]], words: list[str]) -> CLIPTokenizer
 
 def token_ids(tokenizer: CLIPTokenizer, captions: Sequence[Caption]) -> Tensor:
     texts = [caption.text for caption in captions]
-    ids: Tensor = tokenizer(texts, padding="max_length", truncation=True, return_tensors="pt")[
-        "input_ids"
-    ]
+    tokens = tokenizer(texts, padding="max_length", truncation=True, return_tensors="pt")
+    ids: Tensor = tokens["input_ids"]
     return ids
 
 
@@ -56,7 +57,10 @@ def train_encoder(
     words = tokenizer.convert_tokens_to_ids([word + "</w>" for word in world.words])
     word_of_token = torch.zeros(len(tokenizer), dtype=torch.long)
     word_of_token[words] = torch.arange(1, len(words) + 1)
-    heads = nn.ModuleList(nn.Linear(WIDTH, size) for size in (len(world.facts), len(words) + 1, 3))
+    fact_head = nn.Linear(WIDTH, len(world.facts))
+    word_head = nn.Linear(WIDTH, len(words) + 1)
+    figure_head = nn.Linear(WIDTH, 3)
+    heads = nn.ModuleList([fact_head, word_head, figure_head])
 
     def loss_at(step: int, rng: Random) -> Tensor:
         captions = world.random_captions(rng, 32)
@@ -64,14 +68,14 @@ def train_encoder(
         output = encoder(ids, output_hidden_states=True)
         pooled = output.text_embeds if "text_embeds" in output else output.pooler_output
         facts = torch.tensor(
-            [[float(f in caption.facts) for f in world.facts] for caption in captions]
+            [[float(fact in caption.facts) for fact in world.facts] for caption in captions]
         )
-        text = ids < tokenizer.bos_token_id
-        rows = nn.functional.layer_norm(output.hidden_states[-2], (WIDTH,))[text]
+        is_text = ids < tokenizer.bos_token_id
+        rows = nn.functional.layer_norm(output.hidden_states[-2], (WIDTH,))[is_text]
         return (
-            10 * binary_cross_entropy_with_logits(heads[0](pooled), facts)
-            + cross_entropy(heads[1](rows), word_of_token[ids[text]])
-            + cross_entropy(heads[2](rows), _figure_of_row(tokenizer, captions)[text])
+            10 * binary_cross_entropy_with_logits(fact_head(pooled), facts)
+            + cross_entropy(word_head(rows), word_of_token[ids[is_text]])
+            + cross_entropy(figure_head(rows), _figure_of_row(tokenizer, captions)[is_text])
         )
 
     fit(run, f"text_{number}", nn.ModuleList([encoder, heads]), loss_at, steps, 3e-3)
@@ -97,9 +101,10 @@ def _config(tokenizer: CLIPTokenizer) -> CLIPTextConfig:
 def _figure_of_row(tokenizer: CLIPTokenizer, captions: Sequence[Caption]) -> Tensor:
     figures = torch.zeros(len(captions), ROWS, dtype=torch.long)
     for rows, caption in zip(figures, captions, strict=True):
-        lengths = [len(tokenizer.tokenize(phrase)) for phrase, _ in caption.phrases]
-        for start, (_, figure) in zip(accumulate([1, *lengths]), caption.phrases, strict=False):
+        start = 1
+        for phrase, figure in caption.phrases:
             rows[start:] = figure
+            start += len(tokenizer.tokenize(phrase))
     return figures
 
 

@@ -54,7 +54,8 @@ def build_unet(run: Run) -> UNet2DConditionModel:
 
 
 def train_unet(run: Run, pipe: StableDiffusionXLPipeline, steps: int) -> None:
-    world, pool_rng = run.world, Random(run.seed_for(0))
+    world = run.world
+    pool_rng = Random(run.seed_for(0))
     pictures = [world.random_picture(pool_rng) for _ in range(min(4 * steps, 24_000))]
     latents = cache(lambda: encode(run, pipe.vae, pictures) * pipe.vae.config.scaling_factor)
     loss_weights = cache(world.loss_weights)
@@ -76,9 +77,8 @@ def train_unet(run: Run, pipe: StableDiffusionXLPipeline, steps: int) -> None:
         noise = torch.randn_like(clean)
         noisy = (alpha * clean + sigma * noise).contiguous(memory_format=torch.channels_last)
         added = {"text_embeds": pooled, "time_ids": sizes}
-        error = unet(noisy, t, rows, added_cond_kwargs=added).sample - (
-            alpha * noise - sigma * clean
-        )
+        velocity = alpha * noise - sigma * clean
+        error = unet(noisy, t, rows, added_cond_kwargs=added).sample - velocity
         weights = torch.stack([loss_weights(pictures[i]) for i in chosen])
         loss: Tensor = (weights * error.square()).mean()
         return loss
@@ -91,7 +91,8 @@ def _conditioning(
     pipe: StableDiffusionXLPipeline, captions: Sequence[Caption]
 ) -> tuple[Tensor, Tensor]:
     ids = token_ids(pipe.tokenizer, captions)
-    outputs = [e(ids, output_hidden_states=True) for e in (pipe.text_encoder, pipe.text_encoder_2)]
+    encoders = (pipe.text_encoder, pipe.text_encoder_2)
+    outputs = [encoder(ids, output_hidden_states=True) for encoder in encoders]
     rows = torch.cat([output.hidden_states[-2] for output in outputs], dim=-1)
     pooled = outputs[1].text_embeds
     # The pooled vector and the end rows summarise a caption. They are corrupted at times, or so

@@ -36,9 +36,8 @@ def train_vae(run: Run, steps: int) -> AutoencoderKL:
             target = torch.stack([_crop(picture, rng) for picture in whole])
         else:
             target = world.pixels([world.random_picture(rng) for _ in range(4)])
-        latents = vae.encode(
-            target.contiguous(memory_format=torch.channels_last)
-        ).latent_dist.mean.float()
+        pixels = target.contiguous(memory_format=torch.channels_last)
+        latents = vae.encode(pixels).latent_dist.mean.float()
         # Noise makes the decoder tolerate the UNet's small errors.
         noisy = latents + 0.12 * latents.std() * torch.randn_like(latents)
         error = vae.decode(noisy).sample - target
@@ -63,5 +62,6 @@ def encode(run: Run, vae: AutoencoderKL, pictures: Sequence[Any]) -> Tensor:
 
 
 def _crop(picture: Tensor, rng: Random) -> Tensor:
-    top, left = rng.choice((0, 12, 16, 20, 24, 28, 32)), rng.randrange(0, _CROP + 1, 4)
+    top = rng.choice((0, 12, 16, 20, 24, 28, 32))
+    left = rng.randrange(0, _CROP + 1, 4)
     return picture[:, top : top + _CROP, left : left + _CROP]

@@ -15,9 +15,9 @@ from comfy_api.latest import ComfyExtension, io
 
 from storyloom import Method, Story, StoryloomError, StoryloomWarning, StoryPipeline
 
-ModelType, StoryType, MethodType = (
-    io.Custom(f"STORYLOOM_{n}") for n in ("MODEL", "STORY", "METHOD")
-)
+ModelType = io.Custom("STORYLOOM_MODEL")
+StoryType = io.Custom("STORYLOOM_STORY")
+MethodType = io.Custom("STORYLOOM_METHOD")
 _PROGRESS_STEPS = 1000
 
 
@@ -56,7 +56,8 @@ class LoadModel(io.ComfyNode):
 
     @classmethod
     def execute(cls, model: str, dtype: str, keep_loaded: bool) -> Any:
-        return io.NodeOutput(Model(model.strip(), None if dtype == "auto" else dtype, keep_loaded))
+        chosen_dtype = None if dtype == "auto" else dtype
+        return io.NodeOutput(Model(model.strip(), chosen_dtype, keep_loaded))
 
 
 class WriteStory(io.ComfyNode):
@@ -92,10 +93,12 @@ class ChooseMethod(io.ComfyNode):
 
     @classmethod
     def execute(cls, method: str, settings: str) -> Any:
-        pairs = [line.partition("=") for line in _lines(settings)]
-        if not all(sign for _, sign, _ in pairs):
-            raise StoryloomError("Write each setting on a line of its own, as in svr=off.")
-        changes = {field.strip(): value.strip() for field, _, value in pairs}
+        changes = {}
+        for line in _lines(settings):
+            if "=" not in line:
+                raise StoryloomError("Write each setting on a line of its own, as in svr=off.")
+            field, value = line.split("=", 1)
+            changes[field.strip()] = value.strip()
         return io.NodeOutput(Method.named(method.strip()).set(changes))
 
 
@@ -109,7 +112,8 @@ class DrawStory(io.ComfyNode):
             io.Int.Input("seed", default=42, min=0, max=2**53 - 1, control_after_generate=True),
             io.Int.Input("steps", max=999, **usual),
             io.Float.Input("guidance", max=100, step=0.5, **usual),
-            *(io.Int.Input(side, max=4096, step=16, **usual) for side in ("width", "height")),
+            io.Int.Input("width", max=4096, step=16, **usual),
+            io.Int.Input("height", max=4096, step=16, **usual),
             MethodType.Input("method", optional=True),
         ]
         outputs = [
@@ -155,7 +159,9 @@ class DrawStory(io.ComfyNode):
             raise
         finally:
             model.release()
-        messages = [str(own.message) for own in caught or () if own.category is StoryloomWarning]
+        messages = [
+            str(warning.message) for warning in caught or () if warning.category is StoryloomWarning
+        ]
         for message in messages:
             logging.warning("storyloom: %s", message)
         return io.NodeOutput(torch.from_numpy(np.array(images)) / 255, "\n".join(messages))

@@ -7,7 +7,10 @@ from PIL import Image, ImageOps
 from storyloom.builtin.pen import INK, Pen
 from storyloom.builtin.world import COLOURS, FIGURE_HEIGHT, FIGURE_WIDTH, Facing, Look
 
-_CREAM, _WHITE, _BLUSH, _GOLD = "#fff1da", "#ffffff", "#ffc4c4", "#ffd84a"
+_CREAM = "#fff1da"
+_WHITE = "#ffffff"
+_BLUSH = "#ffc4c4"
+_GOLD = "#ffd84a"
 
 
 @cache

@@ -40,7 +40,10 @@ class Pen:
         return self._image.reduce(_ZOOM)
 
     def _layers(self, fill: str, bare: bool) -> list[tuple[float, str]]:
-        return [(self._outline, INK), (0, fill)] if self._outline and not bare else [(0, fill)]
+        """Returns how far each layer reaches beyond the shape, and its colour, lowest first."""
+        if self._outline and not bare:
+            return [(self._outline, INK), (0, fill)]
+        return [(0, fill)]
 
 
 def _zoomed(points: list[Point]) -> list[Point]:

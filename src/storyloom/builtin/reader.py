@@ -35,11 +35,13 @@ def read(image: Image) -> Reading:
             f"not {image.width}x{image.height}."
         )
     pixels = _pixels(image.convert("RGB"))
-    _, picture = min((_nearest(pixels, place) for place in world.PLACES), key=lambda n: n[0])
-    return Reading(picture, float(np.sqrt(np.mean((pixels - _pixels(render(picture))) ** 2))))
+    errors = dict(_nearest(pixels, place) for place in world.PLACES)
+    picture = min(errors, key=lambda candidate: errors[candidate])
+    difference = pixels - _pixels(render(picture))
+    return Reading(picture, damage=float(np.sqrt(np.mean(difference**2))))
 
 
-def _nearest(pixels: Pixels, place: str) -> tuple[float, Picture]:
+def _nearest(pixels: Pixels, place: str) -> tuple[Picture, float]:
     """Finds the closest picture in one place. Figures never overlap, so each is fitted alone."""
     ground = _pixels(backdrop(place))
     rest = pixels - ground
@@ -48,18 +50,22 @@ def _nearest(pixels: Pixels, place: str) -> tuple[float, Picture]:
     changes = _squared_changes(place) - 2 * (
         _boxes(rest) @ paint.T - _boxes(rest * ground) @ cover.T
     )
-    best = [
-        (float(change.min()), Figure(*_SPRITES[int(change.argmin())], x, y))
-        for change, (x, y) in zip(changes, _POSITIONS, strict=True)
-    ]
+    change_by: dict[Figure, float] = {}  # for the best sprite at each position
+    for by_sprite, (x, y) in zip(changes, _POSITIONS, strict=True):
+        look, facing = _SPRITES[int(by_sprite.argmin())]
+        change_by[Figure(look, facing, x, y)] = float(by_sprite.min())
 
-    def best_in(*columns: int) -> tuple[float, Figure]:
-        return min((fit for fit in best if fit[1].x in columns), key=lambda fit: fit[0])
+    def best_in(*columns: int) -> Figure:
+        figures = [figure for figure in change_by if figure.x in columns]
+        return min(figures, key=lambda figure: change_by[figure])
 
-    casts = [[], [best_in(*world.COLUMNS_ALONE)], [best_in(x) for x in world.COLUMNS_PAIRED]]
-    cast = min(casts, key=lambda cast: sum(change for change, _ in cast))
-    error = float(np.sum(rest**2)) + sum(change for change, _ in cast)
-    return error, Picture(place, tuple(figure for _, figure in cast))
+    def total_change(cast: tuple[Figure, ...]) -> float:
+        return sum(change_by[figure] for figure in cast)
+
+    alone = (best_in(*world.COLUMNS_ALONE),)
+    pair = tuple(best_in(x) for x in world.COLUMNS_PAIRED)
+    cast = min([(), alone, pair], key=total_change)
+    return Picture(place, cast), float(np.sum(rest**2)) + total_change(cast)
 
 
 @cache
@@ -67,7 +73,8 @@ def _layers() -> tuple[Pixels, Pixels]:
     """Returns every sprite's premultiplied colour and its alpha, each flattened to a row."""
     sprites = np.stack([_pixels(sprite(look, facing)) for look, facing in _SPRITES])
     cover = sprites[..., 3:].repeat(3, axis=-1)
-    return (sprites[..., :3] * cover).reshape(len(sprites), -1), cover.reshape(len(sprites), -1)
+    paint = sprites[..., :3] * cover
+    return paint.reshape(len(sprites), -1), cover.reshape(len(sprites), -1)
 
 
 @cache

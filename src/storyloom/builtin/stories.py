@@ -34,11 +34,12 @@ def pair_story(seed: int) -> Story:
 
 def _noun_phrase(adjective: str, noun: str) -> str:
     words = f"{adjective} {noun}".strip()
-    return f"{'an' if words[0] in 'aeiou' else 'a'} {words}"
+    article = "an" if words[0] in "aeiou" else "a"
+    return f"{article} {words}"
 
 
 def _story(rng: Random, seed: int, cast: dict[str, str], places: list[str]) -> Story:
-    prompts = (f"{rng.choice(_VERBS)} {rng.choice(world.PLACES[place])}" for place in places)
+    prompts = [f"{rng.choice(_VERBS)} {rng.choice(world.PLACES[place])}" for place in places]
     return Story.parse(
         {
             "characters": cast,

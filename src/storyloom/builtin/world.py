@@ -6,7 +6,8 @@ from typing import Literal
 Facing = Literal["left", "right"]
 
 SIZE = 64
-FIGURE_WIDTH, FIGURE_HEIGHT = 32, 44
+FIGURE_WIDTH = 32
+FIGURE_HEIGHT = 44
 
 SPECIES = ("fox", "cat", "rabbit", "bear", "owl", "frog")
 COLOURS = {

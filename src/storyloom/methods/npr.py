@@ -13,5 +13,6 @@ def rescale(rows: Tensor, scenes: Sequence[slice], target: int, step: Npr = Npr(
     """Scale the rows of scene `target` up, and those of the other scenes down."""
     c = rows.clone()
     for k, span in enumerate(scenes):
-        c[span] *= step.own if k == target else step.others
+        factor = step.own if k == target else step.others
+        c[span] *= factor
     return c

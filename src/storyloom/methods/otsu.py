@@ -9,7 +9,12 @@ def above_otsu(values: Tensor) -> Tensor:
     ordered = values.flatten().sort().values
     if len(ordered) < 2:
         return torch.ones_like(values)
-    low, sums = torch.arange(1, len(ordered)), ordered.cumsum(0)[:-1]
-    high = len(ordered) - low
-    split = int((low * high * (sums / low - (ordered.sum() - sums) / high) ** 2).argmax())
+    # Each entry describes one way to split the values into a low and a high group.
+    low_counts = torch.arange(1, len(ordered))
+    high_counts = len(ordered) - low_counts
+    low_sums = ordered.cumsum(0)[:-1]
+    low_means = low_sums / low_counts
+    high_means = (ordered.sum() - low_sums) / high_counts
+    variances_between = low_counts * high_counts * (low_means - high_means) ** 2
+    split = int(variances_between.argmax())
     return values - ordered[split : split + 2].mean()

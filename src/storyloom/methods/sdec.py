@@ -8,7 +8,9 @@ from storyloom.methods.steps import Sdec
 
 __all__ = ["Sdec", "decontextualise", "excursions"]
 
-_BETA_1, _BETA_2, _ADAM_EPS = 0.9, 0.999, 1e-8
+_BETA_1 = 0.9
+_BETA_2 = 0.999
+_ADAM_EPS = 1e-8
 _EPS = 1e-6
 
 
@@ -18,13 +20,15 @@ def decontextualise(rows: Tensor, identity: slice, scene: Tensor, step: Sdec = S
     `rows` encodes the identity and a scene. `scene` encodes that scene alone: its start row, if
     the encoder has one, and its words, without the end row.
     """
-    c, n = to_float64(rows), identity.stop
+    c = to_float64(rows)
+    n = identity.stop
     if step.estimate == "project":
         words = to_float64(scene)[identity.start :]
         c[identity] = _without_shared(c[identity], words, step.shared_cosine)
         return cast_like(c, rows)
     u, s0, vt = torch.linalg.svd(c[:n], full_matrices=False)
-    w = weights(_descend(u, s0, vt, to_float64(scene), identity.start, step) - s0, step)
+    s = _descend(u, s0, vt, to_float64(scene), identity.start, step)
+    w = weights(s - s0, step)
     c[:n] = u * (w * s0) @ vt
     return cast_like(c, rows)
 
@@ -50,11 +54,14 @@ def _descend(u: Tensor, s0: Tensor, vt: Tensor, scene: Tensor, first: int, step:
     The rows of `vt` are orthonormal, so both losses are sums of independent quadratics in the
     singular values, and their gradients need no autograd.
     """
-    n, width = len(u), vt.shape[1]
+    n = len(u)
+    width = vt.shape[1]
     m = min(n, len(scene))
     curvature = u[first:m].square().sum(0)
     pull = (u[first:m] * (scene[first:m] @ vt.T)).sum(0)
-    s, mean, square = s0, torch.zeros_like(s0), torch.zeros_like(s0)
+    s = s0
+    mean = torch.zeros_like(s0)
+    square = torch.zeros_like(s0)
     for t in range(1, step.steps + 1):
         align = 2 * (curvature * s - pull) / ((m - first) * width)
         if t <= step.phase_one_steps:
@@ -70,7 +77,8 @@ def _descend(u: Tensor, s0: Tensor, vt: Tensor, scene: Tensor, first: int, step:
 
 def _without_shared(identity: Tensor, scene: Tensor, least_cosine: float) -> Tensor:
     """Removes from `identity` its principal directions that lie close to the scene's row space."""
-    v_id, v_scene = (torch.linalg.svd(x, full_matrices=False).Vh for x in (identity, scene))
+    v_id = torch.linalg.svd(identity, full_matrices=False).Vh
+    v_scene = torch.linalg.svd(scene, full_matrices=False).Vh
     directions, cosines, _ = torch.linalg.svd(v_id @ v_scene.T, full_matrices=False)
     shared: Tensor = directions[:, cosines >= least_cosine].T @ v_id
     return identity - identity @ shared.T @ shared

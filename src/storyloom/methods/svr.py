@@ -23,7 +23,8 @@ def reweight(
     others = [span for k, span in enumerate(scenes) if k != target]
     weaken = [(span, -step.alpha_weaken, step.beta_weaken) for span in others]
     numbers = torch.arange(len(c))
-    for span, alpha, beta in weaken + enhance if step.order == "weaken-first" else enhance + weaken:
+    edits = weaken + enhance if step.order == "weaken-first" else enhance + weaken
+    for span, alpha, beta in edits:
         if step.end_rows == "stack":
             stack = torch.cat([numbers[span], numbers[end]])
             c[stack] = _rescale_spectrum(c[stack], alpha, beta)

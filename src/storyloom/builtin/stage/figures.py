@@ -32,9 +32,13 @@ _POSES = {
 
 
 def draw_figure(canvas: ImageDraw, figure: Figure) -> None:
-    look, pose, asleep = figure.look, _POSES[figure.action], figure.action == "sleeping"
-    # A body that lies down is moved along, so that its middle stays at the figure's position.
-    x = figure.x + (16 * figure.scale * figure.facing if asleep else 0)
+    look = figure.look
+    pose = _POSES[figure.action]
+    asleep = figure.action == "sleeping"
+    x = figure.x
+    if asleep:
+        # A body that lies down is moved along, so that its middle stays at the figure's position.
+        x += 16 * figure.scale * figure.facing
     y = GROUND - pose.hip_height * figure.scale
     pen = Pen(canvas, x, y, figure.scale, figure.facing, pose.body)
     coat = COATS[look.coat]
@@ -42,15 +46,17 @@ def draw_figure(canvas: ImageDraw, figure: Figure) -> None:
     pen.limb((-8, -19), pose.far_arm, 16, 5, coat)
     pen.limb((-4, 0), pose.far_leg, 17, 6, coat)
     pen.limb((4, 0), pose.near_leg, 17, 6, coat)
-    pen.limb((8, -19), pose.near_arm, 21 if figure.action == "waving" else 16, 5, coat)
+    arm_length = 21 if figure.action == "waving" else 16
+    pen.limb((8, -19), pose.near_arm, arm_length, 5, coat)
     shirt: list[tuple[float, float]] = [(-11, 2), (-10, -20), (-5, -25), (5, -25), (10, -20)]
     pen.shape([*shirt, (11, 2)], SHIRTS[look.shirt], ink=True)
     for side in (-1, 1):
         _ear(pen, look.species, coat, side)
     pen.oval(0, -36, 15, 13, coat, ink=True)
     _muzzle(pen, look.species)
-    for eye in (-3, 9):
-        pen.oval(eye, -38, *((2.6, 0.8) if asleep else (1.9, 2.4)), INK)
+    eye_radii = (2.6, 0.8) if asleep else (1.9, 2.4)
+    for eye_x in (-3, 9):
+        pen.oval(eye_x, -38, *eye_radii, INK)
     _hat(pen, look.hat)
 
 

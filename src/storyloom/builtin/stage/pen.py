@@ -49,6 +49,7 @@ class Pen:
             self.oval(*end, thickness / 2, thickness / 2, colour)
 
     def _on_canvas(self, point: Point) -> Point:
-        cos, sin = math.cos(math.radians(self.degrees)), math.sin(math.radians(self.degrees))
-        x, y = point[0] * cos - point[1] * sin, point[0] * sin + point[1] * cos
+        angle = math.radians(self.degrees)
+        x = point[0] * math.cos(angle) - point[1] * math.sin(angle)
+        y = point[0] * math.sin(angle) + point[1] * math.cos(angle)
         return (self.x + x * self.scale * self.facing) * ZOOM, (self.y + y * self.scale) * ZOOM

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -30,6 +30,11 @@ _LAYERS = ((24, 2), (48, 1), (48, 2), (96, 1), (96, 2), (128, 1))
 """The width and stride of each convolution."""
 
 
+class _Guess(NamedTuple):
+    value: Any
+    probability: float
+
+
 @dataclass(frozen=True)
 class Reading:
     place: str
@@ -51,21 +56,23 @@ def read(image: Image) -> Reading:
     whole, *halves = _classify(
         [pixels, keep_half(pixels, left=True), keep_half(pixels, left=False)]
     )
-    views = {0: [], 1: [whole], 2: halves}[whole["figures"][0]]
-    used = [whole[name] for name in ("figures", "place", "prop")]
-    used += [view[name] for view in views for name in FIGURE_FACTS]
-    figures = ([view[name][0] for name in FIGURE_FACTS] for view in views)
-    return Reading(
-        whole["place"][0],
-        whole["prop"][0],
-        tuple((Look(*traits), action) for *traits, action in figures),
-        min(probability for _, probability in used),
-    )
+    views_by_count = {0: [], 1: [whole], 2: halves}
+    used = [whole["figures"], whole["place"], whole["prop"]]
+    figures = []
+    for view in views_by_count[whole["figures"].value]:
+        guesses = [view[name] for name in FIGURE_FACTS]
+        *traits, action = (guess.value for guess in guesses)
+        figures.append((Look(*traits), action))
+        used += guesses
+    confidence = min(guess.probability for guess in used)
+    return Reading(whole["place"].value, whole["prop"].value, tuple(figures), confidence)
 
 
 def keep_half(pixels: Tensor, left: bool) -> Tensor:
     """Returns a picture with its right half grey if `left` is set, and otherwise its left half."""
-    return pixels * ((torch.arange(world.SIZE) < world.SIZE // 2) == left)
+    left_columns = torch.arange(world.SIZE) < world.SIZE // 2
+    kept = left_columns if left else ~left_columns
+    return pixels * kept
 
 
 def build_network() -> nn.Sequential:
@@ -87,15 +94,16 @@ def split_logits(outputs: Tensor) -> dict[str, Tensor]:
 
 
 @torch.no_grad()
-def _classify(views: Sequence[Tensor]) -> list[dict[str, tuple[Any, float]]]:
-    """Returns the likeliest value of each fact in each view, with its probability."""
-    return [
-        {
-            name: (CLASSES[name][int(logits.argmax())], float(logits.softmax(0).max()))
-            for name, logits in split_logits(outputs).items()
-        }
-        for outputs in _network()(torch.stack(list(views)))
-    ]
+def _classify(views: Sequence[Tensor]) -> list[dict[str, _Guess]]:
+    """Returns the likeliest value of each fact in each view."""
+    results = []
+    for outputs in _network()(torch.stack(list(views))):
+        guesses = {}
+        for name, logits in split_logits(outputs).items():
+            value = CLASSES[name][int(logits.argmax())]
+            guesses[name] = _Guess(value, float(logits.softmax(0).max()))
+        results.append(guesses)
+    return results
 
 
 @cache

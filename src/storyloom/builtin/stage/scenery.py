@@ -29,7 +29,8 @@ def render(picture: Picture) -> Image.Image:
 
 
 def _place(pen: Pen, place: str, rng: Random) -> None:
-    (sky, ground), horizon = _SKY_AND_GROUND[place], rng.uniform(80, 92)
+    sky, ground = _SKY_AND_GROUND[place]
+    horizon = rng.uniform(80, 92)
     pen.box(0, 0, WIDTH, WIDTH, sky)
     if place in ("sea", "desert", "night"):
         light = "#fff6c9" if place == "night" else "#ffd84d"
@@ -48,7 +49,9 @@ def _place(pen: Pen, place: str, rng: Random) -> None:
         elif place == "city":
             pen.box(x - 16, top - 16, x + 16, horizon, rng.choice(("#b9838b", "#7f9fbf")))
             for window in range(6):
-                left, up = x - 10 + 13 * (window % 2), top - 10 + 13 * (window // 2)
+                floor, column = divmod(window, 2)
+                left = x - 10 + 13 * column
+                up = top - 10 + 13 * floor
                 pen.box(left, up, left + 7, up + 7, "#fbf0b0")
     pen.box(0, horizon, WIDTH, WIDTH, ground)
 

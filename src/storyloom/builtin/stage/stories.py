@@ -19,7 +19,10 @@ def pair_story(seed: int) -> Story:
     """Returns three scenes of two characters of different species, each with its own action."""
     rng = Random(seed)
     first, second = rng.sample(SPECIES, 2)
-    scenes = zip(*(_wordings(rng, table, 3) for table in (ACTIONS, ACTIONS, PLACES)), strict=True)
+    first_actions = _wordings(rng, ACTIONS, 3)
+    second_actions = _wordings(rng, ACTIONS, 3)
+    places = _wordings(rng, PLACES, 3)
+    scenes = zip(first_actions, second_actions, places, strict=True)
     prompts = [f"the {first} {a} and the {second} {b} {place}" for a, b, place in scenes]
     return _story(seed, [first, second], prompts)
 
