@@ -1,5 +1,6 @@
 """The command that draws a suite with several methods and tabulates the scores."""
 
+from collections.abc import Sequence
 from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
@@ -10,10 +11,12 @@ from typer import Argument
 from storyloom.cli import console, options
 from storyloom.cli.flags import Flags, takes_settings
 from storyloom.cli.options import option
-from storyloom.errors import StoryloomError, listed, warn
+from storyloom.cli.remedies import explained
+from storyloom.errors import General, StoryloomError, listed, warn, warn_of
 
 if TYPE_CHECKING:
     from storyloom.research.bench.jobs import Outcome
+    from storyloom.research.bench.rows import Row
 
 
 @takes_settings(without=("method", "set"))
@@ -49,7 +52,7 @@ def bench(
 ) -> None:
     """Draw a suite of stories with several methods, and tabulate their scores."""
     from storyloom.builtin.world import SIZE
-    from storyloom.research.bench.rows import PLAIN, VISTORYBENCH, Row, chosen_rows
+    from storyloom.research.bench.rows import VISTORYBENCH
     from storyloom.research.bench.run import Benchmark, Machines, run
     from storyloom.research.bench.suites import load_suite
     from storyloom.research.bench.summary import summarise
@@ -58,30 +61,33 @@ def bench(
 
     if workers and ray is None:
         raise StoryloomError("--workers needs --ray. To use this machine: --ray local.")
-    rows = chosen_rows(name for name in options.names(methods) if name != "none")
-    rows += map(Row.of_pictures, pictures or ())
-    if len(names := {row.name for row in rows}) < max(1, len(rows)):
-        raise StoryloomError("Give some --methods or --pictures, each with a name of its own.")
-    if baseline and (baseline := baseline.replace(" ", "").lower()) not in names:
-        raise StoryloomError(f"--baseline must be one of the rows: {listed(sorted(names))}.")
-    stories = load_suite(suite).first(limit)
-    if stories.stories[0].settings.with_flags(flags).seed == -1:
-        message = "A benchmark must be repeatable, and the story's seed is -1. Give --seed."
-        raise StoryloomError(message)
-    settings = options.story_with_flags(stories.stories[0], flags).settings
-    readable = settings.size in (None, (SIZE, SIZE), "1:1")
+    rows = _rows(methods, pictures or [])
+    baseline = _baseline(baseline, rows)
+    loaded_suite = load_suite(suite).first(limit)
+    first_story = loaded_suite.stories[0]
+    if first_story.settings.with_flags(flags).seed == -1:
+        raise StoryloomError(
+            "A benchmark must be repeatable, and the story's seed is -1. Give --seed."
+        )
+    settings = options.story_with_flags(first_story, flags).settings
+    # A built-in model's reader gives the default metrics, but it reads only one size.
+    model_to_read = settings.model if settings.size in (None, (SIZE, SIZE), "1:1") else None
     metric_names = None if metrics is None else options.names(metrics)
-    scoring = choose_scoring(metric_names, masks, protocol, 0, settings.model if readable else None)
-    benchmark = Benchmark(stories, rows, flags, scoring, baseline or PLAIN)
-    if not (can_plot := find_spec("matplotlib")):
-        warn('There will be no plot without matplotlib. In a clone, run: pip install ".[plots]"')
-    numbers, total = count(1), len(rows) * len(stories.stories)
+    scoring = choose_scoring(metric_names, masks, protocol, seed=0, model=model_to_read)
+    benchmark = Benchmark(loaded_suite, rows, flags, scoring, baseline)
+    can_plot = find_spec("matplotlib") is not None
+    if not can_plot:
+        warn("There will be no plot without matplotlib.", General.NEEDS_EXTRA, extra="plots")
+    numbers = count(1)
+    total = len(rows) * len(loaded_suite.stories)
 
     def report(outcome: "Outcome") -> None:
-        for message in outcome.warnings:
-            warn(message)
-        ending = f" failed: {outcome.error}" if outcome.error else ""
-        console.note(f"{next(numbers)}/{total}  story {outcome.number} of {outcome.row}{ending}")
+        for problem in outcome.warnings:
+            warn_of(problem)
+        line = f"{next(numbers)}/{total}  {_label(outcome)}"
+        if outcome.error:
+            line += f" failed: {explained(outcome.error)}"
+        console.note(line)
 
     try:
         description, outcomes = run(benchmark, out, Machines(device, dtype, ray, workers), report)
@@ -92,13 +98,43 @@ def bench(
     save_tables(out, summary)
     console.say(markdown(summary))
     console.say(f"Tables: {out / 'results.md'}, .csv and .json")
-    if stories.names:
+    if all(row.name != baseline for row in rows):
+        console.say("Add plain to --methods, or give --baseline, for paired differences.")
+    if loaded_suite.names:
         console.say(f"For ViStoryBench's tools: {out / VISTORYBENCH}")
     if can_plot:
         from storyloom.research.bench.plot import save_plot
 
         if save_plot(out / "results.png", summary):
             console.say(f"Plot: {out / 'results.png'}")
-    if failed := [f"story {o.number} of {o.row}" for o in outcomes if o.error]:
+    failed = [_label(outcome) for outcome in outcomes if outcome.error]
+    if failed:
         raise StoryloomError(f"{len(failed)} of {total} failed: {listed(failed, 5)}.")
     options.refuse_missing(summary["scoring"]["missing"])
+
+
+def _rows(methods: str, pictures: Sequence[str]) -> list["Row"]:
+    from storyloom.research.bench.rows import Row, chosen_rows
+
+    rows = chosen_rows(name for name in options.names(methods) if name != "none")
+    rows += [Row.of_pictures(typed) for typed in pictures]
+    names = {row.name for row in rows}
+    if not rows or len(names) < len(rows):
+        raise StoryloomError("Give some --methods or --pictures, each with a name of its own.")
+    return rows
+
+
+def _baseline(typed: str | None, rows: Sequence["Row"]) -> str:
+    from storyloom.research.bench.rows import PLAIN
+
+    if not typed:
+        return PLAIN
+    name = typed.replace(" ", "").lower()
+    names = sorted(row.name for row in rows)
+    if name not in names:
+        raise StoryloomError(f"--baseline must be one of the rows: {listed(names)}.")
+    return name
+
+
+def _label(outcome: "Outcome") -> str:
+    return f"story {outcome.number} of {outcome.row}"

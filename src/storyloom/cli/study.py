@@ -30,11 +30,13 @@ def make(
 
     if out.suffix.lower() != ".html":
         raise StoryloomError(f"--out should be an .html file, not {out}.")
-    if (key_file := key_beside(out)).exists():
+    key_file = key_beside(out)
+    if key_file.exists():
         raise StoryloomError(
             f"{key_file} exists, and answers to its study need it. Give another --out."
         )
-    key = make_study(bench, out, options.names(methods) if methods else [], sets, seed)
+    names = options.names(methods) if methods else []
+    key = make_study(bench, out, names, sets, seed)
     console.say(f"Send {out} to the voters: {len(key.sets)} sets of {len(key.sets[0])} methods.")
     console.say(f"Keep {key_file} to yourself.")
 
@@ -52,17 +54,31 @@ def tally(
     from storyloom.research.study.tally import read_answers, shares
 
     key = read(key_file, Key)
-    found = (
-        f for own in answers for f in (sorted(own.glob("[!.]*.json")) if own.is_dir() else [own])
-    )
-    voters = read_answers(key, [file for file in found if file.resolve() != key_file.resolve()])
-    rows, partial = shares(key, voters), sum(len(own.votes) < len(key.sets) for own in voters)
+    voters = read_answers(key, _answer_files(answers, key_file))
+    rows = shares(key, voters)
+    sets = len(key.sets)
+    unfinished = sum(len(voter.votes) < sets for voter in voters)
     if as_json:
-        counts = {"voters": len(voters), "unfinished": partial, "sets": len(key.sets)}
-        console.say(json.dumps(counts | {"methods": list(map(asdict, rows))}, indent=1))
+        report = {
+            "voters": len(voters),
+            "unfinished": unfinished,
+            "sets": sets,
+            "methods": [asdict(row) for row in rows],
+        }
+        console.say(json.dumps(report, indent=1))
         return
-    console.say(f"Voters: {len(voters)}, of whom {partial} did not finish. Sets: {len(key.sets)}.")
+    console.say(f"Voters: {len(voters)}, of whom {unfinished} did not finish. Sets: {sets}.")
     console.say(f"{'votes':>7}{'share':>8}  {'95% interval':16}method", "bold")
     for row in rows:
         interval = "-" if row.low is None else f"{row.low:.1%} to {row.high:.1%}"
         console.say(f"{row.votes:>7}{row.share:>8.1%}  {interval:16}{row.method}")
+
+
+def _answer_files(paths: list[Path], key_file: Path) -> list[Path]:
+    files = []
+    for path in paths:
+        if path.is_dir():
+            files += sorted(path.glob("[!.]*.json"))
+        else:
+            files.append(path)
+    return [file for file in files if file.resolve() != key_file.resolve()]

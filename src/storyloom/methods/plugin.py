@@ -5,8 +5,9 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import TYPE_CHECKING, Any
 
-from storyloom.errors import StoryloomError, Where, excerpt, first_line, listed
+from storyloom.errors import StoryloomError, Where, at_setting, excerpt, first_line, listed
 from storyloom.files.record import Record
+from storyloom.methods.problems import MethodProblem
 from storyloom.methods.spans import Spans
 
 if TYPE_CHECKING:
@@ -60,7 +61,8 @@ class PluginChoice(Record):
         return context
 
     def info(self) -> PluginInfo:
-        dist = _imported(self.name)[1].dist
+        _, entry = _imported(self.name)
+        dist = entry.dist
         assert dist
         values = self.load().model_dump(mode="json")
         return PluginInfo(name=self.name, package=dist.name, version=dist.version, settings=values)
@@ -75,13 +77,15 @@ def installed_plugins() -> list[str]:
 def _imported(name: str) -> tuple[type[Plugin], EntryPoint]:
     from storyloom.methods.method import STEPS  # that module imports this one
 
-    entries = [e for e in entry_points(group="storyloom.methods") if e.name.lower() == name]
+    installed = entry_points(group="storyloom.methods")
+    entries = [entry for entry in installed if entry.name.lower() == name]
     if not entries:
         raise StoryloomError(
-            f"The method {excerpt(name)} is not installed. Install the package that adds it, "
-            "or choose another with --method."
+            f"The method {excerpt(name)} is not installed. Install the package that adds it.",
+            MethodProblem.PLUGIN_NOT_INSTALLED,
+            at_setting("method"),
         )
-    if entries[1:]:
+    if len(entries) > 1:
         modules = listed(entry.module for entry in entries)
         raise StoryloomError(f"Several packages add the method {name} ({modules}). Keep one.")
     try:

@@ -4,13 +4,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from accelerate import cpu_offload
 from PIL import Image
 
-from storyloom import Story
+from storyloom import Story, StoryloomError
 from storyloom.backends.diffusers.backbone import Backbone
+from storyloom.backends.diffusers.training import Learner
 from storyloom.builtin.scenery import backdrop
 from storyloom.research.baselines.chosen_one import most_cohesive
-from storyloom.research.baselines.learning import Learner, nouns_of
+from storyloom.research.baselines.learning import new_learner, nouns_of
+from storyloom.research.problems import ResearchProblem
 from tests.tiny import save_ip_adapter, tiny_sd15, tiny_sdxl
 
 
@@ -20,7 +23,8 @@ def pixels(folder):
 
 @pytest.mark.filterwarnings("ignore:This model draws best near")
 def test_ip_adapter_is_the_stock_pipeline_given_the_first_picture(author, tmp_path, dinov2):
-    (stock := tiny_sdxl()).save_pretrained("model")
+    stock = tiny_sdxl()
+    stock.save_pretrained("model")
     save_ip_adapter(stock, tmp_path)
     Path("s.txt").write_text("a fox\nat home\nat sea")
     flags = [
@@ -54,7 +58,7 @@ def test_ip_adapter_is_the_stock_pipeline_given_the_first_picture(author, tmp_pa
 
 @pytest.mark.parametrize(("make", "rank"), [(tiny_sdxl, 0), (tiny_sd15, 2)])
 def test_learning_changes_only_its_own_word_and_leaves_no_trace(make, rank, monkeypatch):
-    monkeypatch.setattr("storyloom.research.baselines.learning._LARGE", 0)
+    monkeypatch.setattr("storyloom.backends.diffusers.training._LARGE", 0)
     pipe = make()
     learner = Learner(Backbone(pipe), ["fox"], rank, 0)
 
@@ -73,6 +77,14 @@ def test_learning_changes_only_its_own_word_and_leaves_no_trace(make, rank, monk
         assert (drawn("a fox") == fox, drawn("an owl") == owl) == (False, not rank)
     assert (drawn("a fox"), drawn("an owl")) == (fox, owl)
     assert all(weight.grad is None and weight.requires_grad for weight in pipe.unet.parameters())
+
+
+def test_an_offloaded_model_cannot_learn():
+    pipe = tiny_sd15()
+    cpu_offload(pipe.unet, torch.device("cpu"))
+    with pytest.raises(StoryloomError) as refused:
+        new_learner(Backbone(pipe), ["fox"], rank=0, seed=0)
+    assert refused.value.problem.kind is ResearchProblem.MODEL_IS_OFFLOADED
 
 
 def test_each_character_learns_a_word_of_its_own():
@@ -100,11 +112,9 @@ def test_the_learnt_methods_are_rows_that_resume_and_leave_the_model_as_it_was(a
     run = ("bench", "builtin", "--limit=1", "--steps=2", "--out=out")
     printed = author(*run, f"--methods=plain,{','.join(learnt)}")
     first = json.loads(Path("out/results.json").read_text())
-    drawn = [
-        pixels(f"out/{row['folder']}" + "/frames" * (row["method"] == "plain"))
-        for row in first["stories"]
-    ]
-    assert len({picture for own in drawn for picture in own}) >= 3 * len(set(drawn[0]))
+    plain, *trained = (row["folder"] for row in first["stories"])
+    drawn = [pixels(f"out/{folder}") for folder in (f"{plain}/frames", *trained)]
+    assert len({picture for story in drawn for picture in story}) >= 3 * len(set(drawn[0]))
     assert printed.count("written from its paper") == 2
     author(*run, f"--methods=plain,{','.join(learnt)}")
     assert json.loads(Path("out/results.json").read_text()) == first

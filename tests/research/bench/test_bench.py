@@ -40,7 +40,7 @@ def test_a_folder_keeps_its_suite_and_says_what_it_holds(storyloom, author):
     author("retake", "out/plain/001", "1", "--device=cpu")
     run = storyloom(*QUICK, "--methods=plain", "--dtype=bfloat16")
     assert results()["drawn_on"] == ["cpu in float32"]
-    assert "cpu in float32 are kept" in run.err
+    assert "cpu in float32 are kept. To draw them again, use a new --out." in run.err
     assert "001 shows a retake" in run.err
     assert "holds a run of builtin," in storyloom("bench", "builtin:pairs", "--out=out").err
 
@@ -54,11 +54,20 @@ def test_a_failed_story_is_reported_and_the_rest_are_drawn(storyloom):
     assert ("does not fit" in failed["error"], drawn["scene"]) == (True, 1)
 
 
+def test_a_failed_story_gets_its_remedy_on_the_command_line_only(storyloom, author):
+    command = ("bench", "builtin", "--out=out", "--limit=1", "--methods=plain")
+    author(*command)
+    run = storyloom(*command, "--draft")
+    sentence = "Its pictures are finished ones, and not drafts."
+    assert f"failed: {sentence} To draw them again, use a new --out." in run.err
+    assert results()["stories"][0]["error"] == sentence
+
+
 def test_a_missing_metric_is_told_before_drawing(storyloom, monkeypatch):
     monkeypatch.setitem(MODELS, "clip-t", "./nowhere")
     run = storyloom(*QUICK, "--methods=plain", "--metrics=clip-t,scene")
     assert (run.code, results()["metrics"]) == (1, ["scene"])
-    assert run.err.index("cannot load ./nowhere") < run.err.index("1/2")
+    assert run.err.index("lack clip-t. Cannot load ./nowhere") < run.err.index("1/2")
 
 
 def test_a_model_that_cannot_load_stops_the_run(storyloom):
@@ -75,9 +84,9 @@ def test_a_model_that_cannot_load_stops_the_run(storyloom):
         (["--methods=plain:svr.beta=2"], "no effect while svr is off"),
         (["--workers=2"], "needs --ray"),
         (["--protocol=sdec", "--metrics=dino"], "Omit --metrics"),
-        (["--masks=carvekit"], "--masks has no effect"),
+        (["--masks=carvekit"], "have no effect on scene, character, traits, poses, damage. Omit"),
         (["--size=128x128", "--metrics=scene"], "64x64"),
-        (["--out=."], "holds other files"),
+        (["--out=."], "holds other files (results.md). Choose a new or empty --out"),
     ],
 )
 def test_bad_flags_are_refused_before_drawing(storyloom, flags, message):

@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -10,12 +11,15 @@ from pathlib import Path
 
 import psutil
 import pytest
+from ray import cloudpickle
 from ray.cluster_utils import Cluster
 
 from storyloom import StoryloomError
-from storyloom.research.bench.jobs import Setup
+from storyloom.errors import Problem, at_setting
+from storyloom.research.bench.jobs import Outcome, Setup
 from storyloom.research.bench.worker import Worker
 from storyloom.research.evaluate.choices import Scoring
+from storyloom.research.problems import ResearchProblem
 from storyloom.story import Settings
 
 RUN = ("bench", "builtin", "--limit=3", "--steps=4", "--methods=plain,sdec", "--device=cpu")
@@ -75,6 +79,20 @@ def test_a_wrong_address_is_told_at_once(storyloom):
         for address in (f"127.0.0.1:{deaf.getsockname()[1]}", "locl"):
             run = storyloom(*RUN, "--out=out", "--ray", address)
             assert (run.code, f"Cannot reach Ray at {address}" in run.err) == (1, True)
+
+
+def test_without_ray_the_extra_is_named(storyloom, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    run = storyloom(*RUN, "--out=out", "--ray=local")
+    assert 'needs ray. In a clone, run: pip install ".[ray]"' in run.err
+
+
+def test_a_problem_comes_back_from_a_worker_whole():
+    kind = ResearchProblem.METHOD_DREW_NOTHING
+    problem = Problem("It failed.", kind, at_setting("method"), {"methods": "npr"})
+    outcome = Outcome("npr", 1, warnings=(problem,), error=problem)
+    assert cloudpickle.loads(cloudpickle.dumps(outcome)) == outcome
+    assert cloudpickle.loads(cloudpickle.dumps(StoryloomError.of(problem))).problem == problem
 
 
 def test_a_worker_that_cannot_see_the_folder_says_so(tmp_path):

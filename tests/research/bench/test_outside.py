@@ -26,13 +26,13 @@ def test_another_tool_s_pictures_are_scored_as_ours_are_against_any_baseline(aut
     assert same["scores"] == plain["scores"] != grey["scores"]
     gain = plain["scores"]["scene"]["mean"] - grey["scores"]["scene"]["mean"]
     assert plain["difference_from_baseline"]["scene"]["mean"] == pytest.approx(gain)
-    assert same["difference_from_plain"]["scene"]["mean"] == 0
+    assert same["difference_from_baseline"] == plain["difference_from_baseline"]
     assert "Less `grey`" in printed
     assert "grey: another tool's pictures" in printed
 
     by_method = json.loads(author("score", "out", "--metrics=scene", "--json"))["folders"]
-    assert [own["scene"] for own in by_method] == [
-        own["scores"]["scene"]["mean"] for own in (grey, plain, same)
+    assert [folder["scene"] for folder in by_method] == [
+        row["scores"]["scene"]["mean"] for row in (grey, plain, same)
     ]
     lines = author("score", "out/plain", "grey", "--metrics=damage").splitlines()
     assert [line.split(maxsplit=1)[1] for line in lines[3::3]] == [
@@ -47,8 +47,8 @@ def test_another_tool_s_pictures_are_scored_as_ours_are_against_any_baseline(aut
     [
         (["--pictures=theirs"], "NAME=FOLDER"),
         (["--pictures=../x=theirs"], "NAME=FOLDER"),
-        (["--pictures=sdec=theirs"], "storyloom uses the name"),
-        (["--pictures=x=theirs"], "each of the 2 stories, and has 1"),
+        (["--pictures=sdec=theirs"], "storyloom uses the name sdec. Give --pictures another."),
+        (["--pictures=x=theirs"], "each of the 2 stories, and has 1. If it has only the first"),
         (["--pictures=x=theirs", "--limit=1"], "has 1 pictures, but story 1 has 4"),
         (["--pictures=x=gap"], "skip a story: 1, 3"),
         (["--pictures=x=nowhere"], "no folder nowhere"),
@@ -72,7 +72,7 @@ def shot(index, cast, action):
         "Static Shot Description": action,
         "Shot Perspective Design": "Medium shot, eye level.",
     }
-    return {"index": index, **{key: {"en": own, "ch": "夜"} for key, own in texts.items()}}
+    return {"index": index, **{key: {"en": text, "ch": "夜"} for key, text in texts.items()}}
 
 
 def test_vistorybench(author, storyloom):
@@ -80,8 +80,8 @@ def test_vistorybench(author, storyloom):
     story = {
         "Story_type": {"en": "Children's Picture Books"},
         "Characters": {
-            key: {"name_en": key, "prompt_en": own, "tag": "non_human"}
-            for key, own in looks.items()
+            key: {"name_en": key, "prompt_en": look, "tag": "non_human"}
+            for key, look in looks.items()
         },
         "Shots": [shot(1, ["little fox"], "Little Fox waits for the Owl."), shot(3, [], "Snow.")],
     }
@@ -91,7 +91,7 @@ def test_vistorybench(author, storyloom):
         Path(f"ViStory/{name}/story.json").write_text(json.dumps(story), "utf-8-sig")
     first = load_suite("ViStory").stories[0]
     assert first.characters["Little Fox"].portrait.endswith("08/image/Little Fox/00.jpg")
-    assert [own.description for own in first.characters.values()] == [
+    assert [character.description for character in first.characters.values()] == [
         "A small red fox young, someone's friend",
         "A blue owl",
     ]
@@ -99,7 +99,8 @@ def test_vistorybench(author, storyloom):
     assert (first.scenes[0].shot, first.scenes[1].cast) == ("Medium shot, eye level", ())
 
     run = ("bench", "ViStory", "--out=out", "--model=builtin", "--steps=1", "--methods=plain")
-    author(*run), author(*run)
+    author(*run)
+    author(*run)
     [dated] = Path("out/vistorybench/plain/base/en").glob("????????_??????")
     written = sorted(file.relative_to(dated).as_posix() for file in dated.rglob("*.png"))
     assert written == [f"{name}/shots/shot_0{n}.png" for name in ("08", "10") for n in (1, 3)]

@@ -74,7 +74,8 @@ def test_a_failed_or_altered_download_is_refused(served):
     ],
 )
 def test_no_story_of_a_file_is_passed_over(tmp_path, rest, message):
-    (file := tmp_path / "s.yaml").write_text(f"animals:\n{ENTRY}{rest}")
+    file = tmp_path / "s.yaml"
+    file.write_text(f"animals:\n{ENTRY}{rest}")
     with pytest.raises(StoryloomError, match=message):
         load_suite(str(file))
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from storyloom import Story
+from storyloom.errors import Problem
 from storyloom.planning.shot import ModelDefaults
 from storyloom.research.bench.jobs import Outcome
 from storyloom.research.bench.rows import chosen_rows
@@ -25,7 +26,7 @@ WORKERS = {
 OUTCOMES = [
     *(Outcome("plain", n, {"clip-i": score}) for n, score in enumerate([0.1, 0.5, 0.9], 1)),
     Outcome("decorstory", 3, {"clip-i": 0.65}, seconds=2, peak_bytes=5),
-    Outcome("decorstory", 1, error="<b>broken</b>"),
+    Outcome("decorstory", 1, error=Problem("<b>broken</b>")),
     Outcome("decorstory", 2, {"clip-i": 0.25}, seconds=4, peak_bytes=7),
 ]
 
@@ -41,7 +42,7 @@ def test_the_interval_is_that_of_the_mean():
 def test_differences_pair_each_story_with_its_own_baseline():
     row = summarise(BENCHMARK, WORKERS, OUTCOMES)["methods"][1]
     expected = {"mean": -0.25, "low": -0.25, "high": -0.25, "stories": 2}
-    assert row["difference_from_plain"]["clip-i"] == pytest.approx(expected)
+    assert row["difference_from_baseline"]["clip-i"] == pytest.approx(expected)
     assert (row["stories"], row["seconds"], row["peak_bytes"]) == (2, 3, 7)
 
 

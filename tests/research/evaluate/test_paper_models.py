@@ -39,18 +39,21 @@ def small_dreamsim(tmp_path, monkeypatch):
     dino = vit().state_dict()
 
     def from_hub(*_):
-        (model := vit()).load_state_dict(dino)
+        model = vit()
+        model.load_state_dict(dino)
         return model
 
     monkeypatch.setattr(torch.hub, "load", from_hub)
     monkeypatch.setattr(torch.hub, "_hub_dir", str(tmp_path / "hub"))
-    (cache := tmp_path / "hub/dreamsim").mkdir(parents=True)
+    cache = tmp_path / "hub/dreamsim"
+    cache.mkdir(parents=True)
     head = [f"mlp.{n}.{part}" for n in (0, 2, 4) for part in ("weight", "bias")]
     student = {f"module.head.{name}": torch.zeros(1) for name in (*head, "last_layer.weight")}
     torch.save({"student": student}, cache / "dino_vitb16_pretrain.pth")
     for name in ("clip", "open_clip"):
         monkeypatch.setattr(f"dreamsim.feature_extraction.load_{name}_as_dino.vit_base", vit)
-        (model := vit()).pos_drop = torch.nn.LayerNorm(16)
+        model = vit()
+        model.pos_drop = torch.nn.LayerNorm(16)
         weights = model.state_dict() | {"proj": torch.randn(16, 8)}
         torch.save({"state_dict": weights}, cache / f"{name}_vitb16_pretrain.pth.tar")
     base = PerceptualModel(
@@ -105,7 +108,7 @@ def test_carvekit_s_masks_are_its_alpha(pictures, random_carvekit):
 
 
 def test_without_the_extra_its_metrics_are_missing(storyloom, pictures, monkeypatch):
-    monkeypatch.setattr("storyloom.research.evaluate.paper_models.find_spec", lambda _: None)
+    monkeypatch.setattr("storyloom.research.evaluate.loading.find_spec", lambda _: None)
     run = storyloom("score", "s", "--metrics=dreamsim", "--masks=carvekit", "--json")
     assert (run.code, json.loads(run.out)["mean"]) == (1, {})
     assert 'pip install ".[papers]"' in run.err

@@ -46,7 +46,8 @@ def tiny_clip(tmp_path):
     ids = {"bos_token_id": tokenizer.bos_token_id, "eos_token_id": tokenizer.eos_token_id}
     text = small | ids | {"vocab_size": len(tokenizer)}
     model = CLIPModel(CLIPConfig(text_config=text, vision_config=small, projection_dim=8)).eval()
-    for part in (model, tokenizer, processor := CLIPImageProcessorPil()):
+    processor = CLIPImageProcessorPil()
+    for part in (model, tokenizer, processor):
         part.save_pretrained(tmp_path / "clip")
 
     def run(images, texts):
@@ -124,7 +125,7 @@ def test_a_metric_that_cannot_load_is_named_and_not_replaced(storyloom, monkeypa
     result = storyloom("score", "s", "--metrics=clip-t,scene", "--json")
     report = json.loads(result.out)
     assert (report["mean"], list(report["missing"])) == ({"scene": 1}, ["clip-t"])
-    assert (result.code, "Missing clip-t: cannot load ./nowhere" in result.err) == (1, True)
+    assert (result.code, "Missing clip-t: Cannot load ./nowhere" in result.err) == (1, True)
 
 
 def test_exact_scores(author):

@@ -29,11 +29,13 @@ def test_siglip_t_is_the_model_s_own_cosine(author, monkeypatch):
     }
     text = small | {"vocab_size": len(tokenizer)}
     model = SiglipModel(SiglipConfig(text_config=text, vision_config=small)).eval()
-    for part in (model, tokenizer, processor := SiglipImageProcessorPil()):
+    processor = SiglipImageProcessorPil()
+    for part in (model, tokenizer, processor):
         part.save_pretrained("siglip")
     monkeypatch.setitem(MODELS, "siglip-t", "siglip")
     Path("s").mkdir()
-    (image := backdrop("sea").convert("RGB")).save("s/1 by the sea.png".replace("1 ", "01_"))
+    image = backdrop("sea").convert("RGB")
+    image.save("s/01_by the sea.png")
     ids = tokenizer(
         ["by the sea"], padding="max_length", max_length=64, return_tensors="pt"
     ).input_ids
@@ -50,11 +52,14 @@ def test_a_pasted_subject_wins_on_identity_and_is_caught_by_copying(author, shar
     Path("real").mkdir(), Path("pasted").mkdir()
     for number in (1, 3):
         shutil.copy(shared / f"pictures/dragon/{number}.jpg", "real")
-    (source := Image.open("real/1.jpg")).save("pasted/1.png")
+    source = Image.open("real/1.jpg")
+    source.save("pasted/1.png")
     [mask] = Dino(MODELS["dino"], torch.device("cpu")).masks([source])
     size = (source.width * 4 // 5, source.height * 4 // 5)
-    subject, mask = (ImageOps.mirror(own.resize(size)) for own in (source, mask))
-    (other := backdrop("forest").convert("RGB").resize(source.size)).paste(subject, (20, 40), mask)
+    subject = ImageOps.mirror(source.resize(size))
+    mask = ImageOps.mirror(mask.resize(size))
+    other = backdrop("forest").convert("RGB").resize(source.size)
+    other.paste(subject, (20, 40), mask)
     other.save("pasted/2.png")
     real, pasted = json.loads(author("score", "real", "pasted", "--json"))["folders"]
     assert pasted["diversity"] > 0.2

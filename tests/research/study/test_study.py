@@ -42,13 +42,14 @@ def study(author, monkeypatch):
 
 def test_nothing_in_the_page_gives_a_method_away(study):
     page = Path("study.html").read_text("utf-8")
-    files = [base64.b64decode(own) for own in re.findall(r"base64,([^\"]+)", page)]
+    files = [base64.b64decode(text) for text in re.findall(r"base64,([^\"]+)", page)]
     assert len(files) == 3 * 3 * 4
     assert len({file[: file.index(b"\xff\xda")] for file in files}) == 1  # all before the pixels
     assert not re.search("tool|http", re.sub(r"base64,[^\"]+|http-equiv", "", page))
     key = json.loads(Path("study.key.json").read_text())
     firsts = [Image.open(io.BytesIO(file)).getpixel((5, 5)) for file in files[::4]]
-    assert np.abs(np.array(firsts) - [COLOURS[n] for own in key["sets"] for n in own]).max() < 4
+    expected = [COLOURS[name] for order in key["sets"] for name in order]
+    assert np.abs(np.array(firsts) - expected).max() < 4
 
 
 def test_votes_in_a_browser_are_tallied_for_the_method_that_was_seen(study, author, storyloom):
@@ -98,7 +99,7 @@ def test_intervals_are_as_wide_as_the_voters_or_sets_that_decide(decided_by):
     key = Key(study="s", suite="", stories=[], sets=[["a", "b"]] * 30)
     votes = [{s: (v if decided_by == "voter" else s) % 2 for s in range(30)} for v in range(30)]
     share, _ = shares(
-        key, [Answers(study="s", voter=str(n), votes=own) for n, own in enumerate(votes)]
+        key, [Answers(study="s", voter=str(n), votes=chosen) for n, chosen in enumerate(votes)]
     )
     # Thirty independent choices, and not nine hundred.
     assert (share.share, share.high - share.low) == pytest.approx(

@@ -3,9 +3,10 @@
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
+from storyloom.errors import Where
+
 if TYPE_CHECKING:
-    from storyloom.errors import Where
-from storyloom.research.baselines.baseline import Baseline
+    from storyloom.research.baselines.baseline import Baseline
 
 BASELINES = {
     "ip-adapter": "ip_adapter:IpAdapter",

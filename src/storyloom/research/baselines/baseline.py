@@ -36,4 +36,5 @@ class Baseline(Record, ABC):
 
 
 def rendered(runner: LazyRunner, shots: list[Shot]) -> list[Image]:
-    return list(runner.render([(f"picture {n}", shot) for n, shot in enumerate(shots, 1)], {}))
+    labelled = [(f"picture {number}", shot) for number, shot in enumerate(shots, 1)]
+    return list(runner.render(labelled, {}))

@@ -16,7 +16,7 @@ from storyloom.methods import Method
 from storyloom.planning.prompt import Prompt
 from storyloom.planning.shot import Shot, hashed_seed
 from storyloom.research.baselines.baseline import Baseline, rendered
-from storyloom.research.baselines.learning import Learner, nouns_of
+from storyloom.research.baselines.learning import new_learner, nouns_of
 from storyloom.research.baselines.textual_inversion import shot_of
 from storyloom.research.evaluate.choices import MODELS
 from storyloom.research.evaluate.encoders import Dino
@@ -44,22 +44,26 @@ class ChosenOne(Baseline):
     rank: int = Field(4, ge=1, le=128)
 
     def _draw(self, story: Story, runner: LazyRunner) -> list[Image]:
-        shots, nouns = runner.plan(story), nouns_of(story)
+        shots = runner.plan(story)
+        nouns = nouns_of(story)
         if len(nouns) != 1:
             raise StoryloomError(f"The Chosen One learns one character, not {len(nouns)}.")
-        portrait, seed = shot_of(next(iter(nouns)), story, runner), shots[0].sampling.seed
+        [name] = nouns
+        portrait = shot_of(name, story, runner)
+        seed = shots[0].sampling.seed
         text = portrait.prompt.words().text
         alone = Shot(
             prompt=Prompt(identity="", scenes=(text,)), method=Method(), sampling=portrait.sampling
         )
         with quiet():
             dino = Dino(MODELS["dino"], runner.device)
-        learner, spreads = Learner(runner.renderer.backbone, [*nouns.values()], self.rank, seed), []
+        learner = new_learner(runner.renderer.backbone, nouns.values(), self.rank, seed)
+        spreads = []
         with learner.applied():
             for number in range(self.rounds):
-                seeds = (hashed_seed(seed, f"{number} {k}") for k in range(self.pictures))
-                pictures = rendered(runner, [alone.with_seed(own) for own in seeds])
-                embeddings = np.concatenate([dino.embed([own]).numpy() for own in pictures])
+                seeds = [hashed_seed(seed, f"{number} {k}") for k in range(self.pictures)]
+                pictures = rendered(runner, list(map(alone.with_seed, seeds)))
+                embeddings = np.concatenate([dino.embed([picture]).numpy() for picture in pictures])
                 spreads.append(pdist(embeddings, "sqeuclidean").mean())
                 chosen = [pictures[k] for k in most_cohesive(embeddings, self.cluster, seed)]
                 learner.learn(text, chosen, self.steps, self.batch, self.word_rate, self.rate)
@@ -74,5 +78,7 @@ def most_cohesive(embeddings: Array, usual_size: int, seed: int) -> list[int]:
     with warnings.catch_warnings(action="ignore"):  # of an empty cluster
         _, labels = kmeans2(embeddings, count, minit="++", seed=np.random.default_rng(seed))
     clusters = [np.flatnonzero(labels == label) for label in range(count)]
-    large = [own for own in clusters if len(own) >= max(2, min(usual_size, len(labels)) / 4)]
-    return [int(k) for k in min(large, key=lambda own: embeddings[own].var(0).sum())]
+    least_size = max(2, min(usual_size, len(labels)) / 4)
+    large = [members for members in clusters if len(members) >= least_size]
+    tightest = min(large, key=lambda members: embeddings[members].var(0).sum())
+    return [int(member) for member in tightest]

@@ -21,19 +21,24 @@ class IpAdapter(Baseline):
         """A character's first scene is drawn without its picture, unless the story gives one."""
         with TemporaryDirectory() as folder:
             files = {name: Path(folder, f"{k}.png") for k, name in enumerate(story.characters)}
-            given = {name: own.portrait for name, own in story.characters.items() if own.portrait}
+            given = {}
+            for name, character in story.characters.items():
+                if character.portrait:
+                    given[name] = character.portrait
             # The adapter is loaded with the model, and only if the story has a reference by then.
-            Image.new("RGB", (8, 8)).save(blank := Path(folder, "blank.png"))
+            blank = Path(folder, "blank.png")
+            Image.new("RGB", (8, 8)).save(blank)
             runner.plan(self._with_references(story, dict.fromkeys(files, str(blank))))
             _ = runner.renderer
             images = []
             for index, scene in enumerate(story.resolved_scenes):
-                images += rendered(
-                    runner, [runner.plan(self._with_references(story, given))[index]]
-                )
-                for name in (own for own in scene.cast if own not in given):
-                    images[-1].save(files[name])
-                    given[name] = str(files[name])
+                shot = runner.plan(self._with_references(story, given))[index]
+                [image] = rendered(runner, [shot])
+                images.append(image)
+                for name in scene.cast:
+                    if name not in given:
+                        image.save(files[name])
+                        given[name] = str(files[name])
         return images
 
     def _with_references(self, story: Story, pictures: dict[str, str]) -> Story:
@@ -41,7 +46,7 @@ class IpAdapter(Baseline):
         for name, file in pictures.items():
             reference = Reference(picture=file, weight=self.weight)
             characters[name] = characters[name].model_copy(update={"reference": reference})
-        settings = (
-            story.settings if pictures else story.settings.model_copy(update={"ip_adapter": None})
-        )
+        settings = story.settings
+        if not pictures:
+            settings = settings.model_copy(update={"ip_adapter": None})
         return story.model_copy(update={"characters": characters, "settings": settings})

@@ -11,7 +11,7 @@ from storyloom.methods import Method
 from storyloom.planning.portraits import Portraits, open_given
 from storyloom.planning.shot import Shot
 from storyloom.research.baselines.baseline import Baseline, rendered
-from storyloom.research.baselines.learning import Learner, nouns_of
+from storyloom.research.baselines.learning import new_learner, nouns_of
 from storyloom.story import Story
 
 
@@ -24,17 +24,18 @@ class TextualInversion(Baseline):
     rate: float = Field(5e-3, gt=0, le=1)
 
     def _draw(self, story: Story, runner: LazyRunner) -> list[Image]:
-        shots, nouns = runner.plan(story), nouns_of(story)
+        shots = runner.plan(story)
+        nouns = nouns_of(story)
         alone = {name: shot_of(name, story, runner) for name in nouns}
         given = open_given(map(Portraits(story, Method(), runner.spec.defaults).named, nouns))
         portraits = {name: given.get(name) or rendered(runner, [alone[name]])[0] for name in nouns}
-        learner = Learner(runner.renderer.backbone, [*nouns.values()], 0, shots[0].sampling.seed)
+        seed = shots[0].sampling.seed
+        learner = new_learner(runner.renderer.backbone, nouns.values(), rank=0, seed=seed)
         with learner.applied():
             for name, shot in alone.items():
                 picture = ImageOps.fit(portraits[name], (shot.sampling.width, shot.sampling.height))
-                learner.learn(
-                    shot.prompt.words().text, [picture], self.steps, self.batch, self.rate
-                )
+                prompt = shot.prompt.words().text
+                learner.learn(prompt, [picture], self.steps, self.batch, self.rate)
             return rendered(runner, shots)
 
 

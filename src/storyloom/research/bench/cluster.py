@@ -7,8 +7,9 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from storyloom.errors import StoryloomError, first_line, listed, warn, warnings_to
+from storyloom.errors import Problem, StoryloomError, first_line, listed, warn, warn_of, warnings_to
 from storyloom.research.bench.jobs import Job, Outcome, Setup
+from storyloom.research.problems import ResearchProblem
 
 _ATTEMPTS = 3
 _START_TIMEOUT_SECONDS = 600
@@ -20,8 +21,8 @@ class _Actor:
     def start(self, setup: Setup) -> dict[str, Any]:
         from storyloom.research.bench.worker import Worker
 
-        warnings: list[str] = []
-        with warnings_to(lambda problem: warnings.append(str(problem))):
+        warnings: list[Problem] = []
+        with warnings_to(warnings.append):
             self._worker = Worker(setup)
         return self.describe() | {"warnings": warnings}
 
@@ -37,16 +38,21 @@ class Cluster:
 
     def __init__(self, setup: Setup, workers: int | None, jobs: int) -> None:
         resources = ray.cluster_resources()
-        kind = "GPU" if resources.get("GPU") and setup.device != "cpu" else "CPU"
+        uses_gpus = bool(resources.get("GPU")) and setup.device != "cpu"
+        kind = "GPU" if uses_gpus else "CPU"
         capacity = int(resources.get(kind, 0))
-        if capacity < (need := workers or 1):
-            raise StoryloomError(f"The cluster has {capacity} {kind}s: too few for {need} workers.")
-        self._actor_class: Any = ray.remote(num_cpus=1, num_gpus=int(kind == "GPU"))(_Actor)
+        needed = workers or 1
+        if capacity < needed:
+            raise StoryloomError(
+                f"The cluster has {capacity} {kind}s: too few for {needed} workers."
+            )
+        self._actor_class: Any = ray.remote(num_cpus=1, num_gpus=int(uses_gpus))(_Actor)
         self._setup = setup
         self._busy: dict[Any, tuple[Any, Job | None]] = {}
         self._idle: list[Any] = []
         self._description: dict[str, Any] = {}
-        self._workers, self._failed_starts = min(workers or capacity, jobs), 0
+        self._workers = min(workers or capacity, jobs)
+        self._failed_starts = 0
         for _ in range(self._workers):
             self._start_actor()
 
@@ -57,21 +63,24 @@ class Cluster:
         return self._description
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
-        waiting, remaining = deque(jobs), len(jobs)
+        waiting = deque(jobs)
+        remaining = len(jobs)
         deaths = Counter[tuple[str, int]]()
         while remaining:
             while self._idle and waiting:
-                actor, job = self._idle.pop(), waiting.popleft()
+                actor = self._idle.pop()
+                job = waiting.popleft()
                 self._busy[actor.run.remote(job)] = (actor, job)
-            done, outcome = self._collect()
-            if done and outcome is None:
-                row, number = done.row, done.number
-                deaths[row, number] += 1
-                if deaths[row, number] < _ATTEMPTS:
-                    warn(f"A worker died on story {number} of {row}. Another takes it up.")
-                    waiting.appendleft(done)
+            ended, outcome = self._collect()
+            if ended and outcome is None:
+                deaths[ended.row, ended.number] += 1
+                if deaths[ended.row, ended.number] < _ATTEMPTS:
+                    story = f"story {ended.number} of {ended.row}"
+                    warn(f"A worker died on {story}. Another takes it up.")
+                    waiting.appendleft(ended)
                 else:
-                    outcome = Outcome(row, number, error=f"{_ATTEMPTS} workers died on it.")
+                    problem = Problem(f"{_ATTEMPTS} workers died on it.")
+                    outcome = Outcome(ended.row, ended.number, error=problem)
             if outcome:
                 remaining -= 1
                 yield outcome
@@ -79,7 +88,8 @@ class Cluster:
     def _collect(self) -> tuple[Job | None, Outcome | None]:
         """Waits for one call to end. A job is returned with no outcome if its worker died."""
         call = self._wait_for_call()
-        (actor, job), result = self._busy.pop(call), _result(call)
+        actor, job = self._busy.pop(call)
+        result = _result(call)
         if result is None:
             ray.kill(actor)
             self._replace_actor(on_job=job is not None)
@@ -87,21 +97,29 @@ class Cluster:
         self._idle.append(actor)
         if job:
             return job, result
-        for message in result.pop("warnings", ()):
-            warn(message)
-        self._failed_starts, self._description = 0, self._description or result
-        missing, expected = (d["scoring"]["missing"] for d in (result, self._description))
+        self._accept_description(result)
+        return None, None
+
+    def _accept_description(self, description: dict[str, Any]) -> None:
+        """Keeps the first worker's description, and checks that a later one scores alike."""
+        for problem in description.pop("warnings", ()):
+            warn_of(problem)
+        self._failed_starts = 0
+        if not self._description:
+            self._description = description
+        missing = description["scoring"]["missing"]
+        expected = self._description["scoring"]["missing"]
         if missing.keys() != expected.keys():
             why = listed(dict.fromkeys((missing | expected).values()))
             raise StoryloomError(f"Only some workers have the metrics' models: {why}.")
-        return None, None
 
     def _replace_actor(self, on_job: bool) -> None:
         # Idle actors may have died with the same machine. Checking now avoids blaming a story.
         while self._idle:
             actor = self._idle.pop()
             self._busy[actor.describe.remote()] = (actor, None)
-        self._failed_starts += not on_job
+        if not on_job:
+            self._failed_starts += 1
         if self._failed_starts >= _ATTEMPTS * self._workers:
             raise StoryloomError("Ray's workers die as they start. Is storyloom on every machine?")
         self._start_actor()
@@ -116,7 +134,8 @@ class Cluster:
         if not done:
             raise StoryloomError(
                 "No Ray worker would start: the cluster is busy, or has lost its machines. "
-                "Finished pictures are kept; run the same command to go on."
+                "Finished pictures are kept.",
+                ResearchProblem.NO_RAY_WORKER,
             )
         return done[0]
 

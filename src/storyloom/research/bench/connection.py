@@ -5,10 +5,10 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from urllib.parse import urlsplit
 
-from storyloom.errors import StoryloomError, first_line
+from storyloom.errors import StoryloomError, first_line, needs_extra
+from storyloom.research.problems import ResearchProblem
 
 # Ray reads these variables when it is imported.
 _LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
@@ -18,11 +18,11 @@ _FEW_RETRIES = {"RAY_NUM_REDIS_GET_RETRIES": "2"}  # The default of 20 takes ove
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """Connects to Ray. The address `local` starts a cluster that lasts until the block ends."""
-    if not find_spec("ray"):
-        raise StoryloomError('--ray needs Ray. In a clone, run: pip install ".[ray]"')
-    for name, value in (_LOOPBACK_ONLY if address == "local" else _FEW_RETRIES).items():
+    variables = _LOOPBACK_ONLY if address == "local" else _FEW_RETRIES
+    for name, value in variables.items():
         os.environ.setdefault(name, value)
-    import ray
+    with needs_extra("ray", "Running on a cluster"):
+        import ray
 
     try:
         if address not in ("local", "auto"):
@@ -30,8 +30,7 @@ def connected(address: str) -> Iterator[None]:
         ray.init(address, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise StoryloomError(
-            f"Cannot reach Ray at {address}: {first_line(error)}. "
-            "--ray takes local, auto, or a cluster's HOST:PORT."
+            f"Cannot reach Ray at {address}: {first_line(error)}.", ResearchProblem.RAY_UNREACHABLE
         ) from None
     try:
         yield

@@ -31,7 +31,8 @@ def memory_in_use(device: torch.device) -> int:
 @contextmanager
 def measuring(pictures: int, device: torch.device, other_bytes: int) -> Iterator[Future[Cost]]:
     """Yields the cost of the block, ready once it ends. `other_bytes` is left out of the peak."""
-    done, cost = Event(), Future[Cost]()
+    done = Event()
+    cost = Future[Cost]()
 
     def poll_peak() -> int:
         peak = memory_in_use(device)
@@ -42,13 +43,16 @@ def measuring(pictures: int, device: torch.device, other_bytes: int) -> Iterator
     if device.type == "cuda":
         torch.cuda.reset_peak_memory_stats(device)
     with ThreadPoolExecutor(1) as pool:
-        polled, started = pool.submit(poll_peak), perf_counter()
+        polled = pool.submit(poll_peak)
+        started = perf_counter()
         try:
             yield cost
         finally:
             done.set()
         seconds = perf_counter() - started
-    peak, gpu = polled.result(), None
+    peak = polled.result()
+    gpu = None
     if device.type == "cuda":
-        peak, gpu = torch.cuda.max_memory_allocated(device), torch.cuda.get_device_name(device)
+        peak = torch.cuda.max_memory_allocated(device)
+        gpu = torch.cuda.get_device_name(device)
     cost.set_result(Cost(seconds=seconds / pictures, peak_bytes=peak - other_bytes, gpu=gpu))

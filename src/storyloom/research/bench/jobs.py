@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from storyloom.errors import Problem
 from storyloom.research.evaluate.choices import Scoring
 from storyloom.story import Settings, Story
 
@@ -51,5 +52,6 @@ class Outcome:
     gpu: str | None = None
     drawn_on: frozenset[str] = frozenset()
     """The devices and dtypes recorded in the pictures' recipes."""
-    warnings: tuple[str, ...] = ()
-    error: str | None = None
+    warnings: tuple[Problem, ...] = ()
+    error: Problem | None = None
+    """Why the story has no scores, if it failed."""

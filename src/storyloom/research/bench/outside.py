@@ -8,24 +8,28 @@ from storyloom.files import atomic
 from storyloom.project import manifest
 from storyloom.research.bench.suites import Suite
 from storyloom.research.evaluate.pictures import folders_in, picture_files, story_pictures
+from storyloom.research.problems import ResearchProblem
 
 
 def outside_pictures(folder: Path, suite: Suite) -> list[list[Path]]:
     """Its folders, in the order of their names, must match the stories or the whole suite's."""
     if not folder.is_dir():
         raise StoryloomError(f"There is no folder {folder}.")
-    folders, count = folders_in(folder), len(suite.stories)
+    folders = folders_in(folder)
+    count = len(suite.stories)
     if len(folders) not in (count, suite.full_size or count):
         raise StoryloomError(
-            f"{folder} needs a folder for each of the {count} stories, and has {len(folders)}. "
-            "If it has only the first stories, give --limit."
+            f"{folder} needs a folder for each of the {count} stories, and has {len(folders)}.",
+            ResearchProblem.PICTURES_FOR_OTHER_STORIES,
         )
     folders = folders[:count]
-    if all(own.name.isdecimal() for own in folders):
-        numbers, known = [int(own.name) for own in folders], list(map(int, suite.names))
-        if numbers not in (known, [*range(count)], [*range(1, count + 1)]):
+    names = [story_folder.name for story_folder in folders]
+    if all(name.isdecimal() for name in names):
+        numbers = [int(name) for name in names]
+        as_in_suite = [int(name) for name in suite.names]
+        if numbers not in (as_in_suite, list(range(count)), list(range(1, count + 1))):
             raise StoryloomError(f"The numbers in {folder} skip a story: {listed(numbers)}.")
-    pictures = [story_pictures(own / "frames" if manifest.exists(own) else own) for own in folders]
+    pictures = [_pictures_in(story_folder) for story_folder in folders]
     for number, (files, story) in enumerate(zip(pictures, suite.stories, strict=True), 1):
         if len(files) != len(story.scenes):
             raise StoryloomError(
@@ -33,6 +37,12 @@ def outside_pictures(folder: Path, suite: Suite) -> list[list[Path]]:
                 f"{len(story.scenes)} scenes."
             )
     return pictures
+
+
+def _pictures_in(story_folder: Path) -> list[Path]:
+    if manifest.exists(story_folder):
+        return story_pictures(story_folder / "frames")
+    return story_pictures(story_folder)
 
 
 def copy_pictures(files: Sequence[Path], folder: Path) -> None:

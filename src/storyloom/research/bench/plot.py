@@ -1,6 +1,7 @@
 """Plots identity against diversity, with a point for each method."""
 
 from pathlib import Path
+from typing import Any
 
 from matplotlib import colormaps
 from matplotlib.figure import Figure
@@ -15,25 +16,26 @@ _MARKERS = "osD^vP"
 
 def save_plot(file: Path, summary: Summary) -> bool:
     """Saves the plot, or returns False if no identity metric was measured."""
-    metrics, rows = summary["metrics"], summary["methods"]
-    candidates = (
-        (identity, other, points)
-        for identity, others in COMPANIONS.items()
-        for other in others
-        if identity in metrics and other in metrics
-        if (points := [row for row in rows if row["scores"][identity] and row["scores"][other]])
-    )
-    if (found := next(candidates, None)) is None:
+    found = _what_to_plot(summary)
+    if found is None:
         file.unlink(missing_ok=True)
         return False
     identity, other, points = found
     figure = Figure((9, 5), layout="constrained")
     axes = figure.subplots()
     for k, row in enumerate(points):
-        x, y = row["scores"][other], row["scores"][identity]
-        marker, colour = _MARKERS[k % len(_MARKERS)], colormaps["tab10"](k % 10)
-        style = {"label": row["method"], "lw": 0.8, "marker": marker, "color": colour}
-        axes.errorbar(x["mean"], y["mean"], _error_bar(y), _error_bar(x), **style)
+        x = row["scores"][other]
+        y = row["scores"][identity]
+        axes.errorbar(
+            x["mean"],
+            y["mean"],
+            xerr=_error_bar(x),
+            yerr=_error_bar(y),
+            label=row["method"],
+            linewidth=0.8,
+            marker=_MARKERS[k % len(_MARKERS)],
+            color=colormaps["tab10"](k % 10),
+        )
     better = "lower" if identity in LOWER_IS_BETTER else "higher"
     axes.set(xlabel=f"{other} (higher is better)", ylabel=f"{identity} ({better} is better)")
     axes.set_title(f"{summary['suite']} on {summary['model']}", parse_math=False)
@@ -42,6 +44,20 @@ def save_plot(file: Path, summary: Summary) -> bool:
     with atomic.writing(file) as stream:
         figure.savefig(stream, format="png", dpi=100)
     return True
+
+
+def _what_to_plot(summary: Summary) -> tuple[str, str, list[dict[str, Any]]] | None:
+    """Returns the first identity metric and companion that were measured, and their rows."""
+    for identity, companions in COMPANIONS.items():
+        for companion in companions:
+            rows = [
+                row
+                for row in summary["methods"]
+                if row["scores"].get(identity) and row["scores"].get(companion)
+            ]
+            if rows:
+                return identity, companion, rows
+    return None
 
 
 def _error_bar(value: Estimate) -> list[list[float]] | None:

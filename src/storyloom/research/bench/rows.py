@@ -1,4 +1,4 @@
-"""Parses `--methods`, which names presets, presets with changes, and the papers' groups."""
+"""Parses the names of a table's rows: presets, presets with changes, and the papers' groups."""
 
 import re
 from collections.abc import Iterable
@@ -11,6 +11,7 @@ from storyloom.methods import PRESETS, Method
 from storyloom.methods.method import method_names
 from storyloom.research.baselines import BASELINES, baseline_named
 from storyloom.research.bench.papers import TABLES
+from storyloom.research.problems import ResearchProblem
 from storyloom.story import Settings
 
 if TYPE_CHECKING:
@@ -21,10 +22,21 @@ __all__ = ["BASELINES", "GROUPS", "PLAIN", "VISTORYBENCH", "Row", "chosen_rows"]
 PLAIN = "plain"
 VISTORYBENCH = "vistorybench"
 """The folder, beside the rows' folders, for that benchmark's own tools."""
-GROUPS = {name: [PLAIN, *(row[0] for row in table.rows)] for name, table in TABLES.items()}
-# No model can run both `reference` and the methods that share attention.
-_ON_SDXL = [name for name, (method, _) in PRESETS.items() if not method.reference]
-GROUPS["all"] = [*_ON_SDXL, *(n for group in GROUPS.values() for n in group if n not in BASELINES)]
+_MOST_TAKES = 16
+
+
+def _groups() -> dict[str, list[str]]:
+    # No model can run both `reference` and the methods that share attention.
+    training_free = [name for name in PRESETS if name != "reference"]
+    groups = {}
+    for group, table in TABLES.items():
+        names = [name for name, _, _ in table.rows]
+        groups[group] = [PLAIN, *names]
+        training_free += [name for name in groups[group] if name not in BASELINES]
+    return groups | {"all": training_free}
+
+
+GROUPS = _groups()
 
 
 @dataclass(frozen=True)
@@ -44,10 +56,13 @@ class Row:
         name = name.strip().lower()
         if not (re.fullmatch(r"\w[\w+-]{0,40}", name) and folder):
             raise StoryloomError(
-                f"Write --pictures as NAME=FOLDER, as in photomaker=runs/pm, not {excerpt(typed)}."
+                f"Write another tool's pictures as NAME=FOLDER, not {excerpt(typed)}.",
+                ResearchProblem.PICTURES_SPELLING,
             )
         if name in (*method_names(), *BASELINES, *GROUPS, VISTORYBENCH, "none"):
-            raise StoryloomError(f"storyloom uses the name {name}. Give --pictures another.")
+            raise StoryloomError(
+                f"storyloom uses the name {name}.", ResearchProblem.PICTURES_NAME_TAKEN
+            )
         return cls(name, Settings(method="plain"), outside=Path(folder).expanduser())
 
     @classmethod
@@ -56,18 +71,25 @@ class Row:
         if preset not in (*PRESETS, *BASELINES) and preset not in method_names():
             advice = suggest(preset, [*method_names(), *BASELINES, *GROUPS])
             raise StoryloomError(f"There is no method or group {excerpt(preset)}. {advice}")
-        pairs = [[side.strip() for side in change.split("=")] for change in changes]
-        if any(len(pair) != 2 for pair in pairs) or len(dict(pairs)) < len(pairs):
-            raise StoryloomError(
-                f"Write each change once, as in decorstory:svr=off, not {excerpt(name)}."
-            )
-        fields, name = dict(pairs), ":".join([preset, *map("=".join, pairs)])
+        fields = {}
+        for change in changes:
+            field, _, value = change.partition("=")
+            if change.count("=") != 1 or field.strip() in fields:
+                raise StoryloomError(
+                    f"Write each change once, as in decorstory:svr=off, not {excerpt(name)}."
+                )
+            fields[field.strip()] = value.strip()
+        name = preset + "".join(f":{field}={value}" for field, value in fields.items())
         if preset in BASELINES:
             return cls(name, Settings(method="plain"), trained=baseline_named(preset, fields))
-        if (takes := fields.pop("best-of", "1")) not in map(str, range(1, 17)):
-            raise StoryloomError(f"best-of should be from 1 to 16, not {excerpt(takes)}.")
+        takes = fields.pop("best-of", "1")
+        if takes not in [str(number) for number in range(1, _MOST_TAKES + 1)]:
+            raise StoryloomError(
+                f"best-of should be from 1 to {_MOST_TAKES}, not {excerpt(takes)}."
+            )
         settings = Settings.parse({"method": preset, "set": fields})
-        if plugin := settings.chosen_method().plugin:
+        plugin = settings.chosen_method().plugin
+        if plugin:
             plugin.load()
         return cls(name, settings, int(takes))
 
@@ -76,12 +98,13 @@ class Row:
         return self.settings.chosen_method()
 
     def is_same_method(self, other: "Row") -> bool:
-        alike = (self.method, self.best_of, self.trained) == (
-            other.method,
-            other.best_of,
-            other.trained,
+        if self.outside or other.outside:
+            return False
+        return (
+            self.method == other.method
+            and self.best_of == other.best_of
+            and self.trained == other.trained
         )
-        return alike and not (self.outside or other.outside)
 
     @property
     def folder(self) -> str:
@@ -90,5 +113,9 @@ class Row:
 
 def chosen_rows(names: Iterable[str]) -> list[Row]:
     """Expands groups into rows, listing a method only once even if two groups share it."""
-    named = (Row.named(each) for name in names for each in GROUPS.get(name, [name]))
-    return list({row.name: row for row in named}.values())
+    rows = {}
+    for name in names:
+        for member in GROUPS.get(name, [name]):
+            row = Row.named(member)
+            rows[row.name] = row
+    return list(rows.values())

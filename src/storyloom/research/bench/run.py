@@ -8,7 +8,7 @@ from typing import Any
 from uuid import uuid4
 
 from storyloom.builtin.world import SIZE
-from storyloom.errors import StoryloomError, listed, warn
+from storyloom.errors import StoryloomError, at_setting, listed, warn
 from storyloom.files import atomic
 from storyloom.project.folder import exclusive
 from storyloom.research.bench.connection import connected
@@ -18,6 +18,7 @@ from storyloom.research.bench.rows import PLAIN, VISTORYBENCH, Row
 from storyloom.research.bench.suites import Suite
 from storyloom.research.bench.vistorybench import write_for_scoring
 from storyloom.research.evaluate.choices import READ_METRICS, Scoring
+from storyloom.research.problems import ResearchProblem
 from storyloom.story import Settings
 from storyloom.story.sizes import in_pixels
 
@@ -42,17 +43,26 @@ class Benchmark:
         """Lists jobs story by story, so that a machine's slow periods affect all methods alike."""
         if any(story.settings.set or story.settings.method for story in self.suite.stories):
             warn("The story's `method` and `set` are not used: each row is its method as named.")
-        jobs, adapter_rows = [], [row for row in self.rows if row.name.startswith("ip-adapter")]
+        jobs = []
+        adapter_rows = [row for row in self.rows if row.name.startswith("ip-adapter")]
         for number, written in enumerate(self.suite.stories, 1):
             story = written.with_settings(written.settings.model_copy(update={"set": {}}))
-            has_references = any(own.reference for own in story.characters.values())
+            has_references = any(character.reference for character in story.characters.values())
             for row in self.rows:
                 flags = row.settings.with_flags(self.flags)
                 if adapter_rows and row not in adapter_rows and not has_references:
                     flags = flags.model_copy(update={"ip_adapter": None})  # it is for those rows
-                folder = out / row.folder / f"{number:03}"
-                kind = (row.best_of, row.trained, bool(row.outside))
-                jobs.append(Job(row.name, number, story, flags, folder, *kind))
+                job = Job(
+                    row=row.name,
+                    number=number,
+                    story=story,
+                    flags=flags,
+                    folder=out / row.folder / f"{number:03}",
+                    best_of=row.best_of,
+                    trained=row.trained,
+                    is_outside=row.outside is not None,
+                )
+                jobs.append(job)
         # A trained method may load the model anew, so each one's stories are kept together.
         return sorted(jobs, key=lambda job: job.row if job.trained else "")
 
@@ -69,53 +79,86 @@ def run(
     benchmark: Benchmark, out: Path, machines: Machines, on_outcome: Callable[[Outcome], None]
 ) -> tuple[dict[str, Any], list[Outcome]]:
     """Runs every job, and returns the workers' description and the jobs' outcomes."""
-    jobs, outcomes = benchmark.jobs(out.resolve()), []
-    suite, draws = benchmark.suite, not all(row.outside for row in benchmark.rows)
-    outside = {r.name: outside_pictures(r.outside, suite) for r in benchmark.rows if r.outside}
-    for row in benchmark.rows:
-        if row.outside and row.outside.resolve().is_relative_to((out / row.folder).resolve()):
-            raise StoryloomError(f"{row.outside} is where its copies go. Keep it outside --out.")
-    with _lock_folder(out, suite.name) as mark:
-        for job in (job for job in jobs if job.is_outside):
-            copy_pictures(outside[job.row][job.number - 1], job.folder)
+    jobs = benchmark.jobs(out.resolve())
+    outside = _find_outside_pictures(benchmark, out)
+    draws = not all(row.outside for row in benchmark.rows)
+    outcomes = []
+    with _lock_folder(out, benchmark.suite.name) as mark:
+        for job in jobs:
+            if job.is_outside:
+                copy_pictures(outside[job.row][job.number - 1], job.folder)
         setup = Setup(
             benchmark.settings, machines.device, machines.dtype, benchmark.scoring, mark, draws
         )
         with _start_workers(setup, machines, jobs) as (description, results):
             if draws:
                 _check_size(benchmark, description["defaults"].size)
-            for why in dict.fromkeys(description["scoring"]["missing"].values()):
-                warn(f"Drawing goes on, but some metrics will be missing: {why}.")
             for outcome in results:
                 outcomes.append(outcome)
                 on_outcome(outcome)
-        scored = {(own.row, own.number) for own in outcomes if not own.error}
-        for row in benchmark.rows if suite.names else ():
-            done = (job for job in jobs if job.row == row.name and (job.row, job.number) in scored)
-            stories = [(suite.names[job.number - 1], job.story, job.folder) for job in done]
-            write_for_scoring(out / VISTORYBENCH / row.folder, stories)
+        if benchmark.suite.names:
+            _write_for_vistorybench(benchmark, out, jobs, outcomes)
     return description, outcomes
+
+
+def _find_outside_pictures(benchmark: Benchmark, out: Path) -> dict[str, list[list[Path]]]:
+    """Returns each story's files, for each row of another tool's pictures."""
+    pictures = {}
+    for row in benchmark.rows:
+        if row.outside is None:
+            continue
+        pictures[row.name] = outside_pictures(row.outside, benchmark.suite)
+        copies = out / row.folder
+        if row.outside.resolve().is_relative_to(copies.resolve()):
+            raise StoryloomError(
+                f"{row.outside} is where its copies go.", ResearchProblem.PICTURES_INSIDE_OUTPUT
+            )
+    return pictures
+
+
+def _write_for_vistorybench(
+    benchmark: Benchmark, out: Path, jobs: Sequence[Job], outcomes: Sequence[Outcome]
+) -> None:
+    scored = {(outcome.row, outcome.number) for outcome in outcomes if not outcome.error}
+    for row in benchmark.rows:
+        stories = []
+        for job in jobs:
+            if job.row == row.name and (job.row, job.number) in scored:
+                name = benchmark.suite.names[job.number - 1]
+                stories.append((name, job.story, job.folder))
+        write_for_scoring(out / VISTORYBENCH / row.folder, stories)
 
 
 def _check_size(benchmark: Benchmark, default: tuple[int, int]) -> None:
     size = in_pixels(benchmark.flags.size or benchmark.suite.stories[0].settings.size, default)
     if size != (SIZE, SIZE) and set(READ_METRICS) & set(benchmark.scoring.metrics):
-        raise StoryloomError(f"The exact metrics read only the built-in worlds, at {SIZE}x{SIZE}.")
+        raise StoryloomError(
+            f"The exact metrics read only the built-in worlds, at {SIZE}x{SIZE}.",
+            where=at_setting("size"),
+        )
 
 
 @contextmanager
 def _lock_folder(out: Path, suite: str) -> Iterator[Path]:
     """Locks the folder and yields a new marker file, which a stale copy of the folder lacks."""
     atomic.check_writable(out)
-    marks, others = list(out.glob(f"{_MARK}*")), sorted(f.name for f in out.glob("[!.]*"))
-    if others and not marks:
-        raise StoryloomError(
-            f"{out} holds other files ({listed(others, 3)}). Choose a new or empty --out folder."
-        )
-    if others and (earlier := marks[0].read_text("utf-8")) != suite:
-        raise StoryloomError(f"{out} holds a run of {earlier}, not {suite}. Choose another --out.")
+    marks = list(out.glob(f"{_MARK}*"))
+    contents = sorted(file.name for file in out.glob("[!.]*"))
+    if contents:
+        if not marks:
+            raise StoryloomError(
+                f"{out} holds other files ({listed(contents, 3)}).",
+                ResearchProblem.OUTPUT_NOT_EMPTY,
+            )
+        earlier_suite = marks[0].read_text("utf-8")
+        if earlier_suite != suite:
+            raise StoryloomError(
+                f"{out} holds a run of {earlier_suite}, not {suite}.",
+                ResearchProblem.OUTPUT_OF_ANOTHER_SUITE,
+            )
     with exclusive(out):
-        atomic.write(mark := out.resolve() / f"{_MARK}{uuid4().hex}", suite.encode())
+        mark = out.resolve() / f"{_MARK}{uuid4().hex}"
+        atomic.write(mark, suite.encode())
         for old in marks:
             old.unlink(missing_ok=True)
         yield mark

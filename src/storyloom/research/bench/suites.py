@@ -48,12 +48,14 @@ class Suite:
     names: Sequence[str] = ()
     """For ViStoryBench, the name of each story's folder."""
     full_size: int | None = None
-    """How many stories there were before `--limit`."""
+    """How many stories the suite has, if these are only its first."""
 
     def first(self, limit: int | None) -> "Suite":
-        whole = limit is None or limit >= len(self.stories)
-        kept, names = self.stories[:limit], self.names[:limit]
-        return self if whole else Suite(self.name, kept, False, names, len(self.stories))
+        if limit is None or limit >= len(self.stories):
+            return self
+        return Suite(
+            self.name, self.stories[:limit], names=self.names[:limit], full_size=len(self.stories)
+        )
 
 
 def load_suite(name: str) -> Suite:
@@ -65,12 +67,14 @@ def load_suite(name: str) -> Suite:
     if not exists(name):  # noqa: PTH110 - unlike Path.exists, it takes any name without raising
         advice = suggest(name, [*_BUILT_IN, "consistory+"])
         raise StoryloomError(f"There is no suite or file {name}. {advice}")
-    file = Path(name)
-    if file.is_dir() and (folders := vistorybench.story_folders(file)):
-        stories = list(map(vistorybench.read_story, folders))
-        return Suite(file.resolve().name, stories, names=[own.name for own in folders])
-    stories = read_stories(file)
-    return Suite(file.name, stories, file.is_file() and _is_consistory(file.read_bytes()))
+    path = Path(name)
+    folders = vistorybench.story_folders(path)
+    if folders:
+        stories = [vistorybench.read_story(folder) for folder in folders]
+        return Suite(path.resolve().name, stories, names=[folder.name for folder in folders])
+    stories = read_stories(path)
+    is_consistory = path.is_file() and _is_consistory(path.read_bytes())
+    return Suite(path.name, stories, is_consistory)
 
 
 def _consistory_file() -> Path:

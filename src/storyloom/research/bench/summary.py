@@ -14,12 +14,13 @@ from storyloom.planning.shot import ModelDefaults, Sampling
 from storyloom.project.model_info import public_name
 from storyloom.research.bench import papers
 from storyloom.research.bench.jobs import Outcome
-from storyloom.research.bench.rows import PLAIN, Row
+from storyloom.research.bench.rows import Row
 from storyloom.research.bench.run import Benchmark
 from storyloom.story import Settings, Story
 from storyloom.story.settings import DEFAULT_MODEL
 
 _RESAMPLES = 10_000
+_BATCHES = 20  # so that a large suite's resamples need not all be in memory
 
 
 class Estimate(TypedDict):
@@ -35,9 +36,10 @@ def estimate(values: Sequence[float]) -> Estimate | None:
         return None
     low = high = None
     if len(values) > 1:
-        rng, sample = np.random.default_rng(0), np.array(values)
-        shape = (_RESAMPLES // 20, len(sample))
-        means = [rng.choice(sample, shape).mean(1) for _ in range(20)]
+        rng = np.random.default_rng(0)
+        sample = np.array(values)
+        shape = (_RESAMPLES // _BATCHES, len(sample))
+        means = [rng.choice(sample, shape).mean(1) for _ in range(_BATCHES)]
         low, high = np.percentile(means, [2.5, 97.5]).tolist()
     return {"mean": fmean(values), "low": low, "high": high, "stories": len(values)}
 
@@ -49,76 +51,108 @@ def summarise(
     by_row: dict[str, list[Outcome]] = {row.name: [] for row in benchmark.rows}
     for outcome in sorted(outcomes, key=lambda outcome: outcome.number):
         by_row[outcome.row].append(outcome)
-    metrics = [n for n in benchmark.scoring.metrics if n not in workers["scoring"]["missing"]]
-    metrics += ["clip-t-raw"] * ("clip-t" in metrics)
-    samplings = _samplings(benchmark, workers["defaults"]) if workers["defaults"] else set()
+    missing = workers["scoring"]["missing"]
+    metrics = [name for name in benchmark.scoring.metrics if name not in missing]
+    if "clip-t" in metrics:
+        metrics.append("clip-t-raw")
+    model = "other tools"
+    samplings: set[Sampling] = set()
+    if workers["defaults"]:
+        model = public_name(benchmark.settings.model_name)
+        samplings = _samplings(benchmark, workers["defaults"])
     unlike = _unlike_the_papers(benchmark, samplings)
     stories = benchmark.suite.stories
-    values = {name: {getattr(s, name) for s in samplings} for name in Sampling.model_fields}
+    method_rows = []
+    story_rows = []
+    for row in benchmark.rows:
+        published = [] if unlike else _published(row, benchmark.scoring.protocol)
+        measured = _method_row(row, by_row, metrics, benchmark.baseline)
+        method_rows.append(measured | {"published": published})
+        for outcome in by_row[row.name]:
+            story_rows.append(_story_row(row, outcome, stories[outcome.number - 1], metrics))
     return {
         "suite": benchmark.suite.name,
-        "size": {"stories": len(stories), "pictures": sum(len(s.scenes) for s in stories)},
-        "model": public_name(benchmark.settings.model_name) if samplings else "other tools",
+        "size": {"stories": len(stories), "pictures": sum(len(story.scenes) for story in stories)},
+        "model": model,
         "addons": _addons(benchmark.settings),
-        "sampling": {name: v.pop() if len(v) == 1 else "varies" for name, v in values.items() if v},
-        "drawn_on": sorted({name for o in outcomes for name in (*o.drawn_on, o.gpu) if name}),
+        "sampling": _common_sampling(samplings),
+        "drawn_on": _drawn_on(outcomes),
         "scoring": workers["scoring"],
         "metrics": metrics,
         "baseline": benchmark.baseline,
-        "methods": [
-            _row(row, by_row, metrics, benchmark.baseline)
-            | {"published": [] if unlike else _published(row, benchmark.scoring.protocol)}
-            for row in benchmark.rows
-        ],
+        "methods": method_rows,
         "unlike_the_papers": unlike,
-        "prompts": list(map(_prompts, stories)),
-        "stories": [
-            {
-                "method": row.name,
-                "story": outcome.number,
-                "identity": stories[outcome.number - 1].identity(0),
-                "folder": f"{row.folder}/{outcome.number:03}",
-                **{name: outcome.scores.get(name) for name in metrics},
-                "seconds": outcome.seconds,
-                "peak_bytes": outcome.peak_bytes,
-                "error": outcome.error,
-            }
-            for row in benchmark.rows
-            for outcome in by_row[row.name]
-        ],
+        "prompts": [_prompts(story) for story in stories],
+        "stories": story_rows,
     }
 
 
-def _row(
+def _method_row(
     row: Row, by_row: Mapping[str, list[Outcome]], metrics: Sequence[str], baseline: str
 ) -> dict[str, Any]:
     outcomes = by_row[row.name]
-    values = {name: _by_story(outcomes, name) for name in metrics}
-
-    def difference_from(other: str) -> dict[str, Estimate | None]:
-        bases = {n: _by_story(by_row.get(other, []) * (other != row.name), n) for n in metrics}
-        return {
-            name: estimate([v - bases[name][n] for n, v in own.items() if n in bases[name]])
-            for name, own in values.items()
-        }
-
+    baseline_outcomes = [] if row.name == baseline else by_row.get(baseline, [])
+    scores = {}
+    differences = {}
+    for metric in metrics:
+        values = _by_story(outcomes, metric)
+        bases = _by_story(baseline_outcomes, metric)
+        paired = [values[number] - bases[number] for number in values if number in bases]
+        scores[metric] = estimate(list(values.values()))
+        differences[metric] = estimate(paired)
     seconds = [outcome.seconds for outcome in outcomes if outcome.seconds is not None]
     peaks = [outcome.peak_bytes for outcome in outcomes if outcome.peak_bytes is not None]
     return {
         "method": row.name,
         "stories": sum(outcome.error is None for outcome in outcomes),
         "verified": _verified(row),
-        "scores": {name: estimate(list(own.values())) for name, own in values.items()},
-        "difference_from_plain": difference_from(PLAIN),
-        "difference_from_baseline": difference_from(baseline),
+        "scores": scores,
+        "difference_from_baseline": differences,
         "seconds": float(np.median(seconds)) if seconds else None,
         "peak_bytes": max(peaks, default=None),
     }
 
 
+def _story_row(row: Row, outcome: Outcome, story: Story, metrics: Sequence[str]) -> dict[str, Any]:
+    return {
+        "method": row.name,
+        "story": outcome.number,
+        "identity": story.identity(0),
+        "folder": f"{row.folder}/{outcome.number:03}",
+        **{name: outcome.scores.get(name) for name in metrics},
+        "seconds": outcome.seconds,
+        "peak_bytes": outcome.peak_bytes,
+        "error": str(outcome.error) if outcome.error else None,
+    }
+
+
+def _common_sampling(samplings: set[Sampling]) -> dict[str, Any]:
+    """Returns each setting's value, or `varies` if the pictures differ in it."""
+    common = {}
+    for name in Sampling.model_fields:
+        values = {getattr(sampling, name) for sampling in samplings}
+        if len(values) == 1:
+            common[name] = values.pop()
+        elif values:
+            common[name] = "varies"
+    return common
+
+
+def _drawn_on(outcomes: Sequence[Outcome]) -> list[str]:
+    names: set[str] = set()
+    for outcome in outcomes:
+        names |= outcome.drawn_on
+        if outcome.gpu:
+            names.add(outcome.gpu)
+    return sorted(names)
+
+
 def _prompts(story: Story) -> list[str]:
-    scenes = enumerate(story.resolved_scenes)
-    return [", ".join(filter(None, (own.framing, story.scene_text(k)))) for k, own in scenes]
+    prompts = []
+    for index, scene in enumerate(story.resolved_scenes):
+        parts = (scene.framing, story.scene_text(index))
+        prompts.append(", ".join(part for part in parts if part))
+    return prompts
 
 
 def _verified(row: Row) -> str | None:
@@ -128,11 +162,17 @@ def _verified(row: Row) -> str | None:
 
 
 def _by_story(outcomes: Sequence[Outcome], metric: str) -> dict[int, float]:
-    return {o.number: value for o in outcomes if (value := o.scores.get(metric)) is not None}
+    values = {}
+    for outcome in outcomes:
+        value = outcome.scores.get(metric)
+        if value is not None:
+            values[outcome.number] = value
+    return values
 
 
 def _addons(settings: Settings) -> dict[str, str]:
-    loras, embeddings = settings.lora or (), settings.embedding or ()
+    loras = settings.lora or ()
+    embeddings = settings.embedding or ()
     addons = {
         "lora": listed(f"{public_name(lora.source)}:{lora.weight:g}" for lora in loras),
         "embedding": listed(public_name(embedding.source) for embedding in embeddings),
@@ -157,18 +197,16 @@ def _unlike_the_papers(benchmark: Benchmark, samplings: set[Sampling]) -> list[s
         "the model has add-ons": not _addons(benchmark.settings),
         "the suite is not the whole of ConsiStory+": benchmark.suite.is_consistory,
         "the sampling is not the published run's": samplings == {papers.SAMPLING},
-        "no --protocol was given": benchmark.scoring.protocol is not None,
+        "no paper's protocol was chosen": benchmark.scoring.protocol is not None,
     }
     return [reason for reason, holds in conditions.items() if not holds]
 
 
 def _published(row: Row, protocol: str | None) -> list[dict[str, Any]]:
-    return [
-        {
-            "source": f"{table.title}, {label}",
-            "scores": dict(zip(table.metrics, figures, strict=True)),
-        }
-        for table in papers.TABLES.values()
-        for name, label, figures in table.rows
-        if table.protocol == protocol and Row.named(name).is_same_method(row)
-    ]
+    published = []
+    for table in papers.TABLES.values():
+        for name, label, figures in table.rows:
+            if table.protocol == protocol and Row.named(name).is_same_method(row):
+                scores = dict(zip(table.metrics, figures, strict=True))
+                published.append({"source": f"{table.title}, {label}", "scores": scores})
+    return published

@@ -23,44 +23,58 @@ def save_tables(out: Path, summary: Summary) -> None:
 
 
 def markdown(summary: Summary) -> str:
-    metrics, rows = summary["metrics"], summary["methods"]
-    names = [f"{name} {'↓' if name in LOWER_IS_BETTER else '↑'}" for name in metrics]
-    means = []
-    for row in rows:
-        peak = row["peak_bytes"] and row["peak_bytes"] / 1e9
-        cells = [_interval(row["scores"][name], "") for name in metrics]
-        costs = [_number(row["seconds"], ".2f"), _number(peak, ".2f")]
-        means.append([f"`{row['method']}`", str(row["stories"]), *cells, *costs])
-        for paper in row["published"]:
-            cells = [_number(paper["scores"].get(name), ".4f") for name in metrics]
-            means.append([f"*published: {paper['source']}*", "", *cells, "", ""])
-    differences = [
-        [
-            f"`{row['method']}`",
-            *(_interval(row["difference_from_baseline"][n], "+") for n in metrics),
-        ]
-        for row in rows
-        if any(row["difference_from_baseline"].values())
-    ]
+    names = [_with_arrow(metric) for metric in summary["metrics"]]
     parts = [
         f"# {_escape(summary['suite'])} on {_escape(summary['model'])}",
         "Means over stories, with 95% bootstrap intervals.",
-        _table(["Method", "Stories", *names, "s a picture", "Peak GB"], means),
+        _table(["Method", "Stories", *names, "s a picture", "Peak GB"], _means(summary)),
     ]
+    differences = _differences(summary)
     if differences:
-        parts += [
-            f"Less `{summary['baseline']}`, story by story:",
-            _table(["Method", *names], differences),
-        ]
-    return "\n\n".join([*parts, "\n".join(f"- {_escape(note)}" for note in _notes(summary))]) + "\n"
+        parts.append(f"Less `{summary['baseline']}`, story by story:")
+        parts.append(_table(["Method", *names], differences))
+    parts.append("\n".join(f"- {_escape(note)}" for note in _notes(summary)))
+    return "\n\n".join(parts) + "\n"
+
+
+def _with_arrow(metric: str) -> str:
+    arrow = "↓" if metric in LOWER_IS_BETTER else "↑"
+    return f"{metric} {arrow}"
+
+
+def _means(summary: Summary) -> list[list[str]]:
+    metrics = summary["metrics"]
+    lines = []
+    for row in summary["methods"]:
+        gigabytes = None if row["peak_bytes"] is None else row["peak_bytes"] / 1e9
+        cells = [_interval(row["scores"][name], sign="") for name in metrics]
+        costs = [_number(row["seconds"], ".2f"), _number(gigabytes, ".2f")]
+        lines.append([f"`{row['method']}`", str(row["stories"]), *cells, *costs])
+        for paper in row["published"]:
+            cells = [_number(paper["scores"].get(name), ".4f") for name in metrics]
+            lines.append([f"*published: {paper['source']}*", "", *cells, "", ""])
+    return lines
+
+
+def _differences(summary: Summary) -> list[list[str]]:
+    lines = []
+    for row in summary["methods"]:
+        differences = row["difference_from_baseline"]
+        if any(differences.values()):
+            cells = [_interval(differences[name], sign="+") for name in summary["metrics"]]
+            lines.append([f"`{row['method']}`", *cells])
+    return lines
 
 
 def _notes(summary: Summary) -> Iterable[str]:
     scoring = summary["scoring"]
     for pairs in (summary["size"], summary["addons"], summary["sampling"], scoring["models"]):
-        shown = {name: v for name, v in pairs.items() if v is not None and v is not False}
+        shown = []
+        for name, value in pairs.items():
+            if value is not None and value is not False:
+                shown.append(f"{name}: {value}")
         if shown:
-            yield "; ".join(f"{name}: {value}" for name, value in shown.items())
+            yield "; ".join(shown)
     if summary["drawn_on"]:
         yield f"drawn on: {'; '.join(summary['drawn_on'])}"
     if scoring["masks"]:
@@ -72,8 +86,9 @@ def _notes(summary: Summary) -> Iterable[str]:
             if figure and figure["stories"] < row["stories"]:
                 yield f"{name} of {row['method']} can be measured in {figure['stories']} stories."
     if all(row["method"] != summary["baseline"] for row in summary["methods"]):
-        yield "Add plain to --methods, or give --baseline, for paired differences."
-    if scoring["protocol"] and (unlike := summary["unlike_the_papers"]):
+        yield f"There are no paired differences, because {summary['baseline']} is not a row."
+    unlike = summary["unlike_the_papers"]
+    if scoring["protocol"] and unlike:
         yield f"The published figures are left out: {'; '.join(unlike)}."
     for name, why in scoring["missing"].items():
         yield f"Missing {name}: {why}."
@@ -83,14 +98,17 @@ def _notes(summary: Summary) -> Iterable[str]:
 
 
 def _table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (head, ["---"] * len(head), *rows))
+    rule = ["---"] * len(head)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (head, rule, *rows))
 
 
 def _interval(figure: Estimate | None, sign: str) -> str:
     if figure is None:
         return "-"
-    ends = "" if figure["low"] is None else f" [{figure['low']:.3f}, {figure['high']:.3f}]"
-    return f"{figure['mean']:{sign}.3f}{ends}"
+    mean = format(figure["mean"], f"{sign}.3f")
+    if figure["low"] is None:
+        return mean
+    return f"{mean} [{figure['low']:.3f}, {figure['high']:.3f}]"
 
 
 def _number(value: float | None, form: str) -> str:
@@ -104,24 +122,29 @@ def _escape(text: str) -> str:
 def _flat_rows(summary: Summary) -> Iterable[dict[str, Any]]:
     for row in summary["methods"]:
         flat = {"method": row["method"], "source": "measured", "stories": row["stories"]}
-        for kind, ending in (
-            ("scores", ""),
-            ("difference_from_baseline", f" less {summary['baseline']}"),
-        ):
-            for name, figure in row[kind].items():
-                for part, label in (("mean", ""), ("low", " low"), ("high", " high")):
-                    flat[f"{name}{ending}{label}"] = figure and figure[part]
+        for name, figure in row["scores"].items():
+            flat |= _columns(name, figure)
+        for name, figure in row["difference_from_baseline"].items():
+            flat |= _columns(f"{name} less {summary['baseline']}", figure)
         yield flat | {"seconds": row["seconds"], "peak_bytes": row["peak_bytes"]}
         for paper in row["published"]:
             source = f"published: {paper['source']}"
             yield {"method": row["method"], "source": source, **paper["scores"]}
 
 
+def _columns(name: str, figure: Estimate | None) -> dict[str, float | None]:
+    if figure is None:
+        return dict.fromkeys([name, f"{name} low", f"{name} high"])
+    return {name: figure["mean"], f"{name} low": figure["low"], f"{name} high": figure["high"]}
+
+
 def _csv(rows: Sequence[Mapping[str, Any]]) -> bytes:
     stream = io.StringIO()
-    writer = csv.DictWriter(stream, list(dict.fromkeys(key for row in rows for key in row)))
+    columns = dict.fromkeys(key for row in rows for key in row)
+    writer = csv.DictWriter(stream, list(columns))
     writer.writeheader()
-    writer.writerows({key: _escape_formula(value) for key, value in row.items()} for row in rows)
+    for row in rows:
+        writer.writerow({key: _escape_formula(value) for key, value in row.items()})
     return stream.getvalue().encode()
 
 

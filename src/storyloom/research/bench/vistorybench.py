@@ -44,41 +44,76 @@ class _StoryFile(BaseModel):
 
 
 def story_folders(folder: Path) -> list[Path]:
-    numbered = (file.parent for file in folder.glob("*/story.json") if file.parent.name.isdecimal())
-    return sorted(numbered, key=lambda own: int(own.name))
+    numbered = [file.parent for file in folder.glob("*/story.json") if file.parent.name.isdecimal()]
+    return sorted(numbered, key=lambda story_folder: int(story_folder.name))
 
 
 def read_story(folder: Path) -> Story:
     """A character's first reference picture is its portrait. A scene's id is its shot's index."""
-    try:
-        data = _StoryFile.model_validate_json(read_text(file := folder / "story.json"))
-    except ValidationError as error:
-        where, why = error.errors()[0]["loc"], error.errors()[0]["msg"]
-        place = "".join(f"{part}: " for part in where)
-        raise StoryloomError(f"{file} is not as in ViStoryBench: {place}{why}.") from None
-    characters, everyone = {}, [key.strip() for key in data.characters]
+    file = folder / "story.json"
+    data = _read_file(file)
+    everyone = [key.strip() for key in data.characters]
     names = Cast(dict.fromkeys(everyone, "?"))
-    for key, own in data.characters.items():
-        pictures = (
-            p for found in folder.glob("image/*") if found.name == key for p in picture_files(found)
-        )
+    characters = {}
+    for key, character in data.characters.items():
+        others = set(everyone) - {key.strip()}
         characters[key.strip()] = {
-            "description": _without(set(everyone) - {key.strip()}, names, own.prompt_en),
-            "portrait": next((str(picture.resolve()) for picture in pictures), None),
+            "description": _without(others, names, character.prompt_en),
+            "portrait": _first_picture(folder, key),
         }
-    scenes, spelt = [], {name.casefold(): name for name in everyone}
+    scenes = []
     for shot in data.shots:
-        found = {name: spelt.get(name.strip().casefold()) for name in shot.cast.en}
-        if unknown := [name for name, key in found.items() if key is None]:
-            warn(f"{file}, shot {shot.index}: left out {listed(unknown)}, not under Characters.")
-        cast = [key for key in dict.fromkeys(found.values()) if key]
-        absent = characters.keys() - set(cast)
-        words = (_without(absent, names, own.en) for own in (shot.action, shot.setting))
-        keys = {"shot": _without(absent, names, shot.camera.en), "caption": shot.plot.en}
-        scenes.append(
-            {"id": str(shot.index), "prompt": ", ".join(filter(None, words)), "cast": cast, **keys}
-        )
+        cast = _cast_of(shot, everyone, file)
+        absent = set(everyone) - set(cast)
+        action = _without(absent, names, shot.action.en)
+        setting = _without(absent, names, shot.setting.en)
+        scene = {
+            "id": str(shot.index),
+            "prompt": ", ".join(part for part in (action, setting) if part),
+            "cast": cast,
+            "shot": _without(absent, names, shot.camera.en),
+            "caption": shot.plot.en,
+        }
+        scenes.append(scene)
     return Story.parse({"characters": characters, "scenes": scenes}, lambda _: Where(str(file)))
+
+
+def _read_file(file: Path) -> _StoryFile:
+    try:
+        return _StoryFile.model_validate_json(read_text(file))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "".join(f"{part}: " for part in first["loc"])
+        raise StoryloomError(f"{file} is not as in ViStoryBench: {place}{first['msg']}.") from None
+
+
+def _first_picture(folder: Path, character: str) -> str | None:
+    # The name is compared and not joined to the path, since it could lead out of the folder.
+    for character_folder in folder.glob("image/*"):
+        if character_folder.name == character:
+            pictures = picture_files(character_folder)
+            if pictures:
+                return str(pictures[0].resolve())
+    return None
+
+
+def _cast_of(shot: _Shot, everyone: Sequence[str], file: Path) -> list[str]:
+    """Returns the shot's characters, spelt as they are under Characters."""
+    spellings = {name.casefold(): name for name in everyone}
+    cast = []
+    unknown = []
+    for written in dict.fromkeys(shot.cast.en):
+        name = spellings.get(written.strip().casefold())
+        if name is None:
+            unknown.append(written)
+        elif name and name not in cast:
+            cast.append(name)
+    if unknown:
+        warn(
+            f"left out {listed(unknown)}, not under Characters.",
+            where=Where(str(file), label=f"shot {shot.index}"),
+        )
+    return cast
 
 
 def _without(absent: Iterable[str], names: Cast, text: str) -> str:
@@ -94,5 +129,6 @@ def write_for_scoring(row: Path, stories: Sequence[tuple[str, Story, Path]]) -> 
     run = row / "base/en" / f"{datetime.now():%Y%m%d_%H%M%S}"
     for name, story, folder in stories:
         for scene, frame in zip(story.scenes, read_folder(folder).frames, strict=True):
-            frame.open().save(png := io.BytesIO(), "PNG", compress_level=1)
+            png = io.BytesIO()
+            frame.open().save(png, "PNG", compress_level=1)
             atomic.write(run / name / "shots" / f"shot_{int(scene.id or 0):02}.png", png.getvalue())

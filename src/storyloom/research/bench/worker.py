@@ -13,7 +13,7 @@ import torch
 from storyloom.backends.diffusers.hardware import choose_device
 from storyloom.drawing.projects import ProjectDrawer
 from storyloom.drawing.runner import LazyRunner, ModelCache
-from storyloom.errors import StoryloomError, first_line, listed, warn, warnings_to
+from storyloom.errors import Problem, StoryloomError, first_line, listed, warn, warnings_to
 from storyloom.files import atomic
 from storyloom.project.project import Project
 from storyloom.project.recovery import recover_takes
@@ -23,6 +23,7 @@ from storyloom.research.bench.jobs import Job, Outcome, Setup
 from storyloom.research.evaluate.best_of import BestOfPicker
 from storyloom.research.evaluate.pictures import as_drawn, picture_files, shown_in
 from storyloom.research.evaluate.scorer import Scorer
+from storyloom.research.problems import ResearchProblem
 
 
 class Worker:
@@ -30,9 +31,12 @@ class Worker:
         if not setup.mark.exists():
             raise StoryloomError(
                 f"A worker cannot see {setup.mark.parent}. "
-                "--out must be on storage that every machine mounts at the same path."
+                "It must be on storage that every machine mounts at the same path.",
+                ResearchProblem.OUTPUT_NOT_SHARED,
             )
-        self._setup, self._cache, device = setup, ModelCache(), choose_device(setup.device)
+        self._setup = setup
+        self._cache = ModelCache()
+        device = choose_device(setup.device)
         self._defaults = self._runner.spec.defaults if setup.draws else None
         before = memory_in_use(device)
         self._scorer = Scorer(setup.scoring, device)
@@ -44,20 +48,20 @@ class Worker:
 
     def run(self, job: Job) -> Outcome:
         """Reports a failed story in its outcome, but raises if the model itself cannot load."""
-        warnings: list[str] = []
-        with _one_thread(), warnings_to(lambda problem: warnings.append(str(problem))):
+        warnings: list[Problem] = []
+        with _one_thread(), warnings_to(warnings.append):
             try:
-                outcome = (
-                    self._without_project(job)
-                    if job.trained or job.is_outside
-                    else self._draw_and_score(job)
-                )
-            except Exception as error:
+                if job.trained or job.is_outside:
+                    outcome = self._without_project(job)
+                else:
+                    outcome = self._draw_and_score(job)
+            except StoryloomError as error:
                 if error is self._load_error:
                     raise
-                expected = isinstance(error, StoryloomError)
-                why = str(error) if expected else f"{type(error).__name__}: {first_line(error)}."
-                outcome = Outcome(job.row, job.number, error=why)
+                outcome = Outcome(job.row, job.number, error=error.problem)
+            except Exception as error:
+                problem = Problem(f"{type(error).__name__}: {first_line(error)}.")
+                outcome = Outcome(job.row, job.number, error=problem)
         return replace(outcome, warnings=tuple(warnings))
 
     def _draw_and_score(self, job: Job) -> Outcome:
@@ -82,29 +86,44 @@ class Worker:
         if any(take.is_own or take.parent for take in takes):
             warn(f"{job.folder} shows your own picture or a fix, which is what is scored.")
         retaken = job.best_of == 1 and any(recipe.shot.variation for recipe in recipes)
-        if retaken or any(s.changes for s in project.scenes):
+        if retaken or any(state.changes for state in project.scenes):
             warn(f"{job.folder} shows a retake or a stale locked take, which is what is scored.")
         if drawer.shots[0].is_draft and not all(recipe.shot.is_draft for recipe in recipes):
-            raise StoryloomError("Its pictures are finished ones. For drafts, use a new --out.")
-        plugin = (choice := drawer.shots[0].method.plugin) and choice.info()
+            raise StoryloomError(
+                "Its pictures are finished ones, and not drafts.", ResearchProblem.DRAWN_DIFFERENTLY
+            )
+        choice = drawer.shots[0].method.plugin
+        plugin = choice.info() if choice else None
         if any(recipe.plugin != plugin for recipe in recipes if recipe.plugin):
-            raise StoryloomError("Another version of this method drew it. Use a new --out.")
-        drawn_on = frozenset(_hardware(r.device, r.dtype, r.compile) for r in recipes)
+            raise StoryloomError(
+                "Another version of this method drew its pictures.",
+                ResearchProblem.DRAWN_DIFFERENTLY,
+            )
+        drawn_on = frozenset(
+            _hardware(recipe.device, recipe.dtype, recipe.compile) for recipe in recipes
+        )
         current = _hardware(runner.device.type, runner.dtype_name, runner.source.settings.compile)
-        if others := listed(sorted(drawn_on - {current})):
-            warn(f"Pictures drawn on {others} are kept. To redraw, use a new --out.")
-        drawn_on |= {f"{plugin.package} {plugin.version}"} if plugin else set()
+        others = sorted(drawn_on - {current})
+        if others:
+            warn(f"Pictures drawn on {listed(others)} are kept.", ResearchProblem.DRAWN_DIFFERENTLY)
+        if plugin:
+            drawn_on |= {f"{plugin.package} {plugin.version}"}
         cost = dict(Cost.model_validate_json(file.read_bytes())) if file.exists() else {}
         return Outcome(job.row, job.number, scores, drawn_on=drawn_on, **cost)
 
     def _without_project(self, job: Job) -> Outcome:
         """Another tool's pictures, or a trained method's, which no recipe describes."""
-        cost, drawn_on = {}, frozenset[str]()
+        cost = {}
+        drawn_on = frozenset[str]()
         if job.trained:
             self.__dict__.pop("_runner", None)  # it would keep a second model in memory
-            runner, story = self._new_runner(), job.story.with_flags(job.flags, 0)
-            given = (own.portrait for own in story.characters.values() if own.portrait)
-            portraits = list(map(runner.resolver.digests.digest, given))
+            runner = self._new_runner()
+            story = job.story.with_flags(job.flags, 0)
+            portraits = [
+                runner.resolver.digests.digest(character.portrait)
+                for character in story.characters.values()
+                if character.portrait
+            ]
             machine = (runner.device.type, runner.dtype_name)
             inputs = repr((runner.fingerprint, job.trained, story, portraits, machine))
             file = job.folder / f"cost-{hashlib.sha256(inputs.encode()).hexdigest()[:8]}.json"
@@ -156,7 +175,9 @@ class Worker:
 
 
 def _hardware(device: str, dtype: str, compile: bool | None) -> str:
-    return f"{device} in {dtype}" + " (compiled)" * bool(compile)
+    if compile:
+        return f"{device} in {dtype} (compiled)"
+    return f"{device} in {dtype}"
 
 
 @contextmanager

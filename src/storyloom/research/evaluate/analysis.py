@@ -1,5 +1,6 @@
 """Measures what Gram-Schmidt, SVR and SDeC do to one scene's prompt."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from torch import Tensor, stack
@@ -32,7 +33,8 @@ class Analysis:
 
 def analyse(shot: Shot, encode: Encode) -> Analysis:
     """Runs each edit with the shot's settings, or with its defaults if the method has it off."""
-    sdec, skip = shot.method.sdec or Sdec(), shot.sampling.clip_skip
+    sdec = shot.method.sdec or Sdec()
+    skip = shot.sampling.clip_skip
     alone = encode(Prompt(identity="", scenes=shot.scene_prompt.scenes), 0, skip)
     rows, identity, scene = sdec_inputs(encode(shot.scene_prompt, 0, skip).encoders, alone)[0]
     moved = excursions(rows, identity, scene, sdec)
@@ -45,9 +47,15 @@ def analyse(shot: Shot, encode: Encode) -> Analysis:
 
 
 def _analyse_encoder(output: EncoderOutput, shot: Shot) -> EncoderAnalysis:
-    rows, scenes = to_float64(output.rows), output.spans.scenes
+    rows = to_float64(output.rows)
+    scenes = output.spans.scenes
     gs_rows = decorrelate(rows, scenes, shot.method.gram_schmidt or GramSchmidt())
     weighted = reweight(gs_rows, scenes, output.spans.end, shot.target, shot.method.svr or Svr())
-    before, after = (normalize(stack([c[s].mean(0) for s in scenes])) for c in (rows, gs_rows))
     gains = stack([weighted[span].norm() / gs_rows[span].norm() for span in scenes])
-    return EncoderAnalysis(before @ before.T, after @ after.T, gains)
+    return EncoderAnalysis(_cosines(rows, scenes), _cosines(gs_rows, scenes), gains)
+
+
+def _cosines(rows: Tensor, scenes: Sequence[slice]) -> Tensor:
+    """Returns the cosine between the mean rows of each pair of scenes."""
+    means = normalize(stack([rows[span].mean(0) for span in scenes]))
+    return means @ means.T

@@ -6,39 +6,39 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from storyloom.backends.diffusers.loading.hub import reason
-from storyloom.backends.diffusers.quiet import quiet
-from storyloom.errors import StoryloomError, warn
+from storyloom.errors import StoryloomError, Where, warn
 from storyloom.files.pictures import open_picture
 from storyloom.planning.scenes import comparable_groups
 from storyloom.project.project import Project
 from storyloom.project.take import Take
 from storyloom.research.evaluate.choices import MODELS
+from storyloom.research.evaluate.loading import load_model
 from storyloom.research.evaluate.metrics import subject_and_background
+from storyloom.research.problems import ResearchProblem
 
 _COPY_COSINE = 0.97
 _SWEEPS = 10
+_STARTING_SCENES = 4
+_BATCH = 4
 
 
 class BestOfPicker:
     def __init__(self, device: torch.device) -> None:
         try:
-            with quiet():
-                from storyloom.research.evaluate.encoders import Dino
-
-                self._dino = Dino(MODELS["dino"], device)
-        except Exception as error:  # A download or a damaged file can raise anything.
-            raise StoryloomError(f"--best-of needs {MODELS['dino']}: {reason(error)}.") from error
+            self._dino = load_model("dino", MODELS["dino"], device)
+        except StoryloomError as error:
+            raise error.at(Where(label="Picking the best take")) from error
 
     def pick(self, project: Project) -> None:
         """Picks a take for every scene. A settled scene keeps its take, and the others match it."""
-        if not (groups := comparable_groups(project.story)):
-            warn("--best-of has no effect: no two scenes have the same cast to compare.")
+        groups = comparable_groups(project.story)
+        if not groups:
+            warn(
+                "No best take can be picked: no two scenes have the same cast to compare.",
+                ResearchProblem.NOTHING_TO_COMPARE,
+            )
         for group in groups:
-            takes = [
-                [state.shown] if state.is_settled and state.shown else project.fresh_takes(index)
-                for index, state in ((index, project.scenes[index]) for index in group)
-            ]
+            takes = [_candidates(project, index) for index in group]
             subjects, wholes = zip(*map(self._embed, takes), strict=True)
             choices = most_alike(subjects, wholes)
             for index, candidates, best in zip(group, takes, choices, strict=True):
@@ -46,13 +46,24 @@ class BestOfPicker:
         project.save()
 
     def _embed(self, takes: Sequence[Take]) -> tuple[Tensor, Tensor]:
-        subjects, wholes = [], []
-        for start in range(0, len(takes), 4):
-            images = [open_picture(take.file) for take in takes[start : start + 4]]
-            pairs = zip(images, self._dino.masks(images), strict=True)
-            subjects.append(self._dino.embed([subject_and_background(*p, 0)[0] for p in pairs]))
+        subjects = []
+        wholes = []
+        for start in range(0, len(takes), _BATCH):
+            images = [open_picture(take.file) for take in takes[start : start + _BATCH]]
+            cut_outs = []
+            for image, mask in zip(images, self._dino.masks(images), strict=True):
+                subject, _ = subject_and_background(image, mask, seed=0)
+                cut_outs.append(subject)
+            subjects.append(self._dino.embed(cut_outs))
             wholes.append(self._dino.embed(images))
         return normalize(torch.cat(subjects)), normalize(torch.cat(wholes))
+
+
+def _candidates(project: Project, index: int) -> Sequence[Take]:
+    state = project.scenes[index]
+    if state.is_settled and state.shown:
+        return [state.shown]
+    return project.fresh_takes(index)
 
 
 def most_alike(subjects: Sequence[Tensor], wholes: Sequence[Tensor]) -> list[int]:
@@ -60,27 +71,38 @@ def most_alike(subjects: Sequence[Tensor], wholes: Sequence[Tensor]) -> list[int
 
     Near copies score no higher than an average pair of takes, so that copying is not rewarded.
     """
-    means, count = torch.stack([takes.mean(0) for takes in subjects]), len(subjects)
+    count = len(subjects)
+    means = torch.stack([takes.mean(0) for takes in subjects])
     average = float(means.sum(0).square().sum() - means.square().sum()) / (count * (count - 1))
 
     def agreement(scene: int, subject: Tensor, whole: Tensor) -> Tensor:
-        alike, copies = subjects[scene] @ subject.T, wholes[scene] @ whole.T > _COPY_COSINE
+        alike = subjects[scene] @ subject.T
+        copies = wholes[scene] @ whole.T > _COPY_COSINE
         return alike.where(~copies, alike.clamp(max=average))
 
     def hill_climb(scene: int, take: int) -> tuple[float, list[int]]:
         first = (subjects[scene][take : take + 1], wholes[scene][take : take + 1])
-        chosen = [take if k == scene else int(agreement(k, *first).argmax()) for k in range(count)]
+        chosen = [int(agreement(k, *first).argmax()) for k in range(count)]
+        chosen[scene] = take
         subject = torch.stack([subjects[k][chosen[k]] for k in range(count)])
         whole = torch.stack([wholes[k][chosen[k]] for k in range(count)])
         for _ in range(_SWEEPS):
-            before, total = list(chosen), 0.0
+            before = list(chosen)
+            total = 0.0
             for k in range(count):
-                scores = agreement(k, subject, whole)[:, torch.arange(count) != k].sum(1)
-                chosen[k], total = int(scores.argmax()), total + float(scores.max())
-                subject[k], whole[k] = subjects[k][chosen[k]], wholes[k][chosen[k]]
+                other_scenes = torch.arange(count) != k
+                scores = agreement(k, subject, whole)[:, other_scenes].sum(1)
+                total += float(scores.max())
+                chosen[k] = int(scores.argmax())
+                subject[k] = subjects[k][chosen[k]]
+                whole[k] = wholes[k][chosen[k]]
             if chosen == before:
                 break
         return total, chosen
 
-    starts = ((k, take) for k in range(min(count, 4)) for take in range(len(subjects[k])))
-    return max(hill_climb(*start) for start in starts)[1]
+    climbs = []
+    for scene in range(min(count, _STARTING_SCENES)):
+        for take in range(len(subjects[scene])):
+            climbs.append(hill_climb(scene, take))
+    _, best = max(climbs)
+    return best

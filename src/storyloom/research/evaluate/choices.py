@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from storyloom.errors import StoryloomError, excerpt, suggest
+from storyloom.research.problems import ResearchProblem
 
 MODELS = {
     "dino": "facebook/dinov2-small",
@@ -82,14 +83,15 @@ def choose_scoring(
     seed: int,
     model: str | None,
 ) -> Scoring:
-    """Builds a Scoring from flags. `model` drew the pictures, and sets the default metrics."""
+    """Checks and completes the user's choices. `model` drew the pictures, and sets the defaults."""
     if protocol is not None:
         if metrics is not None or masks is not None:
             raise StoryloomError(
-                "--protocol sets the metrics and masks. Omit --metrics and --masks."
+                "A protocol sets the metrics and masks.", ResearchProblem.PROTOCOL_WITH_METRICS
             )
         protocol = _check("protocol", protocol, PROTOCOLS)
-        metrics, masks = PROTOCOLS[protocol], "carvekit"
+        metrics = PROTOCOLS[protocol]
+        masks = "carvekit"
     defaults = _DEFAULT_METRICS.get(model or "", ("dino",))
     names = [_check("metric", name, METRICS) for name in metrics or defaults]
     for identity, companions in COMPANIONS.items():
@@ -98,7 +100,9 @@ def choose_scoring(
     if "dino" in names:  # a pasted subject has perfect identity, whatever its background
         names.append("copying")
     if masks is not None and set(names).isdisjoint(MASKED):
-        raise StoryloomError(f"--masks has no effect on {', '.join(names)}.")
+        raise StoryloomError(
+            f"Masks have no effect on {', '.join(names)}.", ResearchProblem.UNUSED_MASKS
+        )
     masks = _check("mask", masks or "dino", MASKS)
     return Scoring(tuple(dict.fromkeys(names)), masks, seed, protocol)
 

@@ -19,18 +19,19 @@ Array = np.typing.NDArray[np.floating]
 
 def reduced(image: Image.Image) -> Image.Image:
     scale = _SIDE / (image.width * image.height) ** 0.5
-    size = (max(1, round(side * scale)) for side in image.size)
-    return image.convert("L").resize((next(size), next(size)), Image.Resampling.LANCZOS)
+    return image.convert("L").resize(_scaled_size(image, scale), Image.Resampling.LANCZOS)
 
 
 def nearby_pairs(frames: Sequence[Frame]) -> Iterator[tuple[int, int]]:
     """Pairs each picture with the next few that have its cast."""
     by_cast = defaultdict[frozenset[str], list[int]](list)
     for index, frame in enumerate(frames):
-        by_cast[frozenset(frame.cast)] += [index] * bool(frame.cast)
+        if frame.cast:
+            by_cast[frozenset(frame.cast)].append(index)
     for group in by_cast.values():
         for place, first in enumerate(group, 1):
-            yield from ((first, later) for later in group[place : place + _LATER_PICTURES])
+            for later in group[place : place + _LATER_PICTURES]:
+                yield first, later
 
 
 def copying(source: Image.Image, mask: Image.Image, other: Image.Image) -> float | None:
@@ -38,20 +39,28 @@ def copying(source: Image.Image, mask: Image.Image, other: Image.Image) -> float
 
     All three are `reduced`. It is near 1 for a copy, and None if the mask is empty.
     """
-    if not (box := mask.point(lambda value: 255 * (value > 127)).getbbox()):
+    box = mask.point(lambda value: 255 if value > 127 else 0).getbbox()
+    if not box:
         return None
-    target, best = _edges(other), 0.0
+    target = _edges(other)
+    best = 0.0
     for scale in _SCALES:
-        size = (max(1, round(source.width * scale)), max(1, round(source.height * scale)))
+        size = _scaled_size(source, scale)
         left, top, right, bottom = (round(edge * scale) for edge in box)
         part = np.s_[top : max(bottom, top + 1), left : max(right, left + 1)]
         inside = np.asarray(mask.resize(size))[part] > 127
         subject = _edges(source.resize(size, Image.Resampling.LANCZOS))[part] * inside
-        for flip in (1, -1) if subject.any() else ():
+        if not subject.any():
+            continue
+        for flip in (1, -1):
             products = correlate(target, subject[:, ::flip], "same", "fft")
             energies = correlate(target**2, inside[:, ::flip].astype(float), "same", "fft")
             best = max(best, (products / np.sqrt((energies + 1) * (subject**2).sum())).max())
     return float(best)
+
+
+def _scaled_size(image: Image.Image, scale: float) -> tuple[int, int]:
+    return max(1, round(image.width * scale)), max(1, round(image.height * scale))
 
 
 def _edges(image: Image.Image) -> Array:

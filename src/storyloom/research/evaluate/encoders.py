@@ -35,7 +35,9 @@ class Dino:
         output = self._model(pixels, output_attentions=True)
         patches = output.last_hidden_state[:, 1:].cpu()
         attention = output.attentions[-1][:, :, 0, 1:].mean(1).cpu()
-        return [subject_mask(patches[k], attention[k], im.size) for k, im in enumerate(images)]
+        return [
+            subject_mask(patches[k], attention[k], image.size) for k, image in enumerate(images)
+        ]
 
     def _pixels(self, images: Sequence[Image], **options: object) -> Any:
         batch = self._processor(list(images), return_tensors="pt", **options)
@@ -45,10 +47,8 @@ class Dino:
 class _TextAndImageModel:
     def __init__(self, name: str, device: torch.device, family: str, tokenizer: Any) -> None:
         self._processor = getattr(transformers, f"{family}ImageProcessorPil").from_pretrained(name)
-        self._tokenizer, kind = (
-            tokenizer.from_pretrained(name),
-            getattr(transformers, f"{family}Model"),
-        )
+        self._tokenizer = tokenizer.from_pretrained(name)
+        kind = getattr(transformers, f"{family}Model")
         self._model = load_complete(kind, name, "it", dtype=torch.float32).to(device)
 
     @torch.no_grad()

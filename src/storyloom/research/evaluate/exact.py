@@ -1,42 +1,46 @@
 """Scores pictures of the built-in world exactly, using `storyloom.builtin.reader`."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields
 
 from storyloom.builtin import world
 from storyloom.builtin.reader import read
 from storyloom.builtin.world import Picture
 from storyloom.research.evaluate.metrics import mean, same_cast_pairs
 from storyloom.research.evaluate.pictures import Frame
+from storyloom.research.evaluate.prompt_words import only_named, words_of
 
 Traits = dict[str, str | None]
+
+_TRAIT_COUNT = len(fields(world.Look))
 
 
 def exact_scores(frames: Sequence[Frame]) -> dict[str, float | None]:
     readings = [read(frame.open()) for frame in frames]
     shown = [reading.picture for reading in readings]
-    rows = list(zip((frame.prompt.lower() for frame in frames), shown, strict=True))
-    stated = [stated_traits(prompt) for prompt, _ in rows]
-    others = [_unstated_traits(*pair) for pair in zip(stated, shown, strict=True)]
-    comparable = (
-        (a, b)
-        for a, b in same_cast_pairs(frames)
-        if stated[a] == stated[b] and any(len(traits) < 3 for traits in stated[a])
-    )
+    prompts = [frame.prompt.lower() for frame in frames]
+    stated = [stated_traits(prompt) for prompt in prompts]
+
+    right_casts = []
+    for cast, picture, frame in zip(stated, shown, frames, strict=True):
+        if cast or not frame.cast:
+            right_casts.append(_right_cast(cast, picture))
+
+    unstated = list(map(_unstated_traits, stated, shown))
+    same_traits = []
+    new_poses = []
+    for a, b in same_cast_pairs(frames):
+        leaves_a_trait_open = any(len(traits) < _TRAIT_COUNT for traits in stated[a])
+        if stated[a] == stated[b] and leaves_a_trait_open:
+            same_traits.append(unstated[a] is not None and unstated[a] == unstated[b])
+        if len(shown[a].figures) == len(shown[b].figures):
+            new_poses.append(_pose(shown[a]) != _pose(shown[b]))
+
     return {
-        "scene": mean(_right_place(prompt, picture) for prompt, picture in rows),
-        "character": mean(
-            _right_cast(traits, picture)
-            for traits, picture, frame in zip(stated, shown, frames, strict=True)
-            if traits or not frame.cast
-        ),
-        "traits": mean(others[a] is not None and others[a] == others[b] for a, b in comparable),
-        "poses": mean(
-            _pose(shown[a]) != _pose(shown[b])
-            for a, b in same_cast_pairs(frames)
-            if len(shown[a].figures) == len(shown[b].figures)
-        ),
+        "scene": mean(map(_right_place, prompts, shown)),
+        "character": mean(right_casts),
+        "traits": mean(same_traits),
+        "poses": mean(new_poses),
         "damage": mean(reading.damage for reading in readings),
     }
 
@@ -47,9 +51,10 @@ def stated_traits(prompt: str) -> list[Traits]:
     latest: Traits = {}
     pending: Traits = {}
     another = False
-    for word in re.findall("[a-z]+", prompt.replace("gray", "grey")):
+    for word in words_of(prompt.replace("gray", "grey")):
         if word in ("a", "an", "the", "and"):
-            pending, another = {}, word in ("a", "an")
+            pending = {}
+            another = word in ("a", "an")
         elif word in world.COLOURS:
             pending["colour"] = word
         elif word in world.SPECIES:
@@ -57,19 +62,23 @@ def stated_traits(prompt: str) -> list[Traits]:
             known = [traits for traits in cast if pending.items() <= traits.items()]
             if another or not known:
                 cast.append(pending)
-            latest = pending if another or not known else known[0]
-            pending, another = {}, False
+                latest = pending
+            else:
+                latest = known[0]
+            pending = {}
+            another = False
         elif word in world.ACCESSORIES:
-            latest["accessory"], another = word, False
+            latest["accessory"] = word
+            another = False
     return cast
 
 
 def _right_place(prompt: str, picture: Picture) -> bool | None:
     """Whether the picture shows the prompt's place, or None unless it names exactly one."""
-    words = set(re.findall("[a-z]+", prompt))
-    nouns = {place: {w.split()[-1] for w in wordings} for place, wordings in world.PLACES.items()}
-    named = [place for place in nouns if nouns[place] & words]
-    return picture.place == named[0] if len(named) == 1 else None
+    place = only_named(world.PLACES, words_of(prompt))
+    if place is None:
+        return None
+    return picture.place == place
 
 
 def _pose(picture: Picture) -> list[tuple[str, int, int]]:
@@ -78,10 +87,12 @@ def _pose(picture: Picture) -> list[tuple[str, int, int]]:
 
 def _right_cast(stated: list[Traits], picture: Picture) -> bool:
     looks = [asdict(figure.look) for figure in picture.figures]
-    return len(looks) == len(stated) and any(
-        all(traits.items() <= look.items() for traits, look in zip(stated, order, strict=True))
-        for order in (looks, looks[::-1])
-    )
+    if len(looks) != len(stated):
+        return False
+    for order in (looks, looks[::-1]):
+        if all(traits.items() <= look.items() for traits, look in zip(stated, order, strict=True)):
+            return True
+    return False
 
 
 def _unstated_traits(stated: list[Traits], picture: Picture) -> list[Traits] | None:

@@ -13,7 +13,8 @@ def save_figure(file: Path, analysis: Analysis, scenes: Sequence[int], drawn: in
     """Saves the plot. `scenes` numbers the scenes in the prompt, and `drawn` is the one drawn."""
     figure = Figure((13, 3.7 * (len(analysis.encoders) + 1)), layout="constrained")
     *tops, bottom = figure.subfigures(len(analysis.encoders) + 1, squeeze=False)[:, 0]
-    places, labels = range(len(scenes)), [str(number) for number in scenes]
+    places = range(len(scenes))
+    labels = [str(number) for number in scenes]
     for number, (row, encoder) in enumerate(zip(tops, analysis.encoders, strict=True), 1):
         row.suptitle(f"Text encoder {number}", fontweight="bold")
         before, after, gains = row.subplots(1, 3)

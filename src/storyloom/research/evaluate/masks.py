@@ -17,7 +17,8 @@ def subject_mask(patches: Tensor, attention: Tensor, size: tuple[int, int]) -> I
     side = round(len(patches) ** 0.5)
     border = torch.ones(side, side, dtype=torch.bool)
     border[1:-1, 1:-1] = False
-    unit, border = normalize(patches, dim=-1), border.flatten()
+    border = border.flatten()
+    unit = normalize(patches, dim=-1)
     score = torch.minimum(_by_means(unit, attention, border), _by_nearest(unit, attention, border))
     smooth = interpolate(score.view(1, 1, side, side), size[::-1], mode="bilinear")
     return Image.fromarray((smooth[0, 0] > 0).numpy())
@@ -27,9 +28,11 @@ def _by_means(patches: Tensor, attention: Tensor, border: Tensor) -> Tensor:
     subject = _top_share(attention.masked_fill(border, 0), 0.15)
     background = border
     for _ in range(3):
-        inside, outside = (normalize(patches[part].sum(0), dim=0) for part in (subject, background))
+        inside = normalize(patches[subject].sum(0), dim=0)
+        outside = normalize(patches[background].sum(0), dim=0)
         score = above_otsu(patches @ (inside - outside))
-        subject, background = score > 0, score <= 0
+        subject = score > 0
+        background = score <= 0
     return score
 
 

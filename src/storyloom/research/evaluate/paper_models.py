@@ -3,28 +3,24 @@
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from importlib.util import find_spec
 from pathlib import Path
 
 import torch
 from PIL.Image import Image
 from torch import Tensor
 
-from storyloom.errors import StoryloomError
-
 
 class DreamSim:
     """Embeds pictures so that DreamSim's distance is one minus the cosine of two embeddings."""
 
     def __init__(self, device: torch.device) -> None:
-        _require("dreamsim")
         from dreamsim import dreamsim
 
         hub = torch.hub.get_dir()
         cache = Path(hub, "dreamsim")
         cache.mkdir(parents=True, exist_ok=True)
         try:
-            with redirect_stdout(sys.stderr):  # DreamSim prints, which would corrupt --json.
+            with redirect_stdout(sys.stderr):  # DreamSim prints, which would corrupt JSON output.
                 self._model, self._prepare = dreamsim(device=str(device), cache_dir=str(cache))
         finally:
             torch.hub.set_dir(hub)  # DreamSim points torch.hub at its cache folder.
@@ -39,19 +35,14 @@ class DreamSim:
 
 class CarveKit:
     def __init__(self, device: torch.device) -> None:
-        _require("carvekit")
         from carvekit.api.high import HiInterface
 
         self._cut_out = HiInterface(object_type="object", device=str(device))
 
     def masks(self, images: Sequence[Image]) -> list[Image]:
         # CarveKit resizes its inputs and changes their mode in place, so it gets copies.
-        cut = self._cut_out([image.copy() for image in images])
-        return [rgba.getchannel("A").resize(im.size) for rgba, im in zip(cut, images, strict=True)]
-
-
-def _require(package: str) -> None:
-    if not find_spec(package):
-        raise StoryloomError(
-            f'{package} is not installed. In a clone, run: pip install ".[papers]"'
-        )
+        cut_outs = self._cut_out([image.copy() for image in images])
+        return [
+            cut_out.getchannel("A").resize(image.size)
+            for cut_out, image in zip(cut_outs, images, strict=True)
+        ]

@@ -12,12 +12,16 @@ from storyloom.export.assembly import scene_pages
 from storyloom.files.pictures import open_picture
 from storyloom.project import manifest
 from storyloom.project.project import Project
+from storyloom.research.problems import ResearchProblem
 from storyloom.story import Story
 from storyloom.story.readers.collections import all_stories, choose_story
 from storyloom.story.readers.formats import read_document
 
 _ENDINGS = (".png", ".jpg", ".jpeg", ".webp")
 _STORY_FILES = ("story.yaml", "story.yml", "story.json", "story.txt")
+# Numbers before a name's words, as in `1-2_` and `03 `, or after them, as in `_00001_`.
+_NUMBERING = re.compile(r"^(?:\d+[-_.]\s*)+|^0\d+ |[-_]\d+_?$")
+_SPACES = re.compile(r"[\s_]+")
 
 
 @dataclass(frozen=True)
@@ -46,14 +50,18 @@ def read_folder(folder: Path, story_file: Path | None = None) -> DrawnStory:
         raise StoryloomError(f"There is no folder {folder}.")
     if manifest.exists(folder):
         if story_file:
-            raise StoryloomError(f"{folder} is a project, and knows its prompts: omit --prompts.")
+            raise StoryloomError(
+                f"{folder} is a project, and knows its prompts.", ResearchProblem.UNUSED_PROMPTS
+            )
         return shown_in(Project.open(folder))
-    if not (files := story_pictures(folder)):
+    files = story_pictures(folder)
+    if not files:
         raise StoryloomError(f"{folder} has no PNG, JPEG or WebP pictures.")
-    story_files = (folder / name for name in _STORY_FILES if (folder / name).is_file())
-    if (story_file := story_file or next(story_files, None)) is None:
+    story_file = story_file or _story_file_in(folder)
+    if story_file is None:
         return DrawnStory(folder, tuple(Frame(file, _prompt_from_name(file)) for file in files))
-    if len(all_stories(document := read_document(story_file))) > 1:
+    document = read_document(story_file)
+    if len(all_stories(document)) > 1:
         raise StoryloomError(f"{story_file} holds several stories. Give a file of just this one.")
     story = Story.of_document(choose_story(document, None))
     if len(story.scenes) != len(files):
@@ -64,10 +72,9 @@ def read_folder(folder: Path, story_file: Path | None = None) -> DrawnStory:
 
 
 def as_drawn(folder: Path, files: Sequence[Path], story: Story) -> DrawnStory:
-    frames = (
-        Frame(file, story.scene_text(index), resolved.cast)
-        for index, (file, resolved) in enumerate(zip(files, story.resolved_scenes, strict=True))
-    )
+    frames = []
+    for index, (file, scene) in enumerate(zip(files, story.resolved_scenes, strict=True)):
+        frames.append(Frame(file, story.scene_text(index), scene.cast))
     return DrawnStory(folder, tuple(frames))
 
 
@@ -92,14 +99,17 @@ def story_pictures(folder: Path) -> list[Path]:
 
 def stories_by_method(folder: Path) -> dict[Path, list[Path]]:
     """`folder` is one story, one method's folder of stories, or a folder of such methods."""
-    if is_story(folder) or not (inner := folders_in(folder)):
+    inner_folders = folders_in(folder)
+    if is_story(folder) or not inner_folders:
         return {folder: [folder]}
-    methods = {
-        own: stories
-        for own in inner
-        if not is_story(own) and (stories := list(filter(is_story, folders_in(own))))
-    }
-    return methods or {folder: inner}
+    methods = {}
+    for inner in inner_folders:
+        if is_story(inner):
+            continue
+        stories = [story for story in folders_in(inner) if is_story(story)]
+        if stories:
+            methods[inner] = stories
+    return methods or {folder: inner_folders}
 
 
 def shown_in(project: Project) -> DrawnStory:
@@ -110,6 +120,13 @@ def shown_in(project: Project) -> DrawnStory:
     return DrawnStory(project.folder, frames, models.pop() if len(models) == 1 else None)
 
 
+def _story_file_in(folder: Path) -> Path | None:
+    for name in _STORY_FILES:
+        if (folder / name).is_file():
+            return folder / name
+    return None
+
+
 def _natural_key(file: Path) -> list[str | int]:
     """Returns a sort key that puts 2.png before 10.png."""
     parts = re.split("([0-9]+)", file.name.lower())
@@ -118,7 +135,8 @@ def _natural_key(file: Path) -> list[str | int]:
 
 def _prompt_from_name(file: Path) -> str:
     """Reads the prompt in a name like `03_a_fox_at_sea.png`. `frame_03.png` has none."""
-    stem = re.sub(r"^(?:\d+[-_.]\s*)+|^0\d+ |[-_]\d+_?$", "", file.stem)
-    words = re.split(r"[\s_]+" if re.search(r"[\s_]", stem) else "-", stem.strip("_ "))
+    stem = _NUMBERING.sub("", file.stem)
+    separator = _SPACES if _SPACES.search(stem) else re.compile("-")
+    words = separator.split(stem.strip("_ "))
     is_prompt = sum(word.isalpha() for word in words) > 1 and words[0] != "ComfyUI"
     return " ".join(words) if is_prompt else ""

@@ -1,7 +1,6 @@
 """Scores pictures of the stage, using `storyloom.builtin.stage.reader`."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from storyloom.builtin.stage import world
@@ -9,6 +8,7 @@ from storyloom.builtin.stage.reader import Reading, read
 from storyloom.builtin.stage.world import Look
 from storyloom.research.evaluate.metrics import mean, same_cast_pairs
 from storyloom.research.evaluate.pictures import Frame
+from storyloom.research.evaluate.prompt_words import only_named, words_of
 
 _TRAITS = ("coat", "shirt", "hat")
 
@@ -25,7 +25,8 @@ class Asked:
 
 def stage_scores(frames: Sequence[Frame]) -> dict[str, float | None]:
     asked = [asked_for(frame.prompt) for frame in frames]
-    return score_readings(asked, [read(f.open()) for f in frames], list(same_cast_pairs(frames)))
+    readings = [read(frame.open()) for frame in frames]
+    return score_readings(asked, readings, list(same_cast_pairs(frames)))
 
 
 def score_readings(
@@ -33,7 +34,10 @@ def score_readings(
 ) -> dict[str, float | None]:
     """Scores a story's pictures, of which `pairs` are the ones that have the same cast."""
     rows = list(zip(asked, readings, strict=True))
-    casts = [_figures_as_asked(*row) for row in rows]
+    casts = [_figures_as_asked(want, seen) for want, seen in rows]
+    right_actions = []
+    for want, cast in zip(asked, casts, strict=True):
+        right_actions += _right_actions(want, cast)
 
     def agreement(*traits: str) -> float | None:
         return mean(_agree(casts[a], casts[b], traits) for a, b in pairs)
@@ -41,17 +45,8 @@ def score_readings(
     return {
         "look": agreement(*_TRAITS),
         **{trait: agreement(trait) for trait in _TRAITS},
-        "species": mean(
-            sorted(look.species for look, _ in seen.figures) == sorted(s for s, _ in want.figures)
-            for want, seen in rows
-            if want.figures
-        ),
-        "action": mean(
-            bool(cast) and cast[number][1] == action
-            for want, cast in zip(asked, casts, strict=True)
-            for number, (_, action) in enumerate(want.figures)
-            if action
-        ),
+        "species": mean(_right_species(want, seen) for want, seen in rows if want.figures),
+        "action": mean(right_actions),
         "prop": mean(want.prop == seen.prop for want, seen in rows if want.prop),
         "place": mean(want.place == seen.place for want, seen in rows if want.place),
     }
@@ -62,10 +57,11 @@ def asked_for(prompt: str) -> Asked:
 
     If none was, it belongs to every figure.
     """
-    words = re.findall("[a-z]+", prompt.lower())
+    words = words_of(prompt.lower())
     species: list[str] = []
     actions: dict[str | None, str] = {}
-    article, actor = "", None
+    article = ""
+    actor = None
     for word in words:
         if word in ("a", "an", "the"):
             article = word
@@ -73,20 +69,26 @@ def asked_for(prompt: str) -> Asked:
             actor = word
         elif word in world.SPECIES:
             species.append(word)
-        elif action := _only_named(world.ACTIONS, [word]):
-            actions[actor] = action
+        else:
+            action = only_named(world.ACTIONS, [word])
+            if action:
+                actions[actor] = action
     figures = tuple((noun, actions.get(noun, actions.get(None))) for noun in species)
-    return Asked(figures, _only_named(world.PROPS, words), _only_named(world.PLACES, words))
+    return Asked(figures, only_named(world.PROPS, words), only_named(world.PLACES, words))
 
 
-def _only_named(table: Mapping[str, Sequence[str]], words: Sequence[str]) -> str | None:
-    """Returns the entry of a table that the words name, unless they name none or several."""
-    named = [
-        name
-        for name, wordings in table.items()
-        if any(wording.split()[-1] in words for wording in wordings)
-    ]
-    return named[0] if len(named) == 1 else None
+def _right_species(asked: Asked, reading: Reading) -> bool:
+    wanted = sorted(species for species, _ in asked.figures)
+    seen = sorted(look.species for look, _ in reading.figures)
+    return seen == wanted
+
+
+def _right_actions(asked: Asked, cast: Sequence[tuple[Look, str]]) -> list[bool]:
+    """Whether each figure that was given an action does it. With no cast, none of them does."""
+    wanted = [action for _, action in asked.figures]
+    if not cast:
+        return [False for action in wanted if action]
+    return [seen == action for (_, seen), action in zip(cast, wanted, strict=True) if action]
 
 
 def _figures_as_asked(asked: Asked, reading: Reading) -> Sequence[tuple[Look, str]]:
@@ -94,18 +96,20 @@ def _figures_as_asked(asked: Asked, reading: Reading) -> Sequence[tuple[Look, st
     if len(reading.figures) != len(asked.figures):
         return ()
 
-    def right_species(order: Sequence[tuple[Look, str]]) -> int:
+    def matching_species(order: Sequence[tuple[Look, str]]) -> int:
         pairs = zip(order, asked.figures, strict=True)
         return sum(look.species == species for (look, _), (species, _) in pairs)
 
-    return max(reading.figures, reading.figures[::-1], key=right_species)
+    return max(reading.figures, reading.figures[::-1], key=matching_species)
 
 
 def _agree(
     first: Sequence[tuple[Look, str]], second: Sequence[tuple[Look, str]], traits: Sequence[str]
 ) -> bool:
     """Whether two pictures show the whole cast, and each character has the same traits in both."""
-    return 0 < len(first) == len(second) and all(
+    if not first or len(first) != len(second):
+        return False
+    return all(
         getattr(a, trait) == getattr(b, trait)
         for (a, _), (b, _) in zip(first, second, strict=True)
         for trait in traits

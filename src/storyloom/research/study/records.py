@@ -26,10 +26,10 @@ class Answers(BaseModel):
     """For each set that was answered, the row that was chosen."""
 
 
-Kind = TypeVar("Kind", Key, Answers)
+StudyFile = TypeVar("StudyFile", Key, Answers)
 
 
-def read(file: Path, kind: type[Kind]) -> Kind:
+def read(file: Path, kind: type[StudyFile]) -> StudyFile:
     try:
         return kind.model_validate_json(read_text(file))
     except ValidationError:
