@@ -3,7 +3,7 @@
 from PIL import Image
 
 from storyloom.export.book import Book, Page
-from storyloom.export.canvas import Picture, Rect, Text
+from storyloom.export.canvas import Rect
 from storyloom.story import Scene
 
 COLOURS = [(200, 40, 40), (40, 160, 60), (40, 60, 200), (220, 200, 40)]
@@ -14,19 +14,12 @@ def book_of(folder, scenes, size=(96, 54), title="Crossing", **more):
     pages = []
     for number, keys in enumerate(scenes):
         scene = Scene.parse({"prompt": f"action {number}"} | keys)
-        Image.new("RGB", size, COLOURS[number % 4]).save(file := folder / f"{number}.png")
+        file = folder / f"{number}.png"
+        Image.new("RGB", size, COLOURS[number % 4]).save(file)
         pages.append(
             Page(file, scene.caption or "", scene.prompt, f"alt {number}", scene, TWO, scene.layout)
         )
     return Book(title, tuple(pages), **more)
-
-
-def texts(canvas):
-    return [item for item in canvas.items if isinstance(item, Text)]
-
-
-def pictures(canvas):
-    return [item for item in canvas.items if isinstance(item, Picture)]
 
 
 def words(text):
@@ -36,7 +29,8 @@ def words(text):
 def ink(text):
     """The rectangle that a text's letters take up."""
     runs = [(x, x + run.width * text.size) for run, x, _ in text.placed_runs()]
-    left, right = min(a for a, _ in runs), max(b for _, b in runs)
+    left = min(start for start, _ in runs)
+    right = max(end for _, end in runs)
     return Rect(left, text.y, right - left, text.height)
 
 

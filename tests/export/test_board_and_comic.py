@@ -19,7 +19,7 @@ from storyloom.export.panels.board import board
 from storyloom.export.panels.comic import comic
 from storyloom.export.problems import ExportProblem
 from storyloom.export.typesetting.fonts import FontSet
-from tests.books import COLOURS, book_of, ink, is_inside, pictures, texts, words
+from tests.books import COLOURS, book_of, ink, is_inside, words
 
 LONG = " ".join(f"w{n}" for n in range(400))
 SHOT = {"shot": "CU", "dialogue": "Pip (softly): Hello {nb}", "notes": "Pan left.", "duration": 2.5}
@@ -44,12 +44,13 @@ def test_a_board_shows_every_shot_s_facts(tmp_path, panels, pages, page):
 )
 def test_a_board_loses_no_word_and_overlaps_nothing(tmp_path, size, page, panels):
     book = book_of(tmp_path, [SHOT | {"notes": LONG, "shot": "a long lens " * 9}, SHOT], size)
-    canvases = list(board(book, paper := PageSize.parse(page), FontSet(), panels))
-    everything = " ".join(words(text) for canvas in canvases for text in texts(canvas))
+    paper = PageSize.parse(page)
+    canvases = list(board(book, paper, FontSet(), panels))
+    everything = " ".join(words(text) for canvas in canvases for text in canvas.texts)
     assert [word for word in everything.split() if word[0] == "w"] == LONG.split()
     assert everything.count("lens") == 9
     for canvas in canvases:
-        boxes = [*map(ink, texts(canvas)), *(picture.box for picture in pictures(canvas))]
+        boxes = [*map(ink, canvas.texts), *(picture.box for picture in canvas.pictures)]
         assert all(is_inside(box, paper.trim.inset(10)) for box in boxes)
         assert [(a, b) for a, b in combinations(boxes, 2) if a.inset(1.5).overlaps(b)] == []
 
@@ -66,7 +67,7 @@ def test_balloons_are_in_reading_order_and_point_at_their_speakers(tmp_path):
     assert not any(one.box.overlaps(other.box) for one, other in combinations(found, 2))
     assert caption.box.y < spoken[0].box.y < spoken[1].box.y < spoken[2].box.y < spoken[3].box.y
     assert spoken[1].box.y > spoken[0].box.centre[1]  # being to the left, it must be well below
-    assert [own.target and own.target[0] for own in spoken] == [225, 75, 225, None]
+    assert [balloon.target and balloon.target[0] for balloon in spoken] == [225, 75, 225, None]
 
 
 def test_a_balloon_and_its_tail_can_be_placed_by_hand(tmp_path):
@@ -84,17 +85,17 @@ def test_a_balloon_and_its_tail_can_be_placed_by_hand(tmp_path):
 def test_a_comic_repeats_a_picture_until_its_words_fit(tmp_path, size):
     half = LONG[: LONG.index(" w120")]
     scenes = [{"caption": half, "dialogue": [f"Bo: {half}", "Pip: w0"]}, {}]
-    canvases = list(
-        comic(book_of(tmp_path, scenes, size), paper := PageSize.parse("comic"), FontSet())
-    )
-    said = [text for canvas in canvases for text in texts(canvas) if words(text)[0] == "w"]
+    paper = PageSize.parse("comic")
+    canvases = list(comic(book_of(tmp_path, scenes, size), paper, FontSet()))
+    said = [text for canvas in canvases for text in canvas.texts if words(text)[0] == "w"]
     assert " ".join(map(words, said)) == f"{half} {half} w0"
     for canvas in canvases:
-        frames = [picture.visible for picture in pictures(canvas)]
+        frames = [picture.visible for picture in canvas.pictures]
         assert all(is_inside(frame, paper.trim) for frame in frames)
         assert not any(one.overlaps(other) for one, other in combinations(frames, 2))
-        for text in (own for own in texts(canvas) if own in said):
-            assert any(is_inside(ink(text), frame) for frame in frames)
+        for text in canvas.texts:
+            if text in said:
+                assert any(is_inside(ink(text), frame) for frame in frames)
 
 
 def test_a_comic_looks_the_same_as_pdf_and_cbz(tmp_path, monkeypatch):
@@ -108,7 +109,7 @@ def test_a_comic_looks_the_same_as_pdf_and_cbz(tmp_path, monkeypatch):
     printed = (
         pypdfium2.PdfDocument(tmp_path / "c.pdf")[0].render(1).to_pil().crop((0, 0, *drawn.size))
     )
-    small = [np.asarray(own.convert("RGB").reduce(6), float) for own in (drawn, printed)]
+    small = [np.asarray(page.convert("RGB").reduce(6), float) for page in (drawn, printed)]
     assert np.abs(small[0] - small[1]).max() < 70
 
 
@@ -130,6 +131,23 @@ def test_an_animatic_holds_each_picture_for_its_duration_with_subtitles(tmp_path
     assert 0 < dark[12] < dark[41]
     with pytest.warns(StoryloomWarning, match="too quickly to read in shot 1"):
         export(book_of(tmp_path, [{"duration": 0.5, "dialogue": LONG[:99]}]), tmp_path / "a.mp4")
+
+
+def test_an_animatic_that_is_too_long_is_refused_before_any_encoding(tmp_path, monkeypatch):
+    monkeypatch.delattr(av, "open")
+    book = book_of(tmp_path, [{"duration": 600}] * 18 + [{"duration": 1}])
+    with pytest.raises(StoryloomError, match="would last 3:00:01, and the limit is 3 hours"):
+        export(book, tmp_path / "a.mp4")
+
+
+def test_an_animatic_reports_its_progress(author, storyloom, tmp_path, monkeypatch):
+    monkeypatch.setattr("storyloom.export.video._PIXELS", 320 * 180)
+    steps = []
+    book = book_of(tmp_path, [{"duration": 0.25}] * 2)
+    export(book, tmp_path / "a.mp4", on_progress=lambda *step: steps.append(step))
+    assert steps == [(frame, 12) for frame in range(1, 13)]
+    author.draw(["at home"])
+    assert "72/72" in storyloom("export", "book", "b.mp4").err
 
 
 @pytest.mark.parametrize(
@@ -161,11 +179,12 @@ def test_a_tail_stops_short_of_the_next_balloon(tmp_path):
     found = placed(tmp_path, ["Pip: Hello there, Bo.", "Bo: Hi.", "Pip: And goodbye."])
     tips = [s.points[1] for s in balloons.drawn(found, 9) if len(getattr(s, "points", "")) == 3]
     assert len(tips) == 6
-    assert not any(Rect(*tip, 0, 0).overlaps(own.box) for tip in tips for own in found)
+    assert not any(Rect(*tip, 0, 0).overlaps(balloon.box) for tip in tips for balloon in found)
 
 
 def test_the_author_and_a_speaker_who_is_in_no_picture_are_named(tmp_path):
     book = book_of(tmp_path, [{"dialogue": ["Radio: Storm.", "Pip: Oh."]}], author="Ann Lee")
-    [page], [sheet] = (own(book, PageSize.parse("a4"), FontSet(), 6) for own in (comic, board))
-    assert {"Ann Lee", "Radio: Storm.", "Oh."} <= set(map(words, texts(page)))
-    assert any(words(text).startswith("Ann Lee") for text in texts(sheet))
+    [page] = comic(book, PageSize.parse("a4"), FontSet(), 6)
+    [sheet] = board(book, PageSize.parse("a4"), FontSet(), 6)
+    assert {"Ann Lee", "Radio: Storm.", "Oh."} <= set(map(words, page.texts))
+    assert any(words(text).startswith("Ann Lee") for text in sheet.texts)

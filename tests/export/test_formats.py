@@ -57,7 +57,8 @@ def test_a_pdf_has_a_title_page_and_every_word_selectable(book, storyloom):
     ],
 )
 def test_words_stay_inside_the_trim_however_many(author, options, trim, bleed):
-    author.draw([{"prompt": "at home", "caption": (caption := f"{LONG} " * 10 + "x" * 200)}])
+    caption = f"{LONG} " * 10 + "x" * 200
+    author.draw([{"prompt": "at home", "caption": caption}])
     author("export", "book", "b.pdf", *options)
     lines = []
     for page in PdfReader("b.pdf").pages:
@@ -72,7 +73,10 @@ def test_words_stay_inside_the_trim_however_many(author, options, trim, bleed):
 
 def test_missing_glyphs_are_named_and_a_font_supplies_them(author, storyloom):
     pen = TTGlyphPen(None)
-    pen.moveTo((0, 0)), pen.lineTo((500, 900)), pen.lineTo((900, 0)), pen.closePath()
+    pen.moveTo((0, 0))
+    pen.lineTo((500, 900))
+    pen.lineTo((900, 0))
+    pen.closePath()
     font = FontBuilder(1000)
     font.setupGlyphOrder([".notdef", "snow"])
     font.setupCharacterMap({ord(UNASSIGNED): "snow"})
@@ -104,13 +108,15 @@ def test_a_grid_holds_every_panel_and_clips_no_words(book):
         ("s.png", ["--columns=7", "--no-captions"]),
     ):
         book("export", "book", file, *options)
-    grid, strip = np.asarray(Image.open("g.png")), Image.open("s.png")
+    grid = np.asarray(Image.open("g.png"))
+    strip = Image.open("s.png")
     assert Image.open("g.jpg").format == "JPEG"
     assert (grid[-20:] == grid[0, 0]).all()
     assert (grid[:, -20:] == grid[0, 0]).all()
     assert grid.shape[0] > 3 * 480 + 12 * 36
     for index, frame in enumerate(book.frames()):
-        left, top = 34 + index * 514, strip.height - 514
+        left = 34 + index * 514
+        top = strip.height - 514
         expected = Image.open(io.BytesIO(frame)).resize((480, 480), Image.Resampling.LANCZOS)
         assert strip.crop((left, top, left + 480, top + 480)).tobytes() == expected.tobytes()
 
@@ -138,7 +144,9 @@ def test_metadata_follows_its_flag(book, flag):
 
 def test_a_web_page_is_whole_and_keeps_text_as_text(book):
     book("export", "book", "b.html")
-    tags, texts, parser = [], [], HTMLParser()
+    tags = []
+    texts = []
+    parser = HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
     parser.handle_data = texts.append
     parser.feed(Path("b.html").read_text("utf-8"))
@@ -207,7 +215,8 @@ def test_each_pdf_page_has_its_own_picture_exactly(tmp_path):
     assert [image.image.tobytes() for image in found] == expected
     assert found[0].indirect_reference == found[1].indirect_reference
 
-    (png := bytearray(book.pages[1].picture.read_bytes()))[5000] ^= 1
+    png = bytearray(book.pages[1].picture.read_bytes())
+    png[5000] ^= 1
     book.pages[1].picture.write_bytes(png)
     with pytest.raises(StoryloomError, match=r"Cannot read .*1\.png"):
         export(book, tmp_path / "b.pdf")

@@ -14,7 +14,7 @@ from storyloom.export.page_size import PageSize
 from storyloom.export.raster import rendered
 from storyloom.export.typesetting.fonts import FontSet
 from storyloom.story.book_layouts import TextPage
-from tests.books import book_of, ink, is_inside, pictures, texts, words
+from tests.books import book_of, ink, is_inside, words
 
 PAPER = PageSize(612, 612, bleed=9, bleeds_at_spine=False, least_margin=36)
 LAYOUTS = ["full", "below", "facing", "spread"]
@@ -40,7 +40,7 @@ def test_front_matter_and_each_layout_are_on_their_pages(tmp_path):
     )
     front = {"author": "Ann", "copyright": "Mine", "dedication": "For Bo"}
     book = laid_out(tmp_path, scenes, text_pages=text_pages, **front)
-    assert [(len(pictures(page)), [*map(words, texts(page))]) for page in book.pages] == [
+    assert [(len(page.pictures), [*map(words, page.texts)]) for page in book.pages] == [
         (1, ["Crossing", "Ann"]),
         (0, ["Mine"]),
         (0, ["For Bo"]),
@@ -59,12 +59,13 @@ def test_front_matter_and_each_layout_are_on_their_pages(tmp_path):
 
 @pytest.mark.parametrize(("language", "odd_is_right"), [("en", True), ("he", False)])
 def test_odd_pages_are_rectos_and_a_spread_joins_at_the_spine(tmp_path, language, odd_is_right):
-    scenes = [{"layout": own, "caption": "x"} for own in ("spread", "below", "below")]
+    scenes = [{"layout": name, "caption": "x"} for name in ("spread", "below", "below")]
     _, second, third, even, odd = laid_out(tmp_path, scenes, language=language).pages
-    assert [texts(own)[-1].x > 306 for own in (odd, even)] == [odd_is_right, not odd_is_right]
+    assert [page.texts[-1].x > 306 for page in (odd, even)] == [odd_is_right, not odd_is_right]
     left, right = (second, third) if odd_is_right else (third, second)
     assert (left.trim.x, right.trim.x) == (9, 0)
-    [one], [other] = pictures(left), pictures(right)
+    [one] = left.pictures
+    [other] = right.pictures
     assert left.trim.right - one.box.x == pytest.approx(right.trim.x - other.box.x)
     assert left.trim.right - one.box.x == pytest.approx(one.box.width / 2)
 
@@ -73,14 +74,14 @@ def test_odd_pages_are_rectos_and_a_spread_joins_at_the_spine(tmp_path, language
 @pytest.mark.parametrize("count", [3, 60, 700])
 def test_every_word_is_printed_inside_the_margins(tmp_path, count):
     caption = " ".join(f"w{n}" for n in range(count))
-    pages = laid_out(tmp_path, [{"layout": own, "caption": caption} for own in LAYOUTS]).pages
-    said = [words(text) for page in pages for text in texts(page) if words(text)[0] == "w"]
+    pages = laid_out(tmp_path, [{"layout": name, "caption": caption} for name in LAYOUTS]).pages
+    said = [words(text) for page in pages for text in page.texts if words(text)[0] == "w"]
     assert " ".join(said) == " ".join([caption] * 4)
     for page in pages:
-        boxes = list(map(ink, texts(page)))
+        boxes = list(map(ink, page.texts))
         assert all(is_inside(box, page.trim.inset(36)) for box in boxes)
         assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
-        assert all(text.size >= 8 for text in texts(page))
+        assert all(text.size >= 8 for text in page.texts)
 
 
 def test_text_that_would_hide_its_picture_is_moved_with_a_warning(tmp_path):
@@ -90,10 +91,11 @@ def test_text_that_would_hide_its_picture_is_moved_with_a_warning(tmp_path):
 
 @pytest.mark.parametrize("quiet", [slice(0, 50), slice(70, 120)])
 def test_text_goes_where_the_picture_is_quiet(tmp_path, quiet):
-    (pixels := NOISE.copy())[quiet] = 230
+    pixels = NOISE.copy()
+    pixels[quiet] = 230
     page = over(tmp_path, pixels)
-    assert quiet.start < 120 * texts(page)[0].box.centre[1] / page.height < quiet.stop
-    assert not pictures(page)[0].washes
+    assert quiet.start < 120 * page.texts[0].box.centre[1] / page.height < quiet.stop
+    assert not page.pictures[0].washes
 
 
 @pytest.mark.parametrize(
@@ -101,7 +103,8 @@ def test_text_goes_where_the_picture_is_quiet(tmp_path, quiet):
 )
 def test_text_is_legible_over_any_picture(tmp_path, pixels):
     page = over(tmp_path, pixels)
-    [text], behind = texts(page), rendered(replace(page, items=pictures(page)), 1)
+    [text] = page.texts
+    behind = rendered(replace(page, items=page.pictures), 1)
     box = ink(text)
     behind = np.asarray(behind.crop((box.x, box.y, box.right, box.bottom))) / 255
     assert contrast(behind, text.colour) >= 4.5
@@ -110,21 +113,21 @@ def test_text_is_legible_over_any_picture(tmp_path, pixels):
 
 def test_text_can_be_placed_by_hand(tmp_path):
     page = over(tmp_path, NOISE, text_box=[0.5, 0.4, 0.9, 0.6])
-    assert ink(texts(page)[0]).centre == pytest.approx(page.trim.at(0.7, 0.5), abs=1)
+    assert ink(page.texts[0]).centre == pytest.approx(page.trim.at(0.7, 0.5), abs=1)
     page = over(tmp_path, NOISE, text_box="top")
-    assert ink(texts(page)[0]).y < page.trim.at(0, 0.1)[1]
+    assert ink(page.texts[0]).y < page.trim.at(0, 0.1)[1]
 
 
 @pytest.mark.parametrize(("language", "front_is_right"), [("en", True), ("ar", False)])
 def test_a_wraparound_cover(tmp_path, language, front_is_right):
     book = book_of(tmp_path, [{}], author="Ann", blurb="Read it. " * 150, language=language)
     cover = wraparound(book, PAPER, FontSet(), 20, True)
-    title, author, blurb, spine = texts(cover)
+    title, author, blurb, spine = cover.texts
     assert (cover.width, cover.height) == (2 * 621 + 20, 630)
-    assert [own.x > 641 for own in (title, author, blurb)] == [front_is_right] * 2 + [
+    assert [text.x > 641 for text in (title, author, blurb)] == [front_is_right] * 2 + [
         not front_is_right
     ]
-    [barcode] = [own for own in cover.items if getattr(own, "fill", "") == WHITE]
+    [barcode] = [item for item in cover.items if getattr(item, "fill", "") == WHITE]
     assert np.ptp(barcode.points, axis=0) == pytest.approx((2 * 72, 1.2 * 72))
     assert blurb.box.bottom < min(y for _, y in barcode.points)
     assert (spine.box.centre[0], spine.size <= 20 - 9) == (pytest.approx(631), True)

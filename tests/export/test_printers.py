@@ -112,9 +112,8 @@ def test_the_command_prints_the_preflight_with_remedies(author, inks):
 
 def test_no_spot_has_too_much_ink_and_black_text_has_one_ink(inks):
     dark = np.random.default_rng(0).integers(60, size=(8, 8, 3), dtype="u1")
-    inks.picture(Image.fromarray(dark).resize((64, 64))).save(
-        file := io.BytesIO(), "JPEG", quality=95
-    )
+    file = io.BytesIO()
+    inks.picture(Image.fromarray(dark).resize((64, 64))).save(file, "JPEG", quality=95)
     assert 2 < np.asarray(Image.open(file), int).sum(2).max() / 255 <= 2.4
     assert inks.colour("#111111") == (0, 0, 0, 1)
 

@@ -84,12 +84,13 @@ def test_two_lines_part_between_sentences():
 
 
 def test_a_pdf_shows_the_glyphs_that_pictures_do(tmp_path):
-    items = [Text(lines(own), 10, 10 + 50 * n, 500, 30) for n, own in enumerate(SAMPLES.values())]
-    write_pdf([canvas := Canvas(520, 320, items)], tmp_path / "t.pdf", PdfOptions("", ""))
+    items = [Text(lines(text), 10, 10 + 50 * n, 500, 30) for n, text in enumerate(SAMPLES.values())]
+    canvas = Canvas(520, 320, items)
+    write_pdf([canvas], tmp_path / "t.pdf", PdfOptions("", ""))
     page = pypdfium2.PdfDocument(tmp_path / "t.pdf")[0]
     drawn, printed = (
-        np.asarray(own.convert("L").filter(ImageFilter.GaussianBlur(4)), int)
-        for own in (rendered(canvas, 2), page.render(2).to_pil())
+        np.asarray(image.convert("L").filter(ImageFilter.GaussianBlur(4)), int)
+        for image in (rendered(canvas, 2), page.render(2).to_pil())
     )
     assert drawn.min() < 150
     assert np.abs(drawn - printed).max() < 45
@@ -110,9 +111,10 @@ def test_a_right_to_left_book_turns_its_pages_that_way(tmp_path):
 def test_an_epub_passes_epubcheck_and_has_live_text_and_alt_text(tmp_path):
     captions = [SAMPLES["ar"], "<b>&amp;</b>", SAMPLES["ja"], SAMPLES["hi"]]
     layouts = ("full", "below", "facing", "spread")
-    scenes = [{"caption": c, "layout": own} for c, own in zip(captions, layouts, strict=True)]
+    scenes = [{"caption": c, "layout": name} for c, name in zip(captions, layouts, strict=True)]
     book = book_of(tmp_path, scenes, title="A & B", author="<Ann>", language="ar", blurb="Read.")
-    export(book, file := tmp_path / "b.epub", page="4x4in")
+    file = tmp_path / "b.epub"
+    export(book, file, page="4x4in")
     with ZipFile(file) as archive:
         package = archive.read("book/package.opf").decode()
         pages = [ElementTree.fromstring(archive.read(f"book/page-{n}.xhtml")) for n in range(2, 8)]

@@ -17,7 +17,8 @@ def read(tmp_path, monkeypatch):
     monkeypatch.setattr("storyloom.files.pictures._BAND_PIXELS", 500)
 
     def read(image, ending="png", **options):
-        image.save(file := tmp_path / f"map.{ending}", **options)
+        file = tmp_path / f"map.{ending}"
+        image.save(file, **options)
         return np.asarray(open_map(file))
 
     return read
@@ -46,10 +47,10 @@ def test_light_and_dark_lines_on_transparency_are_white_on_black(read, colours, 
 
 
 def test_dark_areas_of_a_cut_out_stay_dark(read):
-    (depth := lines()).paste(
-        Image.fromarray((RAMP * 255).astype(np.uint8)).resize((48, 48)), (8, 8)
-    )
-    (pose := lines()).paste(lines("red", background="black").crop((0, 0, 30, 30)), (9, 9))
+    depth = lines()
+    depth.paste(Image.fromarray((RAMP * 255).astype(np.uint8)).resize((48, 48)), (8, 8))
+    pose = lines()
+    pose.paste(lines("red", background="black").crop((0, 0, 30, 30)), (9, 9))
     for image in (depth, pose):
         assert (read(image) == np.asarray(image)[..., :3]).all()
 
@@ -77,7 +78,8 @@ def test_deep_maps_are_scaled_to_the_full_range(read, kind, low, high, ending):
 
 def test_a_float_tiff_and_an_unsigned_one_are_ramps(tmp_path):
     numbers = (RAMP * (2**32 - 1)).astype(np.uint32)
-    Image.fromarray(numbers.view(np.int32)).save(unsigned := tmp_path / "map.tif")
+    unsigned = tmp_path / "map.tif"
+    Image.fromarray(numbers.view(np.int32)).save(unsigned)
     sample_format = bytes.fromhex("5301 0300 01000000")
     unsigned.write_bytes(
         unsigned.read_bytes().replace(sample_format + b"\2", sample_format + b"\1")

@@ -1,5 +1,6 @@
 """The title and pages that every export format takes as input."""
 
+import math
 from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -18,7 +19,8 @@ from storyloom.story.dialogue import Speech
 from storyloom.story.regions import Box
 from storyloom.story.translated import is_right_to_left
 
-PAPER, INK = "#fffdf8", "#33283c"
+PAPER = "#fffdf8"
+INK = "#33283c"
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Page:
     def enlarged(self, least_width: int) -> Image.Image:
         """Returns the picture, upscaled if it is small, since some viewers upscale badly."""
         image = self.opened()
-        factor = -(-least_width // image.width)
+        factor = math.ceil(least_width / image.width)
         return image.resize((image.width * factor, image.height * factor), Image.Resampling.LANCZOS)
 
 
@@ -78,18 +80,26 @@ class Book:
     def in_order(self) -> Iterator[tuple[Page | None, str]]:
         """Yields each scene with its words, and None with the words of a text or blank page."""
         waiting = deque(self.text_pages)
-        for index, pair in enumerate([*zip(self.pages, self.words, strict=True), None]):
-            while waiting and (pair is None or waiting[0].before <= index):
-                yield None, (waiting.popleft().caption or "") * self.captions
-            yield from [pair] if pair else []
+        for index, (page, words) in enumerate(zip(self.pages, self.words, strict=True)):
+            while waiting and waiting[0].before <= index:
+                yield None, self._words_of(waiting.popleft())
+            yield page, words
+        for text_page in waiting:
+            yield None, self._words_of(text_page)
+
+    def _words_of(self, text_page: TextPage) -> str:
+        if self.captions and text_page.caption:
+            return text_page.caption
+        return ""
 
     @cached_property
     def is_rtl(self) -> bool:
         """Whether it is read from right to left, by its language or else by most of its text."""
         if self.language:
             return is_right_to_left(self.language)
-        spoken = (speech.text for page in self.pages for speech in page.dialogue)
-        texts = list(filter(None, (*(page.caption for page in self.pages), *spoken)))
+        texts = [page.caption for page in self.pages if page.caption]
+        for page in self.pages:
+            texts += [speech.text for speech in page.dialogue]
         return 2 * sum(map(is_rtl, texts)) > len(texts)
 
     @property
@@ -99,10 +109,12 @@ class Book:
     @property
     def words(self) -> list[str]:
         """The text under each picture: the captions, or the prompts if the story has none."""
-        captioned = any(own.caption for own in self.pages) or any(
-            p.caption for p in self.text_pages
-        )
-        return [(p.caption if captioned else p.prompt) if self.captions else "" for p in self.pages]
+        if not self.captions:
+            return [""] * len(self.pages)
+        scenes_have_captions = any(page.caption for page in self.pages)
+        if scenes_have_captions or any(page.caption for page in self.text_pages):
+            return [page.caption for page in self.pages]
+        return [page.prompt for page in self.pages]
 
     @cached_property
     def usual_aspect(self) -> float:
@@ -112,10 +124,14 @@ class Book:
     def shot_numbers(self) -> list[str]:
         """The scenes' ids if those are all like `12` or `3a`, or else their places in the story."""
         ids = [page.scene.id or "" for page in self.pages]
-        if all(len(own) <= 10 and any(map(str.isdigit, own)) for own in ids):
+        if all(_is_shot_number(scene_id) for scene_id in ids):
             return ids
         return [str(number) for number in range(1, len(ids) + 1)]
 
     def png(self, page: Page) -> bytes:
         data = page.picture.read_bytes()
         return data if self.metadata else without_text(data)
+
+
+def _is_shot_number(scene_id: str) -> bool:
+    return len(scene_id) <= 10 and any(char.isdigit() for char in scene_id)

@@ -59,8 +59,8 @@ class Rect(NamedTuple):
         y = max(outer.y, min(self.y, outer.bottom - self.height))
         return self._replace(x=x, y=y)
 
-    def moved(self, across: float) -> "Rect":
-        return self._replace(x=self.x + across)
+    def moved(self, across: float, down: float = 0) -> "Rect":
+        return self._replace(x=self.x + across, y=self.y + down)
 
     def within(self, outer: "Rect") -> "Rect":
         """Returns the part that is inside `outer`, which may be empty."""

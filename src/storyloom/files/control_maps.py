@@ -8,7 +8,8 @@ from PIL import Image, ImageFilter
 from storyloom.errors import warn
 from storyloom.files.pictures import converted, opened, stretching
 
-_DARK, _FLAT = 64, 8
+_DARK = 64
+_FLAT = 8
 
 
 def open_map(file: Path) -> Image.Image:
@@ -46,7 +47,8 @@ def _dark(band: Image.Image) -> Image.Image:
 
 def _on_black(band: Image.Image, dark_lines: bool) -> Image.Image:
     band = band.convert("RGBA")
-    colours, result = band.convert("RGB"), Image.new("RGB", band.size)
+    colours = band.convert("RGB")
+    result = Image.new("RGB", band.size)
     if dark_lines:
         colours.paste("white", mask=_dark(band))
     result.paste(colours, mask=band)

@@ -17,8 +17,10 @@ def open_mask(file: Path, size: tuple[int, int]) -> Image.Image:
     The file is white on black, white on transparency, or a copy of the picture with a hole erased.
     """
     pixels = np.asarray(open_with_alpha(file))
-    colours, opaque = pixels[..., :3], pixels[..., 3] >= 128
-    visible, white = colours[opaque], opaque & (colours.min(axis=2) >= 128)
+    colours = pixels[..., :3]
+    opaque = pixels[..., 3] >= 128
+    visible = colours[opaque]
+    white = opaque & (colours.min(axis=2) >= 128)
     is_grey = np.ptp(visible, axis=1).max(initial=0) < _COLOURED
     midtones = ((visible > _COLOURED) & (visible < 255 - _COLOURED)).sum()
     is_black_and_white = is_grey and midtones <= visible.size / 3  # a soft brush leaves some
@@ -54,4 +56,4 @@ def open_mask(file: Path, size: tuple[int, int]) -> Image.Image:
 def with_soft_edge(mask: Image.Image) -> Image.Image:
     """Adds a margin that fades to 0 over 1/64 of the shorter side, and at least two pixels."""
     blur = ImageFilter.BoxBlur(max(1, min(mask.size) // 128))
-    return mask.filter(blur).point(lambda value: 255 * (value > 0)).filter(blur)
+    return mask.filter(blur).point(lambda value: 255 if value else 0).filter(blur)

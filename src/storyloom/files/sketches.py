@@ -27,7 +27,8 @@ def sketch_map(file: Path) -> Image.Image:
     darkest, usual, lightest = np.percentile(colours.mean(2), (0.2, 50, 99.8))
     if lightest - usual > 3 * (usual - darkest):  # chalk on a blackboard
         colours = 1 - colours
-    near, around = (ndimage.gaussian_filter(colours, (sigma, sigma, 0)) for sigma in (1.5, 4))
+    near = ndimage.gaussian_filter(colours, (1.5, 1.5, 0))
+    around = ndimage.gaussian_filter(colours, (4, 4, 0))
     contrast = ((around - near) / (around + 0.35)).max(2)
     strong = max(2 * _LEAST_CONTRAST, 0.5 * np.percentile(contrast, 99))
     # As in Canny's hysteresis, a faint stretch stays only if it continues a strong line.

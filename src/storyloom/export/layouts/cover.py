@@ -1,11 +1,12 @@
 """Designs a book's front and back, alone or as the wraparound cover that a printer takes."""
 
+import math
 from dataclasses import replace
 
 from storyloom.export.book import Book
-from storyloom.export.canvas import WHITE, Canvas, Item, Picture, Rect, Shape, Text
-from storyloom.export.layouts.book_pages import PageFrame, area_of, fitted, placed_in
-from storyloom.export.layouts.overlay import Backdrop, text_block
+from storyloom.export.canvas import WHITE, Canvas, Item, Picture, Rect, Shape, Text, Wash
+from storyloom.export.layouts.overlay import Backdrop, Position, fitted, text_block
+from storyloom.export.layouts.page_frame import PageFrame, area_of, placed_in
 from storyloom.export.layouts.tints import tint
 from storyloom.export.page_size import PageSize
 from storyloom.export.printers import SMALLEST_TYPE
@@ -13,7 +14,8 @@ from storyloom.export.typesetting.fonts import SERIF, SERIF_BOLD, FontSet
 from storyloom.export.typesetting.lines import Passage
 from storyloom.story.paper import INCH
 
-_BARCODE = (2 * INCH, 1.2 * INCH)
+_BARCODE_WIDTH = 2 * INCH
+_BARCODE_HEIGHT = 1.2 * INCH
 _BARCODE_MARGIN = 0.25 * INCH
 _SPINE_MARGIN = INCH / 16  # a fold can be off by this much
 
@@ -31,14 +33,17 @@ def wraparound(
     book: Book, paper: PageSize, fonts: FontSet, spine: float, has_spine_text: bool
 ) -> Canvas:
     """The back, the spine and the front from left to right, or the reverse for such a book."""
-    bleed, left = paper.bleed, paper.trim
-    right, trim = left.moved(paper.width + spine), left._replace(width=2 * paper.width + spine)
-    whole = trim.inset(-bleed)
-    front, back = (left, right) if book.is_rtl else (right, left)
-    shown = Rect(0 if book.is_rtl else right.x, 0, paper.width + bleed, whole.height)
+    left = paper.trim
+    right = left.moved(paper.width + spine)
+    trim = left._replace(width=2 * paper.width + spine)
+    whole = trim.inset(-paper.bleed)
+    front = left if book.is_rtl else right
+    back = right if book.is_rtl else left
+    shown = Rect(0 if book.is_rtl else right.x, 0, paper.width + paper.bleed, whole.height)
     room = back.inset(_BARCODE_MARGIN)
-    x = room.x if book.is_rtl else room.right - _BARCODE[0]
-    barcode, safe = Rect(x, room.bottom - _BARCODE[1], *_BARCODE), _safe(back)
+    x = room.x if book.is_rtl else room.right - _BARCODE_WIDTH
+    barcode = Rect(x, room.bottom - _BARCODE_HEIGHT, _BARCODE_WIDTH, _BARCODE_HEIGHT)
+    safe = _safe(back)
     items: list[Item] = [
         Shape(whole.corners, _colour(book)),
         *_front(book, front, shown, fonts),
@@ -59,48 +64,72 @@ def _colour(book: Book) -> str:
 
 
 def _front(book: Book, trim: Rect, shown: Rect, fonts: FontSet) -> list[Item]:
-    """The title goes at the top, unless the bottom is far quieter."""
-    page, safe = book.cover or book.pages[0], _safe(trim)
-    picture, texts, side = Picture.filling(page, shown), [], min(safe.width, safe.height)
-    backdrop, at_top = Backdrop(picture), False
+    picture = Picture.filling(book.cover or book.pages[0], shown)
+    backdrop = Backdrop(picture)
+    frame = PageFrame(0, False, shown, trim, _safe(trim))
+    texts = []
+    title = None
     if book.title:
-        by_hand = book.cover and book.cover.scene.text_box
-        frames = [PageFrame(0, False, shown, trim, safe)]
-        area = area_of(by_hand, frames) if by_hand else safe._replace(height=0.3 * safe.height)
-        area = area if min(area.width, area.height) > 8 else safe._replace(height=0.3 * safe.height)
-        passage = Passage(book.title, fonts, SERIF_BOLD)
-        title, smaller = (fitted(passage, area, side / share) for share in (7.5, 11))
-        lower = replace(title, y=safe.bottom - title.height)
-        choices = [(title, 0), (smaller, 0.02), (lower, 0.06)]
-        texts.append(placed_in(title, area, by_hand) if by_hand else backdrop.quietest(choices))
-        at_top = texts[0].box.centre[1] < safe.centre[1]
+        title = _title(book, frame, backdrop, fonts)
+        texts.append(title)
     if book.author:
-        area = safe._replace(height=0.12 * safe.height)
-        author = fitted(Passage(book.author, fonts, SERIF_BOLD), area, side / 21)
-        choices = [(replace(author, y=safe.bottom - author.height) if at_top else author, 0.0)]
-        if at_top:
-            choices.append((replace(author, y=texts[0].box.bottom + 0.3 * author.size), 0.02))
-        texts.append(backdrop.quietest(choices))
-    legible = [backdrop.legible(text) for text in texts]
-    washes = tuple(wash for _, own in legible for wash in own)
-    return [replace(picture, washes=washes), *(text for text, _ in legible)]
+        texts.append(_author(book, frame.safe, title, backdrop, fonts))
+    legible_texts = []
+    all_washes: list[Wash] = []
+    for text in texts:
+        legible, washes = backdrop.legible(text)
+        legible_texts.append(legible)
+        all_washes += washes
+    return [replace(picture, washes=tuple(all_washes)), *legible_texts]
+
+
+def _title(book: Book, frame: PageFrame, backdrop: Backdrop, fonts: FontSet) -> Text:
+    """The title goes at the top, unless the bottom is far quieter."""
+    safe = frame.safe
+    side = min(safe.width, safe.height)
+    area = safe._replace(height=0.3 * safe.height)
+    passage = Passage(book.title, fonts, SERIF_BOLD)
+    text_box = book.cover.scene.text_box if book.cover else None
+    if text_box:
+        chosen = area_of(text_box, [frame])
+        if min(chosen.width, chosen.height) > 8:
+            area = chosen
+        return placed_in(fitted(passage, area, side / 7.5), area, text_box)
+    large = fitted(passage, area, side / 7.5)
+    smaller = fitted(passage, area, side / 11)
+    lower = replace(large, y=safe.bottom - large.height)
+    return backdrop.quietest([Position(large), Position(smaller, 0.02), Position(lower, 0.06)])
+
+
+def _author(book: Book, safe: Rect, title: Text | None, backdrop: Backdrop, fonts: FontSet) -> Text:
+    """The author goes at the top, unless the title is there."""
+    area = safe._replace(height=0.12 * safe.height)
+    side = min(safe.width, safe.height)
+    at_top = fitted(Passage(book.author, fonts, SERIF_BOLD), area, side / 21)
+    if title is None or title.box.centre[1] >= safe.centre[1]:
+        return at_top
+    at_bottom = replace(at_top, y=safe.bottom - at_top.height)
+    under_title = replace(at_top, y=title.box.bottom + 0.3 * at_top.size)
+    return backdrop.quietest([Position(at_bottom), Position(under_title, 0.02)])
 
 
 def _blurb(book: Book, area: Rect, fonts: FontSet) -> list[Item]:
     if not book.blurb:
         return []
-    passage, size = Passage(book.blurb, fonts, SERIF), area.width / 26
+    passage = Passage(book.blurb, fonts, SERIF)
     column = area.centred(0.84 * area.width, area.height)
-    while (text := text_block(passage, column, size, 1.45)).height > area.height:
-        size *= 0.94
+    text = text_block(passage, column, area.width / 26, 1.45)
+    while text.height > area.height:
+        text = text_block(passage, column, text.size * 0.94, 1.45)
     return [replace(text, y=area.y + (area.height - text.height) / 2, colour=WHITE)]
 
 
 def _spine_text(book: Book, spine: Rect, fonts: FontSet) -> list[Item]:
-    passage = Passage("  \u00b7  ".join(filter(None, (book.title, book.author))), fonts, SERIF_BOLD)
+    parts = [part for part in (book.title, book.author) if part]
+    passage = Passage("  \u00b7  ".join(parts), fonts, SERIF_BOLD)
     size = min(spine.width - 2 * _SPINE_MARGIN, 18, spine.height / max(1, passage.length))
-    x, y, length, _ = spine.centred(spine.height, size)
-    lines = passage.wrapped(float("inf"))
-    return [Text(lines, x, y, length, size, WHITE, "centre", 1, runs_down=True)] * (
-        size >= SMALLEST_TYPE
-    )
+    if size < SMALLEST_TYPE:
+        return []
+    box = spine.centred(spine.height, size)
+    lines = passage.wrapped(math.inf)
+    return [Text(lines, box.x, box.y, box.width, size, WHITE, "centre", 1, runs_down=True)]

@@ -22,21 +22,29 @@ class Interior:
 
 
 def interior(book: Book, paper: PageSize, fonts: FontSet) -> Interior:
-    design, result = PageDesigner(book, paper, fonts), Interior()
-    result.pages += design.title(1)
+    designer = PageDesigner(book, paper, fonts)
+    result = Interior()
+    result.pages += designer.title(1)
     if book.copyright:
-        result.pages += design.copyright(2)
+        result.pages += designer.copyright(2)
     if book.dedication:
-        result.pages += design.blank(result.next_number) * (result.next_number % 2 == 0)
-        result.pages += design.dedication(result.next_number)
+        if result.next_number % 2 == 0:
+            result.pages += designer.blank(result.next_number)
+        result.pages += designer.dedication(result.next_number)
     result.story_starts = result.next_number
+    designs = {
+        "full": designer.full,
+        "below": designer.below,
+        "facing": designer.facing,
+        "spread": designer.spread,
+    }
     for page, words in book.in_order():
         if page is None:
-            result.pages += design.text(result.next_number, words)
+            result.pages += designer.text(result.next_number, words)
             continue
-        layout = design.layout_of(page)
-        if layout in ("spread", "facing") and result.next_number % 2:
+        layout = designer.layout_of(page)
+        if layout in ("spread", "facing") and result.next_number % 2 == 1:
             result.fillers.append(result.next_number)
-            result.pages += design.blank(result.next_number)
-        result.pages += getattr(design, layout)(result.next_number, page, words)
+            result.pages += designer.blank(result.next_number)
+        result.pages += designs[layout](result.next_number, page, words)
     return result

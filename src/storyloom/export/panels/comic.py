@@ -1,68 +1,48 @@
-"""Lays out a comic: pages of framed panels, with captions and speech balloons."""
+"""Lays out a comic: pages of framed panels, under the title on the first."""
 
 import math
-from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
-from icu4py.breakers import CharacterBreaker, LineBreaker
-
 from storyloom.export.book import Book, Page
-from storyloom.export.canvas import BLACK, Canvas, Item, Picture, Rect, Shape, Text
+from storyloom.export.canvas import Alignment, Canvas, Item, Rect, Text
 from storyloom.export.page_size import PageSize
-from storyloom.export.panels import balloons
+from storyloom.export.panels.lettering import Lettering, Panel
 from storyloom.export.typesetting.fonts import SANS, SANS_BOLD, FontSet
 from storyloom.export.typesetting.lines import Passage
-from storyloom.story.dialogue import Speech
 
 _MOST_STRETCH = 1.2  # how far a panel's shape may depart from its picture's
-_WORDS_SHARE = 0.42  # how far down a panel its balloons may reach
+_MOST_HEADING_SHARE = 0.25  # of the first page's height, for each of the title and the author
+_LEAST_ROW_HEIGHT = 4  # in gutters, unless the user gives the number of panels
 
-
-@dataclass(frozen=True)
-class _Panel:
-    page: Page
-    caption: str = ""
-    speeches: tuple[Speech, ...] = ()
+_Row = Sequence[float]
+"""The aspects of pictures that stand side by side."""
 
 
 def comic(
     book: Book, paper: PageSize, fonts: FontSet, panels: int | None = None
 ) -> Iterator[Canvas]:
     size = (paper.width * paper.height) ** 0.5 / 70  # 8.5 pt on a usual comic's page
+    gutter = size
     inner = paper.trim.inset(3.4 * size)._replace(height=paper.height - 7.6 * size)
-    count = panels or _usual_count(inner, book.usual_aspect)
-    lettering = _Lettering(fonts, size, book.is_rtl)
-    smallest = min(_frames([book.usual_aspect] * count, inner, size), key=lambda own: own.height)
-    seen = {name.casefold() for page in book.pages for name in page.regions}
-    queue = [
-        panel
-        for page in (_with_unknown_speakers_named(own, seen) for own in book.pages)
-        for panel in (lettering.panels_of(page, smallest) if book.captions else [_Panel(page)])
-    ]
-    for number, start in enumerate(range(0, len(queue), count), 1):
-        items, area, shown = list[Item](), inner, queue[start : start + count]
+    per_page = panels or _usual_count(inner, book.usual_aspect, gutter)
+    lettering = Lettering(fonts, size, book.is_rtl)
+    usual_frames = _frames([book.usual_aspect] * per_page, inner, gutter)
+    smallest = min(usual_frames, key=lambda frame: frame.height)
+    all_panels = list(_panels(book, lettering, smallest))
+    for number, start in enumerate(range(0, len(all_panels), per_page), 1):
+        items: list[Item] = []
+        area = inner
         if number == 1 and book.title:
-            items.append(title := _title(book.title, inner, fonts, size))
-            used = title.height + size
-            if book.author:
-                byline = Passage(book.author, fonts, SANS).wrapped(inner.width / size / 1.2)
-                items.append(
-                    author := Text(
-                        byline,
-                        inner.x,
-                        inner.y + title.height,
-                        inner.width,
-                        1.2 * size,
-                        align="start" if byline[0].is_rtl == title.lines[0].is_rtl else "end",
-                    )
-                )
-                used += author.height
+            heading = _heading(book, inner, fonts, size)
+            items += heading
+            used = sum((text.height for text in heading), start=size)
             area = Rect(inner.x, inner.y + used, inner.width, inner.height - used)
-        frames = _frames([panel.page.aspect for panel in shown], area, size)
+        shown = all_panels[start : start + per_page]
+        frames = _frames([panel.page.aspect for panel in shown], area, gutter)
         for panel, frame in zip(shown, frames, strict=True):
-            if lettering.right_to_left:
+            if book.is_rtl:
                 frame = frame._replace(x=inner.x + inner.right - frame.right)
             items += lettering.drawn(panel, frame)
         folio = Passage(str(number), fonts, SANS).wrapped(math.inf)
@@ -70,115 +50,99 @@ def comic(
         yield paper.canvas(items)
 
 
-def _with_unknown_speakers_named(page: Page, seen: set[str]) -> Page:
+def _panels(book: Book, lettering: Lettering, frame: Rect) -> Iterator[Panel]:
+    pictured = {name.casefold() for page in book.pages for name in page.regions}
+    for page in book.pages:
+        if book.captions:
+            yield from lettering.panels_of(_with_unknown_speakers_named(page, pictured), frame)
+        else:
+            yield Panel(page)
+
+
+def _with_unknown_speakers_named(page: Page, pictured: set[str]) -> Page:
     """No tail can point at someone who is never in a picture, so the balloon says who speaks."""
-    dialogue = tuple(
-        speech
-        if not speech.name or speech.tail or speech.is_unseen or speech.name.casefold() in seen
-        else speech.model_copy(update={"text": f"{speech.name}: {speech.text}"})
-        for speech in page.dialogue
-    )
-    return replace(page, scene=page.scene.model_copy(update={"dialogue": dialogue}))
+    dialogue = []
+    for speech in page.dialogue:
+        is_unknown = speech.name and speech.name.casefold() not in pictured
+        if is_unknown and not speech.tail and not speech.is_unseen:
+            dialogue.append(speech.model_copy(update={"text": f"{speech.name}: {speech.text}"}))
+        else:
+            dialogue.append(speech)
+    return replace(page, scene=page.scene.model_copy(update={"dialogue": tuple(dialogue)}))
 
 
-def _title(title: str, inner: Rect, fonts: FontSet, size: float) -> Text:
-    passage = Passage(title, fonts, SANS_BOLD)
-    size = min(2.6 * size, (0.06 * inner.width * inner.height / passage.length) ** 0.5)
-    return Text(passage.balanced(inner.width / size), inner.x, inner.y, inner.width, size)
+def _heading(book: Book, inner: Rect, fonts: FontSet, size: float) -> list[Text]:
+    """The title and the author. Long ones are set smaller, so that the panels keep their room."""
+    room = inner._replace(height=_MOST_HEADING_SHARE * inner.height)
+    passage = Passage(book.title, fonts, SANS_BOLD)
+    fitting = (0.06 * inner.width * inner.height / max(1, passage.length)) ** 0.5
+    title_size = _size_that_fits(passage, room, min(2.6 * size, fitting))
+    title_lines = passage.balanced(inner.width / title_size)
+    title = Text(title_lines, inner.x, inner.y, inner.width, title_size)
+    if not book.author:
+        return [title]
+
+    passage = Passage(book.author, fonts, SANS)
+    author_size = _size_that_fits(passage, room, 1.2 * size)
+    lines = passage.wrapped(inner.width / author_size)
+    align: Alignment = "start" if lines[0].is_rtl == title_lines[0].is_rtl else "end"
+    return [title, Text(lines, inner.x, title.box.bottom, inner.width, author_size, align=align)]
 
 
-def _usual_count(inner: Rect, aspect: float) -> int:
+def _size_that_fits(passage: Passage, room: Rect, largest: float) -> float:
+    size = largest
+    while passage.count_lines(room.width / size) * Text.leading * size > room.height:
+        size *= 0.92
+    return size
+
+
+def _usual_count(inner: Rect, aspect: float, gutter: float) -> int:
     """Wide pictures go one to a row on an upright page, and other pictures two."""
-    columns = (1 if aspect > 1.45 else 2) + (inner.width > inner.height)
-    return columns * max(1, round(inner.height * columns * aspect / inner.width))
+    columns = 1 if aspect > 1.45 else 2
+    if inner.width > inner.height:
+        columns += 1
+    rows = round(inner.height * columns * aspect / inner.width)
+    most_rows = int(inner.height / (_LEAST_ROW_HEIGHT * gutter))
+    return columns * max(1, min(rows, most_rows))
 
 
 def _frames(aspects: Sequence[float], area: Rect, gutter: float) -> list[Rect]:
     """Chooses the number of rows that best fills the area, and stretches them to fill it."""
 
-    def rows_of(count: int) -> list[Sequence[float]]:
-        cuts = (round(k * len(aspects) / count) for k in range(count + 1))
-        return [aspects[start:stop] for start, stop in pairwise(cuts)]
-
-    def height_of(row: Sequence[float]) -> float:
+    def height_of(row: _Row) -> float:
         return (area.width - gutter * (len(row) - 1)) / sum(row)
 
-    def stretch_of(rows: list[Sequence[float]]) -> float:
+    def stretch_of(rows: list[_Row]) -> float:
         return (area.height - gutter * (len(rows) - 1)) / sum(map(height_of, rows))
 
-    choices = map(rows_of, range(1, len(aspects) + 1))
-    rows = min(choices, key=lambda rows: abs(math.log(stretch_of(rows))))
-    stretch = stretch_of(rows) if stretch_of(rows) <= _MOST_STRETCH else 1
-    width = area.width * min(1, stretch * _MOST_STRETCH)
-    frames, y = [], area.y
+    def is_possible(rows: list[_Row]) -> bool:
+        """On a narrow page, the gutters alone can be wider or higher than the area."""
+        return all(height_of(row) > 0 for row in rows) and stretch_of(rows) > 0
+
+    choices = [_in_rows(aspects, count) for count in range(1, len(aspects) + 1)]
+    rows = min(filter(is_possible, choices), key=lambda rows: abs(math.log(stretch_of(rows))))
+    stretch = stretch_of(rows)
+    if stretch > _MOST_STRETCH:
+        stretch = 1
+    # Rows that are squeezed a lot are made narrower too, but must still hold their gutters.
+    longest_row = max(len(row) for row in rows)
+    least_width = min(area.width, gutter * longest_row)
+    width = max(least_width, area.width * min(1, stretch * _MOST_STRETCH))
+
+    frames = []
+    y = area.y
     for row in rows:
-        x, height = area.centre[0] - width / 2, height_of(row) * stretch
+        x = area.centre[0] - width / 2
+        height = height_of(row) * stretch
+        pictures_width = width - gutter * (len(row) - 1)
         for aspect in row:
-            frames.append(Rect(x, y, (width - gutter * (len(row) - 1)) * aspect / sum(row), height))
-            x = frames[-1].right + gutter
+            frame = Rect(x, y, pictures_width * aspect / sum(row), height)
+            frames.append(frame)
+            x = frame.right + gutter
         y += height + gutter
     return frames
 
 
-@dataclass(frozen=True)
-class _Lettering:
-    fonts: FontSet
-    size: float
-    right_to_left: bool
-
-    def panels_of(self, page: Page, frame: Rect) -> Iterator[_Panel]:
-        """Repeats the picture until all the words have room, so that they never hide it."""
-        waiting = deque[str | Speech](filter(None, (page.caption, *page.dialogue)))
-        panel = empty = _Panel(page)
-        while waiting:
-            words = waiting.popleft()
-            if isinstance(words, str):
-                fuller = replace(panel, caption=panel.caption + words)
-            else:
-                fuller = replace(panel, speeches=(*panel.speeches, words))
-            if self._fits(fuller, frame, self.size, _WORDS_SHARE):
-                panel = fuller
-            elif panel != empty:
-                yield panel
-                panel = empty
-                waiting.appendleft(words)
-            elif halves := _halves(words):
-                waiting.extendleft(reversed(halves))
-            else:
-                panel = fuller
-        yield panel
-
-    def drawn(self, panel: _Panel, frame: Rect) -> list[Item]:
-        size, picture = self.size, Picture.filling(panel.page, frame)
-        while size > 0.5 * self.size and not self._fits(panel, frame, size, _WORDS_SHARE + 0.1):
-            size *= 0.93
-        border = Shape(frame.corners, outline=BLACK, thickness=self.size / 6)
-        return [picture, border, *balloons.drawn(self._placed(panel, frame, size), size)]
-
-    def _placed(self, panel: _Panel, frame: Rect, size: float) -> list[balloons.Balloon]:
-        picture, words = Picture.filling(panel.page, frame), (panel.caption, panel.speeches)
-        return balloons.place(picture, *words, self.fonts, size, self.right_to_left)
-
-    def _fits(self, panel: _Panel, frame: Rect, size: float, share: float) -> bool:
-        """A balloon that was placed by hand may be anywhere in the panel."""
-        return all(
-            own.box.bottom <= frame.at(0, 1 if own.speech and own.speech.balloon else share)[1]
-            for own in self._placed(panel, frame, size)
-        )
-
-
-def _halves(words: str | Speech) -> list[str | Speech]:
-    """Splits near the middle, after a sentence or a clause if one ends there."""
-    text = words if isinstance(words, str) else words.text
-    pieces = list(LineBreaker(text, "und"))
-    pieces = pieces if pieces[1:] else list(CharacterBreaker(text.strip(), "und"))
-
-    def cost(cut: int) -> float:
-        ending = pieces[cut - 1].rstrip(" \n\"'\u201d\u2019")[-1:]
-        pause = 0.25 if ending in ".!?\u3002" else 0.1 if ending in ",;:\uff0c" else 0
-        return abs(cut / len(pieces) - 0.5) - pause
-
-    if not (cut := min(range(1, len(pieces)), key=cost, default=0)):
-        return []
-    halves = "".join(pieces[:cut]), "".join(pieces[cut:])
-    return [h if isinstance(words, str) else words.model_copy(update={"text": h}) for h in halves]
+def _in_rows(aspects: Sequence[float], count: int) -> list[_Row]:
+    cuts = [round(index * len(aspects) / count) for index in range(count + 1)]
+    return [aspects[start:stop] for start, stop in pairwise(cuts)]

@@ -14,14 +14,12 @@ import uharfbuzz
 from storyloom.errors import StoryloomError, listed, warn
 from storyloom.export.problems import ExportProblem
 
-SANS, SANS_BOLD, SANS_ITALIC = (
-    Path(font_source_sans_pro.font_files_ttf[f"SourceSansPro{style}"])
-    for style in ("", "Semibold", "It")
-)
-SERIF, SERIF_BOLD, SERIF_ITALIC = (
-    Path(font_source_serif_pro.font_files_ttf[f"SourceSerifPro{style}"])
-    for style in ("", "Semibold", "It")
-)
+SANS = Path(font_source_sans_pro.font_files_ttf["SourceSansPro"])
+SANS_BOLD = Path(font_source_sans_pro.font_files_ttf["SourceSansProSemibold"])
+SANS_ITALIC = Path(font_source_sans_pro.font_files_ttf["SourceSansProIt"])
+SERIF = Path(font_source_serif_pro.font_files_ttf["SourceSerifPro"])
+SERIF_BOLD = Path(font_source_serif_pro.font_files_ttf["SourceSerifProSemibold"])
+SERIF_ITALIC = Path(font_source_serif_pro.font_files_ttf["SourceSerifProIt"])
 _SPECIAL_PURPOSE = re.compile("mono|math|symbol|nastaliq|kufi|rashi|display|looped|last.?resort")
 _FULL_NAME = 4  # its number in a font's table of names
 
@@ -30,10 +28,12 @@ class Font:
     """The first face of a font file. Its lengths are in units of which `em` make the font size."""
 
     def __init__(self, file: Path) -> None:
-        self.file, self.face = file, uharfbuzz.Face(uharfbuzz.Blob.from_file_path(str(file)))
+        self.file = file
+        self.face = uharfbuzz.Face(uharfbuzz.Blob.from_file_path(str(file)))
         if not {"glyf", "CFF "} & set(self.face.table_tags):
             raise ValueError("it is not a font with outlines")
-        self.shaper, self.em = uharfbuzz.Font(self.face), self.face.upem
+        self.shaper = uharfbuzz.Font(self.face)
+        self.em = self.face.upem
         self.name = str(self.face.get_name(_FULL_NAME) or file.stem).lower()
         self._characters = self.face.unicodes
 
@@ -57,13 +57,16 @@ class FontSet:
     """The fonts of one export. It notes the characters that none of them has."""
 
     def __init__(self, files: Sequence[Path] = (), language: str = "") -> None:
-        self.language, self._missing = language, dict[str, None]()
+        self.language = language
+        self._missing: dict[str, None] = {}
         self._users = list(map(_users_font, files))
 
     def for_each_character(self, text: str, face: Path) -> tuple[str, list[Font]]:
         """Returns `text` with a mark for each missing glyph, and each character's font."""
         usual = [*self._users, _opened(face), _opened(SANS)]
-        fallbacks, shown, chosen = list[Font](), list(text), list[Font]()
+        fallbacks: list[Font] = []
+        shown = list(text)
+        chosen: list[Font] = []
         for index, char in enumerate(text):
             # Accents, spaces and punctuation stay in the font of the letter before them.
             before = chosen[-1:] if unicodedata.category(char)[0] in "MZPC" else []
@@ -72,9 +75,11 @@ class FontSet:
                 font = (before or usual)[0]
             if font is None and char not in self._missing:
                 font = _machine_font_for(char, text, usual[-2])
-                fallbacks += [font] if font else []
+                if font:
+                    fallbacks.append(font)
             if font is None:
-                self._missing[char], font = None, usual[-1]
+                self._missing[char] = None
+                font = usual[-1]
                 shown[index] = "\u25a1" if font.has("\u25a1") else "?"
             chosen.append(font)
         # A Chinese opening quote is as wide as the letter after it, and as its closing quote.
@@ -141,4 +146,6 @@ def _machine_fonts() -> list[Font]:
                 fonts.append(_opened(Path(file)))
     # A colour font's outlines are empty, or only one of its layers.
     coloured = {"COLR", "CBDT", "sbix", "SVG "}
-    return [f for f in fonts if f.may_be_embedded and not coloured & set(f.face.table_tags)]
+    return [
+        font for font in fonts if font.may_be_embedded and coloured.isdisjoint(font.face.table_tags)
+    ]

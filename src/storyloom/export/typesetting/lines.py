@@ -6,9 +6,9 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import uharfbuzz
 from icu4py.breakers import CharacterBreaker, LineBreaker
@@ -16,7 +16,8 @@ from icu4py.breakers import CharacterBreaker, LineBreaker
 from storyloom.export.typesetting.fonts import Font, FontSet
 from storyloom.story.translated import is_right_to_left
 
-_HAN, _KANA_OR_HANGUL = re.compile("[\u4e00-\u9fff]"), re.compile("[\u3040-\u30ff\uac00-\ud7af]")
+_HAN = re.compile("[\u4e00-\u9fff]")
+_KANA_OR_HANGUL = re.compile("[\u3040-\u30ff\uac00-\ud7af]")
 
 _SENTENCE_END = re.compile(r"(?<!Mr)(?<!Mrs)(?<!Ms)(?<!Dr)[.!?\u3002\u061f\u0964] *$")
 
@@ -36,7 +37,8 @@ class Run:
         buffer = uharfbuzz.Buffer()
         buffer.add_str(self.text)
         buffer.guess_segment_properties()
-        buffer.direction, buffer.language = "rtl" if self.is_rtl else "ltr", self.language
+        buffer.direction = "rtl" if self.is_rtl else "ltr"
+        buffer.language = self.language
         uharfbuzz.shape(self.font.shaper, buffer)
         numbers = (info.codepoint for info in buffer.glyph_infos)
         return list(zip(numbers, buffer.glyph_positions, strict=True))
@@ -60,6 +62,15 @@ class Line:
         return sum(run.width for run in self.runs)
 
 
+class _Word(NamedTuple):
+    """A piece of a paragraph after which a line may end."""
+
+    start: int
+    stop: int
+    width: float
+    width_with_space: float
+
+
 class Passage:
     """Some paragraphs, measured once so that they can be wrapped at any width."""
 
@@ -74,25 +85,34 @@ class Passage:
 
     @property
     def longest_word(self) -> float:
-        return max((w for own in self._paragraphs for _, _, w, _ in own.words), default=0)
+        widths = [word.width for paragraph in self._paragraphs for word in paragraph.words]
+        return max(widths, default=0)
 
     def count_lines(self, width: float) -> int:
         return sum(len(paragraph.breaks(width)) - 1 for paragraph in self._paragraphs)
 
     def wrapped(self, width: float) -> list[Line]:
-        return [own.line(a, b) for own in self._paragraphs for a, b in pairwise(own.breaks(width))]
+        lines = []
+        for paragraph in self._paragraphs:
+            lines += paragraph.lines(paragraph.breaks(width))
+        return lines
 
     def balanced(self, width: float) -> list[Line]:
         """Wraps at the least width that needs no more lines, so that no word is left alone."""
-        count, low, high = self.count_lines(width), min(width, self.longest_word), width
+        count = self.count_lines(width)
+        low = min(width, self.longest_word)
+        high = width
         for _ in range(7):
             middle = (low + high) / 2
-            low, high = (middle, high) if self.count_lines(middle) > count else (low, middle)
-        return [
-            own.line(start, stop)
-            for own in self._paragraphs
-            for start, stop in pairwise(own.with_sentences_whole(own.breaks(high), width))
-        ]
+            if self.count_lines(middle) > count:
+                low = middle
+            else:
+                high = middle
+        lines = []
+        for paragraph in self._paragraphs:
+            breaks = paragraph.with_sentences_whole(paragraph.breaks(high), width)
+            lines += paragraph.lines(breaks)
+        return lines
 
 
 def is_rtl(text: str, language: str = "") -> bool:
@@ -101,20 +121,25 @@ def is_rtl(text: str, language: str = "") -> bool:
     So an Arabic sentence that begins with a name in Latin letters does.
     """
     kinds = [kind for kind in map(unicodedata.bidirectional, text) if kind in ("L", "R", "AL")]
-    if not (count := len(kinds) - kinds.count("L")):
+    count = len(kinds) - kinds.count("L")
+    if count == 0:
         return False
     return is_right_to_left(language) or kinds[0] != "L" or 2 * count > len(kinds)
 
 
 def attributed(speaker: str, text: str) -> str:
     """Returns `SPEAKER: text`, which runs in the direction of the text and not of the name."""
-    mark = "\u200f" * (is_rtl(text) and not is_rtl(speaker))
-    return f"{mark}{speaker}: {text}" if speaker else text
+    if not speaker:
+        return text
+    if is_rtl(text) and not is_rtl(speaker):
+        return f"\N{RIGHT-TO-LEFT MARK}{speaker}: {text}"
+    return f"{speaker}: {text}"
 
 
 class _Paragraph:
     def __init__(self, text: str, fonts: FontSet, face: Path) -> None:
-        self._typed, self._is_rtl = text, is_rtl(text, fonts.language)
+        self._typed = text
+        self._is_rtl = is_rtl(text, fonts.language)
         self._shown, chosen = fonts.for_each_character(text, face)
         # Chinese and Japanese share letters, but draw them differently.
         is_chinese = _HAN.search(text) and not _KANA_OR_HANGUL.search(text)
@@ -123,63 +148,79 @@ class _Paragraph:
             zip(chosen, _bidi_levels(text, self._is_rtl), _scripts(text), strict=True)
         )
         self.words = self._measured(0, LineBreaker(text, "und"))
-        """Each piece after which a line may end: its offsets, and widths without and with space."""
-        self.length = sum(spaced for *_, spaced in self.words)
+        self.length = sum(word.width_with_space for word in self.words)
 
     def breaks(self, width: float) -> list[int]:
         """The offsets at which lines start, and then the end."""
-        starts, used = [0], 0.0
+        starts = [0]
+        used = 0.0
         for word in self.words:
             pieces = [word]
-            if word[2] > width + 1e-6:
-                pieces = self._measured(
-                    word[0], CharacterBreaker(self._typed[slice(*word[:2])], "")
-                )
-            for start, _, bare, spaced in pieces:
-                if used and bare and used + bare > width + 1e-6:
-                    starts.append(start)
+            if word.width > width + 1e-6:
+                letters = CharacterBreaker(self._typed[word.start : word.stop], "")
+                pieces = self._measured(word.start, letters)
+            for piece in pieces:
+                if used and piece.width and used + piece.width > width + 1e-6:
+                    starts.append(piece.start)
                     used = 0
-                used += spaced
+                used += piece.width_with_space
         return [*starts, len(self._typed)]
 
     def with_sentences_whole(self, breaks: list[int], width: float) -> list[int]:
         """Moves the break between two lines to a sentence's end, if both are still well filled."""
-        before = accumulate(spaced for *_, spaced in self.words)
-        ends = [
-            (max(used, self.length - used), stop)
-            for (start, stop, *_), used in zip(self.words, before, strict=True)
-            if len(breaks) == 3 and _SENTENCE_END.search(self._typed[start:stop])
-        ]
-        longer, stop = min(ends, default=(math.inf, 0))
-        return [0, stop, breaks[-1]] if longer <= min(width, 0.72 * self.length) else breaks
+        if len(breaks) != 3:
+            return breaks
+        ends = []
+        used = 0.0
+        for word in self.words:
+            used += word.width_with_space
+            if _SENTENCE_END.search(self._typed[word.start : word.stop]):
+                ends.append((max(used, self.length - used), word.stop))
+        longer_line, stop = min(ends, default=(math.inf, 0))
+        if longer_line <= min(width, 0.72 * self.length):
+            return [0, stop, breaks[-1]]
+        return breaks
 
-    def line(self, start: int, stop: int) -> Line:
+    def lines(self, breaks: list[int]) -> list[Line]:
+        return [self._line(start, stop) for start, stop in pairwise(breaks)]
+
+    def _line(self, start: int, stop: int) -> Line:
         typed = self._typed[start:stop]
-        runs = list(self._runs(start, start + len(typed.rstrip(" "))))
-        # Rule L2 of Unicode's bidirectional algorithm.
-        for level in range(max((own for own, _ in runs), default=0), 0, -1):
-            groups = groupby(runs, lambda run: run[0] >= level)  # noqa: B023
-            runs = [run for turned, own in groups for run in list(own)[:: -1 if turned else 1]]
-        return Line(
-            typed, tuple(run for _, run in runs), self._is_rtl, self._shown[start:stop] != typed
-        )
+        runs = _in_visual_order(list(self._runs(start, start + len(typed.rstrip(" ")))))
+        return Line(typed, runs, self._is_rtl, lacks_glyphs=self._shown[start:stop] != typed)
 
-    def _measured(self, start: int, breaker: Any) -> list[tuple[int, int, float, float]]:
-        pieces = []
-        for first, last in pairwise(accumulate(map(len, breaker), initial=start)):
-            end = first + len(self._typed[first:last].rstrip(" "))
-            bare, space = (
-                sum(run.width for _, run in self._runs(a, b))
-                for a, b in ((first, end), (end, last))
-            )
-            pieces.append((first, last, bare, bare + space))
-        return pieces
+    def _measured(self, start: int, breaker: Any) -> list[_Word]:
+        words = []
+        for piece in breaker:
+            stop = start + len(piece)
+            spaces_start = start + len(self._typed[start:stop].rstrip(" "))
+            width = self._width(start, spaces_start)
+            words.append(_Word(start, stop, width, width + self._width(spaces_start, stop)))
+            start = stop
+        return words
+
+    def _width(self, start: int, stop: int) -> float:
+        return sum(run.width for _, run in self._runs(start, stop))
 
     def _runs(self, start: int, stop: int) -> Iterator[tuple[int, Run]]:
         for (font, level, _), group in groupby(self._styles[start:stop]):
             end = start + len(list(group))
             yield level, Run(self._shown[start:end], font, level % 2 == 1, self._language)
             start = end
+
+
+def _in_visual_order(runs: list[tuple[int, Run]]) -> tuple[Run, ...]:
+    """Applies rule L2 of Unicode's bidirectional algorithm to runs with their levels."""
+    highest = max((level for level, _ in runs), default=0)
+    for least in range(highest, 0, -1):
+        reordered: list[tuple[int, Run]] = []
+        for is_reversed, group in groupby(runs, lambda run: run[0] >= least):  # noqa: B023
+            stretch = list(group)
+            if is_reversed:
+                stretch.reverse()
+            reordered += stretch
+        runs = reordered
+    return tuple(run for _, run in runs)
 
 
 def _bidi_levels(text: str, is_rtl: bool) -> Sequence[int]:
@@ -204,6 +245,12 @@ def _scripts(text: str) -> Sequence[str]:
         return ["Latn"] * len(text)
     from fontTools.unicodedata import script
 
-    scripts = [own if own not in ("Zyyy", "Zinh") else "" for own in map(script, text)]
-    first = next(filter(None, scripts), "Latn")
-    return list(accumulate(scripts, lambda before, own: own or before, initial=first))[1:]
+    shared = ("Zyyy", "Zinh")  # common to all scripts, and inherited
+    names = [script(char) for char in text]
+    current = next((name for name in names if name not in shared), "Latn")
+    scripts = []
+    for name in names:
+        if name not in shared:
+            current = name
+        scripts.append(current)
+    return scripts
