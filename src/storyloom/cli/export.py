@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -110,8 +111,8 @@ def _print_preflight(preflight: "Preflight") -> None:
         )
     console.say("To mend:" if preflight.faults else "No faults found.")
     for fault in preflight.faults:
-        console.say(f"  {explained(fault)}")
+        console.say(indent(explained(fault), "  "))
     if preflight.remarks:
         console.say("To know:")
     for remark in preflight.remarks:
-        console.say(f"  {explained(remark)}")
+        console.say(indent(explained(remark), "  "))

@@ -89,7 +89,7 @@ def _resolution_faults(interior: Interior, cover: Canvas | None) -> Iterator[Pro
         for dpi, numbers in sorted(pages_by_dpi.items())
     ]
     if sentences:
-        yield Problem(" ".join(sentences), ExportProblem.TOO_FEW_PIXELS)
+        yield Problem("\n".join(sentences), ExportProblem.TOO_FEW_PIXELS)
 
 
 def _blank_page_faults(interior: Interior) -> Iterator[Problem]:
