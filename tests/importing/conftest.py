@@ -17,7 +17,7 @@ class Result:
 
     @property
     def looks(self):
-        return {name: own.description for name, own in self.story.characters.items()}
+        return {name: character.description for name, character in self.story.characters.items()}
 
     @property
     def lines(self):

@@ -55,9 +55,11 @@ def import_(
 
     if bool(llm) != bool(llm_model) or (llm_timeout and not llm):
         raise StoryloomError("Give both --llm URL and --llm-model NAME, or no --llm flag at all.")
-    server = LanguageModel(llm, llm_model or "", llm_timeout or 120, console.note) if llm else None
+    server = None
+    if llm and llm_model:
+        server = LanguageModel(llm, llm_model, llm_timeout or 120, console.note)
     out = out or Path(f"{file.stem}.yaml")
-    report = import_file(file, out, kind and kind.lower(), pages, server)
+    report = import_file(file, out, kind.lower() if kind else None, pages, server)
     console.say(report.summary)
     for heading, lines in report.sections.items():
         if lines:

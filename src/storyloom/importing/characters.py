@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import islice
 
 from storyloom.story.noun_phrases import FUNCTION_WORDS
 
@@ -24,6 +25,8 @@ _NOT_NAMES = FUNCTION_WORDS | set(_COMMON_WORDS.split())
 UNKNOWN_WITH_DETAILS = "a person, "
 _ADJECTIVE = "small|little|big|tall|short|thin|young|old|tiny|large|fat|shy|kind"
 _LOOK = rf"an? (?:(?:{_ADJECTIVE}), ){{0,3}}[^,.;:!?()\"\u201c\n]{{2,120}}"
+_LOOK_AFTER_NAME = re.compile(rf"(?:, | \(| (?:is|was) (?!a (?:bit|little\W*$)))({_LOOK})")
+_LOOK_BEFORE_NAME = re.compile(r"\b([Aa]n? (?:(?!an? )[\w-]+,? ){0,6}?[\w-]+),? (?:named|called) $")
 _STORY_GOES_ON = re.compile(
     r" (?:who|that|which|and (?!an? |\w+ \w+$)|--|\u2014).*| ?(?:--|\u2014).*"
 )
@@ -32,22 +35,29 @@ _STORY_GOES_ON = re.compile(
 def names_in_prose(text: str) -> list[str]:
     """Returns the capitalised names that speak or act, in the order in which they appear."""
     lower_case = set(re.findall(r"\b[a-z]+\b", text))
-    mentions, acts, inside_sentence = Counter[str](), Counter[str](), set[str]()
+    mentions: Counter[str] = Counter()
+    acts: Counter[str] = Counter()
+    inside_sentence: set[str] = set()
     for match in _NAME.finditer(text):
-        words, before = match[0].split(), text[max(0, match.start() - 12) : match.start()]
+        words = match[0].split()
+        before = text[max(0, match.start() - 12) : match.start()]
         opens_sentence = not re.search(r"[\w,] $", before)
-        while words and (
-            words[0].lower() in _NOT_NAMES
-            or (opens_sentence and words[1:] and words[0].lower().endswith(("ly", "ing")))
-        ):
-            words, opens_sentence = words[1:], False
-        if words and not (name := " ".join(words)).isupper():
-            mentions[name] += 1
-            is_place = re.search(r"\b(?:in|at|to|from|of) $", before)
-            acts[name] += bool(_ACTS.match(text, match.end()) and not is_place)
-            acts[name] += 2 * bool(re.search(f"(?:{_SAID}|named) (?:the )?$", before))
-            acts[name] += text.startswith((", a ", ", an "), match.end()) and not is_place
-            inside_sentence |= set() if opens_sentence and not words[1:] else {name}
+        while words and _is_no_name(words, opens_sentence):
+            words = words[1:]
+            opens_sentence = False
+        name = " ".join(words)
+        if not name or name.isupper():
+            continue
+        mentions[name] += 1
+        is_place = re.search(r"\b(?:in|at|to|from|of) $", before)
+        if not is_place and _ACTS.match(text, match.end()):
+            acts[name] += 1
+        if not is_place and text.startswith((", a ", ", an "), match.end()):
+            acts[name] += 1
+        if re.search(f"(?:{_SAID}|named) (?:the )?$", before):
+            acts[name] += 2
+        if len(words) > 1 or not opens_sentence:
+            inside_sentence.add(name)
     names = [
         name
         for name, count in mentions.items()
@@ -57,29 +67,42 @@ def names_in_prose(text: str) -> list[str]:
     ]
     # `Peter Rabbit` is `Peter`, and `Poor Peter` is too.
     single = {name for name in names if " " not in name}
-    distinct = [n for n in names if n in single or re.match(_TITLE, n) or not single & {*n.split()}]
+    distinct = [
+        name
+        for name in names
+        if name in single or re.match(_TITLE, name) or single.isdisjoint(name.split())
+    ]
     main = set(sorted(distinct, key=lambda name: -mentions[name])[:12])
     return list({name.casefold(): name for name in distinct if name in main}.values())
 
 
+def _is_no_name(words: list[str], opens_sentence: bool) -> bool:
+    """Whether the first of these capitalised words is like `Then`, or `Slowly` in `Slowly Pip`."""
+    first = words[0].lower()
+    is_adverb = opens_sentence and len(words) > 1 and first.endswith(("ly", "ing"))
+    return is_adverb or first in _NOT_NAMES
+
+
 def description_of(name: str, text: str) -> str | None:
     """Finds how the text introduces someone, as in `Pip, a red fox,` or `a fox named Pip`."""
-    own = f"(?:{re.escape(name)}|{re.escape(name.upper())})"
-    mentions = (match.span() for match in re.finditer(rf"(?<!\w){own}(?!\w)", text))
+    spellings = f"(?:{re.escape(name)}|{re.escape(name.upper())})"
+    mentions = re.finditer(rf"(?<!\w){spellings}(?!\w)", text)
     # Looks are given early, and a later `Pip was a bit late` would mislead.
-    for _, (start, stop) in zip(range(3), mentions, strict=False):
-        before, after = text[max(0, start - 100) : start], text[stop : stop + 200]
+    for mention in islice(mentions, 3):
+        start, stop = mention.span()
+        before = text[max(0, start - 100) : start]
+        after = text[stop : stop + 200]
         after = re.sub(r"^(?: [A-Z][A-Za-z]+){1,2}(?=,| \()", "", after)  # a surname
         after = re.sub(r"^ ?\([^()]{1,30}\)(?=, an? )", "", after)  # an age
-        found = re.match(
-            rf"(?:, | \(| (?:is|was) (?!a (?:bit|little\W*$)))({_LOOK})", after
-        ) or re.search(r"\b([Aa]n? (?:(?!an? )[\w-]+,? ){0,6}?[\w-]+),? (?:named|called) $", before)
-        if found:
-            return _STORY_GOES_ON.sub("", found[1][0].lower() + found[1][1:]).strip()
-        if found := re.match(rf" the ((?:(?:{_ADJECTIVE}) )?[a-z]+)\b", after):
-            return with_article(found[1])
-        if found := re.match(r" ?\(([^()]{1,80})\)|, ((?:early |late |mid-?)?\d\d?'?s?)\b", after):
-            return f"{UNKNOWN_WITH_DETAILS}{found[1] or found[2]}"
+        look = _LOOK_AFTER_NAME.match(after) or _LOOK_BEFORE_NAME.search(before)
+        if look:
+            return _STORY_GOES_ON.sub("", look[1][0].lower() + look[1][1:]).strip()
+        species = re.match(rf" the ((?:(?:{_ADJECTIVE}) )?[a-z]+)\b", after)
+        if species:
+            return with_article(species[1])
+        details = re.match(r" ?\(([^()]{1,80})\)|, ((?:early |late |mid-?)?\d\d?'?s?)\b", after)
+        if details:
+            return f"{UNKNOWN_WITH_DETAILS}{details[1] or details[2]}"
         if re.search(r"(?i)\b(?:an?|the) $", before):
             return with_article(re.sub(r" #?\d+$", "", name.lower()))
     return None
@@ -93,7 +116,7 @@ def without_introduction(text: str, name: str, description: str) -> str:
 
 
 def with_article(noun: str) -> str:
-    if re.match(r"(?:an?|the) ", noun) or re.search(r"[^su]s$", noun):
+    if noun.startswith(("a ", "an ", "the ")) or re.search(r"[^su]s$", noun):
         return noun
     return f"{'an' if noun[:1] in 'aeiou' else 'a'} {noun}"
 

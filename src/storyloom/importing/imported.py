@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import count, product
-from string import ascii_lowercase
+from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from storyloom.errors import listed
 from storyloom.story.cast import Cast
@@ -47,25 +47,33 @@ class Imported(BaseModel):
     """Scenes of earlier versions. Their ids still lead to their pictures, so none is reused."""
     settings: dict[str, str] = {}
     guesses: list[str] = []
+    cast_guess: str = Field("", exclude=True)
+    """The one of `guesses` that lists the characters."""
 
     def add_character(self, name: str, description: str | None, unknown: str = UNDESCRIBED) -> None:
         self.characters[name] = description or unknown
-        self.undescribed += [name] * (not description)
+        if not description:
+            self.undescribed.append(name)
 
     def names(self) -> Cast:
         """Returns a finder of the names, whatever the descriptions are."""
-        characters = {n: d if n == d else "?" for n, d in self.characters.items()}
+        characters = {
+            name: name if name == description else "?"
+            for name, description in self.characters.items()
+        }
         return Cast(characters, dict.fromkeys(self.places, "?"))
 
     def make_consistent(self) -> None:
         """Brings the cast within a story's rules, and puts whoever a prompt names in its scene."""
         appearances = Counter(name for scene in self.scenes for name in scene.cast)
         ranked = sorted(self.characters, key=lambda name: -appearances[name])
-        if minor := set(ranked[MAX_CHARACTERS:]):
-            self.characters = {n: d for n, d in self.characters.items() if n not in minor}
+        minor = ranked[MAX_CHARACTERS:]
+        if minor:
+            for name in minor:
+                del self.characters[name]
             self.guesses.append(
                 f"A story has at most {MAX_CHARACTERS} characters, so these small parts are only "
-                f"words in the prompts: {listed(ranked[MAX_CHARACTERS:], 8)}."
+                f"words in the prompts: {listed(minor, 8)}."
             )
         names = self.names()
         for name, description in self.characters.items():
@@ -76,32 +84,49 @@ class Imported(BaseModel):
         self.undescribed = [name for name in self.characters if name in self.undescribed]
         for scene in self.scenes:
             named = names.names_in(f"{scene.prompt}, {scene.keys.get('shot', '')}")
-            scene.cast = [n for n in dict.fromkeys((*named, *scene.cast)) if n in self.characters]
+            cast = dict.fromkeys((*named, *scene.cast))
+            scene.cast = [name for name in cast if name in self.characters]
 
     def story_data(self) -> dict[str, Any]:
-        names, scenes = self.names(), []
-        for scene in self.scenes:
-            implied = names.names_in(scene.prompt) if len(self.characters) > 1 else self.characters
-            is_implied = scene.cast and scene.cast == list(dict.fromkeys(implied))
-            cast = {} if is_implied else {"cast": list(scene.cast)}
-            keys = {key: value for key, value in scene.keys.items() if value}
-            shot = {"shot": keys.pop("shot")} if "shot" in keys else {}
-            scenes.append({"id": scene.id, **shot, "prompt": scene.prompt, **cast, **keys})
-        parts = {"characters": self.characters, "places": self.places, "scenes": scenes}
-        whole = self.head | parts | {"settings": self.settings}
+        names = self.names()
+        whole = self.head | {
+            "characters": self.characters,
+            "places": self.places,
+            "scenes": [self._scene_data(scene, names) for scene in self.scenes],
+            "settings": self.settings,
+        }
         return {key: value for key, value in whole.items() if value}
+
+    def _scene_data(self, scene: ImportedScene, names: Cast) -> dict[str, Any]:
+        keys = {key: value for key, value in scene.keys.items() if value}
+        data: dict[str, Any] = {"id": scene.id}
+        if "shot" in keys:
+            data["shot"] = keys.pop("shot")
+        data["prompt"] = scene.prompt
+        implied = names.names_in(scene.prompt) if len(self.characters) > 1 else self.characters
+        if not scene.cast or scene.cast != list(dict.fromkeys(implied)):
+            data["cast"] = list(scene.cast)
+        return data | keys
 
 
 def unused_id(wanted: str, used: Collection[str]) -> str:
     """Returns `wanted`, or else `3b` after `3a`, `3a` after `3`, and `home-2` after `home`."""
     if wanted not in used:
         return wanted
-    if numbered := re.fullmatch(r"(.*\d)([A-Za-z]{0,3})", wanted):
-        letters = ("".join(own) for n in count(1) for own in product(ascii_lowercase, repeat=n))
-        ids = (numbered[1] + (own.upper() if numbered[2].isupper() else own) for own in letters)
+    numbered = re.fullmatch(r"(.*\d)([A-Za-z]{0,3})", wanted)
+    if numbered:
+        alphabet = ascii_uppercase if numbered[2].isupper() else ascii_lowercase
+        candidates = (numbered[1] + letters for letters in _letter_runs(alphabet))
     else:
-        ids = (f"{wanted}-{number}" for number in count(2))
-    return next(own for own in ids if own not in used)
+        candidates = (f"{wanted}-{number}" for number in count(2))
+    return next(candidate for candidate in candidates if candidate not in used)
+
+
+def _letter_runs(alphabet: str) -> Iterator[str]:
+    """Yields a to z, then aa, ab and so on."""
+    for length in count(1):
+        for letters in product(alphabet, repeat=length):
+            yield "".join(letters)
 
 
 def _before_other_names(description: str, name: str, names: Cast) -> str:

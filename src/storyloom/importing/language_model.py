@@ -5,16 +5,17 @@ import os
 import re
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Thread
 from typing import Annotated, Any, TypeVar
 
 import httpx
 from pydantic import BaseModel, Field, ValidationError
 
-from storyloom.errors import StoryloomError, first_line, listed, warn
+from storyloom.errors import StoryloomError, first_line, listed, warn, warn_of
 from storyloom.importing.characters import as_prompt
 from storyloom.importing.imported import Imported, ImportedScene
+from storyloom.importing.problems import ImportProblem
 from storyloom.story import Story
 from storyloom.story.text import Phrase
 
@@ -65,7 +66,8 @@ class LanguageModel:
             address = httpx.URL()
         if address.scheme not in ("http", "https") or not address.host:
             raise StoryloomError(
-                "--llm takes a server's address, such as http://localhost:8080/v1."
+                "The language model needs a server's address, such as http://localhost:8080/v1.",
+                ImportProblem.SERVER_ADDRESS,
             )
         path = address.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
         self._address = address.copy_with(path=f"{path}/chat/completions")
@@ -80,16 +82,19 @@ class LanguageModel:
         for start in range(0, len(text), _PART_LENGTH):
             self.say(f"Asking {self.name} for the cast, part {start // _PART_LENGTH + 1}")
             answer = self._ask(_CAST_TASK, text[start : start + _PART_LENGTH] + wanted, _CastAnswer)
-            for own in answer.characters if answer else ():
-                name = _spelling(own.name, [*story.characters, *proposed], text)
-                description = as_prompt(own.description).rstrip(".")
+            for character in answer.characters if answer else ():
+                name = _spelling(character.name, [*story.characters, *proposed], text)
+                description = as_prompt(character.description).rstrip(".")
                 if name and _is_description(name, description):
                     proposed.setdefault(name, description[0].lower() + description[1:])
         if replaces and proposed:
-            story.characters, story.undescribed, story.cast_is_proposed = {}, [], True
-            story.guesses = [own for own in story.guesses if not own.startswith("The characters")]
+            story.characters = {}
+            story.undescribed = []
+            story.cast_is_proposed = True
+            if story.cast_guess in story.guesses:
+                story.guesses.remove(story.cast_guess)
         else:
-            proposed = {name: own for name, own in proposed.items() if name in story.undescribed}
+            proposed = {name: proposed[name] for name in proposed if name in story.undescribed}
         story.characters |= proposed
         story.undescribed = [name for name in story.undescribed if name not in proposed]
         story.make_consistent()
@@ -100,10 +105,12 @@ class LanguageModel:
 
     def propose_prompts(self, story: Imported, wanted: list[int]) -> None:
         """A page whose answer is unusable keeps its excerpt, and so stays marked for rewriting."""
-        cast, done = "; ".join(f"{n}: {d}" for n, d in story.characters.items()), 0
+        cast = "; ".join(f"{name}: {look}" for name, look in story.characters.items())
+        done = 0
         for index in wanted:
             self.say(f"Asking {self.name} for page {index + 1} of {len(story.scenes)}")
-            scene, before = story.scenes[index], story.scenes[index - 1].source[-500:] * bool(index)
+            scene = story.scenes[index]
+            before = story.scenes[index - 1].source[-500:] if index > 0 else ""
             question = (
                 f"Characters: {cast}\n\nThe page before: {before}\n\nThis page: {scene.source}"
             )
@@ -112,9 +119,11 @@ class LanguageModel:
             except StoryloomError as error:
                 if not done:
                     raise
-                warn(f"{error} Import again to ask for the remaining pages.")
+                sentence = f"{error.problem.sentence} Import again to ask for the remaining pages."
+                warn_of(replace(error.problem, sentence=sentence))
                 break
-            done += bool(answer and _use(answer, scene, story))
+            if answer and _use(answer, scene, story):
+                done += 1
         story.guesses.append(
             f"{self.name} proposed {done} of {len(wanted)} prompts. Read them over."
         )
@@ -147,15 +156,12 @@ class LanguageModel:
             body = str(error["message"] if isinstance(error, dict) else error)
         except (ValueError, LookupError, TypeError, RecursionError):
             pass
-        advice = (
-            f"Put its key in {KEY_VARIABLE}"
-            if status in (401, 403)
-            else "Check --llm and --llm-model"
+        sentence = (
+            f"{self._shown} gave no chat completion (status {status}: {body[:200].strip()!r})."
         )
-        raise StoryloomError(
-            f"{self._shown} gave no chat completion (status {status}: "
-            f"{body[:200].strip()!r}). {advice}."
-        )
+        if status in (401, 403):
+            raise StoryloomError(f"{sentence} Put its key in {KEY_VARIABLE}.")
+        raise StoryloomError(sentence, ImportProblem.SERVER_REFUSED)
 
     def _post(self, request: dict[str, Any]) -> tuple[int, str]:
         """Waits in a thread, since httpx's timeout starts again with each byte that arrives."""
@@ -172,7 +178,7 @@ class LanguageModel:
             return result.result(self.timeout)
         except (TimeoutError, httpx.TimeoutException):
             raise StoryloomError(
-                f"{self._shown} gave no answer in {self.timeout:g} s. Give a longer --llm-timeout."
+                f"{self._shown} gave no answer in {self.timeout:g} s.", ImportProblem.SERVER_TIMEOUT
             ) from None
         except httpx.HTTPError as error:
             why = first_line(error)
@@ -181,7 +187,8 @@ class LanguageModel:
             ) from None
 
     def _send(self, request: dict[str, Any]) -> tuple[int, str]:
-        if not re.fullmatch(r"[!-~]*", key := os.environ.get(KEY_VARIABLE, "").strip()):
+        key = os.environ.get(KEY_VARIABLE, "").strip()
+        if not re.fullmatch(r"[!-~]*", key):
             raise StoryloomError(f"{KEY_VARIABLE} has a space or an unusual character in it.")
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         # A proxy must not be shown what is meant for a server on this machine.
@@ -192,7 +199,8 @@ class LanguageModel:
         ):
             body = bytearray()
             for chunk in response.iter_bytes():
-                if len(body := body + chunk) > _MAX_ANSWER_BYTES:
+                body += chunk
+                if len(body) > _MAX_ANSWER_BYTES:
                     raise StoryloomError(f"The answer of {self._shown} is over 1 MB.")
             return response.status_code, body.decode(errors="replace")
 
@@ -200,9 +208,11 @@ class LanguageModel:
 def _spelling(name: str, known: list[str], text: str) -> str | None:
     """Returns the name as the story has it, or None if the story has no such name."""
     name = re.sub(r"(?i)^(?:the|an?) ", "", name)
-    same = (own for own in known if own.casefold() == name.casefold())
-    is_in_text = name[1:] and re.search(rf"(?i)(?<![a-z]){re.escape(name)}(?![a-z])", text)
-    return next(same, name if is_in_text else None)
+    for spelling in known:
+        if spelling.casefold() == name.casefold():
+            return spelling
+    is_in_text = len(name) > 1 and re.search(rf"(?i)(?<![a-z]){re.escape(name)}(?![a-z])", text)
+    return name if is_in_text else None
 
 
 def _is_description(name: str, description: str) -> bool:
@@ -211,7 +221,8 @@ def _is_description(name: str, description: str) -> bool:
 
 
 def _use(answer: _PageAnswer, scene: ImportedScene, story: Imported) -> bool:
-    known, prompt = {name.casefold(): name for name in story.characters}, as_prompt(answer.prompt)
+    known = {name.casefold(): name for name in story.characters}
+    prompt = as_prompt(answer.prompt)
     listed_cast = [known[name.casefold()] for name in answer.cast if name.casefold() in known]
     cast = list(dict.fromkeys((*story.names().names_in(prompt), *listed_cast)))
     try:
@@ -220,5 +231,7 @@ def _use(answer: _PageAnswer, scene: ImportedScene, story: Imported) -> bool:
         return False
     if len(prompt.split()) < 2:
         return False
-    scene.prompt, scene.cast, scene.needs_prompt = prompt, cast, False
+    scene.prompt = prompt
+    scene.cast = cast
+    scene.needs_prompt = False
     return True

@@ -1,7 +1,15 @@
 """The kinds of problem with importing for which front ends have remedies."""
 
+from enum import auto
+
 from storyloom.errors import Kind
 
 
 class ImportProblem(Kind):
-    pass
+    PAGES_NOT_FOR_KIND = auto()
+    """A number of pages was given for a file that is not prose."""
+    TOO_MANY_PAGES = auto()
+    NO_SCENES = auto()
+    SERVER_ADDRESS = auto()
+    SERVER_REFUSED = auto()
+    SERVER_TIMEOUT = auto()

@@ -4,7 +4,6 @@ import json
 import re
 import shlex
 from collections.abc import Iterator
-from itertools import takewhile
 from pathlib import Path
 
 from storyloom.errors import StoryloomError, listed
@@ -12,8 +11,8 @@ from storyloom.files.pictures import opened
 from storyloom.importing.imported import Imported, ImportedScene
 from storyloom.story import Settings
 from storyloom.story.noun_phrases import FUNCTION_WORDS, noun_phrase, up_to_noun
-from storyloom.story.readers.document import Document
-from storyloom.story.text import MAX_LENGTH, MAX_SCENES
+from storyloom.story.readers.document import error_on_line
+from storyloom.story.text import MAX_LENGTH, MAX_SCENES, with_plain_spaces
 
 _PARAMETER = re.compile(r'\s*(\w[\w /+-]{0,60}):\s*("(?:\\.|[^\\"])*"|[^,]*)(?:,|$)')
 _SETTINGS = {
@@ -34,22 +33,28 @@ Entry = dict[str, str]
 
 def png_parameters(file: Path) -> str:
     with opened(file) as image:
-        if not isinstance(text := image.info.get("parameters"), str):
-            raise StoryloomError(f"{file} has no A1111 `parameters` in it, so nothing to import.")
+        text = image.info.get("parameters")
+    if not isinstance(text, str):
+        raise StoryloomError(f"{file} has no A1111 `parameters` in it, so nothing to import.")
     return text
 
 
 def read_prompts(file: Path, text: str) -> Imported:
-    story, lines = Imported(), _numbered_lines(file, text)
-    is_parameters = any(re.match(r"Negative prompt:|Steps: \d", line) for _, line in lines)
-    entries = list(_parameters(lines)) if is_parameters else [_flags(file, *own) for own in lines]
-    if not (entries := [entry for entry in entries if entry.get("prompt")]):
+    story = Imported()
+    lines = _numbered_lines(file, with_plain_spaces(text))
+    if any(re.match(r"Negative prompt:|Steps: \d", line) for _, line in lines):
+        entries = list(_parameters(lines))
+    else:
+        entries = [_flags(file, number, line) for number, line in lines]
+    entries = [_on_one_line(entry) for entry in entries if entry.get("prompt")]
+    if not entries:
         raise StoryloomError(f"{file} has no prompts.")
     _move_settings(entries, story)
     styles = {"".join(_QUALITY_TAGS.findall(entry["prompt"])) for entry in entries}
-    if len(styles) == 1 and (style := styles.pop()):
+    style = styles.pop() if len(styles) == 1 else ""
+    if style:
         story.head["style"] = style.strip()
-        entries = [own | {"prompt": own["prompt"].removeprefix(style)} for own in entries]
+        entries = [entry | {"prompt": entry["prompt"].removeprefix(style)} for entry in entries]
     opening = _shared_opening([entry["prompt"] for entry in entries])
     if opening:
         name = noun_phrase(opening).split()[-1]
@@ -59,56 +64,63 @@ def read_prompts(file: Path, text: str) -> Imported:
         story.guesses.append("The prompts begin differently, so the story has no character yet.")
     for number, entry in enumerate(entries, 1):
         seed = entry.get("seed", "")
-        keys = {"negative": entry.get("negative_prompt"), "seed": seed * (seed != "-1")}
-        prompt = entry["prompt"].removeprefix(opening).lstrip(" ,")
-        cast, source = list(story.characters), entry["prompt"]
-        story.scenes.append(
-            ImportedScene(id=str(number), prompt=prompt, cast=cast, keys=keys, source=source)
+        scene = ImportedScene(
+            id=str(number),
+            prompt=entry["prompt"].removeprefix(opening).lstrip(" ,"),
+            cast=list(story.characters),
+            keys={"negative": entry.get("negative_prompt"), "seed": "" if seed == "-1" else seed},
+            source=entry["prompt"],
         )
+        story.scenes.append(scene)
     return story
 
 
 def read_brackets(file: Path, text: str) -> Imported:
     """The first line that begins with `[Name]` describes that character. Later ones are scenes."""
-    story, cast = Imported(), list[str]()
-    for _, line in _numbered_lines(file, text):
-        words, _, caption = (own.strip() for own in line.partition("#"))
+    story = Imported()
+    for _number, line in _numbered_lines(file, text):
+        typed_words, _, caption = line.partition("#")
+        words = with_plain_spaces(typed_words).strip()
         opening = re.match(r"\[([^][]+)\][\s,:]*", words)
         known = {name.casefold(): name for name in story.characters}
-        name = opening[1].strip() if opening else ""
-        if opening and name.upper() != "NC" and name.casefold() not in known and not story.scenes:
+        first = opening[1].strip() if opening else ""
+        if opening and _is_new_name(first, known) and not story.scenes:
             # `img` is PhotoMaker's trigger word.
-            story.add_character(name, re.sub(r" img\b", "", words[opening.end() :]))
+            story.add_character(first, re.sub(r" img\b", "", words[opening.end() :]))
             continue
-        for own in map(str.strip, re.findall(r"\[([^][]+)\]", words)):
-            if (
-                own.upper() != "NC"
-                and own.casefold() not in known
-                and (own == name or own.istitle())
-            ):
-                story.add_character(known.setdefault(own.casefold(), own), None)
-        prompt = re.sub(r"(?i)\[NC\][\s,:]*", "", words)
-        cast = [] if prompt != words else list(story.characters)[:1] * (len(known) == 1)
-        for folded, own in known.items():
-            prompt = re.sub(
-                rf"(?i)\[ *{re.escape(folded)} *\] *", f"{own} ".replace("\\", r"\\"), prompt
-            )
-        prompt = re.sub(r" (?=[,.'])", "", " ".join(prompt.split()))
-        number, keys = str(len(story.scenes) + 1), {"caption": caption}
-        story.scenes.append(
-            ImportedScene(id=number, prompt=prompt, cast=cast, keys=keys, source=line)
+        for name in map(str.strip, re.findall(r"\[([^][]+)\]", words)):
+            if _is_new_name(name, known) and (name == first or name.istitle()):
+                known[name.casefold()] = name
+                story.add_character(name, None)
+        prompt, nobody_marks = re.subn(r"(?i)\[NC\][\s,:]*", "", words)
+        for folded, name in known.items():
+            replacement = f"{name} ".replace("\\", r"\\")
+            prompt = re.sub(rf"(?i)\[ *{re.escape(folded)} *\] *", replacement, prompt)
+        scene = ImportedScene(
+            id=str(len(story.scenes) + 1),
+            prompt=re.sub(r" (?=[,.'])", "", " ".join(prompt.split())),
+            cast=list(story.characters) if len(known) == 1 and not nobody_marks else [],
+            keys={"caption": caption.strip()},
+            source=with_plain_spaces(line),
         )
+        story.scenes.append(scene)
     story.guesses.append(f"The first lines describe the characters: {listed(story.characters)}.")
     return story
 
 
+def _is_new_name(name: str, known: dict[str, str]) -> bool:
+    return name.upper() != "NC" and name.casefold() not in known
+
+
 def _numbered_lines(file: Path, text: str) -> list[tuple[int, str]]:
-    lines = [(n, line.strip()) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+    lines = [
+        (number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()
+    ]
     if len(lines) > 5 * MAX_SCENES:
         raise StoryloomError(f"{file} has too many lines: a story has at most {MAX_SCENES} scenes.")
     for number, line in lines:
         if len(line) > 2 * MAX_LENGTH:
-            raise Document(file).error(number, f"this line has over {2 * MAX_LENGTH} characters.")
+            raise error_on_line(file, number, f"this line has over {2 * MAX_LENGTH} characters.")
     return lines
 
 
@@ -117,19 +129,24 @@ def _flags(file: Path, number: int, line: str) -> Entry:
     if not line.startswith("--"):
         return {"prompt": line}
     lexer = shlex.shlex(re.sub("[\u201c\u201d]", '"', line), posix=True)
-    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
+    lexer.whitespace_split = True
+    lexer.commenters = ""
+    lexer.escape = ""
     lexer.quotes = "'" if re.match(r"--\w+ '", line) else '"'  # an apostrophe may be in a word
-    entry, key = dict[str, str](), ""
+    entry: Entry = {}
+    key = ""
     try:
         for word in lexer:
-            if flag := re.fullmatch(r"--(\w+)(?:=(.*))?", word):
-                entry[key := flag[1]] = flag[2] or ""
+            flag = re.fullmatch(r"--(\w+)(?:=(.*))?", word)
+            if flag:
+                key = flag[1]
+                entry[key] = flag[2] or ""
             else:
                 entry[key] = f"{entry.get(key, '')} {word}".strip()
     except ValueError:
-        raise Document(file).error(number, "a quote opens here and never closes.") from None
+        raise error_on_line(file, number, "a quote opens here and never closes.") from None
     if not entry.get("prompt"):
-        raise Document(file).error(number, "this line has no --prompt.")
+        raise error_on_line(file, number, "this line has no --prompt.")
     if "width" in entry and "height" in entry:
         entry["size"] = f"{entry.pop('width')}x{entry.pop('height')}"
     return entry
@@ -137,23 +154,27 @@ def _flags(file: Path, number: int, line: str) -> Entry:
 
 def _parameters(lines: list[tuple[int, str]]) -> Iterator[Entry]:
     """Each picture has its prompt, then any negative prompt, then a line that begins `Steps:`."""
-    entry, key = dict[str, str](), "prompt"
+    entry: Entry = {}
+    key = "prompt"
     for _, line in lines:
         if re.match(r"Steps: \d", line):
             for name, value in _PARAMETER.findall(line):
                 is_quoted = re.fullmatch(r'"[^\\\x00-\x1f]*"', value)
                 entry[name.lower().replace(" ", "_")] = json.loads(value) if is_quoted else value
-            if (schedule := entry.pop("schedule_type", "")) in ("Karras", "Exponential"):
+            schedule = entry.pop("schedule_type", "")
+            if schedule in ("Karras", "Exponential"):
                 entry["sampler"] = f"{entry.get('sampler', '')} {schedule}"
             yield entry
-            entry, key = {}, "prompt"
+            entry = {}
+            key = "prompt"
             continue
         if line.startswith("Negative prompt:"):
             if key != "prompt":  # the last line before it was the next picture's prompt
                 entry[key], _, prompt = entry[key].rpartition("\n")
                 yield _on_one_line(entry)
                 entry = {"prompt": prompt}
-            key, line = "negative_prompt", line.removeprefix("Negative prompt:")
+            key = "negative_prompt"
+            line = line.removeprefix("Negative prompt:")
         entry[key] = f"{entry[key]}\n{line}" if key in entry else line
     yield entry
 
@@ -164,7 +185,7 @@ def _on_one_line(entry: Entry) -> Entry:
 
 def _move_settings(entries: list[Entry], story: Imported) -> None:
     """A story has one value for each of these, so the first prompt's is used."""
-    entries[:], unused = map(_on_one_line, entries), []
+    unused = []
     for key in dict.fromkeys(key for entry in entries for key in entry):
         values = list(dict.fromkeys(entry[key] for entry in entries if key in entry))
         if key in _SETTINGS:
@@ -174,24 +195,26 @@ def _move_settings(entries: list[Entry], story: Imported) -> None:
                 story.guesses.append(f"Not used: {error}")
                 continue
             story.settings[_SETTINGS[key]] = values[0]
-            if values[1:]:
+            if len(values) > 1:
                 story.guesses.append(
                     f"A story has one {key}: {values[0]}, and not {listed(values[1:])}."
                 )
         elif key not in ("prompt", "negative_prompt", "seed"):
             unused.append(f"{key} {values[0][:40]}".strip())
-    story.guesses += [f"Not used: {listed(unused)}."] * bool(unused)
+    if unused:
+        story.guesses.append(f"Not used: {listed(unused)}.")
 
 
 def _shared_opening(prompts: list[str]) -> str:
     """The words with which all prompts begin, or a lone prompt's first noun phrase."""
-    if len(set(prompts)) == 1:
-        words = (
-            up_to_noun(prompts[0].split(",")[0]).split() if re.match("(?i)an? ", prompts[0]) else []
-        )
-    else:
-        columns = zip(*map(str.split, prompts), strict=False)
-        words = [own[0] for own in takewhile(lambda own: len(set(own)) == 1, columns)]
+    words = []
+    if len(set(prompts)) > 1:
+        for column in zip(*map(str.split, prompts), strict=False):
+            if len(set(column)) > 1:
+                break
+            words.append(column[0])
+    elif prompts[0].lower().startswith(("a ", "an ")):
+        words = up_to_noun(prompts[0].partition(",")[0]).split()
     words = words[: min(len(prompt.split()) for prompt in prompts) - 1]
     while words and words[-1].lower() in FUNCTION_WORDS:
         words.pop()

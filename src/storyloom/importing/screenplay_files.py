@@ -10,13 +10,15 @@ from xml.etree import ElementTree
 from screenplay_tools.fountain.parser import Parser
 
 from storyloom.errors import StoryloomError, first_line
-from storyloom.story.readers.document import Document
+from storyloom.importing.source_files import is_xml
+from storyloom.story.readers.document import error_on_line
 from storyloom.story.readers.other_kinds import BYLINE, HEADING
-from storyloom.story.text import MAX_LENGTH
+from storyloom.story.text import MAX_LENGTH, on_one_line, single_spaced, with_plain_spaces
 
 _TITLE_KEY = re.compile(r"(?i)(?:title|credit|authors?|source|draft date|date|contact|notes?) *:")
 _FINAL_DRAFT = {"scene heading": "heading", "general": "action", "lyrics": "dialogue"}
 _KINDS = ("heading", "shot", "action", "character", "parenthetical", "dialogue", "transition")
+_PRINTED = ("title", "author", "dialogue")
 _EMPHASIS = re.compile(r"(?<!\\)(?<![^\W_])(\*{1,3}|_)([^\s*_](?:[^*_]*[^\s*_\\])?)\1")
 
 
@@ -28,31 +30,31 @@ class Element(NamedTuple):
 
 
 def screenplay_elements(file: Path, text: str) -> list[Element]:
-    found = (
-        _final_draft(file, text)
-        if re.match(r"\s*<(\?xml|FinalDraft)", text)
-        else _fountain(file, text)
-    )
-    tidied = (own._replace(text=" ".join(own.text.split())) for own in found)
-    return [element for element in tidied if element.text]
+    found = _final_draft(file, text) if is_xml(text) else _fountain(file, text)
+    elements = []
+    for kind, typed, number in found:
+        words = on_one_line(typed) if kind in _PRINTED else single_spaced(typed)
+        if words:
+            elements.append(Element(kind, words, number))
+    return elements
 
 
 def _fountain(file: Path, text: str) -> Iterator[Element]:
-    lines = text.split("\n")
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if len(line) > MAX_LENGTH:
-            raise Document(file).error(number, f"this line has over {MAX_LENGTH} characters.")
-    if "/*" in (text := re.sub(r"(?s)/\*.*?(\*/|\Z)", lambda cut: "" if cut[1] else "/*", text)):
-        raise StoryloomError(f"{file} has a /* with no */, which would hide the rest of it.")
-    text = re.sub(r"\[\[(?:(?!\n\n|\[\[)[^]])*\]\]", "", text).strip()
-    # The library takes `FADE IN:` or any other `words:` on the first line for a title page.
-    lines = [""] * (not _TITLE_KEY.match(text)) + [_plain(line) for line in text.split("\n")]
+            raise error_on_line(file, number, f"this line has over {MAX_LENGTH} characters.")
+    text = _without_notes(file, text)
+    lines = [_plain(line) for line in text.split("\n")]
+    if not _TITLE_KEY.match(with_plain_spaces(text)):
+        # The library takes `FADE IN:` or any other `words:` on the first line for a title page.
+        lines.insert(0, "")
+    marked = "\n".join(_for_parser(lines, index) for index in range(len(lines)))
     parser = Parser()
-    marked = "\n".join(_forced(lines, k) for k in range(len(lines)))
     # An empty synopsis ends a speech, which the library would go on with after a parenthetical.
     parser.add_lines(re.sub(r"(?m)^( *\(.*\)\n\n)", r"\1=\n\n", marked).split("\n"))
     for entry in parser.script.titleEntries:
-        if (key := entry.key.lower().rstrip("s")) in ("title", "author"):
+        key = entry.key.lower().rstrip("s")
+        if key in ("title", "author"):
             yield Element(key, entry.text)
     for element in parser.script.elements:
         kind = element.type.value.lower()
@@ -62,9 +64,20 @@ def _fountain(file: Path, text: str) -> Iterator[Element]:
         elif kind == "heading":
             yield Element(kind, element.text, element.scene_number or "")
         elif kind == "action":
-            yield from (Element(kind, own) for own in re.split(r"\n\s*\n", element.text))
-        elif kind in ("dialogue", "lyric", "parenthetical", "transition"):
-            yield Element(kind.replace("lyric", "dialogue"), element.text)
+            for paragraph in re.split(r"\n\s*\n", element.text):
+                yield Element(kind, paragraph)
+        elif kind in ("dialogue", "lyric"):
+            yield Element("dialogue", element.text)
+        elif kind in ("parenthetical", "transition"):
+            yield Element(kind, element.text)
+
+
+def _without_notes(file: Path, text: str) -> str:
+    """Removes cut text, which is between /* and */, and notes, which are between [[ and ]]."""
+    text = re.sub(r"(?s)/\*.*?(\*/|\Z)", lambda cut: "" if cut[1] else "/*", text)
+    if "/*" in text:
+        raise StoryloomError(f"{file} has a /* with no */, which would hide the rest of it.")
+    return re.sub(r"\[\[(?:(?!\n\n|\[\[)[^]])*\]\]", "", text).strip()
 
 
 def _plain(line: str) -> str:
@@ -75,11 +88,17 @@ def _plain(line: str) -> str:
     return re.sub(r"[ \t]{5,}", "    ", line).rstrip() if line != "  " else line
 
 
-def _forced(lines: list[str], index: int) -> str:
+def _for_parser(lines: list[str], index: int) -> str:
     """Marks a speaker such as ÉLISE with @, since the library knows only A to Z as capitals."""
-    line, name = lines[index], lines[index].partition("(")[0].strip()
-    is_cue = not lines[index - 1].strip() and "".join(lines[index + 1 : index + 2]).strip()
-    return f"@{line.strip()}" if is_cue and name.isupper() and not name[0].isascii() else line
+    if lines[index - 1].strip():
+        return lines[index]
+    # The library knows a heading or a speaker by its ordinary spaces.
+    line = with_plain_spaces(lines[index])
+    name = line.partition("(")[0].strip()
+    has_speech = index + 1 < len(lines) and lines[index + 1].strip()
+    if has_speech and name.isupper() and not name[0].isascii():
+        return f"@{line.strip()}"
+    return line
 
 
 def _final_draft(file: Path, text: str) -> Iterator[Element]:
@@ -90,26 +109,43 @@ def _final_draft(file: Path, text: str) -> Iterator[Element]:
         raise StoryloomError(f"{file} is damaged: {first_line(error)}.") from None
     if root.tag != "FinalDraft":
         raise StoryloomError(f"{file} is XML, but not from Final Draft, so it cannot be imported.")
-    front = [
-        words for own in root.iterfind("TitlePage/Content/Paragraph") if (words := _words(own))
-    ]
-    yield from (Element("title", title) for title in front[:1])
-    for line, following in pairwise([*front, ""]):
-        if byline := BYLINE.fullmatch(line) or BYLINE.fullmatch(f"{line} {following}"):
-            yield Element("author", byline[1])
-            break
-    before = ""
+    yield from _title_page(root)
+    kind = ""
     for outer in root.iterfind("Content/Paragraph"):
-        for paragraph in (outer, *outer.iterfind("DualDialogue/Paragraph")):
-            kind, words = paragraph.get("Type", "Action").lower(), _words(paragraph)
-            kind = "heading" if kind == "general" and HEADING.match(words) else kind
-            if (kind := _FINAL_DRAFT.get(kind, kind)) not in _KINDS:  # a template's own type
-                is_spoken = before in ("character", "parenthetical")
-                kind = (
-                    "dialogue" if is_spoken else "transition" if "act" in kind.split() else "action"
-                )
-            yield Element(before := kind, words, paragraph.get("Number", ""))
+        dual_dialogue = [
+            paragraph
+            for dual in outer.findall("DualDialogue")
+            for paragraph in dual.findall("Paragraph")
+        ]
+        for paragraph in (outer, *dual_dialogue):
+            words = _words(paragraph)
+            kind = _kind(paragraph.get("Type", "Action").lower(), words, kind_before=kind)
+            yield Element(kind, words, paragraph.get("Number", ""))
+
+
+def _title_page(root: ElementTree.Element) -> Iterator[Element]:
+    lines = [words for words in map(_words, root.iterfind("TitlePage/Content/Paragraph")) if words]
+    if lines:
+        yield Element("title", lines[0])
+    for line, following in pairwise([*lines, ""]):
+        for typed in (line, f"{line} {following}"):
+            byline = BYLINE.fullmatch(with_plain_spaces(typed))
+            if byline:
+                yield Element("author", typed[byline.start(1) :])
+                return
+
+
+def _kind(paragraph_type: str, words: str, kind_before: str) -> str:
+    if paragraph_type == "general" and HEADING.match(with_plain_spaces(words)):
+        return "heading"
+    kind = _FINAL_DRAFT.get(paragraph_type, paragraph_type)
+    if kind in _KINDS:
+        return kind
+    # It is a template's own type.
+    if kind_before in ("character", "parenthetical"):
+        return "dialogue"
+    return "transition" if "act" in kind.split() else "action"
 
 
 def _words(paragraph: ElementTree.Element) -> str:
-    return "".join(run.text or "" for run in paragraph.iterfind("Text")).strip()
+    return "".join(run.text or "" for run in paragraph.findall("Text")).strip()

@@ -18,9 +18,11 @@ from storyloom.story.dialogue import split_speech
 from storyloom.story.noun_phrases import noun_phrase
 from storyloom.story.readers.columns import best_separator, column_role, find_header, table_rows
 from storyloom.story.story import MAX_CHARACTERS
-from storyloom.story.text import MAX_SCENES
+from storyloom.story.text import MAX_SCENES, with_plain_spaces
 
-MAX_ROWS, MAX_COLUMNS = 5000, 100
+MAX_ROWS = 5000
+MAX_COLUMNS = 100
+_PRINTED = ("caption", "dialogue")
 _NOTHING = ("", "-", "\u2013", "\u2014", "n/a", "none")
 
 Table = list[list[str]]
@@ -28,6 +30,8 @@ Table = list[list[str]]
 
 def text_table(file: Path, text: str) -> Table:
     text = text if text.endswith("\n") else f"{text}\n"
+    # A cell's opening quote counts only after ordinary spaces.
+    text = re.sub(r'(?<=[,;|])\u00a0(?=")', " ", text)
     try:
         # An unclosed quote would take in the extra row too.
         *rows, last = islice(table_rows(f"{text}\x01\n", best_separator(text)[1]), 50 * MAX_ROWS)
@@ -44,21 +48,30 @@ def workbook_table(file: Path, guesses: list[str]) -> Table:
     with damage_explained(file), needs_extra("office", "Reading .xlsx"):
         from openpyxl import load_workbook
 
-        workbook, tables, length = load_workbook(file, read_only=True, data_only=True), {}, 0
-        for sheet in (own for own in workbook.worksheets[:50] if own.sheet_state == "visible"):
+        workbook = load_workbook(file, read_only=True, data_only=True)
+        tables: dict[str, Table] = {}
+        length = 0
+        for sheet in workbook.worksheets[:50]:
+            if sheet.sheet_state != "visible":
+                continue
             sheet.reset_dimensions()
             rows = islice(sheet.iter_rows(max_col=MAX_COLUMNS + 1), MAX_ROWS + 1)
-            tables[sheet.title] = table = [[_cell(own) for own in row] for row in rows]
-            check_length(file, length := length + sum(len(cell) for row in table for cell in row))
+            table = [[_cell_text(cell) for cell in row] for row in rows]
+            tables[sheet.title] = table
+            length += sum(len(cell) for row in table for cell in row)
+            check_length(file, length)
         workbook.close()
-        name = max(tables, key=lambda name: min(2, find_header(tables[name])[0]))
-    if others := [own for own, rows in tables.items() if own != name and any(map(any, rows))]:
-        guesses.append(f"Read the sheet {excerpt(name)}, and not {listed(map(excerpt, others))}.")
-    return _within_limits(file, tables[name])
+        chosen = max(tables, key=lambda name: min(2, find_header(tables[name])[0]))
+    others = [name for name, table in tables.items() if name != chosen and any(map(any, table))]
+    if others:
+        guesses.append(f"Read the sheet {excerpt(chosen)}, and not {listed(map(excerpt, others))}.")
+    return _within_limits(file, tables[chosen])
 
 
-def _cell(cell: object) -> str:
+def _cell_text(cell: object) -> str:
     value = getattr(cell, "value", None)
+    if value is None:
+        return ""
     if isinstance(value, time):
         value = timedelta(
             hours=value.hour, minutes=value.minute, seconds=value.second + value.microsecond / 1e6
@@ -67,7 +80,7 @@ def _cell(cell: object) -> str:
         # Excel takes a typed 0:03 for hours and minutes, but shows what was typed.
         shows_seconds = "s" in str(getattr(cell, "number_format", ""))
         value = value.total_seconds() / (1 if shows_seconds else 60)
-    return "" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
 def _within_limits(file: Path, rows: Table) -> Table:
@@ -75,15 +88,14 @@ def _within_limits(file: Path, rows: Table) -> Table:
         raise StoryloomError(f"{file} has over {MAX_ROWS} rows or {MAX_COLUMNS} columns.")
     # An apostrophe before a formula's first sign only marks the cell as text.
     escape = re.compile(r"^'(?='*[=+\-@\uff1d\uff0b\uff0d\uff20])")
-    return [
-        [escape.sub("", cell.replace("\u00a0", " ").strip()) for cell in row[:MAX_COLUMNS]]
-        for row in rows[:MAX_ROWS]
-    ]
+    return [[escape.sub("", cell.strip()) for cell in row[:MAX_COLUMNS]] for row in rows[:MAX_ROWS]]
 
 
 def read_shot_list(file: Path, table: Table, guesses: list[str]) -> Imported:
-    story, (_, top) = Imported(guesses=guesses), find_header(table)
-    header, body = table[top] if table else [], table[top + 1 :]
+    story = Imported(guesses=guesses)
+    _, top = find_header(table)
+    header = table[top] if table else []
+    body = table[top + 1 :]
     roles = _roles(header, body)
     if "prompt" not in roles:
         raise StoryloomError(
@@ -93,14 +105,18 @@ def read_shot_list(file: Path, table: Table, guesses: list[str]) -> Imported:
     above = (
         cell for row in table[:top] for cell in row if cell and not cell.startswith(("sep=", "#"))
     )
-    if title := next(above, None):
-        story.head["title"] = title = re.sub(r"(?i)^(?:title|project): *", "", title)
-        story.guesses.append(f"The title is {excerpt(title)}.")
+    title = next(above, None)
+    if title:
+        story.head["title"] = re.sub(r"(?i)^(?:title|project):\s*", "", title)
+        story.guesses.append(f"The title is {excerpt(with_plain_spaces(story.head['title']))}.")
     read = [
         f"{name} as {role or 'notes'}" for name, role in zip(header, roles, strict=False) if name
     ]
     story.guesses.append(f"Read the columns so: {listed(read, 30)}.")
-    story.has_own_ids, skipped, untimed, group = "id" in roles, [], [], ""
+    story.has_own_ids = "id" in roles
+    skipped = []
+    untimed = []
+    group = ""
     for number, row in enumerate(body, top + 2):
         cells = _cells(header, roles, row)
         group = cells["scene"] or group  # a merged cell has its value only in its first row
@@ -121,29 +137,36 @@ def read_shot_list(file: Path, table: Table, guesses: list[str]) -> Imported:
             f"such as 2.5 or 0:03, up to {MAX_SECONDS}."
         )
     if "cast" not in roles:
-        story.guesses.append("No column names the characters. Add them under `characters`.")
+        story.guesses.append("No column names the characters. Add them to the story.")
     return story
 
 
 def _roles(header: Sequence[str], body: Table) -> list[str | None]:
     roles = [column_role(name) for name in header]
     for column, role in enumerate(roles):
-        values = [row[column] for row in body if "".join(row[column : column + 1])]
+        values = _column(body, column)
         if role == "id" and 2 * sum(map(is_size_or_angle, values)) > len(values):
             roles[column] = "size"
         elif role == "duration" and header[column].lower() == "time":
             others = "duration" in roles[:column] + roles[column + 1 :]
-            is_short = all(_is_duration(own) and seconds(own) < 60 for own in values)  # not 9:00
+            is_short = all(
+                _is_duration(value) and seconds(value) < 60 for value in values
+            )  # not 9:00
             roles[column] = role if is_short and not others else None
         elif role == "dialogue" and header[column].lower().startswith("audio"):
             roles[column] = role if roles.count(role) == 1 else None
     for fallback in ("scene", "id", "caption"):
         if "prompt" not in roles and fallback in roles:
             column = roles.index(fallback)
-            if any(" " in "".join(row[column : column + 1]) for row in body):
+            if any(" " in value for value in _column(body, column)):
                 roles[column] = "prompt"
     # Only the first column of a kind has its role, so that two numbers are never joined.
-    return [None if role in roles[:k] else role for k, role in enumerate(roles)]
+    return [None if role in roles[:column] else role for column, role in enumerate(roles)]
+
+
+def _column(body: Table, column: int) -> list[str]:
+    """Returns the column's cells that are not empty."""
+    return [with_plain_spaces(row[column]) for row in body if column < len(row) and row[column]]
 
 
 def _is_duration(text: str) -> bool:
@@ -154,54 +177,69 @@ def _is_duration(text: str) -> bool:
 
 
 def _cells(header: Sequence[str], roles: list[str | None], row: Sequence[str]) -> dict[str, str]:
-    cells, notes = defaultdict[str, str](str), []
+    cells: dict[str, str] = defaultdict(str)
+    notes = []
     for column, value in enumerate(row):
-        name, role = (header[column], roles[column]) if column < len(header) else ("", None)
         if value.lower() in _NOTHING:
             continue
-        if role in (None, "notes"):
-            notes.append(f"{name}: {value}" if name and not role else value)
+        heading = header[column] if column < len(header) else ""
+        role = roles[column] if column < len(header) else None
+        if role is None and heading:
+            notes.append(f"{heading}: {value}")
+        elif role is None or role == "notes":
+            notes.append(value)
         else:
-            cells[role] = value
+            cells[role] = value if role in _PRINTED else with_plain_spaces(value)
     cells["notes"] = "\n".join(notes)
     return cells
 
 
 def _scene(cells: dict[str, str], group: str, story: Imported) -> ImportedScene:
     prompt = " ".join(cells["prompt"].split()) or excerpt_to_draw(cells["caption"])
-    shot, group = (re.sub(r"^(\d+)\.0$", r"\1", number) for number in (cells["id"], group))
     cast = list(_cast(cells["cast"], prompt, story))
-    if (place := cells["place"]).lower() not in prompt.lower():
+    place = cells["place"]
+    if place.lower() not in prompt.lower():
         prompt = f"{prompt.rstrip('.')}, {place.lower() if place.isupper() else place}"
-    if group and len(group) <= 6 and not re.match(rf"{re.escape(group)}\D", shot):
-        shot = f"{group}{'-' * shot[:1].isdigit()}{shot}"
+    scene_id = _whole_number(cells["id"])
+    group = _whole_number(group)
+    if group and len(group) <= 6 and not re.match(rf"{re.escape(group)}\D", scene_id):
+        separator = "-" if scene_id[:1].isdigit() else ""
+        scene_id = group + separator + scene_id
     elif len(group) > 6 and cells["scene"]:
         cells["notes"] = f"{group}\n{cells['notes']}".strip()
-    # A speaker may stand on a line above their words.
-    lines = re.sub(
-        r"(?m)^([A-Z][A-Z .'-]{1,40}(?<!\.)(?:\(.{1,40}\))?|.{1,40}(?=:)):? *\n(?=.)",
-        r"\1: ",
-        cells["dialogue"],
-    )
-    spoken = map(split_speech, filter(str.strip, lines.splitlines()))
     keys = {
         "shot": ", ".join(filter(None, (cells["size"], cells["angle"]))),
         "caption": cells["caption"],
-        "dialogue": [{as_name(who): text} if who else {"text": text} for who, text in spoken],
+        "dialogue": _dialogue(cells["dialogue"]),
         "notes": cells["notes"],
-        "duration": cells["duration"] and f"{seconds(cells['duration']):g}",
-        **{key: cells[key] for key in ("seed", "negative")},
+        "duration": f"{seconds(cells['duration']):g}" if cells["duration"] else "",
+        "seed": cells["seed"],
+        "negative": cells["negative"],
     }
-    source = " ".join((prompt, cells["caption"], cells["dialogue"]))
-    shot = " ".join(shot.split()) or str(len(story.scenes) + 1)
     return ImportedScene(
-        id=shot,
+        id=" ".join(scene_id.split()) or str(len(story.scenes) + 1),
         prompt=prompt,
         cast=cast,
         keys=keys,
-        source=source,
+        source=with_plain_spaces(" ".join((prompt, cells["caption"], cells["dialogue"]))),
         needs_prompt=not cells["prompt"],
     )
+
+
+def _whole_number(cell: str) -> str:
+    """Returns `3` for the `3.0` that a spreadsheet may save."""
+    return cell.removesuffix(".0") if cell.removesuffix(".0").isdecimal() else cell
+
+
+def _dialogue(cell: str) -> list[dict[str, str]]:
+    # A speaker may stand on a line above their words.
+    lines = re.sub(
+        r"(?m)^([A-Z][A-Z \u00a0.'-]{1,40}(?<!\.)(?:\(.{1,40}\))?|.{1,40}(?=:)):? *\n(?=.)",
+        r"\1: ",
+        cell,
+    )
+    speeches = [split_speech(line) for line in lines.splitlines() if line.strip()]
+    return [{as_name(speaker) or "text": text} for speaker, text in speeches]
 
 
 def _cast(cell: str, prompt: str, story: Imported) -> Iterator[str]:
@@ -210,22 +248,34 @@ def _cast(cell: str, prompt: str, story: Imported) -> Iterator[str]:
         description: str | None
         described = re.fullmatch(r"([^(:,]+?) ?(?:\((.+)\)|[:,] (.+))", part)
         if re.match(r"(?:an?|the|An?) [a-z]", part):
-            look = part[0].lower() + part[1:]
-            known = (name for name, own in story.characters.items() if own.lower() == look.lower())
-            phrase = noun_phrase(look)
-            free = (own for own in (phrase.split()[-1], phrase) if own not in story.characters)
-            name, description = next(known, None) or next(free, look), look
+            description = part[0].lower() + part[1:]
+            name = _name_for(description, story.characters)
         elif described:
-            name, description = as_name(described[1]), described[2] or described[3]
+            name = as_name(described[1])
+            description = described[2] or described[3]
         else:
-            name, description = as_name(part), description_of(as_name(part), prompt)
-        name = {own.casefold(): own for own in story.characters}.get(name.casefold(), name)
+            name = as_name(part)
+            description = description_of(name, prompt)
+        spellings = {known.casefold(): known for known in story.characters}
+        name = spellings.get(name.casefold(), name)
         if name not in story.characters and len(story.characters) < 4 * MAX_CHARACTERS:
             story.add_character(name, description)
         elif description and name in story.undescribed:
             story.undescribed.remove(name)
             story.add_character(name, description)
         yield name
+
+
+def _name_for(description: str, characters: dict[str, str]) -> str:
+    """Returns whoever looks like that, or else the shortest unused name: `heron`, `grey heron`."""
+    for name, known in characters.items():
+        if known.lower() == description.lower():
+            return name
+    phrase = noun_phrase(description)
+    for name in (phrase.split()[-1], phrase):
+        if name not in characters:
+            return name
+    return description
 
 
 def _parts(cell: str) -> Iterable[str]:

@@ -9,15 +9,18 @@ from zipfile import BadZipFile, ZipFile
 
 from storyloom.errors import StoryloomError, first_line
 from storyloom.story.readers.decoding import decoded
-from storyloom.story.readers.document import Document
+from storyloom.story.readers.document import error_on_line, line_at
 from storyloom.story.readers.formats import plain_lines
-from storyloom.story.text import with_plain_spaces
+from storyloom.story.text import NO_BREAK_SPACE, with_plain_spaces
 
 MEGABYTE = 1_000_000
 MAX_TEXT = MEGABYTE
 MAX_XML = 10 * MEGABYTE
 MAX_UNPACKED = 200 * MEGABYTE
 MAX_PARTS = 2000
+
+# A non-breaking space that is not between two words was pasted as spacing.
+_PASTED_SPACE = re.compile(r"(?<!\S)\u00a0|\u00a0(?!\S)")
 
 
 def read_source_text(file: Path) -> str:
@@ -28,19 +31,26 @@ def read_source_text(file: Path) -> str:
             f"storyloom cannot read this kind of document: {file}. Save it as .docx, .odt or .xlsx "
             "with no password, or as plain text."
         )
-    is_xml = re.match(
-        rb"\s*<(\?xml|FinalDraft)", data[:200].translate(None, b"\0\xef\xbb\xbf\xfe\xff")
-    )
-    if len(data) > (limit := MAX_XML if is_xml else MAX_TEXT):
-        raise _too_large(file, f"it is over {limit // MEGABYTE} MB")
-    if is_xml:
+    if len(data) > MAX_XML:
+        raise _too_large(file, f"it is over {MAX_XML // MEGABYTE} MB")
+    text = plain_lines(decoded(data, file))
+    if is_xml(text):
         _refuse_entities(file, data)
+    elif len(data) > MAX_TEXT:
+        raise _too_large(file, f"it is over {MAX_TEXT // MEGABYTE} MB")
     # Word ends a line inside a paragraph with a vertical tab, and DOS ended a file with Ctrl-Z.
-    text = with_plain_spaces(plain_lines(decoded(data, file))).replace("\v", "\n").rstrip("\x1a")
-    if control := re.search(r"[\x00-\x08\x0e-\x1f]", text):
-        line = text.count("\n", 0, control.start()) + 1
-        raise Document(file).error(line, "there is a control character here. Remove it.")
-    return text
+    text = text.replace("\v", "\n").rstrip("\x1a")
+    control = re.search(r"[\x00-\x08\x0e-\x1f]", text)
+    if control:
+        line = line_at(text, control.start())
+        raise error_on_line(file, line, "there is a control character here. Remove it.")
+    if " " not in text:  # every space was replaced on the way here
+        return with_plain_spaces(text)
+    return _PASTED_SPACE.sub(" ", text) if NO_BREAK_SPACE in text else text
+
+
+def is_xml(text: str) -> bool:
+    return text.lstrip().startswith(("<?xml", "<FinalDraft"))
 
 
 def check_archive(file: Path) -> None:
@@ -54,7 +64,8 @@ def check_archive(file: Path) -> None:
         for part in parts:
             with archive.open(part) as stream:  # a part's name need not say that it is XML
                 start = stream.read(64).translate(None, b"\0\xef\xbb\xbf\xfe\xff").lstrip()
-            xml += [part] * (start[:1] in b"<" and not part.filename.endswith(".svg"))
+            if start[:1] in (b"<", b"") and not part.filename.endswith(".svg"):
+                xml.append(part)
         if sum(part.file_size for part in xml) > MAX_XML:
             raise _too_large(file, f"it holds over {MAX_XML // MEGABYTE} MB of XML")
         for part in xml:
@@ -81,10 +92,12 @@ def check_length(file: Path, characters: int) -> None:
 def _reading(file: Path) -> Iterator[None]:
     try:
         yield
+    except StoryloomError:
+        raise
     except OSError as error:
         raise StoryloomError(f"Cannot read {file}: {error.strerror or error}.") from None
     except (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-        raise error if isinstance(error, StoryloomError) else _damaged(file, error) from None
+        raise _damaged(file, error) from None
 
 
 def _refuse_entities(file: Path, xml: bytes) -> None:

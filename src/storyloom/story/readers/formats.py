@@ -50,7 +50,7 @@ def read_document(path: Path, *, already_drawn: bool = False) -> Document:
         raise StoryloomError(f"{path} is rich text. Save it as plain text.")
     parse = _reader_for(path, text).parse
     if not already_drawn and not is_story_data(path, text):
-        refuse_other_kinds(path, with_plain_spaces(text))
+        refuse_other_kinds(path, text)
     document = parse(text, path)
     if isinstance(document.data, dict):
         document.data.pop("$schema", None)

@@ -16,7 +16,7 @@ from storyloom.story.readers.columns import (
     find_header,
     table_rows,
 )
-from storyloom.story.text import with_plain_spaces
+from storyloom.story.text import on_one_line, with_plain_spaces
 
 KINDS = {
     "prose": "a manuscript",
@@ -64,7 +64,8 @@ _PAGE = re.compile(r"[#*\[\s]{0,9}(?:chapter|page|spread) \w{1,12}[]*.:\s]{0,9}"
 
 def kind_of(path: Path, text: str) -> str | None:
     """Returns one of `KINDS`, or None if the text may be a plain story."""
-    lines = [line.strip()[:5000] for line in text[:50_000].splitlines() if line.strip()]
+    text = with_plain_spaces(text)
+    lines = [line[:5000] for line in _first_lines(text)]
     if not lines:
         return None
     if _CHARACTER_LABEL.match(lines[0]):
@@ -88,7 +89,7 @@ def refuse_other_kinds(path: Path, text: str) -> None:
         if path.suffix.lower() in (".txt", ".md", ""):
             advice = ' If it is a plain text story, start it with "Character:".'
         raise needs_import(path, kind, advice)
-    lines = [line.strip() for line in text[:50_000].splitlines() if line.strip()]
+    lines = _first_lines(with_plain_spaces(text))
     opening = _opening(lines)
     if _is_mostly_sentences(lines[1:]) and not _may_describe(opening):
         warn(
@@ -103,6 +104,10 @@ def needs_import(path: Path, kind: str, advice: str = "") -> StoryloomError:
     return StoryloomError(
         sentence + advice, StoryProblem.NEEDS_IMPORT, quoted_file=quote(str(path))
     )
+
+
+def _first_lines(text: str) -> list[str]:
+    return [line.strip() for line in text[:50_000].splitlines() if line.strip()]
 
 
 def _is_table(path: Path, text: str, first_line: str) -> bool:
@@ -170,7 +175,7 @@ def author_in(line: str) -> str | None:
     words = byline[1].split()
     is_name = not words[0].islower() and words[0] not in ("The", "A", "An")
     is_phrase = any(word.islower() and word not in _IN_NAMES for word in words)
-    return " ".join(words) if is_name and not is_phrase else None
+    return on_one_line(line[byline.start(1) :]) if is_name and not is_phrase else None
 
 
 def _may_describe(line: str) -> bool:
