@@ -17,7 +17,7 @@ _SPACE_AFTER_MARK = re.compile(r"(?m)^([#>]+)\u00a0")
 _HTML = re.compile(
     r"(?is)<!--(?:(?!<!--).)*?-->"
     r"|</?(?:p|div|span|center|[abiu]|em|strong|small|big|su[bp]|font|img|h\d)"
-    r"(?: +[\w-]+=[^<>]*)?/?>"
+    r"(?:[ \u00a0]+[\w-]+=[^<>]*)?/?>"
 )
 
 
@@ -84,7 +84,7 @@ def markdown_blocks(text: str) -> Iterator[Block]:
 
 def text_blocks(text: str) -> Iterator[Block]:
     """Blank lines separate paragraphs. In a text with none, each unwrapped line is a paragraph."""
-    body = re.search(r"(?s)\n\*\*\* ?START OF TH[^\n]*(.*)\n\*\*\* ?END OF TH", f"\n{text}")
+    body = re.search(r"(?s)\n\*\*\*\s?START\sOF\sTH[^\n]*(.*)\n\*\*\*\s?END\sOF\sTH", f"\n{text}")
     if body:
         text = body[1]  # Project Gutenberg's licence surrounds it
     text = "\n".join(line.strip(" \t") for line in text.split("\n")).strip("\n")
