@@ -36,7 +36,7 @@ def test_a_revision_keeps_edits_comments_and_pictures_and_lists_its_changes(impo
     assert "  # the last one\n  - id: 4a" in result.text
     for line in ("Added scene 1b", "Removed scene 2a", "scene 1a: changed dialogue"):
         assert line in result.out
-    assert "scene 3a: your prompt. The file now has 'Pip sits alone" in result.out
+    assert "scene 3a: your prompt, 'Pip by the sea'. The file now has 'Pip sits alone" in result.out
     assert "Drew 1, kept 4" in author("draw", "book")
     assert author.frames()[1:] == [wake, sea, desert, night]
 
@@ -52,9 +52,8 @@ def test_importing_the_same_file_changes_nothing(imported):
         "    notes: EXT. HILL - DAY\n",
         "",
     )
-    Path("story.yaml").write_bytes(
-        edited := Path("story.yaml").read_bytes().replace(b"\n", b"\r\n")
-    )
+    edited = Path("story.yaml").read_bytes().replace(b"\n", b"\r\n")
+    Path("story.yaml").write_bytes(edited)
     assert "Changed:\n  Nothing." in imported("s.fountain", again=True).out
     assert Path("story.yaml").read_bytes() == edited
 
@@ -64,7 +63,7 @@ def test_an_edited_scene_outlasts_its_removal(imported):
     edit("Pip runs in", "Pip rolls in")
     result = imported("s.fountain", script("wake", "sea"), again=True)
     assert result.each("id") == ["1a", "2a", "3a"]
-    assert "scene 2a, which you edited" in result.out
+    assert "scene 2a, which you edited to 'prompt: Pip rolls in" in result.out
 
 
 def test_mending_a_word_of_prose_keeps_the_prompt_and_the_page_count(imported):
@@ -86,7 +85,31 @@ def test_renumbered_shots_keep_their_ids(imported):
 
 def test_another_work_is_refused(imported, refused):
     imported("s.fountain", script("wake", "snow", "sea"))
-    assert "another work" in refused("other.fountain", script("new"))
+    message = refused("other.fountain", script("new"))
+    assert "another work" in message
+    assert "give another --out" in message
+
+
+def test_each_kind_of_conflict_is_listed_with_both_values(imported):
+    imported("s.fountain", script("wake", "snow", "sea"))
+    edit("Pip: a red fox", "pip: {description: a tall fox, seed: 3}")
+    edit(
+        "  - id: 2a\n    prompt: Pip runs in the snow, at Hill, by day\n"
+        "    notes: EXT. HILL - DAY\n",
+        "",
+    )
+    revised = script("wake", "snow", "sea").replace("red", "grey").replace("runs", "runs far")
+    result = imported("s.fountain", revised, again=True)
+    assert (result.looks, result.each("id")) == ({"pip": "a tall fox"}, ["1a", "3a"])
+    assert "pip: your description, 'a tall fox'. The file now has 'a grey fox'." in result.out
+    assert "scene 2a stays removed. The file now has 'prompt: Pip runs far" in result.out
+
+
+def test_a_revision_keeps_non_breaking_spaces_in_the_lines_that_it_moves(imported):
+    imported("s.fountain", script("wake", "snow", "sea"))
+    edit("Cold.", "Minus 10\u00a0degrees.")
+    result = imported("s.fountain", script("sea", "wake", "snow"), again=True)
+    assert result.lines[0] == [("Pip", "Minus 10\u00a0degrees.")]
 
 
 def test_a_character_can_be_renamed_in_the_manuscript(imported):

@@ -67,3 +67,13 @@ def test_an_id_that_would_go_to_an_alias_too_is_refused(tmp_path):
     with pytest.raises(StoryloomError, match="text editor"):
         write_ids(file, [0], [])
     assert file.read_text() == text
+
+
+def test_an_id_keeps_its_vowel_signs_and_a_verse_its_non_breaking_spaces(tmp_path):
+    file = tmp_path / "story.yaml"
+    verse = "    caption: |\n      Far: 10\u00a0km # or so\n"
+    file.write_text(
+        f"characters: {{pim: an otter}}\nscenes:\n  - prompt: हिन्दी 2\n{verse}", "utf-8"
+    )
+    assert write_ids(file, [0], []) == {0: "हिन्दी"}
+    assert verse in file.read_text("utf-8")

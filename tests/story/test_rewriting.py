@@ -95,7 +95,8 @@ def test_any_edits_are_read_back_and_keep_every_comment(text, edits):
     for kind, place, words in edits:
         data = deepcopy(read(text))
         scenes = data["scenes"]
-        scene = scenes[at := place % len(scenes)]
+        at = place % len(scenes)
+        scene = scenes[at]
         if kind == "add":
             scenes.insert(at, {"prompt": words})
         elif kind == "move":
@@ -105,8 +106,8 @@ def test_any_edits_are_read_back_and_keep_every_comment(text, edits):
         elif kind == "title":
             data = {"title": words} | data | {"title": words}
         elif kind == "name":
-            people = enumerate(data["characters"].items())
-            data["characters"] = {name if k else f"x{place}": own for k, (name, own) in people}
+            (_, first), *others = data["characters"].items()
+            data["characters"] = {f"x{place}": first, **dict(others)}
         elif kind == "seed":
             data["settings"] = (data.get("settings") or {}) | {"seed": str(place)}
         else:

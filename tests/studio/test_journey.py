@@ -19,16 +19,16 @@ NOT_FOR_AUTHORS = re.compile(r"--[a-z]|storyloom [a-z]+ |\w\.\w+\.\w+:|`")
 LOW_CONTRAST = """() => {
   const canvas = new OffscreenCanvas(1, 1).getContext("2d");
   const luminance = (colour) => { canvas.fillStyle = colour; canvas.fillRect(0, 0, 1, 1);
-    const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((own) => own / 255)
-      .map((own) => own <= 0.04045 ? own / 12.92 : ((own + 0.055) / 1.055) ** 2.4);
+    const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((byte) => byte / 255)
+      .map((level) => level <= 0.04045 ? level / 12.92 : ((level + 0.055) / 1.055) ** 2.4);
     return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05; };
-  const behind = (own) => { const colour = getComputedStyle(own).backgroundColor;
-    return colour === "rgba(0, 0, 0, 0)" ? behind(own.parentElement) : colour; };
-  return [...document.querySelectorAll("body *:not(:disabled)")].filter((own) => {
-    const hasText = own.value || [...own.childNodes].some((node) => node.data?.trim());
-    const [one, other] = [getComputedStyle(own).color, behind(own)].map(luminance);
-    return hasText && own.checkVisibility() && Math.max(one / other, other / one) < 4.5;
-  }).map((own) => own.outerHTML);
+  const behind = (element) => { const colour = getComputedStyle(element).backgroundColor;
+    return colour === "rgba(0, 0, 0, 0)" ? behind(element.parentElement) : colour; };
+  return [...document.querySelectorAll("body *:not(:disabled)")].filter((element) => {
+    const hasText = element.value || [...element.childNodes].some((node) => node.data?.trim());
+    const [one, other] = [getComputedStyle(element).color, behind(element)].map(luminance);
+    return hasText && element.checkVisibility() && Math.max(one / other, other / one) < 4.5;
+  }).map((element) => element.outerHTML);
 }"""
 
 
@@ -43,7 +43,8 @@ def prompts(file="story.yaml"):
 
 
 def test_from_the_example_to_a_printer(author, browser, fork_server):
-    Image.new("RGB", (90, 90), "teal").save(mine := Path("mine.jpg"))
+    mine = Path("mine.jpg")
+    Image.new("RGB", (90, 90), "teal").save(mine)
     with studio(fork_server, "book", "--steps=2") as address:
         tab = Tab(browser, address)
         tab.sees("main", "This computer has")
@@ -98,7 +99,7 @@ def test_from_the_example_to_a_printer(author, browser, fork_server):
         pages = PdfReader(download.value.path()).pages
         assert (pages[0].mediabox.width, "Ann <i>Lee</i>" in pages[0].extract_text()) == (621, True)
         assert "SourceSans" in str(
-            [own.get_object() for own in pages[1]["/Resources"]["/Font"].values()]
+            [font.get_object() for font in pages[1]["/Resources"]["/Font"].values()]
         )
         tab.page.get_by_label("Make").select_option("board")
         expect(tab.page.locator(".sheet img")).to_have_count(1)
@@ -112,7 +113,8 @@ def test_every_edit_keeps_the_pictures_and_can_be_undone(author, browser, fork_s
     scenes = ["Pip at home", {"prompt": "by the sea", "caption": "Pip swam."}, "in the snow"]
     author.draw(scenes)
     author("lock", "book", 1)
-    (file := Path("story.yaml")).write_text(file.read_text().replace("red fox", "red fox  # hero"))
+    file = Path("story.yaml")
+    file.write_text(file.read_text().replace("red fox", "red fox  # hero"))
     home, sea, snow = author.frames()
     with studio(fork_server, "book") as address:
         tab = Tab(browser, address)
@@ -140,9 +142,10 @@ def test_every_edit_keeps_the_pictures_and_can_be_undone(author, browser, fork_s
         other.box("How Bo looks").fill("a blue owl")
         tab.prompt(3).fill("Pip and Bo at home")
         other.prompt(1).fill("with Bo by the sea")
-        tab.saved(), other.saved()
+        tab.saved()
+        other.saved()
         expect(tab.prompt(1)).to_have_value("with Bo by the sea")
-        assert [set(own.cast) for own in Story.read(file).resolved_scenes] == [
+        assert [set(scene.cast) for scene in Story.read(file).resolved_scenes] == [
             {"pip", "Bo"},
             {"pip"},
             {"pip", "Bo"},
@@ -160,6 +163,11 @@ def test_every_edit_keeps_the_pictures_and_can_be_undone(author, browser, fork_s
 
         while tab.page.is_enabled("#undo"):
             tab.page.click("#undo")
+        tab.saved("Saved, with versions to choose from")
+        tab.sees(".conflicts", "a blue owl")
+        for left in (1, 0):  # the other tab's Bo, and the scene in which it named him
+            tab.press("Keep this")
+            expect(tab.page.locator(".conflict")).to_have_count(left)
         tab.saved()
         assert prompts() == ["Pip at home", "with Bo by the sea", "in the snow"]
         assert author.frames() == [home, sea, snow]
@@ -205,10 +213,37 @@ def test_a_lock_and_words_outlast_a_draw_a_cancel_and_a_kill(author, browser, fo
     assert "take 1 of 2; locked" in author("status", "book")
 
 
+def test_words_typed_offline_are_set_against_an_edit_of_the_file(author, browser, fork_server):
+    author.draw([{"id": "home", "prompt": "at home", "caption": "First."}])
+    file = Path("story.yaml")
+    with studio(fork_server, "book") as address:
+        tab = Tab(browser, address)
+        tab.saved()
+        tab.page.context.set_offline(True)
+        tab.caption(1).fill("From the page.")
+        tab.saved("Not saved")
+        file.write_text(file.read_text().replace("First.", "From an editor."))
+        tab.page.context.set_offline(False)
+
+        tab.saved("Saved, with versions to choose from")
+        tab.page.reload()
+        expect(tab.page.locator(".version .words")).to_have_text(
+            ["From an editor.", "From the page."]
+        )
+        assert tab.page.evaluate(LOW_CONTRAST) == []
+        tab.press("Use this instead")
+        tab.saved()
+        assert Story.read(file).scenes[0].caption == "From the page."
+        tab.page.click("#undo")
+        expect(tab.caption(1)).to_have_value("From an editor.")
+
+
 @pytest.mark.parametrize("how", ["blank", "pasted", "dropped"])
 def test_other_starts_on_a_phone(storyloom, browser, fork_server, how):
     pages = ["Pip was a red fox who lived by the sea.", "<img src=x onerror=alert(1)> Pip ran."]
-    (document := docx.Document()).add_paragraph(pages[0]), document.add_paragraph(pages[1])
+    document = docx.Document()
+    for page in pages:
+        document.add_paragraph(page)
     document.save("tale.docx")
     with studio(fork_server, "book", "--model=builtin", "--steps=1") as address:
         tab = Tab(browser, address, 390, color_scheme="dark" if how == "pasted" else "light")
@@ -226,9 +261,10 @@ def test_other_starts_on_a_phone(storyloom, browser, fork_server, how):
             tab.sees(".cards .advice", "nobody will be drawn")
         else:
             tab.box("Your story or script").fill("\n\n".join(pages))
-            tab.press("From this text") if how == "pasted" else tab.drop(
-                tab.page.locator(".start"), Path("tale.docx")
-            )
+            if how == "pasted":
+                tab.press("From this text")
+            else:
+                tab.drop(tab.page.locator(".start"), Path("tale.docx"))
             tab.sees("dialog", "The characters seem to be Pip")
             tab.press("Close")
             expect(tab.caption(2)).to_have_value(pages[1])

@@ -1,8 +1,10 @@
 """The server's requests, without a browser."""
 
 import io
+import json
 import subprocess
 import sys
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
@@ -11,9 +13,9 @@ from PIL import Image
 
 from storyloom import Story
 from storyloom.story import Settings
+from storyloom.studio.scratch import Scratch
 from storyloom.studio.server import application
 from storyloom.studio.session import Session
-from storyloom.studio.wording import for_authors
 from storyloom.studio.workspace import Workspace
 
 FILE = {"Content-Type": "application/octet-stream"}
@@ -32,9 +34,8 @@ settings: {model: builtin, steps: 1}
 class Page(TestClient):
     def __init__(self, folder="book", password=None, **flags):
         Path("scratch").mkdir(exist_ok=True)
-        self.session = Session(
-            Workspace(Path(folder), Settings(**flags)), Path("scratch").resolve(), "cpu", None
-        )
+        workspace = Workspace(Path(folder), Settings(**flags))
+        self.session = Session(workspace, Scratch(Path("scratch").resolve()), "cpu", None)
         super().__init__(
             application(self.session, password), "http://127.0.0.1", headers={"X-Storyloom": "1"}
         )
@@ -42,14 +43,27 @@ class Page(TestClient):
     def state(self):
         return self.get("/api/state").json()
 
-    def edit(self, change):
-        state = self.state()
-        document = change(state["document"]) or state["document"]
+    def edit(self, change, base=None):
+        """`base` is the version that the tab has, if that is not the latest."""
+        base = base or self.state()["document"]
+        document = deepcopy(base)
+        document = change(document) or document
         response = self.put(
-            "/api/story", json={"document": document, "revision": state["revision"]}
+            "/api/story",
+            content=json.dumps({"base": base, "document": document}),
+            headers={"Content-Type": "application/json"},
         )
         assert response.status_code == 200, response.text
         return response.json()["problems"]
+
+    def conflicts(self):
+        shown = self.state()["conflicts"]
+        return [(conflict["place"], conflict["current"], conflict["other"]) for conflict in shown]
+
+    def settle(self, takes_other):
+        [conflict] = self.state()["conflicts"]
+        response = self.post(f"/api/conflicts/{conflict['key']}", json={"takes_other": takes_other})
+        assert response.status_code == 200, response.text
 
     def cast(self, **request):
         request = {"section": "characters", **request}
@@ -58,7 +72,7 @@ class Page(TestClient):
         )
 
     def run(self, kind, **task):
-        self.post(f"/api/jobs/{kind}", json=task)
+        assert self.post(f"/api/jobs/{kind}", json=task).status_code == 200
         self.session.queue.jobs[-1].future.result()
         return self.state()["jobs"][-1]
 
@@ -66,7 +80,8 @@ class Page(TestClient):
 @pytest.fixture
 def file(storyloom):
     Path("book").mkdir()
-    (file := Path("book/story.yaml")).write_text(STORY)
+    file = Path("book/story.yaml")
+    file.write_text(STORY)
     return file
 
 
@@ -89,8 +104,10 @@ def test_the_book_s_layout_is_shown_in_any_case_and_stays_as_typed(file):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_rename_keeps_comments_line_endings_and_the_author_s_words(file, encoding):
-    file.write_bytes(typed := STORY.replace("\n", "\r\n").encode(encoding))
-    (page := Page()).state()
+    typed = STORY.replace("\n", "\r\n").encode(encoding)
+    file.write_bytes(typed)
+    page = Page()
+    page.state()
     assert file.read_bytes() == typed
     assert page.cast(old="pip", new="Rusty") == []
     text = file.read_bytes().decode()
@@ -106,6 +123,9 @@ def test_a_rename_keeps_comments_line_endings_and_the_author_s_words(file, encod
         (lambda d: d["scenes"][0].update(duration="soon"), ["scenes", "home"], "seconds"),
         (lambda d: d["settings"].update(seed="x"), ["settings", "seed"], "whole number"),
         (lambda d: d.update(style="a picture of Pip"), ["style"], "pip"),
+        (lambda d: d.update(author="\ud83d half"), ["author"], "U+D83D"),
+        (lambda d: d["scenes"][0].update(prompt="at \ud83d"), ["scenes", "home"], "U+D83D"),
+        (lambda d: d["things"].update({"\ud83d": {"description": "a kite"}}), ["things"], "U+D83D"),
         (
             lambda d: d["places"].update(Den={"description": "where Pip lives"}),
             ["places", "Den"],
@@ -132,22 +152,81 @@ def test_another_program_s_edit_is_never_written_over(file):
         lambda document: document["scenes"].append({"id": "half", "prompt": "", "caption": "Half"})
     )
     page.edit(lambda document: document["scenes"][0].update(prompt="", caption="Rewritten"))
-    old = page.state()
+    old = page.state()["document"]
     file.write_text(file.read_text().replace("by the sea", "in town"))
-    assert (
-        page.put(
-            "/api/story", json={"document": old["document"], "revision": old["revision"]}
-        ).status_code
-        == 409
-    )
-    assert [own["prompt"] for own in page.state()["document"]["scenes"]] == [
-        "",
-        "Pip in town",
-        "",
-    ]
+    page.edit(lambda document: document.update(title="Days"), base=old)
+    prompts = [scene["prompt"] for scene in page.state()["document"]["scenes"]]
+    assert prompts == ["", "Pip in town", ""]
+    assert (Story.read(file).title, page.conflicts()) == ("Days", [])
     assert page.state()["document"]["scenes"][0]["caption"] == "Rewritten"
     file.write_text("scenes: [broken")
     assert "line" in page.get("/api/state").json()["error"]
+
+
+@pytest.mark.parametrize(("takes_other", "prompt"), [(False, "in town"), (True, "at night")])
+def test_a_conflict_keeps_both_values_until_the_user_chooses(file, takes_other, prompt):
+    page = Page()
+    page.edit(lambda document: document.update(title="Days"))
+    old = page.state()["document"]
+    file.write_text(file.read_text().replace("at home", "in town"))
+    page.edit(lambda document: document["scenes"][0].update(prompt="at n"), base=old)
+    old["scenes"][0]["prompt"] = "at n"
+    page.edit(lambda document: document["scenes"][0].update(prompt="at night"), base=old)
+    page.edit(lambda document: document.update(author="Ann"))
+    assert Story.read(file).scenes[0].prompt == "in town"
+
+    restarted = Page()
+    assert restarted.conflicts() == [("Scene 1: what the picture shows", "in town", "at night")]
+    restarted.settle(takes_other)
+    assert Story.read(file).scenes[0].prompt == prompt
+    assert (Page().conflicts(), Path("book/.storyloom-draft.json").exists()) == ([], False)
+
+
+def test_a_half_written_scene_that_is_removed_elsewhere_can_be_put_back(file):
+    Page().edit(lambda document: document["scenes"][0].update(prompt="", caption="Precious"))
+    file.write_text(file.read_text().replace("  - id: home\n    prompt: at home\n", ""))
+    page = Page()
+    assert page.conflicts() == [("A scene", None, "words on the page: Precious")]
+    page.edit(lambda document: document.update(title="Days"))
+    page.settle(takes_other=True)
+    captions = [scene.get("caption") for scene in Page().state()["document"]["scenes"]]
+    assert captions == ["Precious", None]
+
+
+def test_a_revision_s_conflict_is_offered_on_the_page(storyloom):
+    page = Page()
+    shots = "Action,Caption\na red door,Shut.\na long road,Far."
+    page.post("/api/import?name=a.csv", content=shots, headers=FILE)
+    page.edit(lambda document: document["scenes"][0].update(caption="Mine."))
+    revised = shots.replace("Shut", "Open")
+    lines = page.post("/api/import?name=a.csv", content=revised, headers=FILE).json()
+    assert "Kept: 1 edit of yours. Choose at the top of the page." in lines
+    assert page.conflicts() == [("Scene 1: words on the page", "Mine.", "Open.")]
+    page.settle(takes_other=True)
+    assert Story.read("book/story.yaml").scenes[0].caption == "Open."
+
+
+def test_non_breaking_spaces_and_a_region_s_language_are_written_back(file):
+    caption = "    caption:\n      pt-BR: 10\u00a0km\n      en: far\n"
+    file.write_text(STORY.replace("    dialogue", caption + "    dialogue"), "utf-8")
+    page = Page()
+    assert page.edit(lambda document: document["scenes"].reverse()) == []
+    assert caption in file.read_text("utf-8")
+    typed = {"pt-BR": "20\u00a0km"}
+    assert page.edit(lambda document: document["scenes"][0]["caption"].update(typed)) == []
+    assert caption.replace("10", "20") in file.read_text("utf-8")
+
+
+def test_a_lock_and_a_mend_mean_the_take_that_was_on_the_screen(file):
+    page = Page()
+    page.run("draw")
+    page.run("retake", picture="scene:home", take=1)
+    assert "Another take" in page.run("mend", picture="scene:home", take=1, prompt="x")["error"]
+    lock = {"picture": "scene:home", "locked": True}
+    assert page.post("/api/choose", json=lock).status_code == 422
+    page.post("/api/choose", json=lock | {"take": 1})
+    shown = page.state()["project_state"]["pictures"]["scene:home"]
+    assert (shown["shown"], shown["locked"], len(shown["takes"])) == (1, True, 2)
 
 
 @pytest.mark.parametrize(
@@ -188,14 +267,15 @@ def test_an_undone_revision_can_be_imported_again(storyloom):
     before = page.state()["document"]
     for _ in range(2):
         lines = page.post("/api/import?name=a.txt", content=text + b"\n\nNight fell.", headers=FILE)
-        assert "Changed: Added a scene." in lines.json()
+        assert "Changed: Added scene 3." in lines.json()
         page.edit(lambda _: before)
         page.post("/api/swap-import")
 
 
 def test_a_new_scene_never_gets_a_removed_one_s_picture(file):
-    (page := Page()).run("draw")
-    page.post("/api/choose", json={"picture": "scene:home", "locked": True})
+    page = Page()
+    page.run("draw")
+    page.post("/api/choose", json={"picture": "scene:home", "take": 1, "locked": True})
     page.edit(
         lambda document: document["scenes"].__setitem__(
             0, {"id": "new", "prompt": "at home at night"}
@@ -210,7 +290,7 @@ def test_flags_are_remembered_until_the_page_changes_their_setting(file, author,
     from storyloom.drawing import runner
 
     monkeypatch.setattr(
-        runner, "load", lambda *own, load=runner.load: loads.append(1) or load(*own)
+        runner, "load", lambda *arguments, load=runner.load: loads.append(1) or load(*arguments)
     )
     page.run("draw")
     assert "Flags: seed 5, steps 2" in author("status", "book")
@@ -220,45 +300,46 @@ def test_flags_are_remembered_until_the_page_changes_their_setting(file, author,
 
 
 def test_looks_belong_to_a_description(file):
-    (page := Page()).run("looks", name="pip")
+    page = Page()
+    page.run("looks", name="pip")
     assert len(page.state()["project_state"]["looks"]["pip"]) == 8
     page.edit(lambda document: document["characters"]["pip"].update(description="a blue fox"))
     assert page.state()["project_state"]["looks"]["pip"] == []
 
 
 def test_a_sketch_is_kept_in_the_project_and_a_model_that_cannot_use_it_says_so(file):
-    Image.effect_noise((64, 64), 90).save(data := io.BytesIO(), "JPEG")
-    path = (
-        (page := Page())
-        .post("/api/picture?name=../../x.jpg", content=data.getvalue(), headers=FILE)
-        .json()
-    )
+    data = io.BytesIO()
+    Image.effect_noise((64, 64), 90).save(data, "JPEG")
+    page = Page()
+    path = page.post("/api/picture?name=../../x.jpg", content=data.getvalue(), headers=FILE).json()
     page.edit(
         lambda document: document["scenes"][0].update(control={"picture": path, "kind": "sketch"})
     )
     assert Path(Story.read(file).scenes[0].control.picture).parent == Path("book/uploads").resolve()
     assert page.get(f"/{path}").status_code == 200
-    assert "cannot follow a sketch" in page.run("draw")["error"]
+    assert "has no ControlNet" in page.run("draw")["error"]
 
 
 @pytest.mark.parametrize("ending", ["epub", "cbz", "html", "png", "csv"])
 def test_exports_download_as_files(file, ending):
     page = Page()
     assert "Press Draw" in page.post("/api/export", json={"ending": ending}).json()["error"]
-    page.edit(lambda document: document.update(title='../"Days"\\ 日'))
+    page.edit(lambda document: document.update(title='../"Days"\\ 日 ก็ हिन्दी ½'))
     page.run("draw")
     [made] = page.post("/api/export", json={"ending": ending}).json()["files"]
     response = page.get(f"/{made['url']}")
     assert (made["name"], response.headers["content-disposition"][:10]) == (
-        f"Days-日.{ending}",
+        f"Days-日-ก็-हिन्दी-½.{ending}",
         "attachment",
     )
 
 
 def test_only_its_own_page_can_drive_it_and_only_its_own_files_are_served(file):
-    (page := Page()).run("draw")
+    page = Page()
+    page.run("draw")
     [take] = page.state()["project_state"]["pictures"]["scene:home"]["takes"]
-    Image.new("RGB", (8, 8)).save(secret := Path("secret.png").resolve())
+    secret = Path("secret.png").resolve()
+    Image.new("RGB", (8, 8)).save(secret)
     Path("book", take["url"]).with_name("7.png").symlink_to(secret)
     assert page.get(f"/{take['url']}").status_code == 200
     for path in (
@@ -303,24 +384,10 @@ def test_the_first_page_needs_no_torch(file, author):
     program = (
         "import sys; sys.modules['torch'] = None; from pathlib import Path;"
         "from storyloom.story import Settings; from storyloom.studio import server as s;"
-        "print(s.Session(s.Workspace(Path('book'), Settings()), Path(), None, None).state('', ''))"
+        "from storyloom.studio.scratch import Scratch; w = s.Workspace(Path('book'), Settings());"
+        "print(s.Session(w, Scratch(Path()), None, None).state('', ''))"
     )
     assert "'status': 'done'" in subprocess.check_output([sys.executable, "-c", program], text=True)
-
-
-@pytest.mark.parametrize(
-    ("message", "shown"),
-    [
-        ("It is too large. Use --memory offload.", "It is too large."),
-        (
-            "--seed has no effect: every scene has its own.",
-            "Seed has no effect: every scene has its own.",
-        ),
-        ("scene 2 ('pip-home') is locked. Unlock it first.", "Scene 2 is locked. Unlock it first."),
-    ],
-)
-def test_messages_name_no_flag_or_id(message, shown):
-    assert for_authors(message) == shown
 
 
 @pytest.mark.parametrize(

@@ -1,29 +1,44 @@
 """Imports a file: reads it, asks any language model, and writes or updates the story."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 
-from storyloom.errors import KeyPath, StoryloomError, excerpt, listed, suggest, warn
+from storyloom.errors import (
+    KeyPath,
+    Problem,
+    StoryloomError,
+    Where,
+    counted,
+    excerpt,
+    listed,
+    suggest,
+    warn,
+)
 from storyloom.files import atomic
-from storyloom.importing.imported import Imported, ImportedScene
+from storyloom.importing.imported import Imported
 from storyloom.importing.language_model import LanguageModel
 from storyloom.importing.reading import read_file
-from storyloom.importing.revision import Merge, carry_over
+from storyloom.importing.report import Report
+from storyloom.importing.revision import carry_over
 from storyloom.importing.story_text import MARKS, marked, new_story_text
+from storyloom.importing.updating import updated
 from storyloom.story import Story
-from storyloom.story.editing.rewriting import rewritten
-from storyloom.story.readers.formats import MAX_BYTES, as_typed, read_text
+from storyloom.story.editing.ids import id_of
+from storyloom.story.editing.problems import EditingProblem
+from storyloom.story.editing.story_yaml import Data, StoryYaml
+from storyloom.story.readers.formats import MAX_BYTES
 from storyloom.story.readers.other_kinds import KINDS
 from storyloom.story.readers.yaml_file import parse_yaml
 
+_PLAIN_STYLE = "a picture of"
 
-@dataclass(frozen=True)
-class Report:
-    summary: str
-    sections: dict[str, list[str]]
+
+def record_of(story_file: Path) -> Path:
+    """Returns the file in which an import records what it read."""
+    return story_file.with_suffix(".imported")
 
 
 def import_file(
@@ -34,139 +49,162 @@ def import_file(
     llm: LanguageModel | None = None,
 ) -> Report:
     """Writes nothing unless the result is a valid story."""
-    if out.suffix.lower() not in (".yaml", ".yml"):
-        raise StoryloomError(f"The story is YAML, so --out should end in .yaml, not {out}.")
-    if kind not in (None, *KINDS):
-        raise StoryloomError(
-            f"There is no --kind {excerpt(str(kind))}. {suggest(str(kind), KINDS)}"
-        )
+    _check_choices(out, kind)
     atomic.check_writable(out.parent)
-    record = out.with_suffix(".imported")
     new = read_file(file, kind, pages)
-    base = _earlier_import(out, record)
-    if (
-        base
-        and base.kind == "prose"
-        and not (kind or pages)
-        and (base.pages or new.kind != "prose")
-    ):
-        new = read_file(file, "prose", base.pages)
-    on_disk = read_text(out) if base else ""
-    before: Any = parse_yaml(as_typed(on_disk), out).data if base else {"scenes": []}
+    base = _earlier_import(out)
+    story = StoryYaml.new(out)
     if base:
-        ids = {scene.id or "" for scene in Story.read(out).scenes}
-        try:
-            carry_over(base, new, ids)
-        except StoryloomError as error:
-            raise StoryloomError(f"{error} To keep {out} as it is, give another --out.") from None
+        is_read_otherwise = base.kind == "prose" and (base.pages or new.kind != "prose")
+        if is_read_otherwise and not kind and not pages:
+            new = read_file(file, "prose", base.pages)
+        story = _story_to_update(out)
+        carry_over(base, new, [scene.id for scene in Story.read(out).scenes if scene.id])
     if llm:
-        prompts, earlier = _prompts_by_id(before), base.scenes if base else []
-        _ask(llm, new, {scene.id for scene in earlier if prompts.get(scene.id) != scene.prompt})
+        _ask(llm, new, _rewritten_or_removed(base, story.data))
 
-    sections = {"Guessed:": new.guesses}
+    update = None
     if base:
-        merge = Merge(base, new, before)
-        data, text = merge.data, rewritten(as_typed(on_disk), merge.data, out)
-        sections = {"Changed:": merge.changed or ["Nothing."], "Kept:": merge.kept} | sections
+        update = updated(story.data, base, new)
+        data = update.data
+        text = story.text_for(data)
     else:
         data = _with_defaults(new)
-        text = new_story_text(data, record)
-    text = _with_marks(text, out, data, before, new)
+        text = new_story_text(data, record_of(out))
+    text = _with_marks(text, out, data, story.data, new)
     _check(text, file, out)
-    if base and read_text(out) != on_disk:
-        raise StoryloomError(f"{out} was changed during the import. Import again.")
-    if text != as_typed(on_disk):
-        atomic.write(out, text.replace("\n", "\r\n" if "\r\n" in on_disk else "\n").encode())
-    atomic.write(record, new.model_dump_json(indent=1).encode())
-    count, cast = len(data["scenes"]), len(data.get("characters") or ())
-    summary = (
-        f"Read {file} as {KINDS[new.kind]}. {'Updated' if base else 'Wrote'} {out}: "
-        f"{count} scene{'s' * (count != 1)}, {cast} character{'s' * (cast != 1)}."
-    )
-    return Report(summary, sections | {"Left to fill in:": _left_to_fill_in(text, data, new)})
+    story.write_text(text)
+    atomic.write(record_of(out), new.model_dump_json(indent=1).encode())
+
+    verb = "Updated" if base else "Wrote"
+    scenes = counted(len(data["scenes"]), "scene")
+    characters = counted(len(data.get("characters") or ()), "character")
+    summary = f"Read {file} as {KINDS[new.kind]}. {verb} {out}: {scenes}, {characters}."
+    return Report(summary, update, new.guesses, list(_left_to_fill_in(text, data, new)))
 
 
-def _earlier_import(out: Path, record: Path) -> Imported | None:
+def _check_choices(out: Path, kind: str | None) -> None:
+    if out.suffix.lower() not in (".yaml", ".yml"):
+        sentence = f"The story is YAML, so its name should end in .yaml, not {out}."
+        raise StoryloomError(sentence, EditingProblem.NOT_YAML)
+    if kind is not None and kind not in KINDS:
+        sentence = f"There is no kind of file called {excerpt(kind)}. {suggest(kind, KINDS)}"
+        raise StoryloomError(sentence, EditingProblem.UNKNOWN_KIND)
+
+
+def _earlier_import(out: Path) -> Imported | None:
     if not out.exists():
         return None
     try:
-        return Imported.model_validate_json(record.read_bytes())
+        return Imported.model_validate_json(record_of(out).read_bytes())
     except (OSError, ValidationError):
         raise StoryloomError(
-            f"{out} exists already, and without {record.name} as an earlier import wrote it, your "
-            "edits cannot be told from the file's changes. Give another --out."
+            f"{out} exists already, and without {record_of(out).name} as an earlier import wrote "
+            "it, your edits cannot be told from the file's changes.",
+            EditingProblem.CANNOT_UPDATE,
         ) from None
 
 
-def _ask(llm: LanguageModel, story: Imported, settled: set[str]) -> None:
-    """`settled` has the ids of the scenes whose prompts the user has rewritten or removed."""
-    needs_cast = story.undescribed or (story.kind == "prose" and not story.cast_is_proposed)
-    pages = [k for k, own in enumerate(story.scenes) if own.needs_prompt and own.id not in settled]
+def _story_to_update(out: Path) -> StoryYaml:
+    story = StoryYaml.read(out)
+    if story is None:
+        raise StoryloomError(f"{out} no longer has a list of scenes.", EditingProblem.CANNOT_UPDATE)
+    return story
+
+
+def _rewritten_or_removed(base: Imported | None, story: Data) -> set[str]:
+    """Returns the ids of the imported scenes whose prompts the user has rewritten or removed."""
+    if base is None:
+        return set()
+    prompts = _prompts_by_id(story)
+    return {scene.id for scene in base.scenes if prompts.get(scene.id) != scene.prompt}
+
+
+def _ask(llm: LanguageModel, imported: Imported, settled_ids: Collection[str]) -> None:
+    is_cast_guessed = imported.kind == "prose" and not imported.cast_is_proposed
+    needs_cast = bool(imported.undescribed) or is_cast_guessed
+    pages = [
+        index
+        for index, scene in enumerate(imported.scenes)
+        if scene.needs_prompt and scene.id not in settled_ids
+    ]
     if needs_cast:
-        llm.propose_cast(story)
+        llm.propose_cast(imported)
     if pages:
-        llm.propose_prompts(story, pages)
-    if not (needs_cast or pages):
-        warn("--llm was not used: every scene has a prompt, and every character a description.")
+        llm.propose_prompts(imported, pages)
+    if not needs_cast and not pages:
+        warn(
+            "The language model was not used: every scene has a prompt, and every character a "
+            "description.",
+            EditingProblem.LANGUAGE_MODEL_UNUSED,
+        )
 
 
-def _prompts_by_id(data: Any) -> dict[Any, Any]:
-    return {own.get("id"): own.get("prompt") for own in data["scenes"] if isinstance(own, dict)}
+def _prompts_by_id(data: Data) -> dict[str, str | None]:
+    return {scene["id"]: scene.get("prompt") for scene in data.get("scenes", ()) if id_of(scene)}
 
 
-def _with_defaults(story: Imported) -> dict[str, Any]:
+def _with_defaults(imported: Imported) -> Data:
     """Other tools' prompts already have their style. For the rest it is left to choose."""
-    data = story.story_data()
-    head = {key: data.pop(key) for key in story.head}
+    data = imported.story_data()
+    head = {key: data.pop(key) for key in imported.head}
+    if imported.kind != "prompts":
+        head["style"] = _PLAIN_STYLE
+
     keys = {key for scene in data["scenes"] for key in scene}
     is_book = "caption" in keys and not keys & {"shot", "duration"}
-    is_board = story.kind in ("screenplay", "shots") and not is_book
-    settings = {"method": "portraits"} if story.characters else {}
-    settings |= {"size": "16:9"} if is_board else {}
-    style = {} if story.kind == "prompts" else {"style": _PLAIN_STYLE}
-    return head | style | data | {"settings": settings | story.settings or {"seed": "42"}}
+    settings = {}
+    if imported.characters:
+        settings["method"] = "portraits"
+    if imported.kind in ("screenplay", "shots") and not is_book:
+        settings["size"] = "16:9"
+    settings |= imported.settings
+    return head | data | {"settings": settings or {"seed": "42"}}
 
 
-_PLAIN_STYLE = "a picture of"
-
-
-def _with_marks(text: str, out: Path, data: Any, before: Any, story: Imported) -> str:
+def _with_marks(text: str, out: Path, data: Data, before: Data, imported: Imported) -> str:
     """Only values that this import wrote are marked, so that a mark the user removed stays away."""
-    prompts = _prompts_by_id(before)
-    scenes: dict[Any, ImportedScene] = {scene.id: scene for scene in story.scenes}
-    new: dict[KeyPath, bool] = {
-        ("scenes", index, "prompt"): scenes[own["id"]].needs_prompt
-        for index, own in enumerate(data["scenes"])
-        if isinstance(own, dict)
-        and own.get("id") in scenes
-        and prompts.get(own["id"]) != own["prompt"]
-    }
+    old_prompts = _prompts_by_id(before)
+    imported_scenes = {scene.id: scene for scene in imported.scenes}
+    needs_mark: dict[KeyPath, bool] = {}
+    for index, scene in enumerate(data["scenes"]):
+        if id_of(scene) in imported_scenes and old_prompts.get(scene["id"]) != scene.get("prompt"):
+            needs_mark["scenes", index, "prompt"] = imported_scenes[scene["id"]].needs_prompt
+    old_characters = before.get("characters") or {}
     for name, description in (data.get("characters") or {}).items():
-        if description != (before.get("characters") or {}).get(name):
-            new["characters", name] = name in story.undescribed
-    return marked(text, out, new, {location for location, needs in new.items() if needs})
+        if description != old_characters.get(name):
+            needs_mark["characters", name] = name in imported.undescribed
+    return marked(text, out, needs_mark)
 
 
 def _check(text: str, file: Path, out: Path) -> None:
+    label = f"Nothing was written, as {file} gives no valid story"
+    if len(text.encode()) > MAX_BYTES:
+        sentence = "it would be over 1 MB, the limit for a story file."
+        raise StoryloomError(sentence, where=Where(label=label))
     try:
-        if len(text.encode()) > MAX_BYTES:
-            raise StoryloomError("it would be over 1 MB, the limit for a story file.")
         Story.parse(parse_yaml(text, out).data)
     except StoryloomError as error:
-        raise StoryloomError(
-            f"Nothing was written, as {file} gives no valid story: {error}"
-        ) from None
+        where = error.problem.where
+        labels = ": ".join(filter(None, (label, where.label)))
+        raise error.at(replace(where, label=labels)) from None
 
 
-def _left_to_fill_in(text: str, data: dict[str, Any], story: Imported) -> list[str]:
+def _left_to_fill_in(text: str, data: Data, imported: Imported) -> Iterator[Problem]:
     characters = data.get("characters") or {}
-    bare = [name for name in story.undescribed if characters.get(name) == story.characters[name]]
-    left = [f"How these look, each marked TODO: {listed(bare)}."] * bool(bare)
+    undescribed = [
+        name for name in imported.undescribed if characters.get(name) == imported.characters[name]
+    ]
+    if undescribed:
+        yield Problem(f"How these look: {listed(undescribed)}.", EditingProblem.UNDESCRIBED)
     if not characters:
-        left.append("The characters: none was found. Add them under `characters`.")
-    if count := text.count(MARKS["scenes"]):
-        left.append(
-            f"{count} prompt{'s' * (count > 1)}, marked TODO. Each is an excerpt of its page: "
-            "rewrite it as what the picture shows, or import again with --llm."
+        yield Problem("The characters: none was found.", EditingProblem.NO_CHARACTERS)
+    excerpts = text.count(MARKS["scenes"])
+    if excerpts:
+        yield Problem(
+            f"{counted(excerpts, 'prompt')}. Each is an excerpt of its page: rewrite it as what "
+            "the picture shows.",
+            EditingProblem.EXCERPTS_AS_PROMPTS,
         )
-    return left + ["The style of the pictures."] * (data.get("style") == _PLAIN_STYLE)
+    if data.get("style") == _PLAIN_STYLE:
+        yield Problem("The style of the pictures.", EditingProblem.NO_STYLE)

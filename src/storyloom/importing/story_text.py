@@ -1,11 +1,11 @@
 """Writes an imported story as commented YAML, and marks what is left to fill in."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from storyloom.errors import KeyPath
-from storyloom.story.editing.rewriting import dumped
+from storyloom.story.editing.dumping import dumped
+from storyloom.story.editing.story_yaml import Data
 from storyloom.story.readers.yaml_file import parse_yaml
 
 MARKS = {
@@ -21,32 +21,38 @@ _COMMENTS = {
 }
 
 
-def new_story_text(data: dict[str, Any], record: Path) -> str:
+def new_story_text(data: Data, record: Path) -> str:
+    record_name = ascii(record.name)[1:-1]  # so that no name can end the comment
     lines = [
         "# Made by `storyloom import`. Edit it freely: importing a revised file keeps your edits,",
-        f"# as long as {ascii(record.name)[1:-1]} stays beside it.",
+        f"# as long as {record_name} stays beside it.",
     ]
     for key, value in data.items():
-        lines += ["", f"# {_COMMENTS[key]}"] if key in _COMMENTS else []
-        if key != "scenes":
+        if key in _COMMENTS:
+            lines += ["", f"# {_COMMENTS[key]}"]
+        if key == "scenes":
+            lines += ["scenes:", "\n\n".join(_scene_text(scene) for scene in value)]
+        else:
             lines += dumped({key: value}, flow=False)
-            continue
-        lines.append("scenes:")
-        for number, scene in enumerate(value):
-            lines += [""] * bool(number)
-            for place, (name, own) in enumerate(scene.items()):
-                first, *rest = dumped({name: own}, flow=name == "cast")
-                lines += [
-                    f"  {' ' if place else '-'} {first}",
-                    *(f"    {r}".rstrip() for r in rest),
-                ]
     return "\n".join(lines) + "\n"
 
 
-def marked(text: str, path: Path, new: Collection[KeyPath], to_mark: Collection[KeyPath]) -> str:
-    """Removes the marks from the `new` values' lines, and marks those that are in `to_mark`."""
-    numbers, lines = parse_yaml(text, path).lines, text.split("\n")
-    for location in new:
-        mark, index = MARKS[str(location[0])], numbers[location] - 1
-        lines[index] = lines[index].removesuffix(mark) + mark * (location in to_mark)
+def marked(text: str, path: Path, needs_mark: Mapping[KeyPath, bool]) -> str:
+    """Adds or removes the mark on the line of each value in `needs_mark`."""
+    line_numbers = parse_yaml(text, path).lines
+    lines = text.split("\n")
+    for key, is_needed in needs_mark.items():
+        mark = MARKS[str(key[0])]
+        index = line_numbers[key] - 1
+        lines[index] = lines[index].removesuffix(mark)
+        if is_needed:
+            lines[index] += mark
     return "\n".join(lines)
+
+
+def _scene_text(scene: Data) -> str:
+    lines = []
+    for key, value in scene.items():
+        lines += dumped({key: value}, flow=key == "cast")
+    first, *rest = lines
+    return "\n".join([f"  - {first}", *(f"    {line}".rstrip() for line in rest)])

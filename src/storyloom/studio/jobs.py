@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from itertools import count
 from threading import Event
 
-from storyloom.errors import StoryloomError, first_line, warnings_to
+from storyloom.errors import Problem, StoryloomError, first_line, warnings_to
+from storyloom.studio.remedies import explained
 
 _NUMBERS = count(time.time_ns() // 10**6)  # they stay new after a restart
 
@@ -20,22 +21,31 @@ class _Cancelled(Exception):
 
 @dataclass
 class Report:
-    warnings: dict[str, None] = field(default_factory=dict)
-    error: str = ""
+    warnings: list[Problem] = field(default_factory=list)
+    error: Problem | None = None
 
     @contextmanager
     def listening(self) -> Iterator[None]:
-        """Takes every warning and error as a sentence."""
+        """Keeps every warning, and takes any error as a problem."""
         try:
-            with warnings_to(lambda problem: self.warnings.setdefault(str(problem))):
+            with warnings_to(self._add_warning):
                 yield
         except StoryloomError as error:
-            self.error = str(error)
+            self.error = error.problem
         except OSError as error:
-            self.error = f"{error.strerror or error}: {error.filename or 'while saving'}."
+            self.error = Problem(f"{error.strerror or error}: {error.filename or 'while saving'}.")
         except Exception as error:
             logging.getLogger(__name__).exception("This is a fault in storyloom")
-            self.error = f"storyloom failed: {first_line(error)}. Its terminal has the details."
+            sentence = f"storyloom failed: {first_line(error)}. Its terminal has the details."
+            self.error = Problem(sentence)
+
+    def raise_any_error(self) -> None:
+        if self.error:
+            raise StoryloomError.of(self.error)
+
+    def _add_warning(self, problem: Problem) -> None:
+        if problem not in self.warnings:
+            self.warnings.append(problem)
 
 
 @dataclass(eq=False)
@@ -48,11 +58,9 @@ class Job:
     future: Future[None] = field(default_factory=Future)
     _cancelled: Event = field(default_factory=Event)
 
-    def say(self, status: str) -> None:
-        is_loading = status.startswith("Loading")
-        self.status = (
-            "Loading the model. The first time, it is downloaded" if is_loading else self.status
-        )
+    def say(self, _note: object) -> None:
+        """Every note of the runner's is about getting the model ready, in a terminal's words."""
+        self.status = "Loading the model. The first time, it is downloaded"
 
     @contextmanager
     def progress(self, names: Sequence[str]) -> Iterator[Callable[[int, int, int], None]]:
@@ -62,8 +70,10 @@ class Job:
             if self._cancelled.is_set():
                 raise _Cancelled
             self.status = f"Drawing {names[index].replace('/', ' of ')}"
-            self.share_done = share = (index + step / steps) / len(names)
-            self.seconds_left = (time.monotonic() - started) * (1 / share - 1) if share else None
+            share = (index + step / steps) / len(names)
+            self.share_done = share
+            elapsed = time.monotonic() - started
+            self.seconds_left = elapsed * (1 / share - 1) if share else None
 
         advance(0, 0, 1)
         yield advance
@@ -74,14 +84,15 @@ class Job:
             self.status = "Cancelled."
 
     def run(self, work: Callable[["Job"], str]) -> None:
-        self.status, outcome = "Getting ready", ""
+        self.status = "Getting ready"
+        outcome = ""
         with self.report.listening():
             try:
                 outcome = work(self)
             except _Cancelled:
                 outcome = "Cancelled. The story keeps the pictures that it has."
-        if self.report.error:  # the page shows a shorter form
-            logging.getLogger(__name__).error(self.report.error)
+        if self.report.error:  # its tab may be closed
+            logging.getLogger(__name__).error(explained(self.report.error))
         self.status = outcome
 
 
@@ -95,9 +106,9 @@ class Queue:
         """`work` returns the sentence to end with."""
         job = Job()
         job.future = self._worker.submit(job.run, work)
-        self.jobs = [own for own in self.jobs if not own.future.done() or own in self.jobs[-5:]] + [
-            job
-        ]
+        recent = self.jobs[-5:]
+        kept = [other for other in self.jobs if other in recent or not other.future.done()]
+        self.jobs = [*kept, job]
         return job
 
     def cancel(self) -> None:

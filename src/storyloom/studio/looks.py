@@ -20,5 +20,5 @@ def looks_by_name(project: Path, story: Story) -> dict[str, list[dict[str, str]]
     for name in (*story.characters, *story.places, *story.things):
         folder = look_folder(project, story, name)
         seeds = sorted(int(file.stem) for file in folder.glob("[0-9]*.png"))
-        found[name] = [{"seed": str(n), "url": f"looks/{folder.name}/{n}?"} for n in seeds]
+        found[name] = [{"seed": str(seed), "url": f"looks/{folder.name}/{seed}?"} for seed in seeds]
     return found

@@ -16,7 +16,9 @@ from storyloom.studio.looks import LOOKS
 
 Key = Annotated[str, Part(pattern=r"^[0-9a-f]{8}$")]
 Digest = Annotated[str, Part(pattern=r"^[0-9a-f]{16}\.png$")]
-Name = Annotated[str, Part(pattern=r"^\w[\w.-]*$")]
+Token = Annotated[str, Part(pattern=r"^[a-z0-9_]+$")]
+Name = Annotated[str, Part(pattern=r"^[^./\\\x00][^/\\\x00]*$")]
+"""A file's name in any script, which leads into no other folder."""
 Width = Annotated[int, Query(ge=16, le=2400)]
 
 
@@ -25,15 +27,14 @@ def served_files(folder: Path, scratch: Path) -> APIRouter:
 
     def existing(root: Path, *parts: str) -> Path:
         """A link that leads out of the folder is not followed."""
-        if not (
-            (file := root.joinpath(*parts).resolve()).is_relative_to(root.resolve())
-            and file.is_file()
-        ):
+        file = root.joinpath(*parts).resolve()
+        if not file.is_relative_to(root.resolve()) or not file.is_file():
             raise HTTPException(404)
         return file
 
     def picture(file: Path, width: int) -> Response:
-        (image := open_picture(file)).thumbnail((width, 2 * width))
+        image = open_picture(file)
+        image.thumbnail((width, 2 * width))
         if image.width <= 128:  # a browser would enlarge it with jagged edges
             image = ImageOps.scale(image, 4, Image.Resampling.LANCZOS)
         return _encoded(image)
@@ -50,17 +51,17 @@ def served_files(folder: Path, scratch: Path) -> APIRouter:
     def upload(name: Digest, width: Width = 2400) -> Response:
         return picture(existing(folder, uploads.FOLDER, name), width)
 
-    @router.get("/compared/{name}")
-    def compared(name: Digest, width: Width = 2400) -> Response:
-        return picture(existing(scratch, name), width)
+    @router.get("/compared/compared-{token}/{number}")
+    def compared(token: Token, number: int, width: Width = 2400) -> Response:
+        return picture(existing(scratch, f"compared-{token}", f"{number}.png"), width)
 
     @router.get("/exports/export-{token}/{name}")
-    def download(token: Name, name: Name) -> Response:
+    def download(token: Token, name: Name) -> Response:
         file = existing(scratch, f"export-{token}", name)
         return FileResponse(file, media_type="application/octet-stream", filename=name)
 
     @router.get("/exports/export-{token}/{name}/{number}")
-    def page(token: Name, name: Name, number: int, width: Width = 700) -> Response:
+    def page(token: Token, name: Name, number: int, width: Width = 700) -> Response:
         if not name.endswith(".pdf"):
             raise HTTPException(404)
         return _encoded(page_picture(existing(scratch, f"export-{token}", name), number, width))
@@ -69,6 +70,7 @@ def served_files(folder: Path, scratch: Path) -> APIRouter:
 
 
 def _encoded(image: Image.Image) -> Response:
-    image.convert("RGB").save(data := io.BytesIO(), "JPEG", quality=90, subsampling=0)
+    data = io.BytesIO()
+    image.convert("RGB").save(data, "JPEG", quality=90, subsampling=0)
     headers = {"Cache-Control": "private, max-age=86400"}
     return Response(data.getvalue(), media_type="image/jpeg", headers=headers)

@@ -1,36 +1,47 @@
 """All that lasts while the studio runs, and the state that the page asks for."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
-from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
-from storyloom.errors import warnings_to
+from PIL.Image import Image
+
+from storyloom.errors import Problem, warnings_to
+from storyloom.importing.importer import record_of
+from storyloom.story.editing.whole_part import Fault
 from storyloom.studio import overview
-from storyloom.studio.document import Problem
 from storyloom.studio.jobs import Job, Queue, Report
 from storyloom.studio.looks import looks_by_name
-from storyloom.studio.wording import for_authors, scene_number
+from storyloom.studio.messages import shown_conflict, shown_fault, text_of
+from storyloom.studio.scratch import Scratch
 from storyloom.studio.workspace import Workspace
 
 if TYPE_CHECKING:
     from storyloom.studio.work import Work
 
+_SHOWN_FLAGS = {"model", "method", "seed", "draft", "fast", "size"}
+
 
 class Session:
     def __init__(
-        self, workspace: Workspace, scratch: Path, device: str | None, dtype: str | None
+        self, workspace: Workspace, scratch: Scratch, device: str | None, dtype: str | None
     ) -> None:
-        self.workspace, self.scratch, self.queue = workspace, scratch, Queue()
+        self.workspace = workspace
+        self.scratch = scratch
+        self.queue = Queue()
         self.comparison: dict[str, list[str]] = {}
         """The addresses of each compared method's pictures."""
-        self._machine, self._importing = (device, dtype), Lock()
-        self._checks, self._checked, self._advice = ThreadPoolExecutor(1), "", list[Problem]()
+        self._device = device
+        self._dtype = dtype
+        self._importing = Lock()
         self._using_libraries = Lock()  # diffusers imports lazily, which fails in two threads
+        self._checks = ThreadPoolExecutor(1)
         self._check: Future[None] | None = None
+        self._checked_revision = ""
+        self._advice: list[Fault] = []
 
     def submit(self, work: Callable[["Work", Job], str]) -> Job:
         def alone(job: Job) -> str:
@@ -44,60 +55,94 @@ class Session:
         from storyloom.studio.machine import describe
 
         with warnings_to(lambda _: None):
-            return describe(*self._machine)
+            return describe(self._device, self._dtype)
+
+    def show_compared(self, method: str, images: Sequence[Image]) -> None:
+        folder = self.scratch.new_folder("compared")
+        addresses = []
+        for number, image in enumerate(images):
+            image.save(folder / f"{number}.png")
+            addresses.append(f"compared/{folder.name}/{number}?")
+        self.comparison = self.comparison | {method: addresses}
+
+    def story_state(self) -> dict[str, Any]:
+        with self.workspace.lock:
+            text = self.workspace.text
+            return {
+                "revision": text.revision,
+                "document": text.document,
+                "problems": [shown_fault(fault) for fault in text.problems],
+                "conflicts": [
+                    shown_conflict(key, conflict, text.document)
+                    for key, conflict in text.conflicts.items()
+                ],
+            }
 
     def state(self, known_version: str, known_revision: str) -> dict[str, Any]:
         """The story and its pictures are left out if the page has them already."""
-        workspace = self.workspace
         # A job's end is read first, so that the pictures which go with it are never older.
         state: dict[str, Any] = {
-            "jobs": list(map(_job, self.queue.jobs)),
+            "jobs": [self._shown_job(job) for job in self.queue.jobs],
             "comparison": self.comparison,
+            "session": _digest(self.scratch.folder),
+            "project": _digest(self.workspace.folder),
+            "advice": [shown_fault(fault) for fault in self._advice],
         }
-        state["session"] = _digest(self.scratch)
-        with workspace.lock:
-            text = workspace.text
-            version = _digest(overview.version(workspace))
-            revision, document, problems = text.revision, text.document, text.problems
-        state |= {"version": version, "revision": revision, "project": _digest(workspace.folder)}
-        state |= {"document": document} if revision != known_revision else {}
-        state |= {"problems": list(map(shown, problems)), "advice": list(map(shown, self._advice))}
-        if version != known_version:
-            story = workspace.request().effective_story if text.source else None
-            state["project_state"] = overview.pictures(workspace) | {
-                "looks": looks_by_name(workspace.folder, story) if story else {},
-                "flags": workspace.flags.model_dump(
-                    mode="json",
-                    include={"model", "method", "seed", "draft", "fast", "size"},
-                    exclude_none=True,
-                ),
-                "isImported": text.file.with_suffix(".imported").exists(),
-            }
+        with self.workspace.lock:
+            state |= self.story_state()
+            state["version"] = _digest(overview.version(self.workspace))
+        if state["revision"] == known_revision:
+            del state["document"]
+        if state["version"] != known_version:
+            state["project_state"] = self._project_state()
         return state
 
     def check_soon(self) -> None:
         """Looks, in the background, for what drawing would warn of or refuse."""
         revision = self.workspace.text.revision
-        if revision != self._checked and not (self._check and not self._check.done()):
-            self._checked, self._check = revision, self._checks.submit(self._run_check)
+        is_checking = self._check is not None and not self._check.done()
+        if revision != self._checked_revision and not is_checking:
+            self._checked_revision = revision
+            self._check = self._checks.submit(self._run_check)
+
+    def _project_state(self) -> dict[str, Any]:
+        workspace = self.workspace
+        text = workspace.text
+        looks = {}
+        if text.source:
+            looks = looks_by_name(workspace.folder, workspace.request().effective_story)
+        flags = workspace.flags.model_dump(mode="json", include=_SHOWN_FLAGS, exclude_none=True)
+        is_imported = record_of(text.file).exists()
+        extras = {"looks": looks, "flags": flags, "isImported": is_imported}
+        return overview.pictures(workspace) | extras
 
     def _run_check(self) -> None:
         with self._using_libraries:
-            self._check_now()
+            report = Report()
+            text = self.workspace.text
+            ids = [*text.drawn_ids, "cover"]
+            # A story that has no model yet would be checked against one from the hub.
+            has_model = self.workspace.is_project or text.saved["settings"].get("model")
+            if text.source and has_model:
+                with report.listening():
+                    self._work().check()
+            problems = filter(None, (report.error, *report.warnings))
+            self._advice = [_beside_its_scene(problem, ids) for problem in problems]
 
-    def _check_now(self) -> None:
-        report, text = Report(), self.workspace.text
-        ids = text.drawn_ids
-        # A story that has no model yet would be checked against one from the hub.
-        if text.source and (self.workspace.is_project or text.saved["settings"].get("model")):
-            with report.listening():
-                self._work().check()
-        messages = filter(None, (report.error, *report.warnings))
-        numbered = ((scene_number(own) or 0, own) for own in messages)
-        self._advice = [
-            Problem(("scenes", ids[n - 1], "prompt") if 0 < n <= len(ids) else (), own)
-            for n, own in numbered
-        ]
+    def _shown_job(self, job: Job) -> dict[str, Any]:
+        """A warning that is on the page already, as advice, is not repeated."""
+        is_done = job.future.done()  # first, so that the outcome read below is the final one
+        advised = [fault.problem for fault in self._advice]
+        warnings = [problem for problem in job.report.warnings if problem not in advised]
+        return {
+            "isDone": is_done,
+            "number": job.number,
+            "status": job.status,
+            "share": job.share_done,
+            "secondsLeft": job.seconds_left,
+            "error": text_of(job.report.error) if job.report.error else "",
+            "warnings": [text_of(problem) for problem in warnings],
+        }
 
     def _work(self) -> "Work":
         with self._importing:  # two threads must not import torch at once
@@ -107,27 +152,18 @@ class Session:
     def _loaded_work(self) -> "Work":
         from storyloom.studio.work import Work
 
-        return Work(self.workspace, *self._machine)
+        return Work(self.workspace, self._device, self._dtype)
 
 
-def shown(problem: Problem) -> dict[str, Any]:
-    return {
-        "path": problem.path,
-        "text": for_authors(problem.text, beside_field=bool(problem.path)),
-    }
-
-
-def _job(job: Job) -> dict[str, Any]:
-    return {
-        "isDone": job.future.done(),
-        "number": job.number,
-        "status": job.status,
-        "share": job.share_done,
-        "secondsLeft": job.seconds_left,
-        "error": job.report.error and for_authors(job.report.error),
-        "warnings": list(map(for_authors, list(job.report.warnings))),
-    }
+def _beside_its_scene(problem: Problem, ids: Sequence[str]) -> Fault:
+    """`ids` are those of the story's scenes, with the cover's last."""
+    index = problem.where.scene
+    if index is None or index >= len(ids):
+        return Fault((), problem)
+    if index == len(ids) - 1:
+        return Fault(("cover", "prompt"), problem)
+    return Fault(("scenes", ids[index], "prompt"), problem)
 
 
 def _digest(value: object) -> str:
-    return hashlib.sha256(str(value).encode()).hexdigest()[:16]
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]

@@ -1,21 +1,26 @@
-"""Keeps the page's document on disk: in the story file, and anything half written beside it."""
+"""Keeps the page's story on disk: in the story file, and whatever cannot go there beside it.
+
+The hidden draft has the parts that are half written, and the values that wait in a conflict.
+"""
 
 import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
-from typing import Any
 
-from storyloom.builtin import EXAMPLE_STORY
 from storyloom.errors import StoryloomError
 from storyloom.files import atomic
 from storyloom.story import Story
-from storyloom.story.editing.rewriting import dumped, rewritten
-from storyloom.story.readers.formats import MAX_BYTES, as_typed, is_yaml, read_text
-from storyloom.story.readers.yaml_file import parse_yaml
-from storyloom.studio.document import Data, Problem, for_file, for_page, has_picture, whole_part
+from storyloom.story.editing.conflicts import is_settled, with_incoming
+from storyloom.story.editing.ids import has_picture
+from storyloom.story.editing.long_form import file_form, long_form
+from storyloom.story.editing.merge import Conflict, is_same, merge
+from storyloom.story.editing.story_yaml import Data, StoryYaml, as_written
+from storyloom.story.editing.whole_part import Fault, whole_part
+from storyloom.story.readers.formats import MAX_BYTES, read_text
 
 DRAFT = ".storyloom-draft.json"
 
@@ -25,28 +30,38 @@ class StoryFile:
         self, folder: Path, file: Path | None, story: Story | None, reserved_ids: Collection[str]
     ) -> None:
         """A story that is not in YAML of its own is copied at the first edit."""
-        self.source, self._draft = file, folder / DRAFT
-        self._seen = read_text(file) if file else None
-        if file and self._seen and _is_own_yaml(file, as_typed(self._seen)):
-            self.file, self._text = file, as_typed(self._seen).removesuffix("\n") + "\n"
+        self.source = file
+        """The file that the story is read from, if it has one yet."""
+        self._source_text = read_text(file) if file else None
+        self._draft = folder / DRAFT
+
+        editable = StoryYaml.read(file) if file else None
+        if editable:
+            self._yaml = editable
+            self._data = editable.data
         else:
-            names = (folder / f"story{f'-{n}' * (n > 1)}.yaml" for n in count(1))
-            self.file = next(own for own in names if not own.exists())
-            self._text = yaml_text(as_written(story)) if story else ""
-        data: Any = parse_yaml(self._text, self.file).data if self._text else {}
-        self._data: Data = data
-        self.saved = self.document = for_page(self._data, reserved_ids)
-        self.problems: list[Problem] = []
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            draft = json.loads(self._draft.read_bytes())
-            is_same = for_file(self.saved, {}) == for_file(draft["saved"], {})
-            base = self.saved if is_same else draft["saved"]
-            self.document = _with_draft(self.saved, base, draft["document"])
-            self.problems = whole_part(self.document, self.saved)[1]
+            self._yaml = StoryYaml.new(_unused_file(folder))
+            self._data = as_written(story) if story else {}
+
+        self.saved = long_form(self._data, reserved_ids)
+        """What the story file has, in its long form."""
+        self.document = self.saved
+        """What the page shows. It may be half written."""
+        self.problems: list[Fault] = []
+        self.conflicts: dict[str, Conflict] = {}
+        """The conflicts that the user has yet to settle, by a key that the page can name."""
+        # There may be no draft, or a damaged one.
+        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+            self._read_draft()
+
+    @property
+    def file(self) -> Path:
+        """The file that edits are written to."""
+        return self._yaml.file
 
     @property
     def revision(self) -> str:
-        return hashlib.sha256(json.dumps(self.document).encode()).hexdigest()[:16]
+        return _digest(self.document)
 
     @property
     def drawn_ids(self) -> list[str]:
@@ -56,83 +71,98 @@ class StoryFile:
     @property
     def is_outdated(self) -> bool:
         """Whether another program has changed the file."""
-        file = self.source or self.file
-        return (read_text(file) if file.exists() else None) != self._seen
+        if self.source is None or self.source == self.file:
+            return self._yaml.is_outdated
+        return not self.source.exists() or read_text(self.source) != self._source_text
 
     def write_ids(self) -> None:
         if self.saved["scenes"]:
             self._write(self.saved)
 
-    def save(self, document: Data) -> None:
-        if len(json.dumps(document, ensure_ascii=False).encode()) > MAX_BYTES:
+    def save(self, base: Data, edited: Data) -> None:
+        """Takes in an edit of `base`, which may be an earlier version of the document."""
+        if base == self.document:
+            self._keep(edited, ())
+        else:
+            merged = merge(base, self.document, edited)
+            self._keep(merged.data, merged.conflicts)
+
+    def add_conflicts(self, conflicts: Iterable[Conflict]) -> None:
+        self.conflicts = self._conflicts_for(self.document, conflicts)
+        self._write_draft()
+
+    def settle(self, key: str, takes_incoming: bool) -> None:
+        conflict = self.conflicts.get(key)
+        if conflict is None:  # another tab has settled it
+            return
+        if takes_incoming:
+            self._keep(with_incoming(self.document, conflict), ())
+        self.conflicts.pop(key, None)
+        self._write_draft()
+
+    def _keep(self, document: Data, conflicts: Iterable[Conflict]) -> None:
+        # Half of a surrogate pair is reported beside its box, like any control character.
+        size = len(json.dumps(document, ensure_ascii=False).encode(errors="replace"))
+        if size > MAX_BYTES:
             raise StoryloomError("The story is over 1 MB, which is the limit. Shorten it.")
         whole, problems = whole_part(document, self.saved)
         try:
             if whole:
                 self._write(whole)
         except StoryloomError as error:
-            problems.append(Problem((), str(error)))
-        if document == self.saved:
-            self._draft.unlink(missing_ok=True)
-        else:
-            atomic.write(
-                self._draft, json.dumps({"saved": self.saved, "document": document}).encode()
-            )
-        self.document, self.problems = document, problems
+            problems.append(Fault((), error.problem))
+        self.document = document
+        self.problems = problems
+        self.add_conflicts(conflicts)
 
-    def _write(self, document: Data) -> None:
-        if (data := for_file(document, self._data)) != self._data or self.source != self.file:
-            text = rewritten(self._text, data, self.file) if self._text else yaml_text(data)
-            on_disk = _spaced_like(self._seen or "", text)
-            atomic.write(self.file, on_disk.encode())
-            self.source, self._seen, self._text, self._data = self.file, on_disk, text, data
-        self.saved = document
-
-
-def yaml_text(data: Data) -> str:
-    return "\n".join([*dumped(data, flow=False), ""])
-
-
-def _with_draft(in_file: Any, saved: Any, draft: Any, is_scenes: bool = False) -> Any:
-    """A three-way merge, for a file that was changed after the draft. The file's changes win."""
-    if in_file == saved or draft == saved:
-        return draft if in_file == saved else in_file
-    if all(isinstance(own, dict) for own in (in_file, saved, draft)):
-        merged = {
-            key: _with_draft(in_file.get(key), saved.get(key), draft.get(key), key == "scenes")
-            for key in in_file | draft
+    def _conflicts_for(self, document: Data, new: Iterable[Conflict]) -> dict[str, Conflict]:
+        conflicts = list(self.conflicts.values())
+        for conflict in new:
+            conflicts = [earlier for earlier in conflicts if not _continues(conflict, earlier)]
+            conflicts.append(conflict)
+        return {
+            _digest([conflict.path, conflict.incoming]): conflict
+            for conflict in conflicts
+            if not is_settled(document, conflict)
         }
-        return {key: value for key, value in merged.items() if value is not None}
-    if is_scenes and isinstance(draft, list):
-        now, was, mine = ({own["id"]: own for own in side} for side in (in_file, saved, draft))
-        return list(_with_draft(now, was, mine).values())
-    return in_file
+
+    def _write(self, story: Data) -> None:
+        self._yaml = self._yaml.write(file_form(story, self._data))
+        self._data = self._yaml.data
+        self.source = self.file
+        self.saved = story
+
+    def _read_draft(self) -> None:
+        """The story file may have been changed since the draft was written."""
+        draft = json.loads(self._draft.read_bytes())
+        merged = merge(draft["saved"], self.saved, draft["document"])
+        earlier = [Conflict(**fields) for fields in draft.get("conflicts", ())]
+        earlier = [replace(conflict, path=tuple(conflict.path)) for conflict in earlier]
+        self.problems = whole_part(merged.data, self.saved)[1]
+        self.conflicts = self._conflicts_for(merged.data, [*earlier, *merged.conflicts])
+        self.document = merged.data
+
+    def _write_draft(self) -> None:
+        if self.document == self.saved and not self.conflicts:
+            self._draft.unlink(missing_ok=True)
+            return
+        conflicts = [asdict(conflict) for conflict in self.conflicts.values()]
+        draft = {"saved": self.saved, "document": self.document, "conflicts": conflicts}
+        atomic.write(self._draft, json.dumps(draft).encode())
 
 
-def as_written(story: Story) -> Data:
-    # As the story reader gives it, with every value as text.
-    text = story.model_dump_json(exclude_defaults=True)
-    data: Data = json.loads(text, object_hook=_switches_as_text, parse_int=str, parse_float=str)
-    if data["scenes"][-1].get("layout") == "cover":
-        data["cover"] = {k: own for k, own in data["scenes"].pop().items() if k != "layout"}
-    for page in reversed(data.pop("text_pages", ())):
-        data["scenes"].insert(int(page.pop("before", 0)), page)
-    return data
+def _continues(conflict: Conflict, earlier: Conflict) -> bool:
+    """Whether the user has typed on from the value that waits in the earlier conflict."""
+    return conflict.path == earlier.path and is_same(conflict.base, earlier.incoming)
 
 
-def _switches_as_text(record: Data) -> Data:
-    return {k: str(own).lower() if isinstance(own, bool) else own for k, own in record.items()}
+def _unused_file(folder: Path) -> Path:
+    file = folder / "story.yaml"
+    numbers = count(2)
+    while file.exists():
+        file = folder / f"story-{next(numbers)}.yaml"
+    return file
 
 
-def _spaced_like(original: str, text: str) -> str:
-    """Puts back the line endings and non-breaking spaces that reading takes out."""
-    typed = {as_typed(line): line for line in original.splitlines() if "\u00a0" in line}
-    ending = "\r\n" if "\r\n" in original else "\n"
-    return ending.join(typed.get(line, line) for line in text.split("\n"))
-
-
-def _is_own_yaml(file: Path, text: str) -> bool:
-    if file.resolve() == EXAMPLE_STORY.resolve():  # the demo's story belongs to the package
-        return False
-    data = is_yaml(file, text) and parse_yaml(text, file).data
-    return isinstance(data, dict) and isinstance(data.get("scenes"), list)
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]

@@ -16,7 +16,7 @@ from storyloom.drawing.enlarging import enlarge_pictures
 from storyloom.drawing.fixes import draw_fix
 from storyloom.drawing.projects import ProjectDrawer, draw_retakes
 from storyloom.drawing.runner import LazyRunner, ModelCache
-from storyloom.errors import StoryloomError
+from storyloom.errors import StoryloomError, counted
 from storyloom.export.printers import DPI
 from storyloom.files import atomic
 from storyloom.project.project import Project
@@ -24,6 +24,7 @@ from storyloom.project.request import DrawRequest
 from storyloom.story import Settings
 from storyloom.studio.jobs import Job
 from storyloom.studio.looks import look_folder
+from storyloom.studio.requests import Mend, Retake
 from storyloom.studio.workspace import Workspace, picture_named
 
 COMPARED_SCENES = 6
@@ -32,7 +33,9 @@ _LOOKS = 8
 
 class Work:
     def __init__(self, workspace: Workspace, device: str | None, dtype: str | None) -> None:
-        self._workspace, self._machine, self._cache = workspace, (device, dtype), ModelCache()
+        self._workspace = workspace
+        self._machine = (device, dtype)
+        self._cache = ModelCache()
         self._checker = lru_cache(1)(self._new_checker)
 
     def check(self) -> None:
@@ -45,7 +48,8 @@ class Work:
         return ""
 
     def draw(self, job: Job) -> str:
-        drawer, workspace = ProjectDrawer(*self._runner(job)), self._workspace
+        drawer = ProjectDrawer(*self._runner(job))
+        workspace = self._workspace
         try:
             with workspace.lock:
                 drawer.run(while_drawing=workspace.sharing)
@@ -53,16 +57,22 @@ class Work:
             with suppress(StoryloomError):
                 workspace.record()
         count = len(drawer.drawn)
-        return f"Drew {count} picture{'s' * (count != 1)}." if count else "Nothing needed drawing."
+        return f"Drew {counted(count, 'picture')}." if count else "Nothing needed drawing."
 
-    def retake(self, job: Job, name: str, takes: int, vary: float) -> str:
+    def retake(self, job: Job, task: Retake) -> str:
         with self._project(job) as (runner, project):
-            draw_retakes(runner, project, picture_named(project, name), takes, vary)
+            draw_retakes(
+                runner, project, picture_named(project, task.picture), task.takes, task.vary
+            )
         return "Click the take to keep."
 
-    def mend(self, job: Job, name: str, prompt: str, mask: Path | None) -> str:
+    def mend(self, job: Job, task: Mend, mask: Path | None) -> str:
         with self._project(job) as (runner, project):
-            draw_fix(runner, project, picture_named(project, name), prompt, mask)
+            which = picture_named(project, task.picture)
+            shown = project.state(which).shown
+            if shown is None or shown.number != task.take:
+                raise StoryloomError("Another take is shown now, so nothing was mended. Try again.")
+            draw_fix(runner, project, which, task.prompt, mask)
         return "Mended. The picture as it was is among the takes."
 
     def enlarge(self, job: Job, page: str | None) -> str:
@@ -74,12 +84,12 @@ class Work:
     def looks(self, job: Job, name: str) -> str:
         runner, request = self._runner(job)
         story = request.effective_story
-        folder = look_folder(self._workspace.folder, story, name := story.cast().find(name))
+        name = story.cast().find(name)
+        folder = look_folder(self._workspace.folder, story, name)
         first = 1 + max((int(file.stem) for file in folder.glob("[0-9]*.png")), default=0)
         seeds = range(first, first + _LOOKS)
-        for seed, (image, _) in zip(
-            seeds, previews.audition(runner, story, [name], seeds), strict=True
-        ):
+        auditions = previews.audition(runner, story, [name], seeds)
+        for seed, (image, _) in zip(seeds, auditions, strict=True):
             _save(image, folder / f"{seed}.png")
             folder.parent.touch()  # the page watches this folder's time
         return "Click the look to keep."
@@ -97,7 +107,8 @@ class Work:
 
     @contextmanager
     def _project(self, job: Job) -> Iterator[tuple[LazyRunner, Project]]:
-        workspace, (runner, _) = self._workspace, self._runner(job)
+        workspace = self._workspace
+        runner, _ = self._runner(job)
         try:
             with workspace.lock, workspace.opened() as project, workspace.sharing(project):
                 yield runner, project

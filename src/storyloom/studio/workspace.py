@@ -16,20 +16,16 @@ from storyloom.project.project import Project
 from storyloom.project.request import DrawRequest
 from storyloom.story import Settings, Story
 from storyloom.story.readers.formats import STORY_ENDINGS
-from storyloom.studio.document import Data
 from storyloom.studio.story_file import StoryFile
 
 if TYPE_CHECKING:
     from storyloom.project.model_info import ModelInfo
 
 
-class Outdated(StoryloomError):
-    """The page edited a version of the story that has since changed."""
-
-
 class Workspace:
     def __init__(self, folder: Path, flags: Settings) -> None:
-        self.folder, self.lock = folder.resolve(), RLock()
+        self.folder = folder.resolve()
+        self.lock = RLock()
         self.in_use: Project | None = None
         """The project while a job has it open."""
         # The manifest is told of these when no job has it.
@@ -60,15 +56,17 @@ class Workspace:
         flags = stored.with_flags(self._new_flags)
         return flags.model_copy(update=dict.fromkeys(self._dropped_flags))
 
-    def save(self, document: Data, revision: str) -> None:
+    @contextmanager
+    def editing(self) -> Iterator[StoryFile]:
+        """Yields the story to be changed, and then brings the project up to date with it."""
         with self.lock:
-            if (text := self.text).revision != revision:
-                raise Outdated("The story has changed.")
             self.tie_pictures_to_ids()
-            before, after = text.document["settings"], document["settings"]
+            text = self.text
+            before = text.document["settings"]
+            yield text
+            after = text.document["settings"]
             changed = (key for key in (*before, *after) if before.get(key) != after.get(key))
             self._dropped_flags |= set(changed) & Settings.model_fields.keys() - {"set"}
-            text.save(document)
             with suppress(StoryloomError):  # the ids are enough until it can be done
                 self.record()
 
@@ -142,9 +140,9 @@ class Workspace:
         """Changes one picture's choices at once, even during a job."""
         with self.lock:
             self.tie_pictures_to_ids()
-            if project := self.in_use:
-                change(project, picture_named(project, name))
-                project.save()
+            if self.in_use:
+                change(self.in_use, picture_named(self.in_use, name))
+                self.in_use.save()
                 return
             with self.opened() as project:
                 change(project, picture_named(project, name))
@@ -156,10 +154,12 @@ class Workspace:
             stored, self._origin = latest_manifest(self.folder)
             reserved = [slot.id for slot in stored.shelf if slot.id]
             return StoryFile(self.folder, self._origin, stored.story, reserved)
-        files = [f for f in sorted(self.folder.glob("[!.]*")) if f.suffix.lower() in STORY_ENDINGS]
-        if files[1:]:
+        visible = sorted(self.folder.glob("[!.]*"))
+        files = [file for file in visible if file.suffix.lower() in STORY_ENDINGS]
+        if len(files) > 1:
+            names = listed((file.name for file in files), 3)
             raise StoryloomError(
-                f"{self.folder} holds several stories ({listed((f.name for f in files), 3)}). "
+                f"{self.folder} holds several stories ({names}). "
                 "Give the studio a project, an empty folder, or one with a single story file."
             )
         file = files[0] if files else None

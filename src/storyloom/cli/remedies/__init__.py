@@ -1,6 +1,15 @@
 """Adds the command line's remedy to a problem. Each remedy is a template for its `details`."""
 
-from storyloom.cli.remedies import export, importing, models, planning, project, research, story
+from storyloom.cli.remedies import (
+    editing,
+    export,
+    importing,
+    models,
+    planning,
+    project,
+    research,
+    story,
+)
 from storyloom.errors import General, Kind, Problem
 
 REMEDIES: dict[Kind, str] = {
@@ -9,6 +18,7 @@ REMEDIES: dict[Kind, str] = {
         "Close other programs, or use --memory offload, --memory sequential or a smaller --size. "
         "--compile also takes memory."
     ),
+    **editing.REMEDIES,
     **export.REMEDIES,
     **importing.REMEDIES,
     **models.REMEDIES,

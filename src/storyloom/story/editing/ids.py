@@ -1,6 +1,5 @@
 """Gives scenes the ids that tie them to their pictures through any later edit."""
 
-import re
 from collections.abc import Collection, Iterator
 from itertools import count, product
 from pathlib import Path
@@ -8,6 +7,7 @@ from string import ascii_lowercase
 from typing import Any
 
 from storyloom.story.editing.story_yaml import Data, StoryYaml
+from storyloom.story.editing.words import words_in
 from storyloom.story.noun_phrases import FUNCTION_WORDS
 
 COVER_ID = "cover"
@@ -64,8 +64,8 @@ def with_new_id(scene: str | Data, used: Collection[str]) -> Data:
 
 def _ids_for(prompt: str) -> Iterator[str]:
     """Yields `snow`, `snow-a`, `snow-b` and so on. A board would print digits as a shot number."""
-    words = re.findall(r"[^\W\d_]{2,}", prompt.lower())
-    telling = [word for word in words if word not in FUNCTION_WORDS]
+    words = words_in(prompt.lower(), with_numbers=False)
+    telling = [word for word in words if len(word) > 1 and word not in FUNCTION_WORDS]
     stem = "-".join(telling[:3])[:30].rstrip("-") or "page"
     yield stem
     for length in count(1):

@@ -1,5 +1,6 @@
 """A YAML story file that is open for editing. Everything that changes a story file uses it."""
 
+import json
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from io import StringIO
@@ -8,9 +9,11 @@ from typing import Any
 
 from storyloom.errors import StoryloomError
 from storyloom.files import atomic
-from storyloom.story.editing.rewriting import dumped, rewritten
+from storyloom.story.editing.dumping import dumped
+from storyloom.story.editing.rewriting import rewritten
 from storyloom.story.readers.formats import as_typed, is_yaml, read_text
 from storyloom.story.readers.yaml_file import parse_yaml
+from storyloom.story.story import Story
 
 Data = dict[str, Any]
 """A story as its file has it, with every scalar as a string."""
@@ -53,9 +56,8 @@ class StoryYaml:
     def text_for(self, data: Data) -> str:
         """Returns the file's text, changed to hold `data`."""
         if self.on_disk is None:
-            return "\n".join(dumped(data, flow=False)) + "\n"
-        as_read = "".join(_as_read(line) + "\n" for line in _lines(self.on_disk))
-        return rewritten(as_read, data, self.file)
+            return yaml_text(data)
+        return rewritten("\n".join(_lines_as_read(self.on_disk)) + "\n", data, self.file)
 
     def write(self, data: Data) -> "StoryYaml":
         """Changes the file to hold `data`, and returns the file as it then is."""
@@ -74,11 +76,32 @@ class StoryYaml:
         return StoryYaml(self.file, on_disk, data)
 
 
+def yaml_text(data: Data) -> str:
+    return "\n".join(dumped(data, flow=False)) + "\n"
+
+
+def as_written(story: Story) -> Data:
+    """Returns the data that a YAML file of this story would be read as."""
+    text = story.model_dump_json(exclude_defaults=True)
+    data: Data = json.loads(text, object_hook=_switches_as_text, parse_int=str, parse_float=str)
+    if data["scenes"][-1].get("layout") == "cover":
+        data["cover"] = data["scenes"].pop()
+        del data["cover"]["layout"]
+    for page in reversed(data.pop("text_pages", ())):
+        data["scenes"].insert(int(page.pop("before", 0)), page)
+    return data
+
+
+def _switches_as_text(record: Data) -> Data:
+    switches = {key: str(value).lower() for key, value in record.items() if isinstance(value, bool)}
+    return record | switches
+
+
 def _with_lines_as_they_were(text: str, original: str) -> str:
     """Puts back what reading takes out of the unchanged lines: their endings, and code fences."""
     ending = "\r\n" if "\r\n" in original else "\n"
     old_lines = _lines(original)
-    as_read = [_as_read(line) for line in old_lines]
+    as_read = _lines_as_read(original)
     new_lines = text.removesuffix("\n").split("\n")
 
     lines = [line + ending for line in new_lines]
@@ -95,5 +118,6 @@ def _lines(text: str) -> list[str]:
     return StringIO(text, newline="").readlines()
 
 
-def _as_read(line: str) -> str:
-    return as_typed(line).removesuffix("\n")
+def _lines_as_read(text: str) -> list[str]:
+    """Returns what the reader makes of each of `_lines`."""
+    return as_typed(text).split("\n")[: len(_lines(text))]

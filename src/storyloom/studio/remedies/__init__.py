@@ -1,11 +1,12 @@
 """Adds the page's remedy to a problem. Each remedy is a template for its `details`."""
 
 from storyloom.errors import General, Kind, Problem
-from storyloom.studio.remedies import export, importing, models, planning, project, story
+from storyloom.studio.remedies import editing, export, importing, models, planning, project, story
 
 REMEDIES: dict[Kind, str] = {
     General.NEEDS_EXTRA: "Install storyloom again, with its {extra} extra.",
     General.OUT_OF_MEMORY: "Close other programs, or choose a smaller model.",
+    **editing.REMEDIES,
     **export.REMEDIES,
     **importing.REMEDIES,
     **models.REMEDIES,

@@ -1,16 +1,16 @@
 // The characters, places and things beside the board.
 
 import { button, h, keyed, notice } from "./dom.js";
-import { form, messages, textField } from "./fields.js";
+import { form, hasTranslations, messages, textField } from "./fields.js";
+import { edit, remember, stepBetween } from "./history.js";
 import { thumbnail } from "./pictures.js";
 import { ask } from "./server.js";
-import { merged } from "./merge.js";
-import { announce, edit, state } from "./store.js";
+import { announce, applyEdit, same, state } from "./store.js";
 
 const SECTIONS = {
-  characters: ["Characters", "character", "a red fox in a scarf"],
-  places: ["Places", "place", "a white cottage with a blue door"],
-  things: ["Things", "thing", "an orange kite"],
+  characters: { heading: "Characters", noun: "character", example: "a red fox in a scarf" },
+  places: { heading: "Places", noun: "place", example: "a white cottage with a blue door" },
+  things: { heading: "Things", noun: "thing", example: "an orange kite" },
 };
 
 /** Returns why it was refused, if it was. Words typed meanwhile are kept. */
@@ -18,59 +18,112 @@ async function editCast(request) {
   const before = state.document;
   try {
     const after = await ask("cast", { document: before, ...request });
-    edit((document) => merged(before, after, document));
+    if (!same(before, after)) remember(stepBetween(before, after));
+    await applyEdit(before, after);
     return "";
   } catch (error) {
     return error.message;
   }
 }
 
-function offerCaptions(old, name) {
-  const escaped = old.replace(/[.*+?^${}()|[\]\\]/g, "\\$&"), word = new RegExp(`(?<!\\p{L})${escaped}(?!\\p{L})`, "giu");
-  const swapped = (text) => typeof text === "string"
-    ? text.replace(word, (found) => /^\p{Lu}/u.test(found) ? name[0].toUpperCase() + name.slice(1) : /^\p{Lu}/u.test(old) ? found : name)
-    : text && Object.fromEntries(Object.entries(text).map(([language, own]) => [language, swapped(own)]));
-  const count = state.document.scenes.filter(({ caption }) => JSON.stringify(swapped(caption)) !== JSON.stringify(caption)).length;
-  const change = () => edit((document) => document.scenes.forEach((scene) => { scene.caption &&= swapped(scene.caption); }));
-  if (count) notice(`The old name is still in ${count} caption${count > 1 ? "s" : ""}.`, "", button("Change it there too", change));
+function isCapitalised(word) {
+  return /^\p{Lu}/u.test(word);
+}
+
+function renamedIn(caption, oldName, newName) {
+  if (hasTranslations(caption)) {
+    const versions = Object.entries(caption);
+    return Object.fromEntries(
+      versions.map(([tag, text]) => [tag, renamedIn(text, oldName, newName)]),
+    );
+  }
+  const escaped = oldName.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+  const asWord = new RegExp(`(?<![\\p{L}\\p{M}])${escaped}(?![\\p{L}\\p{M}])`, "giu");
+  return caption?.replace(asWord, (found) => {
+    if (isCapitalised(found)) return newName[0].toUpperCase() + newName.slice(1);
+    // In lower case, a capitalised name is an ordinary word.
+    return isCapitalised(oldName) ? found : newName;
+  });
+}
+
+function offerToRenameInCaptions(oldName, newName) {
+  const hasName = ({ caption }) => caption && !same(renamedIn(caption, oldName, newName), caption);
+  const count = state.document.scenes.filter(hasName).length;
+  if (!count) return;
+  function rename(document) {
+    for (const scene of document.scenes.filter(hasName)) {
+      scene.caption = renamedIn(scene.caption, oldName, newName);
+    }
+  }
+  const captions = count === 1 ? "1 caption" : `${count} captions`;
+  const change = button("Change it there too", () => edit(rename));
+  notice(`The old name is still in ${captions}.`, "", change);
 }
 
 function member(section, name) {
-  const path = [section, name], problem = h("p.problem");
+  const path = [section, name];
+  const problem = h("p.problem");
   const nameBox = h("input.name", { value: name, ariaLabel: `Name of ${name}` });
-  nameBox.oninput = () => { state.isNaming = nameBox.value !== name; announce(); };
+  nameBox.oninput = () => {
+    state.isNaming = nameBox.value !== name;
+    announce();
+  };
   nameBox.onchange = async () => {
     const typed = nameBox.value.trim();
-    problem.textContent = await editCast({ section, old: name, new: typed });
-    if (problem.textContent) [nameBox.value, problem.textContent] = [name, `Not renamed. ${problem.textContent}`];
-    else offerCaptions(name, typed);
+    const refusal = await editCast({ section, old: name, new: typed });
+    problem.textContent = refusal ? `Not renamed. ${refusal}` : "";
+    if (refusal) nameBox.value = name;
+    else offerToRenameInCaptions(name, typed);
     state.isNaming = false;
     announce();
   };
   async function remove() {
-    problem.textContent = await editCast({ section, old: name });
-    if (!problem.textContent) notice(`Removed ${name}. Any scene that has the name keeps it as an ordinary word.`);
+    const refusal = await editCast({ section, old: name });
+    problem.textContent = refusal;
+    if (!refusal)
+      notice(`Removed ${name}. Any scene that has the name keeps it as an ordinary word.`);
   }
-  return form(h("div.member", {}, thumbnail(path, () => name, 240),
-    h("div", {},
-      h("div.row.tight", {}, nameBox, button("×", remove, { className: "icon", ariaLabel: `Remove ${name}`, title: "Remove" })),
-      textField([...path, "description"], `How ${name} looks`, { placeholder: `Such as: ${SECTIONS[section][2]}` }),
-      problem, messages(path))));
+
+  const removeButton = button("×", remove, {
+    className: "icon",
+    ariaLabel: `Remove ${name}`,
+    title: "Remove",
+  });
+  const placeholder = `Such as: ${SECTIONS[section].example}`;
+  const fields = h(
+    "div",
+    {},
+    h("div.row.tight", {}, nameBox, removeButton),
+    textField([...path, "description"], `How ${name} looks`, { placeholder }),
+    problem,
+    messages(path),
+  );
+  const portrait = thumbnail(path, () => name, 240);
+  return form(h("div.member", {}, portrait, fields));
+}
+
+function castSection(section) {
+  const { heading, noun } = SECTIONS[section];
+  const list = h("div");
+  list.update = () => {
+    keyed(list, Object.keys(state.document[section]), (name) => member(section, name));
+  };
+  const problem = h("p.problem");
+  const label = `Name of a new ${noun}`;
+  const nameBox = h("input", { placeholder: label, ariaLabel: label, required: true });
+  async function add(event) {
+    event.preventDefault();
+    const refusal = await editCast({ section, new: nameBox.value });
+    problem.textContent = refusal;
+    if (refusal) return;
+    nameBox.value = "";
+    list.lastChild?.querySelector("textarea").focus();
+  }
+  const addButton = h("button", { ariaLabel: `Add the ${noun}` }, "Add");
+  const adding = h("form.row.tight", { onsubmit: add }, nameBox, addButton);
+  return h("section", {}, h("h2", {}, heading), list, adding, problem);
 }
 
 export function cast() {
-  return Object.entries(SECTIONS).map(([section, [heading, noun]]) => {
-    const list = h("div"), problem = h("p.problem");
-    const name = h("input", { placeholder: `Name of a new ${noun}`, ariaLabel: `Name of a new ${noun}`, required: true });
-    list.update = () => keyed(list, Object.keys(state.document[section]), (own) => member(section, own));
-    async function add(event) {
-      event.preventDefault();
-      problem.textContent = await editCast({ section, new: name.value });
-      if (problem.textContent) return;
-      name.value = "";
-      list.lastChild.querySelector("textarea").focus();
-    }
-    return h("section", {}, h("h2", {}, heading), list,
-      h("form.row.tight", { onsubmit: add }, name, h("button", { ariaLabel: `Add the ${noun}` }, "Add")), problem);
-  });
+  return Object.keys(SECTIONS).map(castSection);
 }

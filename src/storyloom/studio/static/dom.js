@@ -1,5 +1,7 @@
 // Helpers that build elements. Text is only ever added as text, never as markup.
 
+const MOST_NOTICES = 3;
+
 export const $ = (selector) => document.querySelector(selector);
 
 /** `h("p.note", {id: "x"}, "text")` is a paragraph of the class `note`. */
@@ -11,6 +13,7 @@ export function h(selector, properties = {}, ...children) {
   return Object.assign(element, properties);
 }
 
+/** Children may be in lists. Those that are null, false or empty are left out. */
 export function fill(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
 }
@@ -19,52 +22,89 @@ export function fill(element, ...children) {
 export function refill(element, inputs, build) {
   const now = JSON.stringify(inputs);
   if (element.inputs === now) return;
-  const focused = element.contains(document.activeElement) && document.activeElement.dataset.key;
+  const hadFocus = element.contains(document.activeElement);
+  const focusedKey = hadFocus ? document.activeElement.dataset.key : null;
   element.inputs = now;
   fill(element, build());
-  if (focused) element.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus();
+  if (focusedKey) element.querySelector(`[data-key="${CSS.escape(focusedKey)}"]`)?.focus();
+}
+
+/** Returns an element that is built again whenever what `inputs()` returns has changed. */
+export function live(selector, inputs, build) {
+  const element = h(selector);
+  element.update = () => refill(element, inputs(), build);
+  return element;
+}
+
+/** Gives a control the key by which `refill` hands the focus on to its successor. */
+export function withKey(key, element) {
+  element.dataset.key = key;
+  return element;
 }
 
 /** Keeps one child for each key, so that the one being typed in is never rebuilt. */
 export function keyed(parent, keys, build) {
   const old = parent.byKey ?? new Map();
   parent.byKey = new Map(keys.map((key) => [key, old.get(key) ?? build(key)]));
-  for (const [key, child] of old) if (!parent.byKey.has(key)) child.remove();
+  for (const [key, child] of old) {
+    if (!parent.byKey.has(key)) child.remove();
+  }
   const focused = document.activeElement;
-  [...parent.byKey.values()].forEach((child, index) => {
-    if (parent.children[index] !== child) parent.insertBefore(child, parent.children[index] ?? null);
+  for (const [index, child] of [...parent.byKey.values()].entries()) {
+    const occupant = parent.children[index] ?? null;
+    if (occupant !== child) parent.insertBefore(child, occupant);
     child.update(index);
-  });
+  }
   if (focused !== document.activeElement && focused?.isConnected) focused.focus();
 }
 
 export function button(text, onclick, properties = {}) {
   const element = h("button", { type: "button", onclick, ...properties }, text);
-  element.dataset.key = properties.ariaLabel ?? text;
-  return element;
+  return withKey(properties.ariaLabel ?? text, element);
 }
 
-export const labelled = (text, control) => h("label.labelled", {}, h("span", {}, text), control);
+export function labelled(text, control) {
+  return h("label.labelled", {}, h("span", {}, text), control);
+}
 
-export const options = (choices) => Object.entries(choices).map(([value, text]) => h("option", { value }, text));
+/** `choices` has the text for each value. */
+export function options(choices) {
+  return Object.entries(choices).map(([value, text]) => h("option", { value }, text));
+}
 
-export const picture = (url, width, alt = "") =>
-  h("img", { loading: "lazy", alt, draggable: false, src: `${url}&width=${width}` });
+/** Returns choices whose texts are the values themselves. */
+export function plainChoices(values) {
+  return Object.fromEntries(values.map((value) => [value, value]));
+}
+
+export function picture(url, width, alt = "") {
+  return h("img", { loading: "lazy", alt, draggable: false, src: `${url}&width=${width}` });
+}
 
 export function fileButton(text, accept, onfile) {
   const input = h("input", { type: "file", accept, hidden: true });
-  input.onchange = () => { const [file] = input.files; if (file) onfile(file); input.value = ""; };
-  return h("span", {}, button(text, () => input.click()), input);
+  input.onchange = () => {
+    const [file] = input.files;
+    if (file) onfile(file);
+    input.value = "";
+  };
+  const opener = button(text, () => input.click());
+  return h("span", {}, opener, input);
+}
+
+export function carriesFile(event) {
+  return event.dataTransfer.types.includes("Files");
 }
 
 export function takesDrops(element, onfile) {
-  const hasFile = (event) => event.dataTransfer.types.includes("Files");
   element.addEventListener("dragover", (event) => {
-    if (hasFile(event)) { event.preventDefault(); element.classList.add("drop"); }
+    if (!carriesFile(event)) return;
+    event.preventDefault();
+    element.classList.add("drop");
   });
   element.addEventListener("dragleave", () => element.classList.remove("drop"));
   element.addEventListener("drop", (event) => {
-    if (!hasFile(event)) return;
+    if (!carriesFile(event)) return;
     event.preventDefault();
     event.stopPropagation();
     element.classList.remove("drop");
@@ -74,21 +114,38 @@ export function takesDrops(element, onfile) {
 }
 
 export function dialog(title, ...contents) {
-  const footer = $("footer"), onclose = () => { element.remove(); ($("dialog") ?? document.body).append(footer); };
-  const element = h("dialog", { ariaLabel: title, onclose },
-    h("div.heading", {}, h("h2", {}, title), button("Close", () => element.close())), contents);
+  const footer = $("footer");
+  const close = button("Close", () => element.close());
+  const heading = h("div.heading", {}, h("h2", {}, title), close);
+  const element = h("dialog", { ariaLabel: title }, heading, contents);
+  element.onclose = () => {
+    element.remove();
+    const uppermost = $("dialog") ?? document.body;
+    uppermost.append(footer);
+  };
   document.body.append(element);
   element.append(footer); // or progress and messages would lie under it
   element.showModal();
   return element;
 }
 
+export function smallDialog(title, ...contents) {
+  const element = dialog(title, ...contents);
+  element.classList.add("small");
+  return element;
+}
+
+/** A notice with no `kind` goes away by itself. `actions` are buttons. */
 export function notice(text, kind = "", ...actions) {
-  const element = h("div.notice", {}, h("span", {}, text), actions, button("OK", () => element.remove()));
+  const dismiss = () => element.remove();
+  const element = h("div.notice", {}, h("span", {}, text), actions, button("OK", dismiss));
   element.dataset.kind = kind;
-  for (const action of actions) action.addEventListener("click", () => element.remove());
-  for (const old of [...$("#notices").children]) if (old.firstChild.textContent === text) old.remove();
-  $("#notices").append(element);
-  if ($("#notices").children.length > 3) $("#notices").firstChild.remove();
-  if (!kind) setTimeout(() => element.remove(), actions.length ? 15000 : 6000);
+  for (const action of actions) action.addEventListener("click", dismiss);
+  const list = $("#notices");
+  for (const old of [...list.children]) {
+    if (old.firstChild.textContent === text) old.remove();
+  }
+  list.append(element);
+  if (list.children.length > MOST_NOTICES) list.firstChild.remove();
+  if (!kind) setTimeout(dismiss, actions.length ? 15000 : 6000);
 }

@@ -1,12 +1,16 @@
 // Boxes that show and change one value of the document, with any message about it.
 
 import { h, options, refill } from "./dom.js";
-import { edit, state } from "./store.js";
+import { edit } from "./history.js";
+import { state } from "./store.js";
 
 /** A path is such as `["title"]` or `["scenes", id, "prompt"]`. */
 export function at(path, document = state.document) {
-  const inside = (value, key) => Array.isArray(value) ? value.find((own) => own.id === key) : value?.[key];
-  return path.reduce(inside, document);
+  let value = document;
+  for (const key of path) {
+    value = Array.isArray(value) ? value.find((scene) => scene.id === key) : value?.[key];
+  }
+  return value;
 }
 
 export function set(path, value, group) {
@@ -16,43 +20,72 @@ export function set(path, value, group) {
   }, group);
 }
 
+/** Whether a text is given for each of several languages. */
+export function hasTranslations(text) {
+  return text?.constructor === Object;
+}
+
 export function languages() {
-  const { document } = state, texts = [document.title, ...document.scenes.map((scene) => scene.caption)];
-  const tags = texts.flatMap((text) => text?.constructor === Object ? Object.keys(text) : []);
+  const { document } = state;
+  const texts = [document.title, ...document.scenes.map((scene) => scene.caption)];
+  const tags = texts.filter(hasTranslations).flatMap(Object.keys);
   return [...new Set([document.language, ...tags, state.language].filter(Boolean))];
 }
 
-function inLanguage(value, known = languages()) {
-  const language = state.language || known[0];
-  return value?.constructor === Object ? value[language] : language === known[0] ? value : "";
+/** Returns a text in the language that is being edited. */
+function inLanguage(text) {
+  if (!hasTranslations(text) && !state.language) return text;
+  const [first] = languages();
+  const language = state.language || first;
+  if (hasTranslations(text)) return text[language];
+  return language === first ? text : "";
 }
 
-function withTranslation(value, text) {
-  const [first] = languages(), language = state.language || first;
-  if (value?.constructor === Object) return { ...value, [language]: text };
-  return language === first ? text : { [first]: value ?? "", [language]: text };
+function withTranslation(text, words) {
+  const [first] = languages();
+  const language = state.language || first;
+  if (hasTranslations(text)) return { ...text, [language]: words };
+  return language === first ? words : { [first]: text ?? "", [language]: words };
 }
 
-export function textField(path, label, { kind = "", isTranslated, hasLines, shown = (value) => value, placeholder = label } = {}) {
-  const box = h("textarea", { rows: 1, ariaLabel: label, placeholder, dir: "auto", className: kind });
-  box.onkeydown = (event) => { if (event.key === "Enter" && !hasLines && !event.isComposing) event.preventDefault(); };
-  box.oninput = () => {
-    const text = hasLines ? box.value : box.value.replaceAll("\n", " ");
-    set(path, isTranslated ? withTranslation(at(path), text) : text, path.join());
+function inAnyLanguage(text) {
+  return hasTranslations(text) ? Object.values(text).find(Boolean) : text;
+}
+
+export function textField(path, label, settings = {}) {
+  const { kind = "", isTranslated, hasLines, placeholder = label } = settings;
+  const { shown = (value) => value } = settings;
+  const box = h("textarea", {
+    rows: 1,
+    ariaLabel: label,
+    placeholder,
+    dir: "auto",
+    className: kind,
+  });
+  const typed = () => (hasLines ? box.value : box.value.replaceAll("\n", " "));
+  box.onkeydown = (event) => {
+    if (event.key === "Enter" && !hasLines && !event.isComposing) event.preventDefault();
   };
-  box.update = (value = at(path)) => {
-    const text = String(shown(isTranslated && (value?.constructor === Object || state.language) ? inLanguage(value) : value) ?? "");
-    if (isTranslated) box.placeholder = (value?.constructor === Object ? Object.values(value).find(Boolean) : value) || placeholder;
-    if (box.value !== text && (hasLines || box.value.replaceAll("\n", " ") !== text)) box.value = text;
+  box.oninput = () => {
+    const value = isTranslated ? withTranslation(at(path), typed()) : typed();
+    set(path, value, path.join());
+  };
+  box.update = () => {
+    const value = at(path);
+    const text = String(shown(isTranslated ? inLanguage(value) : value) ?? "");
+    if (isTranslated) box.placeholder = inAnyLanguage(value) || placeholder;
+    if (box.value !== text && typed() !== text) box.value = text;
   };
   return box;
 }
 
+/** A value that the story has, but `choices` lack, is offered too. */
 export function choiceField(path, label, choices, shown = () => at(path)) {
   const box = h("select", { ariaLabel: label, onchange: () => set(path, box.value) });
   box.update = () => {
     const value = String(shown() ?? "");
-    refill(box, value in choices || value, () => options(value in choices ? choices : { ...choices, [value]: value }));
+    const extra = value in choices ? {} : { [value]: value };
+    refill(box, extra, () => options({ ...choices, ...extra }));
     box.value = value;
   };
   return box;
@@ -61,12 +94,14 @@ export function choiceField(path, label, choices, shown = () => at(path)) {
 /** The messages about whatever lies under `path`, but for what `isElsewhere` shows. */
 export function messages(path, isElsewhere = () => false) {
   const element = h("div.messages");
-  const isHere = (own) => path.every((key, index) => own.path[index] === key) && !isElsewhere(own.path);
+  const isHere = (message) =>
+    path.every((key, index) => message.path[index] === key) && !isElsewhere(message.path);
   element.update = () => {
-    const problems = state.problems.filter(isHere), advice = problems.length ? [] : state.advice.filter(isHere);
+    const problems = state.problems.filter(isHere);
+    const advice = problems.length ? [] : state.advice.filter(isHere);
     refill(element, [problems, advice], () => [
-      problems.map((own) => h(/^Say |needs some words/.test(own.text) ? "p.advice" : "p.problem", {}, own.text)),
-      advice.map((own) => h("p.advice", {}, own.text)),
+      problems.map(({ isUnwritten, text }) => h(isUnwritten ? "p.advice" : "p.problem", {}, text)),
+      advice.map(({ text }) => h("p.advice", {}, text)),
     ]);
   };
   return element;
@@ -78,7 +113,9 @@ export function withMessages(path, field) {
 
 /** Gives the element an `update` that calls that of every field in it. */
 export function form(element) {
-  const fields = [...element.querySelectorAll("*")].filter((own) => own.update);
-  element.update = () => fields.forEach((field) => field.update());
+  const fields = [...element.querySelectorAll("*")].filter((child) => child.update);
+  element.update = () => {
+    for (const field of fields) field.update();
+  };
   return element;
 }

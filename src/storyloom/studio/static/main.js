@@ -2,71 +2,133 @@
 
 import { board } from "./board.js";
 import { book } from "./book.js";
-import { $, fill, h, notice } from "./dom.js";
+import { conflictList } from "./conflicts.js";
+import { $, carriesFile, fill, h, notice } from "./dom.js";
+import { hasTranslations } from "./fields.js";
+import { travel } from "./history.js";
 import { ask } from "./server.js";
 import { settings } from "./settings.js";
 import { start } from "./start.js";
-import { act, announce, changes, isSaved, startJob, state, sync, travel } from "./store.js";
+import { act, announce, changes, isSaved, startJob, state, sync } from "./store.js";
 
-const VIEWS = { story: board, book, settings, start }, built = {};
+const VIEWS = { story: board, book, settings, start };
+const builtViews = {};
 const alarm = h("p.problem.alarm", { role: "alert" });
-let reported;
+const conflicts = conflictList();
+/** The numbers of the jobs whose outcome has been shown, or that ended before the page opened. */
+let reportedJobs;
+
+function viewName() {
+  const { scenes, characters, title } = state.document;
+  const hasBegun = scenes.length || Object.keys(characters).length || title || state.undo.length;
+  if (!hasBegun) return "start";
+  const named = location.hash.slice(1);
+  return ["book", "settings"].includes(named) ? named : "story";
+}
 
 function showView() {
-  const { scenes, characters, title } = state.document;
-  const isEmpty = !(scenes.length || Object.keys(characters).length || title || state.undo.length);
-  const name = isEmpty ? "start" : ["book", "settings"].find((own) => location.hash === `#${own}`) ?? "story";
-  const view = (built[name] ??= VIEWS[name]());
+  const name = viewName();
+  builtViews[name] ??= VIEWS[name]();
+  const view = builtViews[name];
   if (!view.isConnected) {
-    fill($("main"), alarm, view);
+    fill($("main"), alarm, conflicts, view);
     scrollTo(0, 0);
   }
-  $("header").hidden = isEmpty;
-  for (const link of $("nav").children) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
-  document.title = `${(title?.constructor === Object ? Object.values(title)[0] : title) || "Untitled"} · storyloom`;
+  $("header").hidden = name === "start";
+  for (const link of $("nav").children) {
+    link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+  }
+  const { title } = state.document;
+  const firstTitle = hasTranslations(title) ? Object.values(title)[0] : title;
+  document.title = `${firstTitle || "Untitled"} · storyloom`;
+  conflicts.update();
   view.update();
 }
 
-function showJobs() {
-  const job = state.jobs.find((own) => !own.isDone), left = job?.secondsLeft;
+function timeLeft(seconds) {
+  if (!seconds) return "";
+  if (seconds < 55) return ` · ${Math.ceil(seconds / 5) * 5} seconds left`;
+  return ` · ${Math.round(seconds / 60)} min left`;
+}
+
+function showRunningJob() {
+  const job = state.jobs.find(({ isDone }) => !isDone);
   $("#job").hidden = !job;
-  const wait = !left ? "" : left < 55 ? ` · ${Math.ceil(left / 5) * 5} seconds left` : ` · ${Math.round(left / 60)} min left`;
-  $("#job-status").textContent = job ? job.status + wait : "";
-  if (job?.share == null) $("progress").removeAttribute("value");
-  else $("progress").value = job.share;
-  const finished = state.jobs.filter((own) => own.isDone), advice = state.advice.map((own) => own.text);
-  reported ??= new Set(finished.map((own) => own.number));
-  for (const { number, status, error, warnings } of finished.filter((own) => !reported.has(own.number))) {
-    reported.add(number);
-    for (const text of warnings) if (!advice.some((own) => text.includes(own.slice(1)))) notice(text, "warning");
-    if (error || status) notice(error || status, error && "error");
+  $("#job-status").textContent = job ? job.status + timeLeft(job.secondsLeft) : "";
+  if (job && job.share !== null) $("progress").value = job.share;
+  else $("progress").removeAttribute("value");
+}
+
+function reportFinishedJobs() {
+  const finished = state.jobs.filter((job) => job.isDone);
+  reportedJobs ??= new Set(finished.map((job) => job.number));
+  for (const job of finished) {
+    if (reportedJobs.has(job.number)) continue;
+    reportedJobs.add(job.number);
+    for (const warning of job.warnings) notice(warning, "warning");
+    if (job.error) notice(job.error, "error");
+    else if (job.status) notice(job.status);
   }
 }
 
-changes.addEventListener("change", () => {
-  const kept = state.document && !isSaved() ? " What you typed is kept in this browser, and will be saved then." : "";
-  alarm.textContent = state.trouble + (state.trouble && state.isOffline ? kept : "");
-  if (!state.document) return fill($("main"), alarm);
-  showView();
-  showJobs();
-  const isWhole = !state.problems.length, waiting = Object.values(state.pictures).filter((own) => own.status !== "done" && !own.locked).length;
-  $("#saved").textContent = state.trouble ? (isSaved() ? "Not connected" : "Not saved") : state.isNaming ? "Press Enter to rename" : !isSaved() ? "Saving…" : isWhole ? "Saved" : "Saved, with parts to finish";
-  $("#saved").className = state.trouble ? "problem" : "";
-  $("#draw").textContent = waiting ? `Draw ${waiting}` : "Draw";
-  for (const direction of ["undo", "redo"]) $(`#${direction}`).disabled = !state[direction].length;
-});
+function savedStatus() {
+  if (state.trouble) return isSaved() ? "Not connected" : "Not saved";
+  if (state.isNaming) return "Press Enter to rename";
+  if (!isSaved()) return "Saving…";
+  if (state.conflicts.length) return "Saved, with versions to choose from";
+  if (state.problems.length) return "Saved, with parts to finish";
+  return "Saved";
+}
 
-for (const direction of ["undo", "redo"]) $(`#${direction}`).onclick = () => travel(direction);
+function showHeader() {
+  $("#saved").textContent = savedStatus();
+  $("#saved").className = state.trouble ? "problem" : "";
+  const pictures = Object.values(state.pictures);
+  const waiting = pictures.filter(({ status, locked }) => status !== "done" && !locked).length;
+  $("#draw").textContent = waiting ? `Draw ${waiting}` : "Draw";
+  $("#undo").disabled = state.undo.length === 0;
+  $("#redo").disabled = state.redo.length === 0;
+}
+
+function showAll() {
+  alarm.textContent = state.trouble;
+  if (state.trouble && state.isOffline && !isSaved()) {
+    alarm.textContent += " What you typed is kept in this browser, and will be saved then.";
+  }
+  if (!state.document) {
+    fill($("main"), alarm);
+    return;
+  }
+  showView();
+  showRunningJob();
+  reportFinishedJobs();
+  showHeader();
+}
+
+function undoByKeyboard(event) {
+  if (!event.ctrlKey && !event.metaKey) return;
+  const key = event.key.toLowerCase();
+  // A box that is no field of the story keeps the browser's own undo.
+  const isPlainBox = event.target.matches("input, textarea") && !event.target.update;
+  if (!["z", "y"].includes(key) || isPlainBox) return;
+  event.preventDefault();
+  travel(key === "y" || event.shiftKey ? "redo" : "undo");
+}
+
+changes.addEventListener("change", showAll);
+$("#undo").onclick = () => travel("undo");
+$("#redo").onclick = () => travel("redo");
 $("#draw").onclick = () => startJob("draw");
 $("#cancel").onclick = () => act(() => ask("cancel", {}));
 addEventListener("hashchange", announce);
-addEventListener("beforeunload", (event) => { if (state.isNaming || (state.document && !isSaved())) event.preventDefault(); });
-addEventListener("keydown", (event) => {
-  const key = (event.ctrlKey || event.metaKey) && event.key.toLowerCase(), { target } = event;
-  if (!["z", "y"].includes(key) || (target.matches("input, textarea") && !target.update)) return;
-  event.preventDefault();
-  travel(key === "y" || event.shiftKey ? "redo" : "undo");
+addEventListener("keydown", undoByKeyboard);
+addEventListener("beforeunload", (event) => {
+  if (state.isNaming || !isSaved()) event.preventDefault();
 });
 // Otherwise a file dropped beside its target would replace the page.
-for (const name of ["dragover", "drop"]) addEventListener(name, (event) => { if (event.dataTransfer.types.includes("Files")) event.preventDefault(); });
+for (const name of ["dragover", "drop"]) {
+  addEventListener(name, (event) => {
+    if (carriesFile(event)) event.preventDefault();
+  });
+}
 sync();

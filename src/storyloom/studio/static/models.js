@@ -1,34 +1,82 @@
 // The choice of a model, with what this machine can run and what each downloads.
 
-import { h, refill } from "./dom.js";
+import { h, refill, withKey } from "./dom.js";
 import { ask } from "./server.js";
 import { announce, state } from "./store.js";
 
 export const SDXL = "stabilityai/stable-diffusion-xl-base-1.0";
 const MODELS = {
-  klein: ["FLUX.2 klein", "Trained to keep a character that it is shown. Downloads 16 GB."],
-  [SDXL]: ["SDXL", "Has many community styles. Downloads 7 GB."],
-  builtin: ["Practice model", "Tiny cartoons from a few words, such as: a red fox in a scarf, in the snow. Nothing to download."],
-  "builtin-stage": ["Practice model with actions", "Tiny cartoons that move, such as: a grey cat, jumping by the sea. Nothing to download."],
+  klein: {
+    title: "FLUX.2 klein",
+    about: "Trained to keep a character that it is shown. Downloads 16 GB.",
+  },
+  [SDXL]: { title: "SDXL", about: "Has many community styles. Downloads 7 GB." },
+  builtin: {
+    title: "Practice model",
+    about:
+      "Tiny cartoons from a few words, such as: a red fox in a scarf, in the snow. Nothing to download.",
+  },
+  "builtin-stage": {
+    title: "Practice model with actions",
+    about: "Tiny cartoons that move, such as: a grey cat, jumping by the sea. Nothing to download.",
+  },
 };
 const FITS = { yes: "Runs here", slowly: "Very slow here", no: "Too large for this computer" };
-let asked;
 
-export function radios(name, all, current, choose) {
-  return Object.entries(all).map(([value, [title, about, tag]]) => {
-    const input = h("input", { type: "radio", name, checked: value === current, onchange: () => choose(value) });
-    input.dataset.key = value;
-    return h("label.option", {}, input, h("span", {}, h("b", {}, title), " ", tag && h("span.tag", {}, tag), h("span.quiet", {}, about)));
+let hasAskedForMachine = false;
+
+/** Each choice has a `title`, an `about` and perhaps a `tag`. The current value is always one. */
+export function radios(name, choices, current, choose) {
+  const all = { ...choices };
+  if (current && !(current in all)) {
+    all[current] = { title: current, about: "This story's own choice." };
+  }
+  return Object.entries(all).map(([value, { title, about, tag }]) => {
+    const input = h("input", {
+      type: "radio",
+      name,
+      checked: value === current,
+      onchange: () => choose(value),
+    });
+    const words = h(
+      "span",
+      {},
+      h("b", {}, title),
+      " ",
+      tag && h("span.tag", {}, tag),
+      h("span.quiet", {}, about),
+    );
+    return h("label.option", {}, withKey(value, input), words);
   });
+}
+
+async function askForMachine() {
+  if (hasAskedForMachine) return;
+  hasAskedForMachine = true;
+  try {
+    state.machine = await ask("machine");
+    announce();
+  } catch {
+    hasAskedForMachine = false;
+  }
+}
+
+function taggedModels() {
+  if (!state.machine) return MODELS;
+  const tagged = {};
+  for (const [name, model] of Object.entries(MODELS)) {
+    tagged[name] = { ...model, tag: FITS[state.machine.fits[name] ?? "yes"] };
+  }
+  return tagged;
 }
 
 export function modelChoice(current, choose) {
   const element = h("div.stack", { role: "radiogroup", ariaLabel: "Model" });
-  element.update = () => refill(element, [state.machine, current()], () => {
-    asked ??= ask("machine").then((machine) => { state.machine = machine; announce(); }, () => { asked = null; });
-    const tagged = Object.entries(MODELS).map(([key, own]) => [key, [...own, state.machine && FITS[state.machine.fits[key] ?? "yes"]]]);
-    const other = current() && !(current() in MODELS) ? { [current()]: [current(), "This story's own choice."] } : {};
-    return [h("p.quiet", {}, state.machine?.summary ?? "Looking at this computer…"), radios("model", { ...Object.fromEntries(tagged), ...other }, current(), choose)];
-  });
+  function build() {
+    askForMachine();
+    const summary = h("p.quiet", {}, state.machine?.summary ?? "Looking at this computer…");
+    return [summary, radios("model", taggedModels(), current(), choose)];
+  }
+  element.update = () => refill(element, [state.machine, current()], build);
   return element;
 }

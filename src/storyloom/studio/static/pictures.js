@@ -1,141 +1,288 @@
 // A scene's or a portrait's picture: its thumbnail, and the dialog in which it is chosen.
+// Every request about a picture names the take that was on the screen when it was asked for.
 
-import { button, dialog, fileButton, h, notice, picture, refill, takesDrops } from "./dom.js";
+import {
+  button,
+  dialog,
+  fileButton,
+  h,
+  notice,
+  picture,
+  refill,
+  smallDialog,
+  takesDrops,
+} from "./dom.js";
 import { at, set } from "./fields.js";
+import { remember } from "./history.js";
 import { mend } from "./mend.js";
 import { ask, upload } from "./server.js";
-import { act, changes, remember, startJob, state } from "./store.js";
+import { act, changes, startJob, state } from "./store.js";
 
 const PICTURE_FILES = "image/*,.heic,.tif,.tiff";
-const shownTake = (own) => own?.takes.find((take) => take.number === own.shown);
-const nameOf = (path) => path[0] === "cover" ? "scene:cover" : `${path[0] === "scenes" ? "scene" : "portrait"}:${path[1]}`;
-const isScene = (path) => nameOf(path).startsWith("scene");
-const ownFileKey = (path) => path[0] === "characters" ? "portrait" : "picture";
+
+function isScene([key]) {
+  return key === "scenes" || key === "cover";
+}
+
+/** What the server calls the picture of the record at `path`. */
+function nameOf([key, name]) {
+  if (key === "cover") return "scene:cover";
+  return key === "scenes" ? `scene:${name}` : `portrait:${name}`;
+}
+
+/** The picture's takes, lock and status. It has none until the story is a project. */
+function drawnAt(path) {
+  return state.pictures[nameOf(path)];
+}
+
+function shownTake(drawn) {
+  return drawn?.takes.find((take) => take.number === drawn.shown);
+}
+
+/** The key under which the story names the user's own file for a portrait. */
+function fileKey([section]) {
+  return section === "characters" ? "portrait" : "picture";
+}
 
 /** The address of a file that the story names, if it was put in through this page. */
 function uploaded(file) {
   const name = String(file?.picture ?? file).match(/uploads\/(\w+\.png)$/)?.[1];
-  return name && `uploads/${name}?`;
+  return name ? `uploads/${name}?` : undefined;
+}
+
+/** The look that was chosen for a portrait, until it is drawn. */
+function waitingLook(path) {
+  const drawn = drawnAt(path);
+  if (isScene(path) || drawn?.status === "done" || drawn?.locked) return undefined;
+  return state.looks[path[1]]?.find(({ seed }) => seed === at(path)?.seed);
 }
 
 function addressOf(path) {
-  const record = at(path) ?? {}, own = state.pictures[nameOf(path)];
-  if (isScene(path)) return shownTake(own)?.url;
-  const look = state.looks[path[1]]?.find(({ seed }) => seed === record.seed);
-  return uploaded(record[ownFileKey(path)]) ?? (own?.status === "done" || own?.locked ? null : look?.url) ?? shownTake(own)?.url;
+  const given = isScene(path) ? undefined : uploaded(at(path)?.[fileKey(path)]);
+  return given ?? waitingLook(path)?.url ?? shownTake(drawnAt(path))?.url;
+}
+
+function badgeOf(drawn) {
+  if (drawn?.isLost) return "Picture lost";
+  if (drawn?.locked) return "Locked";
+  return drawn?.status === "stale" ? "Out of date" : "";
 }
 
 export function thumbnail(path, title, width) {
-  const name = nameOf(path), element = h("button.thumbnail", { type: "button", onclick: () => open(path, title()) });
+  const element = h("button.thumbnail", { type: "button", onclick: () => open(path, title()) });
+  const absence = isScene(path) ? "Not drawn yet" : "Choose a look";
   element.update = () => {
-    const own = state.pictures[name], url = addressOf(path);
-    const badge = own?.isLost ? "Picture lost" : own?.locked ? "Locked" : own?.status === "stale" && "Out of date";
+    const url = addressOf(path);
+    const badge = badgeOf(drawnAt(path));
     element.ariaLabel = `${title()}: picture`;
     refill(element, [url, badge], () => [
-      url ? picture(url, width) : h("span.empty", {}, isScene(path) ? "Not drawn yet" : "Choose a look"),
+      url ? picture(url, width) : h("span.empty", {}, absence),
       badge && h("span.badge", {}, badge),
     ]);
   };
-  return takesDrops(element, (file) => isScene(path) ? askWhatItIs(path, file) : useOwn(path, file));
+  const onfile = isScene(path) ? askWhatItIs : useGivenPicture;
+  return takesDrops(element, (file) => onfile(path, file));
+}
+
+function currentChoice(path) {
+  const drawn = drawnAt(path);
+  return { picture: nameOf(path), take: drawn?.shown, locked: drawn?.locked };
+}
+
+function sendChoice(choice) {
+  return act(() => ask("choose", choice));
 }
 
 /** Runs a request that changes a pick or a lock, so that it can be undone. */
-function choosing(name, request) {
-  const choice = () => ({ picture: name, take: state.pictures[name]?.shown, locked: state.pictures[name]?.locked });
-  const restore = (wanted) => () => act(() => ask("choose", wanted)), before = choice();
-  return act(request).then(() => {
+async function choosing(path, request) {
+  const before = currentChoice(path);
+  await act(request);
+  const after = currentChoice(path);
+  if (before.take) {
+    remember({ undo: () => sendChoice(before), redo: () => sendChoice(after) });
+  } else {
     const stays = () => notice("A scene's only picture stays. Draw more takes to replace it.");
-    remember(before.take ? { undo: restore(before), redo: restore(choice()) } : { undo: stays, redo: stays });
-    return { before, after: choice() };
-  });
+    remember({ undo: stays, redo: stays });
+  }
+  return { before, after };
 }
 
 /** Starts a job that adds takes. Undoing it shows the take from before. */
-async function addingTakes(name, start) {
-  const before = { picture: name, take: state.pictures[name].shown };
-  const newest = () => ({ picture: name, take: state.pictures[name].takes.at(-1).number });
+async function addingTakes(path, start) {
+  const show = (take) => sendChoice({ picture: nameOf(path), take });
+  const before = drawnAt(path).shown;
   const job = await start();
-  if (job) remember({ undo: () => act(() => ask("choose", before)), redo: () => act(() => ask("choose", newest())) });
+  const newest = () => drawnAt(path).takes.at(-1).number;
+  if (job) remember({ undo: () => show(before), redo: () => show(newest()) });
   return job;
 }
 
-async function pick(name, take) {
-  const { before, after } = await choosing(name, () => ask("choose", { picture: name, take }));
-  if (after.locked && !before.locked) notice("That take is from before your changes, so it is now locked, and Draw will keep it.");
+async function pick(path, take) {
+  const { before, after } = await choosing(path, () =>
+    ask("choose", { picture: nameOf(path), take }),
+  );
+  if (after.locked && !before.locked) {
+    notice("That take is from before your changes, so it is now locked, and Draw will keep it.");
+  }
 }
 
-function useOwn(path, file) {
-  if (isScene(path)) return choosing(nameOf(path), () => upload("own-picture", file, { picture: nameOf(path) }));
-  return act(async () => set([...path, ownFileKey(path)], await upload("picture", file)));
+function setLock(path, take, locked) {
+  return choosing(path, () => ask("choose", { picture: nameOf(path), take, locked }));
 }
 
-const useSketch = (path, file) =>
-  act(async () => set([...path, "control"], { picture: await upload("picture", file), kind: "sketch" }));
+function useGivenPicture(path, file) {
+  if (isScene(path)) {
+    return choosing(path, () => upload("own-picture", file, { picture: nameOf(path) }));
+  }
+  return act(async () => set([...path, fileKey(path)], await upload("picture", file)));
+}
+
+function useSketch(path, file) {
+  return act(async () => {
+    const sketch = await upload("picture", file);
+    set([...path, "control"], { picture: sketch, kind: "sketch" });
+  });
+}
 
 function askWhatItIs(path, file) {
-  const choice = (text, use) => button(text, () => { box.close(); use(path, file); });
-  const box = dialog("What is this picture?", h("div.row", {}, choice("The finished picture", useOwn), choice("A sketch to draw from", useSketch)));
-  box.classList.add("small");
+  const answer = (text, use) =>
+    button(text, () => {
+      box.close();
+      use(path, file);
+    });
+  const answers = [
+    answer("The finished picture", useGivenPicture),
+    answer("A sketch to draw from", useSketch),
+  ];
+  const box = smallDialog("What is this picture?", h("div.row", {}, answers));
 }
 
-function choices(label, items, isChosen, choose) {
-  return h("div.choices", { role: "group", ariaLabel: label }, items.map((item) =>
-    button([picture(item.url, 240), h("span", {}, item.label)], () => choose(item), { ariaLabel: item.label, ariaPressed: String(isChosen(item)) })));
+/** Each item has a `url`, a `label`, whether it `isChosen`, and a function to `choose` it. */
+function choices(heading, items) {
+  const buttons = items.map(({ url, label, isChosen, choose }) =>
+    button([picture(url, 240), h("span", {}, label)], choose, {
+      ariaLabel: label,
+      ariaPressed: String(isChosen),
+    }),
+  );
+  return [h("h3", {}, heading), h("div.choices", { role: "group", ariaLabel: heading }, buttons)];
+}
+
+function takeActions(path, drawn) {
+  const { locked, shown } = drawn;
+  const name = nameOf(path);
+  function retake(vary) {
+    addingTakes(path, () => startJob("retake", { picture: name, take: shown, takes: 2, vary }));
+  }
+  function openMending() {
+    mend(name, shownTake(drawn), (start) => addingTakes(path, start));
+  }
+  return h(
+    "div.row",
+    {},
+    button("Two more like it", () => retake(0.5), { disabled: locked }),
+    button("Two quite different", () => retake(1), { disabled: locked }),
+    button("Mend a part", openMending, { disabled: locked || !shown }),
+    button(locked ? "Unlock" : "Lock", () => setLock(path, shown, !locked)),
+  );
 }
 
 function takes(path) {
-  const name = nameOf(path), own = state.pictures[name];
-  if (!own?.takes.length) return isScene(path) && h("p.quiet", {}, "Press Draw to make this picture.");
-  if (addressOf(path)?.startsWith("looks")) return h("p.quiet", {}, "Press Draw to make this look the portrait.");
-  const items = own.takes.map((take) => ({ ...take, label: `Take ${take.number}${take.kind && `, ${take.kind}`}` }));
-  const retake = (text, vary) => button(text, () => addingTakes(name, () => startJob("retake", { picture: name, takes: 2, vary })), { disabled: own.locked });
-  const lock = () => choosing(name, () => ask("choose", { picture: name, take: own.locked ? null : own.shown, locked: !own.locked }));
+  const drawn = drawnAt(path);
+  if (!drawn?.takes.length) {
+    return isScene(path) ? h("p.quiet", {}, "Press Draw to make this picture.") : null;
+  }
+  if (waitingLook(path)) return h("p.quiet", {}, "Press Draw to make this look the portrait.");
+  const items = drawn.takes.map(({ number, kind, url }) => ({
+    url,
+    label: kind ? `Take ${number}, ${kind}` : `Take ${number}`,
+    isChosen: number === drawn.shown,
+    choose: () => pick(path, number),
+  }));
+  const reasons = drawn.changes.join(", and ");
+  const aboutLocks = drawn.locked
+    ? "It is locked, so Draw keeps it whatever you change."
+    : "Lock a picture to keep it whatever you change.";
   return [
-    h("h3", {}, "Takes"),
-    choices("Takes", items, (take) => take.number === own.shown, (take) => pick(name, take.number)),
-    own.changes.length > 0 && h("p.advice", {}, `Since this was drawn, ${own.changes.join(", and ")}.`),
-    h("div.row", {}, retake("Two more like it", 0.5), retake("Two quite different", 1),
-      button("Mend a part", () => mend(name, shownTake(own).url, (start) => addingTakes(name, start)), { disabled: own.locked || !own.shown }),
-      button(own.locked ? "Unlock" : "Lock", lock)),
-    h("p.quiet", {}, own.locked ? "It is locked, so Draw keeps it whatever you change." : "Lock a picture to keep it whatever you change."),
+    choices("Takes", items),
+    reasons && h("p.advice", {}, `Since this was drawn, ${reasons}.`),
+    takeActions(path, drawn),
+    h("p.quiet", {}, aboutLocks),
   ];
 }
 
 function looks(path) {
-  const name = path[1], { seed } = at(path), items = (state.looks[name] ?? []).map((look) => ({ ...look, label: `Look ${look.seed}` }));
-  const choose = async (look) => {
-    if (state.pictures[nameOf(path)]?.locked) await choosing(nameOf(path), () => ask("choose", { picture: nameOf(path), locked: false }));
-    set([...path, "seed"], look.seed === seed ? "" : look.seed);
-  };
+  const name = path[1];
+  const chosenSeed = at(path).seed;
+  async function choose(seed) {
+    const drawn = drawnAt(path);
+    if (drawn?.locked) await setLock(path, drawn.shown, false);
+    set([...path, "seed"], seed === chosenSeed ? "" : seed);
+  }
+  const items = (state.looks[name] ?? []).map(({ seed, url }) => ({
+    url,
+    label: `Look ${seed}`,
+    isChosen: seed === chosenSeed,
+    choose: () => choose(seed),
+  }));
+  const audition = () => startJob("looks", { name });
+  const show = items.length
+    ? button("Show eight more looks", audition)
+    : button("Show eight looks", audition, { className: "primary" });
+  const forget = button("Forget the chosen look", () => set([...path, "seed"], ""));
+  return [choices("Looks", items), h("div.row", {}, show, chosenSeed && forget)];
+}
+
+function givenForScene(path) {
+  const sketch = at(path).control;
+  const url = uploaded(sketch);
   return [
-    h("h3", {}, "Looks"),
-    choices("Looks", items, (look) => look.seed === seed, choose),
-    h("div.row", {}, button(items.length ? "Show eight more looks" : "Show eight looks", () => startJob("looks", { name }), { className: items.length ? "" : "primary" }),
-      seed && button("Forget the chosen look", () => set([...path, "seed"], ""))),
+    h("h3", {}, "Your own"),
+    h(
+      "div.row",
+      {},
+      fileButton("Use a finished picture", PICTURE_FILES, (file) => useGivenPicture(path, file)),
+      fileButton("Draw from a sketch", PICTURE_FILES, (file) => useSketch(path, file)),
+      sketch && button("Remove the sketch", () => set([...path, "control"], "")),
+    ),
+    url && h("div.sketch", {}, picture(url, 240, "Your sketch")),
   ];
 }
 
-function ownPictures(path) {
-  const key = isScene(path) ? "control" : ownFileKey(path), file = at(path)[key];
+function givenForPortrait(path) {
+  const filePath = [...path, fileKey(path)];
   return [
     h("h3", {}, "Your own"),
-    h("div.row", {},
-      fileButton(isScene(path) ? "Use a finished picture" : "Use my picture", PICTURE_FILES, (own) => useOwn(path, own)),
-      isScene(path) && fileButton("Draw from a sketch", PICTURE_FILES, (own) => useSketch(path, own)),
-      file && button(isScene(path) ? "Remove the sketch" : "Stop using my picture", () => set([...path, key], ""))),
-    isScene(path) && uploaded(file) && h("div.sketch", {}, picture(uploaded(file), 240, "Your sketch")),
+    h(
+      "div.row",
+      {},
+      fileButton("Use my picture", PICTURE_FILES, (file) => useGivenPicture(path, file)),
+      at(filePath) && button("Stop using my picture", () => set(filePath, "")),
+    ),
   ];
+}
+
+function controls(path) {
+  if (isScene(path)) return [takes(path), givenForScene(path)];
+  if (at(path)[fileKey(path)]) return givenForPortrait(path);
+  return [looks(path), takes(path), givenForPortrait(path)];
 }
 
 function open(path, title) {
-  const large = h("div.large"), side = h("div.side"), box = dialog(title, h("div.chooser", {}, large, side));
-  const update = () => {
-    if (!at(path)) return box.close();
-    const url = addressOf(path), isGiven = !isScene(path) && at(path)[ownFileKey(path)];
-    refill(large, [url], () => url ? picture(url, 1400, title) : h("span.empty", {}, "No picture yet"));
-    refill(side, [at(path), state.pictures[nameOf(path)], state.looks[path[1]]], () =>
-      [!isScene(path) && !isGiven && looks(path), !isGiven && takes(path), ownPictures(path)]);
-  };
+  const large = h("div.large");
+  const side = h("div.side");
+  const box = dialog(title, h("div.chooser", {}, large, side));
+  function update() {
+    if (!at(path)) {
+      box.close();
+      return;
+    }
+    const url = addressOf(path);
+    refill(large, [url], () =>
+      url ? picture(url, 1400, title) : h("span.empty", {}, "No picture yet"),
+    );
+    refill(side, [at(path), drawnAt(path), state.looks[path[1]]], () => controls(path));
+  }
   changes.addEventListener("change", update);
   box.addEventListener("close", () => changes.removeEventListener("change", update));
   update();

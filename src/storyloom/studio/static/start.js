@@ -1,49 +1,97 @@
 // The first screen, for a folder that has no story yet.
 
 import { addScene } from "./card.js";
-import { button, dialog, fileButton, h, labelled, takesDrops } from "./dom.js";
-import { form } from "./fields.js";
+import { button, fileButton, h, labelled, smallDialog, takesDrops } from "./dom.js";
+import { form, set } from "./fields.js";
+import { remember, stepBetween } from "./history.js";
 import { modelChoice } from "./models.js";
 import { ask, upload } from "./server.js";
-import { act, edit, remember, state, step, sync } from "./store.js";
+import { act, state, sync } from "./store.js";
 
-let chosen;
-const model = () => chosen ?? state.flags.model ?? state.machine?.best;
+let chosenModel;
 
+function model() {
+  return chosenModel ?? state.flags.model ?? state.machine?.best;
+}
+
+function chooseModel(name) {
+  chosenModel = name;
+}
+
+/** Makes the story with `request`, and gives it the model. */
 async function begin(request) {
   state.machine ??= await act(() => ask("machine"));
   await request();
   if (!state.document.scenes.length) return;
-  edit(({ settings }) => { settings.model = chosen ?? settings.model ?? model(); });
+  set(["settings", "model"], chosenModel ?? state.document.settings.model ?? model());
   state.undo = [];
   await sync();
 }
 
+/** The record of what was imported is undone with the story, so the file can be imported again. */
+function rememberImport(before, after) {
+  const step = stepBetween(before, after);
+  const withRecord = (change) => async () => {
+    await change();
+    await act(() => ask("swap-import", {}));
+  };
+  remember({ undo: withRecord(step.undo), redo: withRecord(step.redo) });
+}
+
 export async function importFile(file, pages) {
-  const before = state.document, lines = await act(() => upload("import", file, pages ? { pages } : {}));
-  const after = state.document;
+  const before = state.document;
+  const lines = await act(() => upload("import", file, pages ? { pages } : {}));
   if (!lines) return;
-  if (before.scenes.length) {
-    const { undo, redo } = step(before, after), also = (change) => () => { change(); return act(() => ask("swap-import", {})); };
-    remember({ undo: also(undo), redo: also(redo) });
-  }
-  if (lines.length) dialog("How it was read", h("ul", {}, lines.map((line) => h("li", {}, line)))).classList.add("small");
+  if (before.scenes.length) rememberImport(before, state.document);
+  const items = lines.map((line) => h("li", {}, line));
+  if (items.length) smallDialog("How it was read", h("ul", {}, items));
+}
+
+function fromExample() {
+  return act(() => ask("example", {}));
+}
+
+function fromBlankPage() {
+  set(["settings", "method"], "portraits");
+  addScene(0);
 }
 
 export function start() {
-  const text = h("textarea.pasted", { required: true, dir: "auto", ariaLabel: "Your story or script", placeholder: "Paste a story, a screenplay or a list of scenes" });
+  const text = h("textarea.pasted", {
+    required: true,
+    dir: "auto",
+    ariaLabel: "Your story or script",
+    placeholder: "Paste a story, a screenplay or a list of scenes",
+  });
   const pages = h("input", { type: "number", min: 1, placeholder: "At my own breaks" });
   const fromFile = (file) => begin(() => importFile(file, pages.value));
-  const blank = () => { edit((document) => { document.settings.method = "portraits"; }); addScene(0); };
-  const element = form(h("div.start", {},
+  function fromText(event) {
+    event.preventDefault();
+    fromFile(new File([text.value], "pasted.txt"));
+  }
+
+  const ways = h(
+    "div.row",
+    {},
+    button("From an example", () => begin(fromExample), { className: "primary" }),
+    button("From a blank page", () => begin(fromBlankPage)),
+    fileButton("From a file", "", fromFile),
+  );
+  const hint =
+    "Or drop a file here: Word, OpenDocument, text, Fountain, Final Draft, a spreadsheet, or a story file.";
+  const pasting = h(
+    "form.stack",
+    { onsubmit: fromText },
+    text,
+    h("div.row", {}, labelled("Number of pages", pages), h("button", {}, "From this text")),
+  );
+  const element = h(
+    "div.start",
+    {},
     h("h1", {}, "storyloom"),
     h("p.lead", {}, "Write a story, and get pictures of the same characters on every page."),
-    h("section", {}, h("h2", {}, "1. Choose what draws"), modelChoice(model, (own) => { chosen = own; })),
-    h("section", {}, h("h2", {}, "2. Start"),
-      h("div.row", {}, button("From an example", () => begin(() => act(() => ask("example", {}))), { className: "primary" }),
-        button("From a blank page", () => begin(blank)), fileButton("From a file", "", fromFile)),
-      h("p.quiet", {}, "Or drop a file here: Word, OpenDocument, text, Fountain, Final Draft, a spreadsheet, or a story file."),
-      h("form.stack", { onsubmit: (event) => { event.preventDefault(); fromFile(new File([text.value], "pasted.txt")); } },
-        text, h("div.row", {}, labelled("Number of pages", pages), h("button", {}, "From this text"))))));
-  return takesDrops(element, fromFile);
+    h("section", {}, h("h2", {}, "1. Choose what draws"), modelChoice(model, chooseModel)),
+    h("section", {}, h("h2", {}, "2. Start"), ways, h("p.quiet", {}, hint), pasting),
+  );
+  return takesDrops(form(element), fromFile);
 }

@@ -1,12 +1,12 @@
-// The story as this tab has it: its edits, their undoing, and keeping the server in step.
+// The story as this tab has it, and keeping the server in step. The server does all merging.
 
 import { notice } from "./dom.js";
-import { merged, same } from "./merge.js";
 import { ask, Refused } from "./server.js";
 
 export const state = {
   document: null,
   problems: [],
+  conflicts: [],
   advice: [],
   pictures: {},
   casts: {},
@@ -22,39 +22,51 @@ export const state = {
   redo: [],
 };
 export const changes = new EventTarget();
-export const announce = () => changes.dispatchEvent(new Event("change"));
 
-let onServer, revision = "", version = "", project, timer, turn = Promise.resolve();
-const tab = (sessionStorage.tab ??= Math.random().toString(36).slice(2));
+/** The version of the story that `state.document` is an edit of. */
+let base = null;
+let revision = "";
+let version = "";
+let project = null;
+let timer;
+let lastSync = Promise.resolve();
+let editsBeingMerged = 0;
+/** The keys under which closed tabs left unsaved edits in the browser. */
+let leftovers = [];
+const tab = Math.random().toString(36).slice(2);
 
-export const isSaved = () => same(state.document, onServer);
-
-/** Edits with the same `group`, such as the letters of a word, are undone together. */
-export function edit(change, group) {
-  const before = state.document, copy = structuredClone(before);
-  const after = change(copy) ?? copy;
-  if (same(before, after)) return;
-  const last = state.undo.at(-1), continues = group && last?.group === group && Date.now() - last.time < 2000;
-  const from = continues ? state.undo.pop().from : before;
-  remember({ group, from, time: Date.now(), ...step(from, after) });
-  setDocument(after);
+export function announce() {
+  changes.dispatchEvent(new Event("change"));
 }
 
-export function step(before, after) {
-  const replay = (base, wanted) => () => setDocument(merged(base, wanted, state.document));
-  return { undo: replay(after, before), redo: replay(before, after) };
+export function same(one, other) {
+  return one === other || JSON.stringify(one) === JSON.stringify(other);
 }
 
-export function remember(done) {
-  state.undo = [...state.undo.slice(-199), done];
-  state.redo = [];
+export function isSaved() {
+  return !hasUnsentEdits() && editsBeingMerged === 0;
 }
 
-export async function travel(direction, last = state[direction].at(-1)) {
-  if (!state[direction].includes(last)) return;
-  state[direction] = state[direction].filter((own) => own !== last);
-  state[direction === "undo" ? "redo" : "undo"].push(Object.assign(last, { group: null }));
-  await last[direction]();
+export function isDrawing() {
+  return state.jobs.some((job) => !job.isDone);
+}
+
+export function setDocument(document) {
+  state.document = document;
+  keepInBrowser();
+  syncAfter(400);
+  announce();
+}
+
+/** Makes the change from `before` to `after`, and keeps whatever else has changed since. */
+export async function applyEdit(before, after) {
+  if (same(state.document, before)) {
+    setDocument(after);
+    return;
+  }
+  editsBeingMerged += 1;
+  await act(() => ask("story", { base: before, document: after }, "PUT"));
+  editsBeingMerged -= 1;
   announce();
 }
 
@@ -65,75 +77,105 @@ export async function act(request) {
     return await request();
   } catch (error) {
     notice(error.message, "error");
+    return undefined;
   } finally {
     await sync();
   }
 }
 
-export const startJob = (kind, task = {}) => act(() => ask(`jobs/${kind}`, task));
-
-export function sync() {
-  return (turn = turn.then(async () => {
-    clearTimeout(timer);
-    try {
-      await pull();
-      if (!isSaved()) await push();
-      state.trouble = "";
-    } catch (error) {
-      state.trouble = error.status === 409 ? "" : error.message;
-      state.isOffline = !(error instanceof Refused);
-    }
-    if (state.document) keepInBrowser();
-    const isBusy = !isSaved() || state.jobs.some((job) => !job.isDone);
-    timer = setTimeout(sync, isBusy && !state.trouble ? 400 : 1500);
-    announce();
-  }));
+export function startJob(kind, task = {}) {
+  return act(() => ask(`jobs/${kind}`, task));
 }
 
-function setDocument(document) {
-  state.document = document;
-  keepInBrowser();
+export function sync() {
+  lastSync = lastSync.then(syncNow);
+  return lastSync;
+}
+
+async function syncNow() {
   clearTimeout(timer);
-  timer = setTimeout(sync, 400);
+  try {
+    await pull();
+    if (!hasUnsentEdits()) takeOverLeftover();
+    if (hasUnsentEdits()) await push();
+    state.trouble = "";
+  } catch (error) {
+    state.trouble = error.message;
+    state.isOffline = !(error instanceof Refused);
+  }
+  keepInBrowser();
+  const isBusy = hasUnsentEdits() || isDrawing();
+  syncAfter(isBusy && !state.trouble ? 400 : 1500);
   announce();
 }
 
+function syncAfter(milliseconds) {
+  clearTimeout(timer);
+  timer = setTimeout(sync, milliseconds);
+}
+
+function hasUnsentEdits() {
+  return !same(state.document, base);
+}
+
 async function pull() {
-  const { document, project_state, ...answer } = await ask(`state?${new URLSearchParams({ version, revision })}`);
-  if (project && answer.project !== project) { // another story is now served at this address
-    state.document = onServer;
+  const query = new URLSearchParams({ version, revision });
+  const { document, project_state, ...answer } = await ask(`state?${query}`);
+  if (project === null) {
+    project = answer.project;
+    leftovers = keysInBrowser();
+  } else if (answer.project !== project) {
+    // Another story is now served at this address. Any unsaved edit waits in the browser.
     project = null;
-    return location.reload();
+    leftovers = [];
+    state.document = base;
+    location.reload();
+    return;
   }
-  project = answer.project;
-  if (document) {
-    state.document = state.document ? merged(onServer, state.document, document) : recovered(document);
-    onServer = document;
-  }
-  ({ version, revision } = answer);
+  if (document) receive(document, answer.revision);
+  version = answer.version;
   Object.assign(state, answer, project_state);
 }
 
 async function push() {
-  const document = state.document;
-  ({ revision, problems: state.problems } = await ask("story", { document, revision }, "PUT"));
-  onServer = document;
+  const sent = state.document;
+  const answer = await ask("story", { base, document: sent }, "PUT");
+  base = sent;
+  receive(answer.document, answer.revision);
   await pull();
+}
+
+/** While this tab has unsent edits it keeps its own version, which the server will merge. */
+function receive(document, itsRevision) {
+  if (!hasUnsentEdits()) {
+    state.document = document;
+    base = document;
+  }
+  revision = same(document, base) ? itsRevision : "";
 }
 
 /** What is not yet saved is kept in the browser, in case the tab is closed first. */
 function keepInBrowser() {
-  if (!project) return;
+  if (project === null) return;
+  const key = `${project} ${tab}`;
   try {
-    if (isSaved()) localStorage.removeItem(`${project} ${tab}`);
-    else localStorage.setItem(`${project} ${tab}`, JSON.stringify([onServer, state.document]));
-  } catch { /* the browser's storage is full or switched off, and the tab asks before it closes */ }
+    if (hasUnsentEdits()) localStorage.setItem(key, JSON.stringify([base, state.document]));
+    else localStorage.removeItem(key);
+  } catch {
+    // The browser's storage is full or switched off, and the tab asks before it closes.
+  }
 }
 
-function recovered(document) {
-  for (const key of Object.keys(localStorage).filter((own) => own.startsWith(project))) {
-    document = merged(...JSON.parse(localStorage.getItem(key)), document);
-    localStorage.removeItem(key);
-  }
-  return document;
+function keysInBrowser() {
+  return Object.keys(localStorage).filter((key) => key.startsWith(project));
+}
+
+/** Makes the edits that a closed tab left into this tab's own, so that they are sent. */
+function takeOverLeftover() {
+  const key = leftovers.pop();
+  const kept = key ? localStorage.getItem(key) : null;
+  if (kept === null) return;
+  [base, state.document] = JSON.parse(kept);
+  localStorage.removeItem(key);
+  keepInBrowser();
 }

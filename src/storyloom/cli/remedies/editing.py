@@ -1,0 +1,15 @@
+"""What to do on the command line about problems with importing into a story file."""
+
+from storyloom.errors import Kind
+from storyloom.story.editing.problems import EditingProblem
+
+REMEDIES: dict[Kind, str] = {
+    EditingProblem.NOT_YAML: "Give another --out.",
+    EditingProblem.UNKNOWN_KIND: "Change --kind, or leave it out.",
+    EditingProblem.ANOTHER_WORK: "To keep the story as it is, give another --out.",
+    EditingProblem.CANNOT_UPDATE: "Give another --out.",
+    EditingProblem.LANGUAGE_MODEL_UNUSED: "You can leave out --llm.",
+    EditingProblem.UNDESCRIBED: "Each is marked TODO.",
+    EditingProblem.NO_CHARACTERS: "Add them under `characters`.",
+    EditingProblem.EXCERPTS_AS_PROMPTS: "Each is marked TODO. Or import again with --llm.",
+}

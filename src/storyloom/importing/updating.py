@@ -1,0 +1,127 @@
+"""Merges a revised file into its story. The base of the merge is what the earlier import read."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from storyloom.importing.imported import Imported
+from storyloom.story.editing.ids import id_of
+from storyloom.story.editing.long_form import ValuePath, written_out
+from storyloom.story.editing.merge import SCENE_ORDER, Conflict, is_reordered, merge
+from storyloom.story.editing.story_yaml import Data
+
+_NAMED = ("characters", "places")
+
+
+@dataclass(frozen=True)
+class Change:
+    path: ValuePath
+    verb: Literal["added", "removed", "changed", "put back"]
+
+
+@dataclass(frozen=True)
+class Update:
+    data: Data
+    """The story, with the file's changes."""
+    changes: Sequence[Change]
+    conflicts: Sequence[Conflict]
+
+
+def updated(story: Data, base: Imported, new: Imported) -> Update:
+    old_data = _spelt_as_in(story, base.story_data())
+    new_data = _spelt_as_in(story, new.story_data())
+    scenes = merge(old_data, story, new_data).data["scenes"]
+    merged = merge(old_data, story, _with_what_is_still_used(old_data, new_data, scenes))
+    data = {key: value for key, value in merged.data.items() if value or key in story}
+    changes = list(_changes(story, data))
+
+    conflicts = merged.conflicts
+    for name, description in new_data["characters"].items():
+        characters = data.get("characters") or {}
+        if name not in characters and _is_cast(name, scenes):
+            data["characters"] = characters | {name: description}
+            changes.append(Change(("characters", name), "put back"))
+            conflicts = [other for other in conflicts if other.path != ("characters", name)]
+    return Update(_with_only_character_kept(story, data), changes, conflicts)
+
+
+def _spelt_as_in(story: Data, imported: Data) -> Data:
+    """A name is the same in any case, so the story's spelling is used."""
+    respelt = dict(imported)
+    for section in _NAMED:
+        spellings = {name.casefold(): name for name in story.get(section) or ()}
+        entries = imported.get(section, {})
+        respelt[section] = {spellings.get(name.casefold(), name): entries[name] for name in entries}
+    return respelt
+
+
+def _with_what_is_still_used(old: Data, new: Data, scenes: list[Any]) -> Data:
+    """A revision removes no setting, and no name that is still in one of the story's scenes."""
+    text = repr(scenes)
+    kept = {"settings": old.get("settings", {}) | new.get("settings", {})}
+    for section in _NAMED:
+        used = {name: entry for name, entry in old[section].items() if name in text}
+        kept[section] = used | new[section]
+    return new | kept
+
+
+def _is_cast(name: str, scenes: list[Any]) -> bool:
+    casts = (scene.get("cast") for scene in scenes if isinstance(scene, dict))
+    return any(isinstance(cast, list) and name in cast for cast in casts)
+
+
+def _with_only_character_kept(story: Data, data: Data) -> Data:
+    """A story's only character is in scenes that do not name it, until a second one comes."""
+    before = list(story.get("characters") or ())
+    after = list(data.get("characters") or ())
+    if len(before) != 1 or len(after) < 2 or before[0] not in after:
+        return data
+    scenes = []
+    for scene in data["scenes"]:
+        fields = written_out(scene, "prompt")
+        is_named = any(name.lower() in fields.get("prompt", "").lower() for name in after)
+        is_uncast = "prompt" in fields and "cast" not in fields
+        if scene in story["scenes"] and is_uncast and not is_named:
+            scenes.append(fields | {"cast": list(before)})
+        else:
+            scenes.append(scene)
+    return data | {"scenes": scenes}
+
+
+def _changes(before: Data, after: Data) -> Iterator[Change]:
+    for key in before | after:
+        if key == "scenes":
+            old = _by_id(before[key])
+            new = _by_id(after[key])
+            yield from _changed_entries((key,), old, new)
+            if is_reordered(old, new):
+                yield Change(SCENE_ORDER, "changed")
+        elif key in (*_NAMED, "settings"):
+            yield from _changed_entries((key,), before.get(key) or {}, after.get(key) or {})
+        else:
+            yield from _changed_value((key,), before.get(key), after.get(key))
+
+
+def _changed_entries(path: ValuePath, before: Data, after: Data) -> Iterator[Change]:
+    for key in before | after:
+        old = before.get(key)
+        new = after.get(key)
+        if len(path) == 1 and isinstance(old, dict) and isinstance(new, dict):
+            yield from _changed_entries((*path, key), old, new)
+        else:
+            yield from _changed_value((*path, key), old, new)
+
+
+def _changed_value(path: ValuePath, old: Any, new: Any) -> Iterator[Change]:
+    if old == new:
+        return
+    if old is None:
+        yield Change(path, "added")
+    elif new is None:
+        yield Change(path, "removed")
+    else:
+        yield Change(path, "changed")
+
+
+def _by_id(scenes: list[Any]) -> Data:
+    return {scene["id"]: scene for scene in scenes if id_of(scene)}

@@ -1,0 +1,140 @@
+"""Adds, renames and removes a character, place or thing throughout a story's long form."""
+
+import re
+from copy import deepcopy
+from typing import Any
+from unicodedata import category
+
+from storyloom.errors import StoryloomError
+from storyloom.story.cast import Cast
+from storyloom.story.editing.long_form import SECTIONS
+from storyloom.story.editing.story_yaml import Data
+
+_KEYED_BY_NAME = ("characters", "regions")
+
+
+def added(story: Data, section: str, name: str) -> Data:
+    _check_free(story, name)
+    names = _names_of(story)
+    story = deepcopy(story)
+    if section == "characters" and len(story["characters"]) == 1:
+        # An only character is in every scene without being named, and must stay there.
+        for scene in _pictured_scenes(story):
+            if scene.get("cast") is None and not names.names_in(scene["prompt"]):
+                scene["cast"] = list(story["characters"])
+    story[section][name] = {"description": ""}
+    return story
+
+
+def renamed(story: Data, section: str, old: str, new: str) -> Data:
+    """Captions are the author's own words, and are left as they are."""
+    _check_free(story, new, but=old)
+    names = _names_of(story)
+    story = deepcopy(story)
+
+    # In `snow in the snow`, only the first is a character, unless it is described as snow.
+    description = story[section][old].get("description", "")
+    is_also_a_word = section == "characters" and old.islower() and old not in description
+
+    def in_prompt(prompt: str) -> str:
+        if not is_also_a_word:
+            return names.renamed(prompt, old, new)
+        pieces = re.split(rf"\bthe {re.escape(old)}\b", prompt)
+        return f"the {old}".join(names.renamed(piece, old, new) for piece in pieces)
+
+    def swapped(name: str) -> str:
+        return new if name.casefold() == old.casefold() else name
+
+    for scene in _pictured_scenes(story):
+        for key, value in scene.items():
+            if not value:
+                continue
+            if key in ("prompt", "shot"):
+                scene[key] = in_prompt(value)
+            elif key in _KEYED_BY_NAME:
+                scene[key] = {swapped(name): value[name] for name in value}
+            elif key == "cast":
+                scene[key] = [swapped(name) for name in _listed_names(value)]
+            elif key == "dialogue":
+                scene[key] = _with_speaker_renamed(value, old, new)
+    story[section] = {swapped(name): entry for name, entry in story[section].items()}
+    return story
+
+
+def removed(story: Data, section: str, name: str) -> Data:
+    """A prompt that has the name keeps it, as an ordinary word."""
+    story = deepcopy(story)
+    del story[section][name]
+
+    def others(names: Any) -> list[str]:
+        return [other for other in _listed_names(names) if other.casefold() != name.casefold()]
+
+    for scene in _pictured_scenes(story):
+        if scene.get("cast"):
+            scene["cast"] = others(scene["cast"])
+        for key in _KEYED_BY_NAME:
+            if scene.get(key):
+                scene[key] = {other: scene[key][other] for other in others(scene[key])}
+    return story
+
+
+def with_named_in_cast(story: Data) -> Data:
+    """Whoever a prompt names is in its picture, even if its cast was chosen before."""
+    try:
+        names = _names_of(story)
+    except StoryloomError:  # checking the story reports it
+        return story
+
+    def completed(scene: Data) -> Data:
+        if scene.get("cast") is None:
+            return scene
+        cast = _listed_names(scene["cast"])
+        present = {name.casefold() for name in cast}
+        named = dict.fromkeys(names.names_in(f"{scene.get('prompt')}, {scene.get('shot', '')}"))
+        missing = [name for name in named if name.casefold() not in present]
+        return scene | {"cast": cast + missing} if missing else scene
+
+    scenes = [completed(scene) for scene in story["scenes"]]
+    return story | {"scenes": scenes, "cover": completed(story["cover"])}
+
+
+def _with_speaker_renamed(dialogue: Any, old: str, new: str) -> Any:
+    if isinstance(dialogue, list):
+        return [_with_speaker_renamed(speech, old, new) for speech in dialogue]
+    if isinstance(dialogue, dict):
+        speech = {}
+        for key, value in dialogue.items():
+            if key == "speaker":
+                speech[key] = _with_speaker_renamed(value, old, new)
+            else:
+                speech[_with_speaker_renamed(key, old, new)] = value
+        return speech
+    speaker = re.compile(rf"^{re.escape(old)}(?= *(?:[(:]|$))", re.IGNORECASE | re.MULTILINE)
+    return speaker.sub(lambda _: new, dialogue)
+
+
+def _names_of(story: Data) -> Cast:
+    """Returns a finder of the names, whose descriptions may be half written."""
+    characters = {}
+    for name, entry in story["characters"].items():
+        # A character that has only a description is listed under it, and has no name to find.
+        characters[name] = name if name == entry.get("description") else "?"
+    return Cast(characters, dict.fromkeys((*story["places"], *story["things"]), "?"))
+
+
+def _listed_names(names: Any) -> list[str]:
+    if isinstance(names, str):
+        names = names.split(",")
+    return [name.strip() for name in names]
+
+
+def _pictured_scenes(story: Data) -> list[Data]:
+    return [scene for scene in (*story["scenes"], story["cover"]) if scene.get("prompt")]
+
+
+def _check_free(story: Data, name: str, but: str = "") -> None:
+    taken = {other.casefold() for section in SECTIONS for other in story[section] if other != but}
+    if not name or "," in name or name.casefold() in taken:
+        raise StoryloomError("Give a name that nobody else has, with no comma in it.")
+    if any(category(character) in ("Cc", "Cs") for character in name):
+        raise StoryloomError("That name has a control character, or half of an emoji. Remove it.")
