@@ -22,12 +22,14 @@ def build(folder: Path, count: int) -> None:
     import yaml
     from PIL import Image
 
+    from storyloom.backends.backend import Options
     from storyloom.builtin import world
-    from storyloom.drawing.runner import LazyRunner
-    from storyloom.export.assembly import refresh_sheet
-    from storyloom.project.request import DrawRequest
-    from storyloom.project.take import Recipe, encode
-    from storyloom.story import Settings, Story
+    from storyloom.drawing.runner import Runner
+    from storyloom.export.project_sheets import refresh_sheet
+    from storyloom.planning.ids import scene_ids
+    from storyloom.project.editor import ProjectEditor
+    from storyloom.project.recipe import Recipe, TakeRecord
+    from storyloom.project.take import encode
 
     places = cycle(wording for wordings in world.PLACES.values() for wording in wordings)
     scenes = [
@@ -39,24 +41,17 @@ def build(folder: Path, count: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     file = folder / "story.yaml"
     file.write_text(yaml.safe_dump(story | {"settings": settings}))
-    request = DrawRequest.for_story(Story.read(file), file, None, folder, Settings())
-    runner = LazyRunner(request.effective_story.settings, "cpu", None)
-    shots = runner.plan(request.effective_story)
-    with request.open_project(runner.model_info) as project:
-        for index in (k for k, state in enumerate(project.scenes) if state.needs_drawing):
-            recipe = Recipe(
-                shot=shots[index],
-                model="builtin",
-                fingerprint=runner.fingerprint,
-                scheduler="DDIMScheduler",
-                device="cpu",
-                dtype="float32",
-                versions={},
-            )
-            noise = np.random.default_rng(index).integers(256, size=(SIDE, SIDE, 3), dtype=np.uint8)
-            project.add(index, encode(Image.fromarray(noise), recipe))
-        if any(project.state(which).needs_drawing for which in project.picture_ids):
-            raise RuntimeError("the takes are stale, so `draw` would not be idle")
+    with ProjectEditor.locking(folder) as project:
+        project.record_model(Runner.open(project.story.settings, Options("cpu")).model_info)
+        project.save()
+        for scene in scene_ids(project.story):
+            state = project.states[scene]
+            if state.needs_drawing:
+                record = TakeRecord(recipe=Recipe(inputs=state.wanted, model="builtin"))
+                rng = np.random.default_rng(scene.index)
+                noise = rng.integers(256, size=(SIDE, SIDE, 3), dtype=np.uint8)
+                project.add(scene, encode(Image.fromarray(noise), record))
+        project.save()
         refresh_sheet(project)
 
 

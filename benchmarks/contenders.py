@@ -11,12 +11,13 @@ from PIL import Image
 
 from benchmarks.random_sdxl import random_sdxl
 from storyloom.backends.diffusers.backbone import Backbone
+from storyloom.backends.diffusers.preparing import prepared
 from storyloom.backends.diffusers.renderer import ShotRenderer
 from storyloom.backends.diffusers.speed.weights import optimise_weights
 from storyloom.builtin import EXAMPLE_STORY
-from storyloom.drawing.stories import with_portraits
-from storyloom.planning.plan import plan
-from storyloom.planning.portraits import Portraits
+from storyloom.files.digests import Digests
+from storyloom.planning.ids import PortraitId, scene_ids
+from storyloom.planning.plan import plan_story
 from storyloom.planning.shot import Shot
 from storyloom.story import Settings, Story
 
@@ -49,11 +50,10 @@ class Job:
         for scenes in (example.scenes[: self.scenes], example.scenes[-1:]):
             cast = {"characters": {name: character}, "style": example.style, "scenes": scenes}
             story = Story.parse(cast | {"settings": Settings.parse(common | settings)})
-            planned = plan(story, backbone.spec, story.settings.chosen_method())
-            needed = Portraits(story, planned[0].method, backbone.spec.defaults)
-            jobs, portraits = with_portraits(needed, list(enumerate(planned)), {name: portrait})
-            shots += [shot for _, shot in jobs]
-        return shots, portraits
+            plan = prepared(plan_story(story, backbone.spec.capabilities), backbone.spec, Digests())
+            for scene in scene_ids(story):
+                shots.append(plan.tied(scene, plan.shots[scene], {PortraitId(name): name}))
+        return shots, {name: portrait}
 
     def pipeline(self) -> Any:
         return random_sdxl(self.device, self.dtype)

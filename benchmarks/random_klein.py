@@ -18,6 +18,7 @@ from torch.overrides import TorchFunctionMode
 from transformers import Qwen3Config, Qwen3ForCausalLM
 
 from storyloom.cli import app
+from storyloom.planning.shot import Shot
 from storyloom.project.take import read_take
 from storyloom.research.bench.cost import measuring
 
@@ -80,7 +81,7 @@ def draw_and_compare(model: Path, folder: Path) -> None:
     for file in folder.glob("book/takes/*/*.png"):
         recipe = read_take(file).recipe
         if recipe:
-            shots[file] = recipe.shot
+            shots[file] = Shot.parse(recipe.details["shot"])
     portrait, scene = sorted(shots, key=lambda file: len(shots[file].images))
     [stock] = Flux2KleinPipeline.from_pretrained(model, dtype=torch.bfloat16)(
         image=Image.open(portrait),

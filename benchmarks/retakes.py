@@ -6,11 +6,13 @@ from statistics import fmean
 
 from storyloom import Story, StoryPipeline
 from storyloom.backends.diffusers.backbone import Backbone
+from storyloom.backends.diffusers.preparing import prepared
 from storyloom.backends.diffusers.renderer import ShotRenderer
 from storyloom.builtin import world
 from storyloom.builtin.reader import read
 from storyloom.builtin.world import Look, Picture
-from storyloom.planning.plan import plan
+from storyloom.files.digests import Digests
+from storyloom.planning.plan import plan_story
 from storyloom.planning.shot import Variation
 
 
@@ -33,7 +35,8 @@ def main() -> None:
         places = rng.sample(list(world.PLACES), 4)
         scenes = [world.PLACES[place][0] for place in places]
         story = Story.of(f"a {rng.choice(world.SPECIES)}", scenes)
-        shot = plan(story, backbone.spec, story.settings.chosen_method())[0].with_seed(seed)
+        plan = prepared(plan_story(story, backbone.spec.capabilities), backbone.spec, Digests())
+        shot = plan.scene_shots[0].with_seed(seed)
         first = read(ShotRenderer(backbone).render(shot, {}, None)).picture
         for strength, results in rows.items():
             variation = Variation(seed=1000 + seed, strength=strength)

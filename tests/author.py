@@ -31,10 +31,10 @@ class Author:
         Path("story.yaml").write_text(yaml.safe_dump(story | more, sort_keys=False))
 
     def draw(self, scenes, *flags, **more):
-        """How many pictures that drew."""
+        """How many pictures that drew, with these flags and no others."""
         self.write(scenes, **more)
         before = self.takes()
-        self("draw", "story.yaml", "--out", "book", *flags)
+        self("draw", "story.yaml", "--out", "book", "--forget=all", *flags)
         assert before.items() <= self.takes().items()
         return len(self.takes()) - len(before)
 
@@ -43,3 +43,15 @@ class Author:
 
     def takes(self):
         return {file: file.read_bytes() for file in Path("book/takes").glob("*/*")}
+
+
+class QuickAuthor(Author):
+    """Draws with the back end in `stripes.py`, for tests of what is kept rather than drawn."""
+
+    def write(self, scenes, **more):
+        settings = {"model": "stripes:any", "steps": None} | more.pop("settings", {})
+        super().write(scenes, settings=settings, **more)
+
+
+def all_files(folder="."):
+    return {file: file.read_bytes() for file in Path(folder).rglob("*") if file.is_file()}

@@ -17,6 +17,7 @@ os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLE
 # Imports make millions of objects that last. Collecting starts again once the tests are imported.
 gc.disable()
 
+import huggingface_hub.constants
 import pytest
 import torch
 import typer.main
@@ -26,12 +27,14 @@ from storyloom import StoryPipeline
 from storyloom.backends.diffusers.loading.adapters import RequiredAdapters
 from storyloom.backends.diffusers.loading.pipeline import load
 from storyloom.backends.diffusers.loading.source import locate
+from storyloom.backends.registry import BACKENDS
 from storyloom.cli import main
 from storyloom.story import Settings
 from storyloom.story.settings import LOAD_SETTINGS
-from tests.author import Author
+from tests.author import Author, QuickAuthor
 from tests.fork_server import DRAWING_MODULES, ForkServer
 from tests.missing import skip_or_fail_in_ci
+from tests.stripes import Stripes
 from tests.tiny_klein import small_tokenizer, tiny_klein
 
 # With a CPU-only torch, every test would be warned that this machine's card is not used.
@@ -53,6 +56,14 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     gc.freeze()
     gc.enable()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _user_folders(tmp_path_factory):
+    """storyloom notes its projects and outputs in the user's folders, which tests must not fill."""
+    os.environ["HF_HOME"] = huggingface_hub.constants.HF_HOME  # downloads stay where they are
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 
 @pytest.fixture(scope="session")
@@ -129,7 +140,8 @@ def _load_builtin_once(source, device, dtype, adapters):
 def storyloom(capsys, monkeypatch, tmp_path):
     """Runs the command line in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("storyloom.drawing.runner.load", _load_builtin_once)
+    monkeypatch.setattr("storyloom.backends.diffusers.running.load", _load_builtin_once)
+    monkeypatch.setitem(BACKENDS, "stripes", Stripes)
     # Typer would build its parser again for each of many hundreds of commands.
     monkeypatch.setattr(typer.main, "get_command", _cached_get_command)
 
@@ -146,3 +158,8 @@ def storyloom(capsys, monkeypatch, tmp_path):
 @pytest.fixture
 def author(storyloom):
     return Author(storyloom)
+
+
+@pytest.fixture
+def quick(storyloom):
+    return QuickAuthor(storyloom)

@@ -22,7 +22,7 @@ from multiprocessing.reduction import recv_handle, send_handle
 from unittest import SkipTest
 
 DRAWING_MODULES = (
-    "storyloom.drawing.runner",
+    "storyloom.backends.diffusers.backend",
     "diffusers.pipelines.stable_diffusion_xl.pipeline_stable_diffusion_xl",
 )
 

@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import copy_context
 from dataclasses import dataclass
 from os import PathLike, fspath
 from pathlib import Path
@@ -13,22 +12,14 @@ import torch
 from PIL.Image import Image
 from tqdm.auto import tqdm
 
-from storyloom.backends.diffusers.backbone import STEP_CALLBACK, Backbone, StepCallback
-from storyloom.backends.diffusers.hardware import choose_device, choose_dtype
-from storyloom.backends.diffusers.loading.adapters import RequiredAdapters, find_adapters
-from storyloom.backends.diffusers.loading.pipeline import load
-from storyloom.backends.diffusers.loading.source import locate
-from storyloom.backends.diffusers.renderer import PIPELINE_LOCK, ShotRenderer
-from storyloom.backends.diffusers.shot_options import progress_bar_config
-from storyloom.drawing.runner import Advance, ModelRunner
+from storyloom.backends.diffusers.backbone import Backbone, StepCallback
+from storyloom.backends.diffusers.given_pipeline import GivenPipelineBackend, load_backbone
+from storyloom.drawing.runner import Advance, Runner
 from storyloom.drawing.stories import MemoryStore, draw_story
 from storyloom.errors import StoryloomError, listed, warn
 from storyloom.methods import Method
 from storyloom.methods.method import PORTRAITS
-from storyloom.planning.checks import check_supported
-from storyloom.planning.plan import plan
-from storyloom.planning.portraits import Portraits
-from storyloom.planning.scenes import DEFAULT_SEED
+from storyloom.planning.ids import scene_ids
 from storyloom.story import Settings, Story
 from storyloom.story.settings import DEFAULT_MODEL, LOAD_SETTINGS
 from storyloom.story.sizes import in_pixels
@@ -53,7 +44,8 @@ class StoryPipeline:
     """Draws stories with a stock diffusers pipeline, which it leaves as it found it."""
 
     def __init__(self, pipeline: Any) -> None:
-        self._backbone, self._settings = Backbone(pipeline), Settings()
+        self._backbone = Backbone(pipeline)
+        self._settings = Settings()
 
     @classmethod
     def from_pretrained(
@@ -77,15 +69,9 @@ class StoryPipeline:
 
     @classmethod
     def _load(cls, settings: Settings, story: Story | None, device: Device, dtype: Dtype) -> Self:
-        chosen, source = choose_device(device), locate(settings)
-        adapters = RequiredAdapters()
-        if story:
-            check_supported(story, source.spec, settings.chosen_method(source.spec.defaults.method))
-            adapters = find_adapters(story, source.spec, source.resolver)
-        precision = choose_dtype(dtype, chosen, source.family.half_precision)
-        pipe, _ = load(source, chosen, precision, adapters)
-        loaded = cls(pipe)
-        loaded._backbone = Backbone(pipe, source.spec, source.resolver, bool(settings.compile))
+        backbone = load_backbone(settings, story, device, dtype)
+        loaded = cls(backbone.pipe)
+        loaded._backbone = backbone
         loaded._settings = settings
         return loaded
 
@@ -114,8 +100,9 @@ class StoryPipeline:
             raise StoryloomError(
                 "method should be a name or a Method. To run code of your own, write a Plugin."
             )
-        backbone = self._backbone
-        default_width, default_height = in_pixels(story.settings.size, backbone.spec.defaults.size)
+        default_width, default_height = in_pixels(
+            story.settings.size, self._backbone.spec.capabilities.size
+        )
         width = default_width if width is None else width
         height = default_height if height is None else height
         settings = story.settings.overridden(
@@ -128,43 +115,51 @@ class StoryPipeline:
         ).with_random_seed(secrets.randbits(32))
         if isinstance(method, str) and settings.method != PORTRAITS:
             Method.named(method)  # this names the nearest method, if there is none of that name
-        default = backbone.spec.defaults.method
-        chosen = method if isinstance(method, Method) else settings.chosen_method(default)
-        story = story.with_settings(settings)
-        asked = {name: getattr(settings, name) for name in LOAD_SETTINGS}
-        if unused := [n for n in asked if asked[n] not in (None, getattr(self._settings, n))]:
+        self._warn_of_unloaded(settings)
+        progress = _Progress(callback_on_step_end)
+        after_step = progress.after_step if callback_on_step_end else None
+        backend = GivenPipelineBackend(self._backbone, after_step)
+        runner = Runner(backend, progress.of)
+        chosen = method if isinstance(method, Method) else None
+        plan = runner.plan(story.with_settings(settings), chosen)
+        store = MemoryStore()
+        with tqdm(**{"unit": "step", **backend.progress_bar_options()}) as bar:
+            progress.begin(bar, len(plan.shots))
+            portraits = draw_story(runner, plan, store)
+        return StoryOutput(
+            images=[store.images[scene] for scene in scene_ids(story)],
+            prompts=[shot.prompt.text for shot in plan.scene_shots],
+            portraits={
+                str(which): portrait.image
+                for which, portrait in portraits.items()
+                if plan.portraits[which].kind != "sketch"
+            },
+            seed=plan.strategy.sampling.seed,
+        )
+
+    def _warn_of_unloaded(self, settings: Settings) -> None:
+        unused = [
+            name
+            for name in LOAD_SETTINGS
+            if getattr(settings, name) not in (None, getattr(self._settings, name))
+        ]
+        if unused:
             warn(f"The story's {listed(unused)} is not used. Load with StoryPipeline.for_story.")
-        spec, resolver, store = backbone.spec, backbone.resolver, MemoryStore()
-        # The caller may have changed files or weights since the last call, so no cache is kept.
-        with PIPELINE_LOCK:
-            resolver.digests.forget_files()
-            backbone.clear_caches()
-            find_adapters(story, spec, resolver, has_ip_adapter=True)
-            shots = plan(story, spec, chosen, resolver.digests)
-            bar_options = {"unit": "step", **progress_bar_config(backbone.pipe)}
-        renderer = ShotRenderer(backbone)
-        needed = Portraits(story, chosen, spec.defaults)
-        with tqdm(**bar_options) as bar:
-            progress = _Progress(bar, len(needed.to_draw) + len(shots), callback_on_step_end)
-            runner = ModelRunner(spec, resolver, backbone.device, lambda: renderer, progress.of)
-            after_step = progress.after_step if callback_on_step_end else None
-            (context := copy_context()).run(STEP_CALLBACK.set, after_step)
-            portraits = context.run(draw_story, runner, story, shots, store)
-        portraits = {k: own for k, own in portraits.items() if needed.by_id[k].kind != "sketch"}
-        images = [store.images[index] for index in range(len(shots))]
-        seed = DEFAULT_SEED if settings.seed is None else settings.seed
-        return StoryOutput(images, [shot.prompt.text for shot in shots], portraits, seed)
 
 
 @dataclass
 class _Progress:
     """Shows the portraits and the scenes on one bar, and tells the caller how far they are."""
 
-    bar: Any
-    pictures: int
     callback: StepCallback | None
+    bar: Any = None
+    pictures: int = 0
     _finished: int = 0
     _share: float = 0
+
+    def begin(self, bar: Any, pictures: int) -> None:
+        self.bar = bar
+        self.pictures = pictures
 
     @contextmanager
     def of(self, names: Sequence[str]) -> Iterator[Advance]:
@@ -178,6 +173,5 @@ class _Progress:
         self._finished += len(names)
 
     def after_step(self, pipe: Any, step: int, timestep: Any, tensors: dict[str, Any]) -> Any:
-        return self.callback and self.callback(
-            pipe, step, timestep, tensors | {"progress": self._share}
-        )
+        assert self.callback
+        return self.callback(pipe, step, timestep, tensors | {"progress": self._share})

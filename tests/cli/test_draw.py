@@ -97,7 +97,7 @@ def test_check_shows_prompts_and_windows_without_weights(storyloom, shared):
         ([*FOX, "--seed", str(2**64)], "seed should be less"),
         ([*FOX, "--guidance", "nan"], "guidance should be a finite"),
         ([*FOX, "--device", "cuda:99"], "no device 'cuda:99'"),
-        ([*FOX, "--dtype", "int8"], "no --dtype"),
+        ([*FOX, "--dtype", "int8"], "no dtype"),
         ([*FOX, "--negative", "red " * 1201], "has 1201 tokens"),
         ([*FOX, "--scene", "snow " * 1201], "scene 3"),
         ([*FOX, "--scene", "\x1b[2J"], "control character"),
@@ -107,7 +107,7 @@ def test_check_shows_prompts_and_windows_without_weights(storyloom, shared):
 )
 def test_bad_input_is_one_message_before_weights_load(storyloom, monkeypatch, arguments, message):
     monkeypatch.setattr(
-        "storyloom.drawing.runner.load", lambda *_: pytest.fail("weights were loaded")
+        "storyloom.backends.diffusers.running.load", lambda *_: pytest.fail("weights were loaded")
     )
     result = storyloom("draw", "--model", "builtin", *arguments)
     [line] = result.err.splitlines()

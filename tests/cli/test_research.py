@@ -8,9 +8,9 @@ from storyloom import Story
 from storyloom.backends.diffusers.backbone import Backbone
 from storyloom.backends.diffusers.text.edits import encode_and_edit
 from storyloom.methods import Method
-from storyloom.planning.plan import plan
 from storyloom.research.evaluate.analysis import analyse
 from tests.author import PLACES
+from tests.shots import plan
 
 
 def test_compare_has_a_row_of_draw_s_pictures_for_each_method(author):

@@ -18,9 +18,9 @@ from storyloom.builtin.reader import read
 from storyloom.builtin.scenery import backdrop
 from storyloom.builtin.world import Look
 from storyloom.files.masks import open_mask
-from storyloom.planning.plan import plan
 from storyloom.planning.shot import Inpaint
 from storyloom.story import Settings
+from tests.shots import plan
 from tests.tiny import tiny_sd15, tiny_sdxl
 from tests.tiny_klein import small_tokenizer, tiny_klein
 
@@ -41,7 +41,7 @@ def inpainted(stock, picture, mask, sampler=None):
     backbone = Backbone(stock)
     settings = Settings(steps=4, size=picture.size, sampler=sampler)
     [shot] = plan(Story.of("a fox", ["at home"]).with_settings(settings), backbone.spec, Method())
-    images = ("picture",) * bool(backbone.spec.defaults.max_references)
+    images = ("picture",) * bool(backbone.spec.capabilities.max_references)
     inputs = {"inpaint": Inpaint(picture="picture", mask="mask"), "images": images}
     pictures = {"picture": picture, "mask": mask}
     return ShotRenderer(backbone).render(shot.model_copy(update=inputs), pictures, None)
@@ -98,7 +98,7 @@ def test_a_fix_changes_what_is_asked_and_no_pixel_outside_the_soft_edge(author):
     assert (seen.place, [f.look for f in seen.figures]) == ("snow", [Look("owl", "blue", "hat")])
     outside = np.asarray(mask_of((64, 64), (fox.x - 2, fox.y - 2, fox.x + 33, fox.y + 45))) == 0
     assert np.array_equal(np.asarray(before)[outside], np.asarray(after)[outside])
-    assert json.loads(after.text["storyloom"])["parent"]["take"] == 1
+    assert json.loads(after.text["storyloom"])["fix"]["take"] == 1
 
     assert "done    scene 1 ('a'): take 2 of 2; a fix of take 1" in author("status", "book")
     assert author.draw(scenes, **more) == 0
@@ -141,7 +141,7 @@ def test_on_klein_an_instruction_needs_no_mask(author, klein_folder):
     before = opened(author.frames()[0]).convert("RGB")
     assert "read: Give the fox a hat" in author("fix", "book", 1, "--prompt=Give Pip a hat")
     after = opened(author.frames()[0])
-    seed = json.loads(after.text["storyloom"])["shot"]["sampling"]["seed"]
+    seed = json.loads(after.text["storyloom"])["fix"]["details"]["shot"]["sampling"]["seed"]
     stock = diffusers.Flux2KleinPipeline.from_pretrained(klein_folder)
     generator = torch.Generator().manual_seed(seed)
     [expected] = stock(before, "Give the fox a hat", num_inference_steps=2, generator=generator)[0]
@@ -151,8 +151,8 @@ def test_on_klein_an_instruction_needs_no_mask(author, klein_folder):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--prompt=a hat"], "cannot follow an instruction. Give --mask"),
-        (["--prompt= ", "--mask=mask.png"], "--prompt: is empty"),
+        (["--prompt=a hat"], "cannot follow an instruction, as klein and Kontext can. Give --mask"),
+        (["--prompt= ", "--mask=mask.png"], "prompt: this is empty"),
         (["--prompt", "a " * 1201, "--mask=mask.png"], "has 1201 tokens"),
         (["--prompt=a hat", "--mask=gone.png"], "Cannot read gone.png"),
     ],

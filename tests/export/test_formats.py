@@ -171,7 +171,7 @@ def test_an_unfinished_book_is_refused_and_a_stale_one_warned_of(author, storylo
     author.write(["in the snow", "by the sea"])
     assert "no picture yet for scene 2" in storyloom("export", "book", "b.html").err
     assert not Path("b.html").exists()
-    author.write(["playing in the snow"])
+    author.write(["in the snow"], style="a picture of")
     assert "out of date for scene 1" in storyloom("export", "book", "b.html").err
 
 

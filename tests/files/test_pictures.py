@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageCms, ImageOps
 
 from storyloom.errors import StoryloomError, StoryloomWarning
-from storyloom.files.pictures import open_in_srgb, open_picture, open_portrait, pixel_digest
+from storyloom.files.pictures import file_pixel_digest, open_in_srgb, open_picture, pixel_digest
 from storyloom.project.project import Project
 from tests.profiles import DISPLAY_P3, GREY_CYAN, LINEAR_GREY
 
@@ -52,8 +52,8 @@ def test_a_portrait_keeps_its_digest(tmp_path, monkeypatch, mode, ending, option
     (exif := Image.Exif())[0x0112] = orientation
     image.save(file := tmp_path / f"p.{ending}", exif=exif, **options)
     assert pixel_digest(open_picture(file)) == released_digest(file)
-    assert pixel_digest(portrait := open_portrait(file)) == released_digest(file)
-    assert pixel_digest(portrait.rotate(180)) != released_digest(file)
+    assert file_pixel_digest(file) == released_digest(file)
+    assert pixel_digest(open_picture(file).rotate(180)) != released_digest(file)
 
 
 @pytest.mark.parametrize("name", ["p.heic", "p.JPG", "p"])
@@ -91,8 +91,8 @@ def test_a_file_that_is_cut_short_is_named(tmp_path, kind, kept):
 )
 def test_a_profile_is_converted_to_srgb(tmp_path, mode, colour, profile, expected):
     Image.new(mode, (4, 4), colour).save(file := tmp_path / "p.tif", icc_profile=profile)
-    for picture in (open_in_srgb(file), open_portrait(file)):
-        assert (picture.getpixel((1, 1)), picture.info) == (expected, {})
+    picture = open_in_srgb(file)
+    assert (picture.getpixel((1, 1)), picture.info) == (expected, {})
 
 
 @pytest.mark.parametrize("profile", [b"damaged", GREY_CYAN], ids=["damaged", "for CMYK"])
@@ -108,7 +108,7 @@ def test_a_project_takes_pictures_with_profiles_and_stays_done(author):
     author.draw(["at home", "by the sea"], characters=pip, settings={"method": "anchor"})
     author("add", "book", 2, "p.png")
     drawn, added = (state.shown for state in Project.open(Path("book")).scenes)
-    assert drawn.recipe.shot.cast[0].portrait == released_digest("p.png")
+    assert drawn.recipe.inputs.portraits["pip"] == released_digest("p.png")
     assert Image.open(added.file).getpixel((1, 1)) == IN_SRGB
     assert "2 done" in author("status", "book")
 

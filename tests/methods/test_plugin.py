@@ -69,7 +69,9 @@ def test_its_takes_record_it_and_open_where_it_is_not_installed(install, author,
     assert "emphasis.gain=1.3" in author("methods")
     assert author.draw(["at home"], settings=EMPHASIS) == 1
     [frame] = author.frames()
-    assert json.loads(Image.open(io.BytesIO(frame)).text["storyloom"])["plugin"] == {
+    assert json.loads(Image.open(io.BytesIO(frame)).text["storyloom"])["recipe"]["details"][
+        "plugin"
+    ] == {
         "name": "emphasis",
         "package": "storyloom-emphasis",
         "version": "1.0",
@@ -99,7 +101,10 @@ def test_it_is_a_row_in_compare_and_in_bench_on_ray(install, author):
     run = ("bench", "story.yaml", "--methods=emphasis:emphasis.gain=1.3", "--metrics=scene")
     assert "| `emphasis:emphasis.gain=1.3` | 1 |" in author(*run, "--out=ray", "--ray=local")
     [take] = Path("ray").glob("*/001/frames/*.png")
-    assert json.loads(Image.open(take).text["storyloom"])["plugin"]["version"] == "1.0"
+    assert (
+        json.loads(Image.open(take).text["storyloom"])["recipe"]["details"]["plugin"]["version"]
+        == "1.0"
+    )
     assert "storyloom-emphasis 1.0" in Path("ray/results.md").read_text("utf-8")
 
     install.setattr(importlib.metadata.Distribution, "version", "1.1")

@@ -6,9 +6,9 @@ from PIL import Image, ImageDraw, ImageFilter
 
 from storyloom import Method, Story, StoryloomError, StoryloomWarning
 from storyloom.files.sketches import check_sketch, sketch_map
-from storyloom.planning.plan import plan
 from storyloom.story import Scene, Settings
 from storyloom.story.sizes import in_pixels
+from tests.shots import plan
 
 SCENES = [{"prompt": "in the snow", "shot": "CU / low"}, {"prompt": "by the sea"}]
 
@@ -123,4 +123,4 @@ def test_on_klein_a_sketch_is_a_reference_picture(author, storyloom, klein_folde
     assert author.draw(scenes, settings=settings) == 1
     assert Image.open("book/frames/0001.png").tobytes() != first
     Path("story.yaml").write_text(Path("story.yaml").read_text().replace("sketch", "pose"))
-    assert "unless it has `kind: sketch`" in storyloom("check", "story.yaml").err
+    assert "unless it is a sketch" in storyloom("check", "story.yaml").err

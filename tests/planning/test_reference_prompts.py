@@ -3,11 +3,9 @@
 import pytest
 
 from storyloom import Method, Story, StoryloomError, StoryloomWarning
-from storyloom.files.digests import Digests
-from storyloom.planning.checks import warn_of_cast
-from storyloom.planning.portraits import Portraits
-from storyloom.planning.scenes import scene_shots
-from storyloom.planning.shot import ModelDefaults
+from storyloom.planning.capabilities import Capabilities
+from storyloom.planning.ids import PortraitId
+from storyloom.planning.plan import plan_story
 
 NAMES = {
     "characters": {"Pip": "a grey otter in a coat", "bo": "a green frog"},
@@ -22,11 +20,11 @@ def story_of(*scenes, **more):
 
 
 def defaults(limit=4):
-    return ModelDefaults(size=(64, 64), steps=4, guidance=1, max_references=limit)
+    return Capabilities(size=(64, 64), methods=("plain", "reference"), max_references=limit)
 
 
 def shot_of(scene, limit=4, method=REFERENCE, **more):
-    return scene_shots(story_of(scene, **more), defaults(limit), method, Digests())[0]
+    return plan_story(story_of(scene, **more), defaults(limit), method).scene_shots[0]
 
 
 @pytest.mark.parametrize(
@@ -113,9 +111,9 @@ def test_no_noun_is_guessed_in_another_language(description, prompt, sentence):
 
 def test_an_outfit_alone_gets_a_warning_with_other_methods():
     story = story_of({"prompt": "Pip asleep", "characters": {"Pip": "in pyjamas"}})
-    warn_of_cast(story, REFERENCE)
+    plan_story(story, defaults(), REFERENCE).strategy.check()
     with pytest.warns(StoryloomWarning, match="'in pyjamas' replaces a character's whole"):
-        warn_of_cast(story, Method())
+        plan_story(story, defaults(), Method()).strategy.check()
 
 
 def test_past_the_limit_the_cast_come_first_and_the_rest_are_words():
@@ -132,13 +130,13 @@ def test_past_the_limit_the_cast_come_first_and_the_rest_are_words():
 def test_scenes_with_one_outfit_share_a_variant_of_the_main_portrait():
     outfits = ("in pyjamas", "in pyjamas", "a grey otter in a coat")
     story = story_of(*({"prompt": "Pip", "characters": {"pip": outfit}} for outfit in outfits))
-    portraits = Portraits(story, REFERENCE, defaults())
-    variant = "Pip: in pyjamas"
-    assert story.scene_text(0).startswith(portraits.by_id[variant].description)
-    assert portraits.by_id[variant].description == "a grey otter in pyjamas"
-    assert list(portraits.to_draw) == ["Pip", variant]
-    inputs = [[p.id for p in portraits.inputs(which)] for which in (0, 1, 2, variant)]
-    assert inputs == [[variant], [variant], ["Pip"], ["Pip"]]
+    plan = plan_story(story, defaults(), REFERENCE)
+    main, variant = PortraitId("Pip"), PortraitId("Pip", "in pyjamas")
+    assert story.scene_text(0).startswith(plan.portraits[variant].description)
+    assert plan.portraits[variant].description == "a grey otter in pyjamas"
+    sources = [[source.id for source in plan.sources[which]] for which in plan.shots]
+    assert list(plan.portraits) == [main, variant]
+    assert sources == [[], [main], [variant], [variant], [main]]
 
 
 @pytest.mark.parametrize(

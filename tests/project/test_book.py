@@ -8,7 +8,7 @@ from PIL import Image
 from pypdf import PdfReader
 
 from storyloom import Method, Story, StoryloomError
-from storyloom.planning.plan import plan
+from tests.shots import plan
 
 EXAMPLE = Path(__file__).parents[2] / "examples/picture-book/story.yaml"
 SCENES = [

@@ -48,19 +48,20 @@ def test_an_enlargement_is_the_same_picture_with_the_model_s_detail(author, monk
 
 
 def test_it_resumes_and_its_results_go_stale_with_their_parents(author, storyloom):
-    author.draw(["at home", "by the sea"])
+    scenes = [{"id": "a", "prompt": "at home"}, "by the sea"]
+    author.draw(scenes)
     author("lock", "book", 2)
     assert "Enlarged 1" in author("enlarge", "book", 1, *SMALL)
     assert "Enlarged 1; 1 already" in author("enlarge", "book", *SMALL)
     assert "take 2 of 2; an enlargement of take 1; locked" in author("status", "book")
     enlarged = author.frames()
-    assert author.draw(["at home", "by the sea"]) == 0
-    author.write(["at home in winter", "by the sea"])
+    assert author.draw(scenes) == 0
+    author.write([{"id": "a", "prompt": "at home in winter"}, "by the sea"])
     assert "1 stale" in author("status", "book")
     assert "Left out scene 1" in storyloom("enlarge", "book", *SMALL).err
     author("draw", "book")
     assert (frame(1).width, frame(2).width) == (64, 107)
-    author.write(["at home", "by the sea"])
+    author.write(scenes)
     assert "Enlarged 0" in author("enlarge", "book", *SMALL)
     assert author.frames() == enlarged
 

@@ -95,7 +95,7 @@ def test_a_kill_at_every_write_of_a_reordering(author, fork_server):
         assert (author.frames(), author.takes()) == (frames[::-1], takes)
         shutil.rmtree("book")
         shutil.copytree("before", "book")
-    assert renames == 6  # the manifest and its copy, two frames and their list, and the sheet
+    assert renames == 5  # the manifest and its copy, two frames, and the sheet
 
 
 def test_a_killed_export_s_file_is_removed_by_the_next(author, fork_server):

@@ -12,14 +12,18 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 from PIL import Image
 
-from storyloom import Story, StoryloomError
-from storyloom.drawing.projects import ProjectDrawer
-from storyloom.drawing.runner import LazyRunner
+from storyloom import Story
+from storyloom.backends.backend import Options
+from storyloom.drawing.projects import draw_project
+from storyloom.drawing.runner import Runner
 from storyloom.errors import warnings_to
-from storyloom.project.project import Project
-from storyloom.project.request import DrawRequest
+from storyloom.files.digests import Digests
+from storyloom.planning.ids import SceneId
+from storyloom.project.editor import ProjectEditor
+from storyloom.project.request import Request, current_manifest
 from storyloom.story import Settings
 from tests.author import PLACES
+from tests.stripes import Stripes
 
 TOM = {"characters": {"tom": "a red fox", "bo": "a blue owl"}}
 
@@ -28,25 +32,15 @@ def key_in(message):
     return re.search(r"lock book \w+ --from (\w+)", message)[1]
 
 
-def test_a_reworded_scene_with_the_same_caption_keeps_its_lock(author):
-    author.draw([{"prompt": "Pip at home", "caption": "Morning."}, "by the sea"])
-    author("lock", "book", 1)
+def test_a_renamed_character_keeps_its_locks(author):
+    author.draw(["Tom at home", "Bo at home"], "--method=anchor", **TOM)
+    author("lock", "book", 1, "tom")
     before = author.frames()
-    assert author.draw([{"prompt": "Pip in the forest", "caption": "Morning."}, "by the sea"]) == 0
-    assert author.frames() == before
-    assert "take 1 of 1; locked; the prompt changed" in author("status", "book")
-
-
-@pytest.mark.parametrize("method", ["plain", "anchor"])
-def test_a_character_renamed_and_redescribed_at_once_keeps_its_locks(author, method):
-    author.draw(["Tom at home", "Bo at home"], "--method", method, **TOM)
-    author("lock", "book", 1, *["tom"] * (method == "anchor"))
-    before = author.frames()
-    characters = {"bo": "a blue owl", "rusty": "a grey cat"}
-    assert (
-        author.draw(["Bo at home", "Rusty at home"], "--method", method, characters=characters) == 0
-    )
+    characters = {"bo": "a blue owl", "rusty": "a red fox"}
+    scenes = ["Bo at home", "Rusty at home"]
+    assert author.draw(scenes, "--method=anchor", characters=characters) == 0
     assert author.frames() == before[::-1]
+    assert author("status", "book").count("locked") == 2
 
 
 def page(prompt, number):
@@ -57,6 +51,11 @@ def page(prompt, number):
     ("before", "after"),
     [
         (["in the city", "in the snow"], ["in the snow at night"]),
+        (["in the snow"], ["in the deep snow"]),
+        (
+            [{"prompt": "at home", "caption": "Morning."}],
+            [{"prompt": "at sea", "caption": "Morning."}],
+        ),
         (["in the city", "at sea"], ["at sea", "at home", "flying above the burning city"]),
         (
             [page("at home", 1), page("in the city", 2)],
@@ -64,7 +63,7 @@ def page(prompt, number):
         ),
     ],
 )
-def test_a_lock_is_not_moved_or_dropped_on_weak_evidence(author, storyloom, before, after):
+def test_a_lock_is_not_moved_or_dropped_by_a_guess(author, storyloom, before, after):
     author.draw(before)
     author("lock", "book", 1)
     author.write(after)
@@ -112,7 +111,7 @@ def test_an_unclear_lock_can_be_kept(author, storyloom, unclear):
     author("lock", "book", 2)  # saving the project does not settle it
     assert storyloom("draw", "book").code == 1
     assert "has a lock of its own" in storyloom("lock", "book", 2, "--from", unclear).err
-    assert f"can be: {unclear}" in storyloom("lock", "book", 1, "--from", "x").err
+    assert f"keys are: {unclear}" in storyloom("lock", "book", 1, "--from", "x").err
     author("lock", "book", 1, "--from", unclear)
     assert "Drew 0" in author("draw", "book")
     assert author.frames() == before
@@ -162,7 +161,8 @@ def test_a_removed_scene_s_picture_goes_to_no_other(author):
 
 
 def test_edits_by_hand_never_lose_or_move_a_lock(tmp_path):
-    runner = LazyRunner(Settings(model="builtin"), "cpu", None)
+    flags = Settings(model="stripes:any", method="plain")
+    runner = Runner(Stripes(flags, Digests(), Options()))
     words, outcomes = st.sampled_from(PLACES), set()
     indices = st.integers(0, 20)
 
@@ -222,8 +222,9 @@ def test_edits_by_hand_never_lose_or_move_a_lock(tmp_path):
         @rule(index=indices)
         def lock(self, index):
             self.draw()
-            with Project.editing(self.folder) as project:
-                project.lock(index := index % len(self.scenes))
+            with ProjectEditor.locking(self.folder) as project:
+                index %= len(self.scenes)
+                project.lock(SceneId(index), project.shown(SceneId(index)).number)
                 project.save()
                 self.scenes[index]["locked"] = project.scenes[index].shown.file
 
@@ -236,25 +237,23 @@ def test_edits_by_hand_never_lose_or_move_a_lock(tmp_path):
             ]
             story = Story.parse({"characters": self.characters, "scenes": scenes})
             file.write_text(story.model_dump_json())
-            flags = Settings(model="builtin", method="plain", steps=1, guidance=1, size=(16, 16))
-            request = DrawRequest.for_story(story, file, None, self.folder, flags)
-            try:
-                project = ProjectDrawer(runner, request).run()
+            manifest = current_manifest(self.folder, Request(story, file, flags=flags))
+            with ProjectEditor.locking(self.folder, manifest) as project:
+                self.settle(project, [problem.details["key"] for problem in project.unplaced()])
+                draw_project(runner, runner.plan(project.story), project)
                 outcomes.add("drew")
-            except StoryloomError as error:
-                self.settle(re.findall(r"--from (\w+)", str(error)))
-                project = ProjectDrawer(runner, request).run()
             locked = [state.shown.file if state.locked else None for state in project.scenes]
             assert locked == [scene.get("locked") for scene in self.scenes]
 
-        def settle(self, keys):
+        def settle(self, project, keys):
             owners = {
                 s["locked"].parent.name: k for k, s in enumerate(self.scenes) if "locked" in s
             }
             for key in keys:
-                with Project.editing(self.folder) as project:
-                    project.adopt(owners[key], key) if key in owners else project.release(key)
-                    project.save()
+                if key in owners:
+                    project.adopt(SceneId(owners[key]), key)
+                else:
+                    project.release(key)
                 outcomes.add("kept" if key in owners else "released")
 
         def teardown(self):
@@ -262,5 +261,5 @@ def test_edits_by_hand_never_lose_or_move_a_lock(tmp_path):
             shutil.rmtree(self.folder)
 
     with warnings_to(lambda _: None):
-        run_state_machine_as_test(Book, settings=settings(max_examples=25, stateful_step_count=14))
+        run_state_machine_as_test(Book, settings=settings(max_examples=60, stateful_step_count=14))
     assert outcomes == {"drew", "kept", "released"}

@@ -50,8 +50,7 @@ def test_it_is_never_stale_and_never_drawn_over(author, dinov2):
     assert "2 done" in author("status", "book")
 
     author("pick", "book", "a", 1)
-    author("unlock", "book", "a")
-    assert author.draw(scenes, "--seed=1") == 1
+    assert author.draw(scenes, "--seed=2") == 2
 
 
 def test_a_photo_is_turned_upright_and_leaves_its_exif_behind(author, storyloom):
@@ -73,18 +72,23 @@ def test_a_retouched_frame_becomes_a_take_of_its_own_scene(author, storyloom, co
     run = storyloom(command[0], "book", *command[1:])
     assert "0001.png was retouched, and is now take 2" in run.err
     assert exported(author)[1] == MINE.tobytes()
-    assert author.draw(TWO, "--seed=1") == 1
+    author.write(TWO)
+    assert "Drew 1, kept 1." in author("draw", "book", "--seed=1")
     assert pixels(author.frames()[0]) == MINE.tobytes()
     assert not Path("book/edited").exists()
 
 
-def test_a_retouch_keeps_the_lock_and_may_keep_the_recipe_s_text(author):
+def test_a_retouch_leaves_a_lock_alone_and_may_keep_the_recipe_s_text(author, storyloom):
     author.draw(TWO[:1])
     author("lock", "book", 1)
     text = PngInfo()
     text.add_text("storyloom", Image.open("book/frames/0001.png").text["storyloom"])
     MINE.save("book/frames/0001.png", pnginfo=text)
-    assert "take 2 of 2; your own picture; locked" in author("status", "book")
+    run = storyloom("status", "book")
+    assert "take 1 of 2; locked" in run.out
+    assert "`lock` the scene with --take 2" in run.err
+    assert "take 2 of 2; your own picture; locked" in author("lock", "book", 1, "--take=2")
+    assert pixels(author.frames()[0]) == MINE.tobytes()
 
 
 def test_a_frame_that_was_only_saved_again_or_outlived_its_take_is_not_the_user_s(author):
@@ -95,15 +99,8 @@ def test_a_frame_that_was_only_saved_again_or_outlived_its_take_is_not_the_user_
     assert author.draw(TWO, "--seed=1") == 2
 
 
-def test_a_retouch_waits_while_another_storyloom_works(author, storyloom):
+def test_a_retouch_is_exported_even_while_another_storyloom_works(author):
     author.draw(TWO[:1])
     MINE.save("book/frames/0001.png")
     with exclusive(Path("book")):
-        assert "was retouched, but is not used yet" in storyloom("status", "book").err
-    assert exported(author) == [MINE.tobytes()]
-
-
-def test_a_frame_copied_from_another_scene_is_the_user_s_choice(author):
-    author.draw(TWO)
-    Path("book/frames/0001.png").write_bytes(second := author.frames()[1])
-    assert exported(author) == [pixels(second)] * 2
+        assert exported(author) == [MINE.tobytes()]

@@ -7,6 +7,7 @@ from PIL import Image
 from torch.nn.functional import normalize
 
 from storyloom import Story
+from storyloom.planning.ids import PortraitId
 from storyloom.project.project import Project
 from storyloom.research.evaluate.best_of import most_alike
 
@@ -33,7 +34,7 @@ def test_a_portrait_is_retaken_picked_and_locked(author):
 
     author("lock", "book", "pip")
     assert author.draw(SCENES, "--seed=5", characters=CAST, settings=ANCHOR) == 3
-    assert Project.open(Path("book")).portraits["pip"].shown.number == 1
+    assert Project.open(Path("book")).states[PortraitId("pip")].shown.number == 1
 
 
 def test_edits_draw_only_their_own_scenes(author):
@@ -77,7 +78,7 @@ def test_the_auditioned_seed_gives_that_portrait(author, monkeypatch):
     author.draw(
         ["at home"], characters={"pip": {"description": "a red fox", "seed": 2}}, settings=ANCHOR
     )
-    drawn = Image.open(Project.open(Path("book")).portrait_files()["pip"])
+    drawn = Image.open(Project.open(Path("book")).portrait_files()[PortraitId("pip")])
     assert [panel.tobytes() == drawn.tobytes() for panel, _ in panels] == [False, True]
 
 

@@ -15,7 +15,7 @@ from storyloom.backends.diffusers.renderer import ShotRenderer
 from storyloom.builtin import MODEL_FOLDER
 from storyloom.builtin.reader import read
 from storyloom.builtin.world import Look
-from storyloom.project.take import Recipe
+from storyloom.planning.shot import Shot
 from tests.author import PLACES
 from tests.tiny import UNET_METHODS
 
@@ -26,8 +26,8 @@ def opened(png):
     return Image.open(io.BytesIO(png))
 
 
-def recipe(png):
-    return Recipe.model_validate_json(opened(png).text["storyloom"])
+def shot_in(png):
+    return Shot.parse(json.loads(opened(png).text["storyloom"])["recipe"]["details"]["shot"])
 
 
 def test_draw_eight_retake_one_insert_one_swap_two(author):
@@ -41,15 +41,15 @@ def test_draw_eight_retake_one_insert_one_swap_two(author):
     assert frames == [first[1], first[0], frames[2], retaken, *first[3:]]
     assert len(author.takes()) == 10
     assert first[2] in author.takes().values()
-    assert recipe(frames[0]).shot.prompt.scenes == tuple(PLACES)
-    assert "in town" in recipe(frames[2]).shot.prompt.scenes
+    assert shot_in(frames[0]).prompt.scenes == tuple(PLACES)
+    assert "in town" in shot_in(frames[2]).prompt.scenes
 
 
 def test_a_caption_edit_draws_nothing_and_loads_no_weights(author, monkeypatch):
     author.draw(TWO)
     sheet = Path("book/story.png").read_bytes()
     monkeypatch.setattr(
-        "storyloom.drawing.runner.load", lambda *_: pytest.fail("weights were loaded")
+        "storyloom.backends.diffusers.running.load", lambda *_: pytest.fail("weights were loaded")
     )
     assert author.draw([{"prompt": TWO[0], "caption": "Brr."}, TWO[1]]) == 0
     assert Path("book/story.png").read_bytes() != sheet
@@ -58,25 +58,27 @@ def test_a_caption_edit_draws_nothing_and_loads_no_weights(author, monkeypatch):
 @pytest.mark.parametrize(
     ("scene", "more", "why", "count"),
     [
-        ("playing in the snow", {}, "the prompt changed (was 'in the snow')", 1),
+        ({"prompt": "playing in the snow"}, {}, "the prompt changed (was 'in the snow')", 1),
         ({"prompt": TWO[0], "seed": 0}, {}, "the seed changed from 42 to 0", 1),
         ({"prompt": TWO[0], "negative": "blue"}, {}, "negative changed from none to 'blue'", 1),
         ({"prompt": TWO[0], "characters": {"pip": "a fox"}}, {}, "style or cast changed", 1),
         ({"prompt": TWO[0], "cast": []}, {}, "style or cast changed", 1),
-        (TWO[0], {"style": "a picture of"}, "style or cast changed", 2),
-        (TWO[0], {"settings": {"set": {"svr.beta": 2}}}, "the method changed", 2),
-        (TWO[0], {"settings": {"steps": 1}}, "the steps changed from 2 to 1", 2),
+        ({"prompt": TWO[0]}, {"style": "a picture of"}, "style or cast changed", 2),
+        ({"prompt": TWO[0]}, {"settings": {"set": {"svr.beta": 2}}}, "the method changed", 2),
+        ({"prompt": TWO[0]}, {"settings": {"steps": 1}}, "the steps changed from 2 to 1", 2),
     ],
 )
 def test_a_change_makes_its_own_scenes_stale_until_it_is_undone(author, scene, more, why, count):
-    author.draw(TWO)
+    first = [{"id": "cold", "prompt": TWO[0]}, TWO[1]]
+    scene = {"id": "cold"} | scene
+    author.draw(first)
     before = author.frames()
     author.write([scene, TWO[1]], **more)
     stale = [line for line in author("status", "book").splitlines() if line.startswith("stale")]
     assert len(stale) == count
     assert why in stale[0]
     assert author.draw([scene, TWO[1]], **more) == count
-    assert author.draw(TWO) == 0
+    assert author.draw(first) == 0
     assert author.frames() == before
 
 
@@ -107,7 +109,7 @@ def test_pick_lock_and_unlock(author, storyloom):
     assert "is locked" in storyloom("retake", "book", 1).err
     author("unlock", "book", 1)
     assert author.draw(scenes, "--seed", 1) == 1
-    assert "locked" in author("pick", "book", 1, 1)
+    assert "your pick, kept until" in author("pick", "book", 1, 1)
     assert author.draw(scenes, "--seed", 1) == 0
     assert author.frames()[0] == takes[0]
 
@@ -121,7 +123,7 @@ def test_pick_lock_and_unlock(author, storyloom):
         (["lock", "book", 3], "from 1 to 2"),
         (["retake", "book", 2, "--vary", 0], "--vary must be"),
         (["status", "nowhere"], "not a storyloom project"),
-        (["lock", ".", 1], "not a storyloom project"),
+        (["lock", "book/frames", 1], "not a storyloom project"),
     ],
 )
 def test_mistakes_change_nothing(author, storyloom, arguments, message):
@@ -137,10 +139,10 @@ def test_a_take_is_drawn_again_from_its_own_recipe(author, builtin):
     author("retake", "book", 2, "--dtype", "float32")
     for png in author.takes().values():
         assert (
-            ShotRenderer(Backbone(builtin.pipeline)).render(recipe(png).shot, {}, None).tobytes()
+            ShotRenderer(Backbone(builtin.pipeline)).render(shot_in(png), {}, None).tobytes()
             == opened(png).tobytes()
         )
-    assert {recipe(png).shot.sampling.seed for png in author.takes().values()} != {42}
+    assert {shot_in(png).sampling.seed for png in author.takes().values()} != {42}
     assert "Drew 0, kept 3" in author("draw", "book")
 
 
@@ -160,7 +162,7 @@ def test_the_folder_works_after_being_moved_alone_or_with_its_story(author):
     Path("with/story.yaml").write_text(
         Path("with/story.yaml").read_text().replace("sea", "cold sea")
     )
-    assert "1 done, 1 stale" in author("status", "with/book")
+    assert "1 done, 1 missing" in author("status", "with/book")
     Path("alone").mkdir()
     Path("with/book").rename("alone/book")
     Path("alone/story.yaml").write_text("characters: {bo: an owl}\nscenes: [at home]")
@@ -186,10 +188,10 @@ def test_a_model_is_known_by_its_contents(author):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda data: json.dumps(data | {"format": 3, "new": 1}), "has project format 3"),
+        (lambda data: json.dumps(data | {"format": 4, "new": 1}), "has project format 4"),
         (lambda data: json.dumps(data)[:50], "is damaged"),
         (
-            lambda data: json.dumps(data | {"slots": [data["slots"][0] | {"key": "../.."}]}),
+            lambda data: json.dumps(data | {"scenes": [data["scenes"][0] | {"key": "../.."}]}),
             "damaged",
         ),
     ],
@@ -320,14 +322,6 @@ def test_a_moved_project_does_not_adopt_the_next_story_in_its_old_place(author, 
     result = storyloom("status", "archive/book")
     assert "2 done" in result.out
     assert "looks like another story" in result.err
-
-
-def test_a_remembered_flag_does_not_mask_an_edit_silently(author, storyloom):
-    author.draw(TWO[:1], "--seed", 3)
-    author.write(TWO[:1], settings={"seed": 9})
-    result = storyloom("status", "book")
-    assert "Flags: seed 3" in result.out
-    assert "overridden by the --seed" in result.err
 
 
 def test_a_scene_whose_id_is_another_s_number_can_be_named(author):

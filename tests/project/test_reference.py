@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from storyloom.builtin.scenery import backdrop
+from storyloom.planning.ids import PortraitId
 from storyloom.project.project import Project
 
 PYJAMAS = {"characters": {"pip": "in pyjamas"}}
@@ -93,10 +94,10 @@ def test_the_auditioned_seed_gives_that_portrait(author, story, monkeypatch):
     author.draw(
         SCENES[:1], **story | {"places": {"house": {"description": "a cottage", "seed": 2}}}
     )
-    drawn = Image.open(Project.open(Path("book")).portrait_files()["house"])
+    drawn = Image.open(Project.open(Path("book")).portrait_files()[PortraitId("house")])
     assert [panel.tobytes() == drawn.tobytes() for panel, _ in panels] == [False, True]
 
 
 def test_other_methods_say_that_they_use_no_such_picture(author, storyloom):
     author.write(["at the house"], places={"house": {"description": "a room", "picture": "a.png"}})
-    assert "no effect without --method reference" in storyloom("check", "story.yaml").err
+    assert "no effect without the method reference" in storyloom("check", "story.yaml").err

@@ -1,6 +1,7 @@
 """Projects that have lost a file, or whose files are damaged."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -57,7 +58,11 @@ def test_the_takes_alone_give_back_the_flags_picks_and_pictures(author, method):
     author("lock", "book", 3)
     backdrop("night").save("mine.png")
     author("add", "book", 4, "mine.png")
-    author.draw([THREE[0], "playing by the sea", THREE[2]], *flags)
+    story = Path("story.yaml")
+    story.write_text(story.read_text().replace("- in town\n", "").replace("by the", "near the"))
+    author("draw", "book")
+    author("unlock", "book", 2)
+    author("draw", "book")
     status, frames, takes = author("status", "book"), author.frames(), author.takes()
     lose_the_record()
     author("repair", "book", "story.yaml")
@@ -92,9 +97,7 @@ def test_a_locked_take_that_is_missing_is_reported_and_not_replaced(author, stor
     author("lock", "book", 1)
     [file] = Path("book").glob("takes/*/2.png")
     file.rename("away.png")
-    assert "missing scene 1 ('in the snow'): its locked take 2 is missing" in author(
-        "status", "book"
-    )
+    assert "missing scene 1 ('snow'): its locked take 2 is missing" in author("status", "book")
     for command in (["draw", "book"], ["export", "book", "b.cbz"]):
         assert f"is missing: {file}" in storyloom(*command).err
     assert len(author.takes()) == 1
@@ -135,3 +138,24 @@ def test_a_repair_without_the_story_says_what_is_lost(author, storyloom):
     assert "names and captions are lost" in storyloom("repair", "book").err
     assert "storyloom draw story.yaml --out book" in author("repair", "book", "story.yaml")
     assert "Drew 0" in author("draw", "story.yaml", "--out", "book")
+
+
+def test_without_frames_the_user_s_picture_is_shown_and_the_loss_of_picks_is_told(author):
+    author.draw(THREE[:2])
+    backdrop("night").save("mine.png")
+    author("add", "book", 1, "mine.png")
+    lose_the_record()
+    shutil.rmtree("book/frames")
+    said = author("repair", "book", "story.yaml")
+    assert "its picks are lost" in said
+    assert "take 2 of 2; your own picture" in said
+
+
+@pytest.mark.parametrize("fixture", ["format-1-weights", "format-2-tracing"])
+def test_takes_of_an_earlier_format_are_enough_to_draw_nothing_again(author, fixture):
+    shutil.copytree(Path(__file__).parents[1] / "released" / fixture, "book")
+    frames = author.frames()
+    MANIFEST.unlink()
+    author("repair", "book")
+    assert "Drew 0" in author("draw", "book")
+    assert author.frames() == frames

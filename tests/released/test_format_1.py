@@ -49,5 +49,13 @@ def test_weights_in_a_description_make_nothing_stale(author):
     story = book / "story.yaml"
     story.write_text(story.read_text().replace("- Pip w", "- Pip at home\n  - Pip w"))
     assert "Drew 1, kept 1." in author("draw", story, "--out", book)
-    story.write_text(story.read_text().replace("walking", "playing"))
+    story.write_text(story.read_text().replace("red", "blue"))
     assert "stale   scene 2" in author("status", book)
+
+
+@pytest.mark.parametrize(("layer", "count"), [(2, "3 done"), (3, "4 stale")])
+def test_it_knows_which_of_clip_s_layers_its_model_reads(author, book, layer, count):
+    story = book / "story.yaml"
+    text = story.read_text("utf-8").replace("seed: 42", f"seed: 42\n  clip_skip: {layer}")
+    story.write_text(text, "utf-8")
+    assert count in author("status", book)

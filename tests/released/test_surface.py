@@ -1,4 +1,4 @@
-"""What a release offered works in every later one: add to surface.txt, and never take from it."""
+"""surface.txt pins the names that the manual shows. To take one out, add a step to CHANGELOG.md."""
 
 import inspect
 import re
@@ -45,6 +45,7 @@ def signature(module, name):
     bare = [
         own.replace(annotation=own.empty, default=own.empty if own.default is own.empty else ...)
         for own in inspect.signature(found).parameters.values()
+        if own.name != "self"
     ]
     return f"{module}.{name}{inspect.Signature(bare)}".replace("Ellipsis", "...")
 
@@ -55,8 +56,8 @@ def commands():
 
 
 def spellings(parameter):
-    flags = [*parameter.opts, *parameter.secondary_opts]
-    return flags if flags[0].startswith("-") else [parameter.name.upper()]
+    """An argument that is not a flag has no name that a program could depend on."""
+    return [flag for flag in (*parameter.opts, *parameter.secondary_opts) if flag.startswith("-")]
 
 
 def surface():
@@ -69,8 +70,8 @@ def surface():
     for name, command in commands().items():
         yield " ".join([f"command {name}", *(s for own in command.params for s in spellings(own))])
     schema = storyloom.Story.model_json_schema()
-    for name, record in ({"Story": schema} | schema["$defs"]).items():
-        yield " ".join([f"keys {name}", *record["properties"]])
+    for record in (schema, *schema["$defs"].values()):
+        yield " ".join(["keys", *record["properties"]])
     named = {"methods": PRESETS, "fields": FIELDS, "groups": GROUPS, "metrics": METRICS}
     yield from (" ".join([kind, *names]) for kind, names in named.items())
 
@@ -91,4 +92,14 @@ def test_every_command_and_flag_is_in_the_manual():
     for name, command in commands().items():
         assert re.search(rf"(storyloom |`){name}\b", manual)
         for flags in map(spellings, command.params):
-            assert not flags[0].startswith("-") or any(flag in manual for flag in flags)
+            assert not flags or any(flag in manual for flag in flags)
+
+
+def test_nothing_is_pinned_that_the_manual_does_not_show(storyloom):
+    """The manual refers to `storyloom methods` for the fields, and to flags for the settings."""
+    manual = "".join(page.read_text("utf-8") for page in DOCS.rglob("*.md"))
+    manual += storyloom("methods").out
+    words = re.findall(r"[\w-]+", " ".join(PINNED).replace("__call__", ""))
+    assert {
+        word for word in words if word not in manual and word.replace("_", "-") not in manual
+    } == set()

@@ -1,7 +1,7 @@
 import pytest
 
 from storyloom import Method, Story, StoryloomError, StoryloomWarning
-from storyloom.planning.plan import plan
+from tests.shots import plan
 
 CAST = {"pim": "a grey otter in a coat", "bo": "a green frog", "unused": "a moth"}
 PIM, BO = CAST["pim"], CAST["bo"]

@@ -195,14 +195,14 @@ def test_a_lock_and_words_outlast_a_draw_a_cancel_and_a_kill(author, browser, fo
         tab.sees("#job", "scene 2 of 2")
         tab.press("Scene 2: picture")
         tab.press("Take 1")
-        tab.sees("#notices", "it is now locked")
+        tab.sees("#notices", "Draw keeps it until you change it again")
         tab.press("Close")
         tab.prompt(2).fill("under the stars")
         tab.saved()
     tab.caption(1).fill("Typed meanwhile")
     tab.saved("Not saved")
     tab.sees(".alarm", "kept in this browser")
-    assert author("status", "book").count("locked") == 2
+    assert author("status", "book").count("locked") == 1
     tab.page.goto("about:blank")
     with studio(fork_server, "book", port=urlparse(address).port):
         tab.page.goto(address)

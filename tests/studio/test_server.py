@@ -12,11 +12,13 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 from storyloom import Story
+from storyloom.project.project import Project
 from storyloom.story import Settings
 from storyloom.studio.scratch import Scratch
 from storyloom.studio.server import application
 from storyloom.studio.session import Session
 from storyloom.studio.workspace import Workspace
+from tests.author import all_files
 
 FILE = {"Content-Type": "application/octet-stream"}
 STORY = """# Mine
@@ -217,16 +219,16 @@ def test_non_breaking_spaces_and_a_region_s_language_are_written_back(file):
     assert caption.replace("10", "20") in file.read_text("utf-8")
 
 
-def test_a_lock_and_a_mend_mean_the_take_that_was_on_the_screen(file):
-    page = Page()
-    page.run("draw")
-    page.run("retake", picture="scene:home", take=1)
-    assert "Another take" in page.run("mend", picture="scene:home", take=1, prompt="x")["error"]
+def test_a_lock_and_a_mend_mean_the_take_that_was_on_the_screen(striped):
+    page = striped
+    page.run("retake", picture="scene:home")
+    page.run("mend", picture="scene:home", take=1, prompt="Add a hat")
+    assert Project.open(Path("book")).scenes[0].shown.parent == 1
     lock = {"picture": "scene:home", "locked": True}
     assert page.post("/api/choose", json=lock).status_code == 422
     page.post("/api/choose", json=lock | {"take": 1})
     shown = page.state()["project_state"]["pictures"]["scene:home"]
-    assert (shown["shown"], shown["locked"], len(shown["takes"])) == (1, True, 2)
+    assert (shown["shown"], shown["locked"], len(shown["takes"])) == (1, True, 3)
 
 
 @pytest.mark.parametrize(
@@ -287,10 +289,10 @@ def test_a_new_scene_never_gets_a_removed_one_s_picture(file):
 
 def test_flags_are_remembered_until_the_page_changes_their_setting(file, author, monkeypatch):
     page, loads = Page(seed=5, steps=2), []
-    from storyloom.drawing import runner
+    from storyloom.backends.diffusers import running
 
     monkeypatch.setattr(
-        runner, "load", lambda *arguments, load=runner.load: loads.append(1) or load(*arguments)
+        running, "load", lambda *arguments, load=running.load: loads.append(1) or load(*arguments)
     )
     page.run("draw")
     assert "Flags: seed 5, steps 2" in author("status", "book")
@@ -317,7 +319,9 @@ def test_a_sketch_is_kept_in_the_project_and_a_model_that_cannot_use_it_says_so(
     )
     assert Path(Story.read(file).scenes[0].control.picture).parent == Path("book/uploads").resolve()
     assert page.get(f"/{path}").status_code == 200
-    assert "has no ControlNet" in page.run("draw")["error"]
+    assert (
+        "control picture. Remove the picture, or choose another model" in page.run("draw")["error"]
+    )
 
 
 @pytest.mark.parametrize("ending", ["epub", "cbz", "html", "png", "csv"])
@@ -404,3 +408,37 @@ def test_a_bad_start_is_one_sentence(storyloom, tmp_path, arguments, message):
     (tmp_path / "notes.md").touch()
     run = storyloom("studio", *arguments)
     assert (run.code, message in run.err) == (1, True)
+
+
+@pytest.fixture
+def striped(storyloom):
+    """A book that the page has drawn through the back end in `stripes.py`."""
+    Path("book").mkdir()
+    story = STORY.replace("model: builtin, steps: 1", 'model: "stripes:any"')
+    Path("book/story.yaml").write_text(story)
+    page = Page()
+    assert page.run("draw")["status"] == "Drew 3 pictures."
+    return page
+
+
+def test_a_lock_gives_way_to_no_click_picture_or_mend(striped):
+    assert not striped.run("retake", picture="scene:home")["error"]
+    striped.post("/api/choose", json={"picture": "scene:home", "take": 1, "locked": True})
+    picture = Path("book/frames/0002.png").read_bytes()
+    for refusal in (
+        striped.post("/api/choose", json={"picture": "scene:home", "take": 2}).json(),
+        striped.post("/api/own-picture?picture=scene:home", content=picture, headers=FILE).json(),
+        striped.run("mend", picture="scene:home", take=1, prompt="Add a hat"),
+    ):
+        assert "is locked" in refusal["error"]
+    shown = striped.state()["project_state"]["pictures"]["scene:home"]
+    assert (shown["shown"], shown["locked"], len(shown["takes"])) == (1, True, 2)
+    assert striped.post("/api/export", json={"ending": "html"}).status_code == 200
+
+
+def test_a_retouch_is_shown_without_a_write(striped):
+    Image.new("RGB", (48, 32), "white").save("book/frames/0001.png")
+    before = all_files("book")
+    take = striped.state()["project_state"]["pictures"]["scene:home"]["takes"][-1]
+    assert Image.open(io.BytesIO(striped.get(take["url"]).content)).getcolors()[0][1] == (255,) * 3
+    assert all_files("book") == before

@@ -58,6 +58,10 @@ class ModelProblem(Kind):
     NO_SPACE_FOR_LEADS = auto()
     COMPILE_FAILED = auto()
 
+    # Nothing is wrong: the back end says what it is doing.
+    LOADING = auto()
+    USING_PRESET = auto()
+
     # Drawing went wrong.
     PROMPT_OVERFLOWED = auto()
     PICTURE_IS_NAN = auto()

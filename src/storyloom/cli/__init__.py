@@ -3,6 +3,7 @@
 import logging
 import sys
 import warnings
+from collections.abc import Callable
 from functools import cache
 
 import typer
@@ -21,10 +22,14 @@ from storyloom.cli import (
     study,
     write,
 )
+from storyloom.cli.help import GroupedCommands
 from storyloom.cli.remedies import explained
 from storyloom.errors import StoryloomError, warnings_to
 
+_RESEARCH = "For researchers"
+
 app = typer.Typer(
+    cls=GroupedCommands,
     help="Pictures of the same character in every scene of a story.",
     no_args_is_help=True,
     add_completion=False,
@@ -32,34 +37,33 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    draw.demo,
-    studio.studio,
-    write.new,
-    write.import_,
-    preview.check,
-    draw.audition,
-    draw.draw,
-    project.status,
-    draw.retake,
-    draw.fix,
-    project.add,
-    project.pick,
-    project.lock,
-    project.unlock,
-    enlarge.enlarge,
-    export.export,
-    project.repair,
-    research.score,
-    bench.bench,
-    research.compare,
-    research.explain,
-    preview.methods,
-    doctor.doctor,
-    write.schema,
-):
-    app.command(command.__name__.rstrip("_"))(command)
-app.add_typer(study.app, name="study")
+_GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Start here": (draw.demo, studio.studio),
+    "For authors and storyboard artists: write and draw": (
+        write.new,
+        write.import_,
+        preview.check,
+        draw.audition,
+        draw.draw,
+        project.status,
+    ),
+    "For authors and storyboard artists: choose and finish": (
+        draw.retake,
+        draw.fix,
+        project.add,
+        project.pick,
+        project.lock,
+        project.unlock,
+        enlarge.enlarge,
+        export.export,
+    ),
+    _RESEARCH: (research.score, bench.bench, research.compare, research.explain, preview.methods),
+    "For setting up, and when something is wrong": (doctor.doctor, project.repair, write.schema),
+}
+for heading, commands in _GROUPS.items():
+    for command in commands:
+        app.command(command.__name__.rstrip("_"), rich_help_panel=heading)(command)
+app.add_typer(study.app, name="study", rich_help_panel=_RESEARCH)
 
 
 def main() -> None:

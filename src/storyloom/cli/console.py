@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
+from shlex import quote
 from time import monotonic
 
 from rich.console import Console
@@ -44,16 +45,15 @@ def error(text: str) -> None:
 @contextmanager
 def resumable(folder: Path) -> Iterator[None]:
     """Tells the user how to resume, if drawing is interrupted or fails."""
-    advice = f"Finished pictures are kept. To go on: storyloom draw {folder}"
+    advice = f"Finished pictures are kept. To go on: storyloom draw {quote(str(folder))}"
     try:
         yield
     except KeyboardInterrupt:
         note(f"Stopped. {advice}")
         raise
     except StoryloomError:
-        if not (folder / "takes").exists():
-            raise
-        note(advice)
+        if (folder / "takes").exists():
+            note(advice)
         raise
 
 
@@ -62,7 +62,8 @@ def progress(names: Sequence[str]) -> Iterator[Callable[[int, int, int], None]]:
     """Yields a callback of (picture, step, steps), which prints a bar, or lines in a log."""
     from rich.progress import BarColumn, Progress, TextColumn
 
-    started = printed = monotonic()
+    started = monotonic()
+    printed = started
     live = _err.is_terminal
     columns = BarColumn(), TextColumn("{task.description}", markup=False)
     with Progress(*columns, console=_err, disable=not live) as bar:

@@ -61,7 +61,7 @@ def doctor(device: options.Device = None, dtype: options.Dtype = None, *, flags:
         report_known(flags.model_name)
     else:
         precision = choose_dtype(dtype, chosen, source.family.half_precision)
-        defaults = source.spec.defaults
+        defaults = source.spec.capabilities
         width, height = in_pixels(flags.size, defaults.size)
         guidance = defaults.guidance if flags.guidance is None else flags.guidance
         scheduler = with_sampler(source.scheduler, flags.sampler)

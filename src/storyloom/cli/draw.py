@@ -1,5 +1,6 @@
 """The commands that draw."""
 
+from dataclasses import replace
 from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING, Annotated
@@ -8,15 +9,17 @@ from storyloom.builtin import EXAMPLE_STORY
 from storyloom.cli import console, options
 from storyloom.cli.flags import Flags, takes_settings
 from storyloom.cli.options import option
-from storyloom.errors import StoryloomError, warn
+from storyloom.errors import StoryloomError, warn_of
 
 if TYPE_CHECKING:
-    from storyloom.project.project import Project
+    from storyloom.planning.ids import PictureId
+    from storyloom.project.editor import ProjectEditor
+    from storyloom.project.manifest import Manifest
 
 
 def demo(out: options.Out = None) -> None:
     """Draw the example story on a small built-in model, offline."""
-    draw(EXAMPLE_STORY, out or Path("storyloom-demo"), model="builtin-stage")
+    draw(EXAMPLE_STORY, out or Path("storyloom-demo"), forget=["all"], model="builtin-stage")
 
 
 @takes_settings()
@@ -32,63 +35,98 @@ def draw(
     best_of: Annotated[
         int, option("N", "Draw N takes a scene, and pick the most alike.", min=1, max=16)
     ] = 1,
+    forget: options.Forget = None,
     *,
     flags: Flags,
 ) -> None:
     """Draw the scenes that have no picture yet, or have changed."""
-    from storyloom.export.assembly import refresh_sheet
-    from storyloom.planning.portraits import open_given
-    from storyloom.project.request import DrawRequest
+    from storyloom.drawing.projects import draw_project
+    from storyloom.files import atomic
+    from storyloom.project.editor import ProjectEditor
+    from storyloom.project.request import current_manifest
 
-    if file and file.is_dir():
-        if out or choice or character or scene:
-            message = "A project folder takes no --out, --story, --character or --scene."
-            raise StoryloomError(message)
-        request = DrawRequest.for_project(file, flags)
-    else:
-        story = options.story_from(file, choice, character, scene)
-        out = out or Path(f"{file.stem if file else 'story'}-pictures")
-        request = DrawRequest.for_story(story, file, choice, out, flags)
-    story = options.story_with_flags(request.story, request.flags, request.random_seed)
-    # Without these, which torch has to check, an idle run need not import it.
-    if best_of == 1 and not (device or dtype) and (model := request.known_model()):
-        with request.open_project(model, metadata) as project:
-            if not any(project.state(which).needs_drawing for which in project.picture_ids):
-                open_given(project.portrait_plan.by_id.values())  # An unreadable one is an error.
-                refresh_sheet(project)
-                _report(project, project.summary(drawn=()))
-                return
+    request = options.request_for(file, choice, character, scene, flags, forget)
+    folder = _folder_to_draw_into(file, out)
+    atomic.check_writable(folder)
+    manifest = current_manifest(folder, replace(request, metadata=metadata))
+    story = options.story_with_flags(manifest.story, manifest.flags, manifest.random_seed)
+    if best_of == 1 and not (device or dtype) and _has_nothing_to_draw(folder, manifest):
+        return
 
-    runner = options.runner_for(story, device, dtype, request.recorded_model)
-
-    from storyloom.drawing.projects import ProjectDrawer
-
-    drawer, pick = ProjectDrawer(runner, request), None
+    runner = options.runner_for(story, device, dtype, manifest.model)
+    plan = runner.plan(story)  # before the folder is touched, in case of bad input
+    picker = None
     if best_of > 1:
+        from storyloom.backends.diffusers.hardware import choose_device
         from storyloom.research.evaluate.best_of import BestOfPicker
 
-        pick = BestOfPicker(runner.device).pick
-    project = drawer.run(
-        best_of=best_of,
-        pick=pick,
-        metadata=metadata,
-        while_drawing=lambda project: console.resumable(project.folder),
-    )
-    _report(project, drawer.summary(project))
+        picker = BestOfPicker(choose_device(device))
+    with ProjectEditor.locking(folder, manifest) as project:
+        project.check_placed()
+        with console.resumable(folder):
+            drawn = draw_project(runner, plan, project, best_of)
+            if picker:
+                picker.pick(project)
+        _finish(project, drawn)
 
 
-def _report(project: "Project", summary: str) -> None:
-    from storyloom.export.assembly import SHEET
+def _folder_to_draw_into(file: Path | None, out: Path | None) -> Path:
+    if file is None:
+        return out or Path("story-pictures")
+    if not file.is_dir():
+        return out or Path(f"{file.stem}-pictures")
+    if out:
+        raise StoryloomError("A project folder takes no --out.")
+    return file
 
-    console.say(summary)
-    for which in project.picture_ids:
-        if loss := project.loss(which):
-            warn(loss)
-        if changed := project.state(which).changes:
-            console.say(f"{project.story.label(which)} is locked, though {'; '.join(changed)}.")
-    for name, file in project.portrait_files().items():
-        if project.portrait_plan.by_id[name].is_named:
-            console.say(f"Portrait of {name}: {file}")
+
+def _has_nothing_to_draw(folder: Path, manifest: "Manifest") -> bool:
+    """If so, it finishes the command without the model, which this computer may lack."""
+    from storyloom.planning.checks import check_plan
+    from storyloom.planning.portraits import open_given
+    from storyloom.project import manifest_file
+    from storyloom.project.editor import ProjectEditor
+
+    if manifest.model.requested is None:
+        return False
+    if _without_folders(manifest_file.load(folder)) != _without_folders(manifest):
+        return False  # only the back end can check a new setting
+    with ProjectEditor.locking(folder, manifest) as project:
+        if project.needs_drawing:
+            return False
+        project.check_placed()
+        check_plan(project.plan)
+        open_given(project.plan.portraits.values())
+        project.save()
+        _finish(project, drawn=[])
+    return True
+
+
+def _without_folders(manifest: "Manifest") -> object:
+    """The settings, as they are on any computer that the project is sent to."""
+    settings = manifest.effective_story.settings
+    others = settings.model_dump(exclude={"model", "vae", "config", "lora", "embedding"})
+    return settings.public_file_names, others
+
+
+def _finish(project: "ProjectEditor", drawn: "list[PictureId]") -> None:
+    from storyloom.export.project_sheets import refresh_sheet
+    from storyloom.project.folder import SHEET
+
+    refresh_sheet(project)
+    kept = {which for which, state in project.states.items() if state.shown} - set(drawn)
+    console.say(f"Drew {len(drawn)}, kept {len(kept)}.")
+    for which, state in project.states.items():
+        loss = project.loss(which)
+        if loss:
+            warn_of(loss)
+        if state.changes:
+            chosen = "locked" if state.locked else "your pick"
+            reasons = "; ".join(map(str, state.changes))
+            console.say(f"{which.label(project.story)} is {chosen}, though {reasons}.")
+    for portrait, file in project.portrait_files().items():
+        if project.plan.portraits[portrait].is_named:
+            console.say(f"Portrait of {portrait}: {file}")
     console.say(f"Pictures: {project.frames.folder}")
     console.say(f"Sheet: {project.folder / SHEET}")
 
@@ -102,26 +140,25 @@ def retake(
     dtype: options.Dtype = None,
 ) -> None:
     """Draw a scene again, differently. Its earlier takes stay."""
-    from storyloom.export.sheet import save_sheet
+    from storyloom.drawing.projects import draw_retakes
+    from storyloom.export.project_sheets import refresh_sheet, write_takes_sheet
+    from storyloom.planning.ids import PortraitId
+    from storyloom.project.editor import ProjectEditor
     from storyloom.project.lookup import find_picture
-    from storyloom.project.project import Project
 
     if not 0 < vary <= 1:
         raise StoryloomError(f"--vary must be over 0 and at most 1, not {vary:g}.")
-    with Project.editing(folder) as project:
+    with ProjectEditor.locking(folder) as project:
         which = find_picture(project, scene)
-        label = project.story.label(which)
         runner = options.runner_for(project.story, device, dtype, project.manifest.model)
-
-        from storyloom.drawing.projects import draw_retakes
-
         draw_retakes(runner, project, which, takes, vary)
-        state, sheet = project.state(which), folder / "takes.png"
-        save_sheet(sheet, label, [(take.file, f"take {take.number}") for take in state.takes])
-    console.say(f"{label} now shows take {state.takes[-1].number}.")
+        refresh_sheet(project)
+        sheet = write_takes_sheet(project, which)
+    newest = project.states[which].takes[-1]
+    console.say(f"{which.label(project.story)} now shows take {newest.number}.")
     console.say(f"Compare its takes in {sheet}, and choose one with `storyloom pick`.")
-    if isinstance(which, str):
-        console.say(f"Then redraw its scenes: storyloom draw {folder}")
+    if isinstance(which, PortraitId):
+        console.say(f"Then redraw its scenes: storyloom draw {quote(str(folder))}")
 
 
 def fix(
@@ -132,31 +169,35 @@ def fix(
         Path | None,
         option("FILE", "White where it may change. Optional on klein and Kontext."),
     ] = None,
+    take: options.Take = None,
     device: options.Device = None,
     dtype: options.Dtype = None,
 ) -> None:
     """Mend the picture that a scene shows. The result is a new take."""
+    from storyloom.drawing.fixes import draw_fix
+    from storyloom.export.project_sheets import refresh_sheet
+    from storyloom.planning.ids import PortraitId
+    from storyloom.project.editor import ProjectEditor
     from storyloom.project.lookup import find_picture
-    from storyloom.project.project import Project
 
-    with Project.editing(folder) as project:
+    with ProjectEditor.locking(folder) as project:
         which = find_picture(project, scene)
+        project.check_placed()
+        project.check_unlocked(which)
+        number = take or project.shown(which).number
         runner = options.runner_for(project.story, device, dtype, project.manifest.model)
-
-        from storyloom.drawing.fixes import draw_fix
-
-        shot = draw_fix(runner, project, which, prompt, mask)
-    state = project.state(which)
-    assert state.shown
+        shot = draw_fix(runner, project, which, number, prompt, mask)
+        refresh_sheet(project)
+    mended = project.shown(which)
     console.say(f"The model read: {shot.prompt.text}")
-    console.say(
-        f"{project.story.label(which)} now shows take {state.shown.number}: {state.shown.file}"
-    )
-    if state.locked:
-        console.say(f"It is locked, so that a draw keeps it although {'; '.join(state.changes)}.")
-    console.say(f"To go back: storyloom pick {folder} {quote(scene)} {state.shown.parent}")
-    if isinstance(which, str):
-        console.say(f"To redraw its scenes: storyloom draw {folder}")
+    console.say(f"{which.label(project.story)} now shows take {mended.number}: {mended.file}")
+    changes = project.states[which].changes
+    if changes:
+        reasons = "; ".join(map(str, changes))
+        console.say(f"A draw keeps it until you change the scene again, although {reasons}.")
+    console.say(f"To go back: storyloom pick {quote(str(folder))} {quote(scene)} {mended.parent}")
+    if isinstance(which, PortraitId):
+        console.say(f"To redraw its scenes: storyloom draw {quote(str(folder))}")
 
 
 @takes_settings(without=("seed",))
@@ -175,16 +216,15 @@ def audition(
     flags: Flags,
 ) -> None:
     """Draw a character at several seeds on one sheet, to choose a look."""
+    from storyloom.drawing import previews
     from storyloom.export.sheet import save_sheet
 
     story = options.story_with_flags(options.story_from(file, choice, None, None), flags)
     out = options.sheet_path(out, file, "audition")
     names = [story.cast().find(name) for name in character or story.characters]
     runner = options.runner_for(story, device, dtype)
-
-    from storyloom.drawing import previews
-
     panels = list(previews.audition(runner, story, names, range(seed, seed + takes)))
-    save_sheet(out, story.title, panels, columns=4 if takes % 4 == 0 else min(takes, 6))
+    columns = 4 if takes % 4 == 0 else min(takes, 6)
+    save_sheet(out, story.title, panels, columns, named_by_user=True)
     console.say(f"Sheet: {out}")
     console.say("To keep a look, give the character that seed: {description: ..., seed: N}")

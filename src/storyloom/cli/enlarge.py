@@ -29,28 +29,31 @@ def enlarge(
     dtype: options.Dtype = None,
 ) -> None:
     """Make the pictures large enough to print, as new takes."""
-    from storyloom.project.project import Project
+    from storyloom.backends.backend import Enlarger
+    from storyloom.drawing.enlarging import DEFAULT_STRENGTH, enlarge_pictures
+    from storyloom.export.assembly import print_widths
+    from storyloom.export.project_sheets import refresh_sheet
+    from storyloom.planning.ids import scene_id
+    from storyloom.project.editor import ProjectEditor
 
     if upscaler and (strength or dtype):
         raise StoryloomError("--strength and --dtype have no effect with --upscaler.")
-    with Project.editing(folder) as project:
-        story, indices = project.story, list(map(project.story.find, scenes or ()))
-
-        from storyloom.backends.diffusers.enlargers import (
-            DEFAULT_STRENGTH,
-            Enlarger,
-            FileEnlarger,
-            ModelEnlarger,
-        )
-        from storyloom.backends.diffusers.hardware import choose_device
-        from storyloom.drawing.enlarging import enlarge_pictures
-
+    with ProjectEditor.locking(folder) as project:
+        story = project.story
+        chosen = [scene_id(story, story.find(typed)) for typed in scenes or ()]
         enlarger: Enlarger
         if upscaler:
+            from storyloom.backends.diffusers.enlargers import FileEnlarger
+            from storyloom.backends.diffusers.hardware import choose_device
+
             enlarger = FileEnlarger(upscaler, choose_device(device))
         else:
             runner = options.runner_for(story, device, dtype, project.manifest.model)
-            enlarger = ModelEnlarger(runner, story, strength or DEFAULT_STRENGTH)
+            enlarger = runner.backend.enlarger(story, strength or DEFAULT_STRENGTH)
+        widths = print_widths(project, page, dpi)
+        if chosen:
+            widths = {scene: widths[scene] for scene in chosen}
         console.note(f"Enlarging with {enlarger.name}. If you stop it, the same command goes on.")
-        enlarged, kept = enlarge_pictures(project, enlarger, indices, page, dpi, console.progress)
+        enlarged, kept = enlarge_pictures(project, enlarger, widths, console.progress)
+        refresh_sheet(project)
     console.say(f"Enlarged {enlarged}; {kept} already had {dpi} dpi.")

@@ -91,8 +91,8 @@ def _settings(values: dict[str, Any]) -> "Settings":
     from storyloom.story import Settings
 
     if values.get("seed") == -1:
-        values["seed"] = seed = secrets.randbits(32)
-        console.note(f"Seed: {seed}")
+        values["seed"] = secrets.randbits(32)
+        console.note(f"Seed: {values['seed']}")
     lists = {name: value or None for name, value in values.items() if isinstance(value, list)}
     changes = {"set": dict(map(_change, values.get("set") or ()))}
     return Settings.parse(values | lists | changes).with_absolute_paths(Path())

@@ -1,19 +1,21 @@
 """The arguments that several commands share, and helpers that turn them into a story."""
 
 import secrets
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from storyloom.cli import console
-from storyloom.cli.startup import importing_for
-from storyloom.errors import StoryloomError, listed, warn
+from storyloom.cli.remedies import explained
+from storyloom.errors import StoryloomError, excerpt, listed, suggest, warn
 from storyloom.files import atomic
 
 if TYPE_CHECKING:
-    from storyloom.drawing.runner import LazyRunner
+    from storyloom.drawing.runner import Runner
     from storyloom.project.model_info import ModelInfo
+    from storyloom.project.request import Request
     from storyloom.story import Settings, Story
 
 
@@ -26,7 +28,9 @@ StoryFile = Annotated[Path | None, Argument(metavar="[STORY]", help="A story fil
 StoryOrProject = Annotated[
     Path | None, Argument(metavar="[STORY]", help="A story file, or a project to go on with.")
 ]
-Folder = Annotated[Path, Argument(metavar="DIR", help="A folder that storyloom drew into.")]
+Folder = Annotated[
+    Path, Argument(metavar="DIR", help="A project: a folder with a story or its pictures.")
+]
 Scene = Annotated[
     str, Argument(metavar="SCENE", help="A scene's number or id, or a portrait's name.")
 ]
@@ -34,6 +38,11 @@ Choice = Annotated[str | None, option("N", "Which one, of a file of many stories
 Metadata = Annotated[
     bool | None, Option(help="Put the prompt and recipe in each frame.", show_default=False)
 ]
+Forget = Annotated[
+    list[str] | None,
+    option("FLAG", "Drop a flag that the project remembers, such as seed, or all."),
+]
+Take = Annotated[int | None, option("N", "Which take. Default: the one shown.", min=1)]
 Character = Annotated[list[str] | None, option("TEXT", "The character, instead of a story file.")]
 Scenes = Annotated[list[str] | None, option("TEXT", "A scene. Repeat it for each.")]
 Out = Annotated[Path | None, option("DIR", "The folder to draw into.")]
@@ -69,15 +78,48 @@ def story_from(file: StoryFile, choice: Choice, characters: Character, scenes: S
     return Story.of(characters[0], scenes)
 
 
+def request_for(
+    file: StoryOrProject,
+    choice: Choice,
+    characters: Character,
+    scenes: Scenes,
+    flags: "Settings",
+    forget: Forget = None,
+) -> "Request":
+    """What a command that takes a story or a project is asked for."""
+    from storyloom.project.request import Request
+
+    request = Request(flags=flags, forget=_flag_names(forget or []))
+    if not (file and file.is_dir()):
+        story = story_from(file, choice, characters, scenes)
+        return replace(request, story=story, file=file, choice=choice)
+    if choice or characters or scenes:
+        raise StoryloomError("A project folder takes no --story, --character or --scene.")
+    return request
+
+
+def _flag_names(typed: list[str]) -> list[str]:
+    from storyloom.project.request import ALL_FLAGS
+
+    flags = [name.lstrip("-").replace("-", "_") for text in typed for name in names(text)]
+    for name in flags:
+        if name not in (*ALL_FLAGS, "all"):
+            advice = suggest(name, ("all", *ALL_FLAGS))
+            raise StoryloomError(f"--forget takes a flag's name, not {excerpt(name)}. {advice}")
+    return list(ALL_FLAGS) if "all" in flags else flags
+
+
 def story_with_flags(story: "Story", flags: "Settings", random_seed: int | None = None) -> "Story":
     """Returns the story with the flags over its settings, and warns of flags with no effect."""
-    random_seed = secrets.randbits(32) if random_seed is None else random_seed
+    if random_seed is None:
+        random_seed = secrets.randbits(32)
     requested = story.settings.with_flags(flags)
-    if (settings := requested.with_random_seed(random_seed)) is not requested:
+    settings = requested.with_random_seed(random_seed)
+    if settings is not requested:
         console.note(f"Seed: {random_seed}")
     settings.chosen_method()
     indices = range(len(story.scenes))
-    if flags.seed is not None and all(story.scene_seed(k) is not None for k in indices):
+    if flags.seed is not None and all(story.scene_seed(index) is not None for index in indices):
         warn("--seed has no effect: every scene has a seed of its own, or its character's.")
     if flags.negative is not None and all(scene.negative is not None for scene in story.scenes):
         warn("--negative has no effect: every scene has a negative prompt of its own.")
@@ -86,11 +128,12 @@ def story_with_flags(story: "Story", flags: "Settings", random_seed: int | None 
 
 def runner_for(
     story: "Story", device: Device, dtype: Dtype, recorded: "ModelInfo | None" = None
-) -> "LazyRunner":
-    with importing_for(story.settings):
-        from storyloom.drawing.runner import LazyRunner
+) -> "Runner":
+    from storyloom.backends.backend import Options
+    from storyloom.drawing.runner import Runner
 
-        return LazyRunner(story.settings, device, dtype, recorded, console.note, console.progress)
+    options = Options(device, dtype, lambda note: console.note(explained(note)))
+    return Runner.open(story.settings, options, recorded, console.progress)
 
 
 def sheet_path(out: Path | None, story: Path | None, kind: str) -> Path:
@@ -105,10 +148,10 @@ def sheet_path(out: Path | None, story: Path | None, kind: str) -> Path:
 
 def check_output(file: Path) -> None:
     """Raises if writing `file` could overwrite a project's pictures."""
-    from storyloom.project import manifest
+    from storyloom.project import manifest_file
+    from storyloom.project.folder import PROJECT_FILES
 
     target = file.resolve()
     for folder in target.parents:
-        top = target.relative_to(folder).parts[0]
-        if top in ("takes", "frames", "edited", "story.png") and manifest.exists(folder):
+        if target.relative_to(folder).parts[0] in PROJECT_FILES and manifest_file.exists(folder):
             raise StoryloomError(f"{file} is part of the project. Choose another name.")

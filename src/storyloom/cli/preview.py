@@ -1,14 +1,15 @@
 """The commands that show what would be drawn, and list the methods."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, get_args
 
 from storyloom.cli import console, options
 from storyloom.cli.flags import Flags, takes_settings
-from storyloom.errors import StoryloomError, listed, warn
+from storyloom.errors import StoryloomError, warn_of
 
 if TYPE_CHECKING:
-    from storyloom.backends.diffusers.text.token_rows import TokenRows
-    from storyloom.planning.shot import Shot
+    from storyloom.planning.ids import PictureId
+    from storyloom.planning.plan import Plan
 
 
 @takes_settings()
@@ -21,86 +22,57 @@ def check(
     flags: Flags,
 ) -> None:
     """Show each scene's exact prompt, tokens and window. Loads no weights."""
+    from storyloom.planning.portraits import open_given
+    from storyloom.project.request import current_manifest
+
+    request = options.request_for(file, choice, character, scene, flags)
+    if request.story:
+        story = options.story_with_flags(request.story, flags)
+        recorded = None
+    else:
+        assert file
+        manifest = current_manifest(file, request)
+        story = options.story_with_flags(manifest.story, manifest.flags, manifest.random_seed)
+        recorded = manifest.model
+    runner = options.runner_for(story, None, None, recorded)
+    plan = runner.plan(story)
+    open_given(plan.portraits.values())
+    console.say(_settings_line(plan))
+    for which in plan.shots:
+        console.say(f"\n{which.label(story)}", "bold")
+        for line in (*_picture_lines(plan, which), *runner.backend.reading_of(plan, which)):
+            console.say(f"  {line}")
+
+
+def _settings_line(plan: "Plan") -> str:
     from storyloom.methods.method import name_on_model
 
-    recorded = None
-    if file and file.is_dir():
-        from storyloom.project.request import DrawRequest
-
-        if choice or character or scene:
-            raise StoryloomError("A project folder takes no --story, --character or --scene.")
-        request = DrawRequest.for_project(file, flags)
-        story = options.story_with_flags(request.story, request.flags, request.random_seed)
-        recorded = request.recorded_model
-    else:
-        story = options.story_with_flags(options.story_from(file, choice, character, scene), flags)
-
-    from storyloom.planning.plan import window_numbers
-    from storyloom.planning.portraits import Portraits, open_given
-    from storyloom.planning.prompt import Prompt
-
-    runner = options.runner_for(story, None, None, recorded)
-    spec, shots = runner.spec, runner.plan(story)
-    sampling, method = shots[0].sampling, shots[0].method
-    portraits = Portraits(story, method, spec.defaults)
-    open_given(portraits.by_id.values())
-    console.say(
-        f"{story.settings.model_name}, "
-        f"{name_on_model(story.settings.method, spec.defaults.method)}, "
-        f"{sampling.steps} steps, guidance {sampling.guidance:g}, "
-        f"{sampling.width}x{sampling.height}"
-        + (f", clip skip {sampling.clip_skip}" if sampling.clip_skip else "")
-    )
-
-    def show_prompt(which: int | str, shot: "Shot") -> None:
-        console.say(f"  seed: {shot.sampling.seed}")
-        if shot.sampling.negative:
-            console.say(f"  negative: {shot.sampling.negative}")
-            _show_reading(spec.token_rows(Prompt(identity=shot.sampling.negative))[0])
-        for number, portrait in enumerate(portraits.inputs(which) if method.reference else (), 1):
-            console.say(f"  image {number}: {portrait.label} ({portrait.file or 'drawn'})")
-        console.say(f"  prompt: {shot.prompt.text}")
-        _show_reading(spec.token_rows(shot.prompt)[0])
-
-    for portrait in portraits.to_draw.values() if method.reference else ():
-        console.say(f"\n{portrait.label}", "bold")
-        show_prompt(portrait.id, runner.portrait_shot(portraits, portrait))
-    windows = window_numbers(story, shots)
-    for index, shot in enumerate(shots):
-        window = windows[index]
-        console.say(f"\n{story.label(index)}", "bold")
-        console.say(f"  cast: {', '.join(story.resolved_scenes[index].cast) or 'nobody'}")
-        show_prompt(index, shot)
-        if not method.reference:
-            console.say(f"  window: {'scenes' if window[1:] else 'scene'} {listed(window, 100)}")
-        counts = dict.fromkeys(
-            _token_counts(layout, shot) for layout in spec.token_rows(shot.prompt)
-        )
-        console.say(f"  tokens: {'; second encoder '.join(counts)}")
+    settings = plan.story.settings
+    model = plan.strategy.model
+    sampling = plan.scene_shots[0].sampling
+    parts = [settings.model_name, name_on_model(settings.method, model.default_method)]
+    if "steps" in model.settings:
+        parts += [f"{sampling.steps} steps", f"guidance {sampling.guidance:g}"]
+    parts.append(f"{sampling.width}x{sampling.height}")
+    if sampling.clip_skip:
+        parts.append(f"clip skip {sampling.clip_skip}")
+    return ", ".join(parts)
 
 
-def _show_reading(layout: "TokenRows") -> None:
-    """Shows the chunks and weights, if the encoder does not get the text as it was typed."""
-    chunks = layout.chunks
-    if chunks[1:]:
-        for number, (chunk, count) in enumerate(zip(chunks, layout.counts, strict=True), 1):
-            console.say(f"    chunk {number} ({count} tokens): {chunk.text}")
-    elif chunks[0].text != layout.prompt.text:
-        console.say(f"    read as: {chunks[0].text}")
-    stretches = ((c.text[a:b].strip(), weight) for c in chunks for a, b, weight in c.weighted())
-    if weights := [f"{text} {weight:.3g}" for text, weight in stretches if text]:
-        console.say(f"    weights: {'; '.join(weights)}")
+def _picture_lines(plan: "Plan", which: "PictureId") -> Iterator[str]:
+    from storyloom.planning.ids import SceneId
 
-
-def _token_counts(layout: "TokenRows", shot: "Shot") -> str:
-    tokenizer, spans = layout.tokenizer, layout.spans
-    identity, scene = (s.stop - s.start for s in (spans.identity, spans.scenes[shot.target]))
-    opening = "opening" if shot.method.reference else "character"
-    used, parts = sum(layout.counts), f"{opening} {identity}, this scene {scene}"
-    if not tokenizer.is_chat_model:
-        return f"{used} of {layout.capacity} ({parts})"
-    template = tokenizer.length - tokenizer.limit
-    return f"{used + template} of {tokenizer.length} (chat template {template}, {parts})"
+    shot = plan.shots[which]
+    if isinstance(which, SceneId):
+        yield f"cast: {', '.join(plan.story.resolved_scenes[which.index].cast) or 'nobody'}"
+    if "seed" in plan.strategy.model.settings:
+        yield f"seed: {shot.sampling.seed}"
+    if shot.sampling.negative:
+        yield f"negative: {shot.sampling.negative}"
+    if plan.method.uses("reference"):
+        for number, portrait in enumerate(plan.sources[which], 1):
+            yield f"image {number}: {portrait.label} ({portrait.file or 'drawn'})"
+    yield f"prompt: {shot.prompt.text}"
 
 
 def methods() -> None:
@@ -118,10 +90,13 @@ def methods() -> None:
 
     console.say("Methods, for --method:", "bold")
     for name, (method, summary) in PRESETS.items():
-        console.say(f"  {name:20}{summary}{' The default.' * (name == DEFAULT_METHOD)}")
-        changed = method.model_dump(exclude_defaults=True)
-        settings = [f"{k}={'on' if k in STEPS else v}" for k, v in changed.items()]
-        settings += [f"{s}.{k}={v}" for s in STEPS for k, v in changed.get(s, {}).items()]
+        if name == DEFAULT_METHOD:
+            summary += " The default."
+        console.say(f"  {name:20}{summary}")
+        changed = method.by_users_keys(exclude_defaults=True)
+        settings = [f"{key}={'on' if key in STEPS else value}" for key, value in changed.items()]
+        for step in STEPS:
+            settings += [f"{step}.{key}={value}" for key, value in changed.get(step, {}).items()]
         if settings:
             console.say(f"  {'':20}{' '.join(settings)}", "dim")
     console.say(f"  {PORTRAITS:20}reference on klein and Kontext, and anchor on SDXL and SD 1.5.")
@@ -131,7 +106,7 @@ def methods() -> None:
             plugins[name] = type(PluginChoice(name=name).load())
             console.say(f"  {name:20}{' '.join((plugins[name].__doc__ or '').split())}")
         except StoryloomError as error:
-            warn(str(error))
+            warn_of(error.problem)
     console.say(f"\nTrained methods, only for `bench --methods`: {', '.join(BASELINES)}")
     console.say("\nGroups, for `bench --methods`:", "bold")
     for name, group in GROUPS.items():

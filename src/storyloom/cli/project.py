@@ -1,8 +1,10 @@
 """The commands that work on a project folder and need no model."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from shlex import quote
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
@@ -10,12 +12,15 @@ from typer import Argument
 from storyloom.cli import console, options
 from storyloom.cli.flags import Flags, takes_settings
 from storyloom.cli.options import option
+from storyloom.cli.remedies import explained
 from storyloom.errors import StoryloomError, listed
 
 if TYPE_CHECKING:
-    from storyloom.planning.shot import PictureId
+    from storyloom.planning.ids import PictureId
+    from storyloom.project.editor import ProjectEditor
     from storyloom.project.model_info import ModelInfo
     from storyloom.project.project import Project
+    from storyloom.project.take import Take
     from storyloom.story import Settings
 
 Scenes = Annotated[
@@ -26,25 +31,27 @@ Scenes = Annotated[
 def status(folder: options.Folder) -> None:
     """Say which scenes are done, stale or missing, and why."""
     from storyloom.project.project import Project
-    from storyloom.project.unplaced import unplaced_messages
 
     project = Project.open(folder)
-    console.say(f"Story: {project.story_file or 'the copy kept in the project'}")
-    if flags := project.manifest.flags.model_dump(exclude_defaults=True):
+    manifest = project.manifest
+    console.say(f"Story: {manifest.story_file or 'the copy kept in the project'}")
+    flags = manifest.flags.model_dump(exclude_defaults=True)
+    if flags:
         console.say(f"Flags: {', '.join(f'{name} {value}' for name, value in flags.items())}")
-    for which in project.picture_ids:
+    for which in project.states:
         console.say(_status_line(project, which))
     counts = Counter(state.status for state in project.scenes)
     console.say(", ".join(f"{count} {name}" for name, count in counts.items()) + ".")
-    if shelf := [slot for slot in project.manifest.shelf if not slot.unplaced]:
-        removed = listed((f"{slot.prompt[:40]!r} in takes/{slot.key}" for slot in shelf), 5)
-        console.say(f"Kept from scenes that have left the story: {removed}.")
-    for loss in filter(None, map(project.loss, project.picture_ids)):
-        console.say(loss)
-    if unplaced := list(unplaced_messages(folder, project.manifest)):
-        console.say("\n".join(unplaced))
-    elif any(project.state(which).needs_drawing for which in project.picture_ids):
-        console.say(f"To bring it up to date: storyloom draw {folder}")
+    removed = [slot for slot in manifest.removed_scenes if not slot.unplaced]
+    if removed:
+        places = listed((f"{slot.prompt[:40]!r} in takes/{slot.key}" for slot in removed), 5)
+        console.say(f"Kept from scenes that have left the story: {places}.")
+    losses = filter(None, map(project.loss, project.states))
+    unplaced = project.unplaced()
+    for problem in (*losses, *unplaced):
+        console.say(explained(problem))
+    if project.needs_drawing and not unplaced:
+        console.say(f"To bring it up to date: storyloom draw {quote(str(folder))}")
 
 
 def pick(
@@ -53,7 +60,10 @@ def pick(
     take: Annotated[int, Argument(metavar="TAKE", help="The take's number.")],
 ) -> None:
     """Choose which take a scene shows."""
-    _edit(folder, [scene], lambda project, which: project.pick(which, take))
+    with _editing(folder) as project:
+        [which] = _find(project, [scene])
+        project.pick(which, take)
+    _report(project, [which])
 
 
 def add(
@@ -65,7 +75,10 @@ def add(
     from storyloom.files.pictures import open_in_srgb
 
     image = open_in_srgb(picture)
-    _edit(folder, [scene], lambda project, which: project.add_own(which, image))
+    with _editing(folder) as project:
+        [which] = _find(project, [scene])
+        project.add_own(which, image)
+    _report(project, [which])
 
 
 def lock(
@@ -74,22 +87,32 @@ def lock(
     key: Annotated[
         str | None, option("KEY", "First give it the takes of one that left the story.", "--from")
     ] = None,
+    take: options.Take = None,
 ) -> None:
     """Keep scenes' pictures, whatever changes."""
-    if key is not None and scenes[1:]:
-        raise StoryloomError("--from is for one scene at a time.")
-
-    def change(project: "Project", which: "PictureId") -> None:
-        if key is not None:
-            project.adopt(which, Path(key).name)
-        project.lock(which)
-
-    _edit(folder, scenes, change)
+    if len(scenes) > 1 and (key is not None or take):
+        raise StoryloomError("--from and --take are for one scene at a time.")
+    with _editing(folder) as project:
+        pictures = _find(project, scenes)
+        for which in pictures:
+            if key is not None:
+                project.adopt(which, Path(key).name)
+            project.lock(which, take or project.shown(which).number)
+    _report(project, pictures)
 
 
 def unlock(folder: options.Folder, scenes: Scenes) -> None:
     """Let scenes be drawn again."""
-    _edit(folder, scenes, lambda project, which: project.unlock(which), may_release=True)
+    with _editing(folder) as project:
+        keys = [typed for typed in scenes if typed in project.spare_slots()]
+        pictures = _find(project, [typed for typed in scenes if typed not in keys])
+        for which in pictures:
+            project.unlock(which)
+        for key in keys:
+            project.release(key)
+    for key in keys:
+        console.say(f"Released. Its pictures stay in {folder / 'takes' / key}.")
+    _report(project, pictures)
 
 
 @takes_settings()
@@ -103,58 +126,64 @@ def repair(
     flags: Flags,
 ) -> None:
     """Rebuild a project's lost or damaged storyloom.json. It draws nothing."""
+    from storyloom.backends.backend import Options
+    from storyloom.drawing.runner import Runner
     from storyloom.project.repair import repair as repair_project
 
     def model_info(settings: "Settings") -> "ModelInfo":
-        from storyloom.drawing.runner import LazyRunner
+        return Runner.open(settings, Options(device="cpu")).model_info
 
-        return LazyRunner(settings, "cpu", None).model_info
-
-    console.say(repair_project(folder, file, choice, flags, model_info))
+    console.say(explained(repair_project(folder, file, choice, flags, model_info)))
     status(folder)
 
 
-def _edit(
-    folder: Path,
-    scenes: list[str],
-    change: "Callable[[Project, PictureId], None]",
-    may_release: bool = False,
-) -> None:
-    """With `may_release`, the key of a scene that has left the story is accepted too."""
-    from storyloom.export.assembly import refresh_sheet
-    from storyloom.project.lookup import find_picture
-    from storyloom.project.project import Project
+@contextmanager
+def _editing(folder: Path) -> Iterator["ProjectEditor"]:
+    """Saves the project, unless an error comes first."""
+    from storyloom.export.project_sheets import refresh_sheet
+    from storyloom.project.editor import ProjectEditor
 
-    with Project.editing(folder) as project:
-        keys = [key for key in scenes if may_release and key in project.spare]
-        changed = [find_picture(project, scene) for scene in scenes if scene not in keys]
-        for which in changed:
-            change(project, which)
-        for key in keys:
-            project.release(key)
+    with ProjectEditor.locking(folder) as project:
+        yield project
         project.save()
         refresh_sheet(project)
-    for key in keys:
-        console.say(f"Released. Its pictures stay in {folder / 'takes' / key}.")
+
+
+def _find(project: "Project", names: list[str]) -> list["PictureId"]:
+    from storyloom.project.lookup import find_picture
+
+    return [find_picture(project, name) for name in names]
+
+
+def _report(project: "Project", changed: list["PictureId"]) -> None:
     for which in changed:
         console.say(_status_line(project, which))
-    if any(isinstance(w, str) for w in changed) and any(s.needs_drawing for s in project.scenes):
-        console.say(f"To bring the scenes up to date: storyloom draw {project.folder}")
+    has_portrait = any(which in project.plan.portraits for which in changed)
+    if has_portrait and project.needs_drawing:
+        console.say(f"To bring the scenes up to date: storyloom draw {quote(str(project.folder))}")
 
 
 def _status_line(project: "Project", which: "PictureId") -> str:
-    state, notes = project.state(which), ["it has no picture yet"]
+    state = project.states[which]
+    notes = []
     if state.shown:
-        shown = f"take {state.shown.number} of {state.takes[-1].number}"
-        shown += f", {state.shown.file}" * isinstance(which, str)
-        if state.shown.enlargement:
-            shown += f"; an enlargement of take {state.shown.parent}"
-        elif state.shown.parent is not None:
-            shown += f"; a fix of take {state.shown.parent}"
-        elif state.shown.is_own:
-            shown += "; your own picture"
-        notes = [shown, *["locked"] * state.locked, *state.changes]
+        number = f"take {state.shown.number} of {state.takes[-1].number}"
+        notes.append(f"{number}, {state.shown.file}" if which in project.plan.portraits else number)
+        notes.append(_origin_of(state.shown))
+        if state.locked:
+            notes.append("locked")
+        if state.accepted and state.changes:
+            notes.append("your pick, kept until you change the scene")
+        notes += map(str, state.changes)
     if state.lost:
-        lost = f"its {'locked' if state.locked else 'picked'} take {state.lost} is missing"
-        notes = [*notes, lost] if state.shown else [lost]
-    return f"{state.status:8}{project.story.label(which)}: {'; '.join(notes)}"
+        notes.append(f"its {'locked' if state.locked else 'picked'} take {state.lost} is missing")
+    text = "; ".join(filter(None, notes)) or "it has no picture yet"
+    return f"{state.status:8}{which.label(project.story)}: {text}"
+
+
+def _origin_of(take: "Take") -> str:
+    if take.enlargement:
+        return f"an enlargement of take {take.parent}"
+    if take.parent is not None:
+        return f"a fix of take {take.parent}"
+    return "your own picture" if take.is_own else ""

@@ -4,14 +4,14 @@ import json
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from storyloom.cli import console, options
 from storyloom.cli.flags import DRAWING_ONLY, Flags, takes_settings
 from storyloom.cli.options import option
-from storyloom.errors import StoryloomError, listed, warn
+from storyloom.errors import General, StoryloomError, listed, warn
 
 _EXPLAINED = ("gram_schmidt", "svr", "sdec")
 
@@ -34,10 +34,13 @@ def score(
     from storyloom.research.evaluate.choices import choose_scoring
     from storyloom.research.evaluate.pictures import read_folder, stories_by_method
 
-    methods = {name: own for f in folders for name, own in stories_by_method(f).items()}
-    stories = {name: [read_folder(f, prompts) for f in own] for name, own in methods.items()}
+    stories = {
+        name: [read_folder(story_folder, prompts) for story_folder in story_folders]
+        for folder in folders
+        for name, story_folders in stories_by_method(folder).items()
+    }
     names = None if metrics is None else options.names(metrics)
-    models = {story.model for own in stories.values() for story in own}
+    models = {story.model for group in stories.values() for story in group}
     model = models.pop() if len(models) == 1 else None
     scoring = choose_scoring(names, masks, protocol, seed, model)
 
@@ -49,20 +52,26 @@ def score(
     if as_json:
         console.say(json.dumps(report, indent=1))
     elif scorer.names:
-        columns = list(report["mean"])
-        console.say("".join(f"{name:>11}" for name in columns), "bold")
-        rows, scored = [], iter(report["stories"])
-        for folder in report["folders"]:
-            rows += [*islice(scored, folder["stories"]), *[folder] * (folder["stories"] > 1)]
-        for row in rows:
-            cells = ("-" if row[name] is None else f"{row[name]:.3f}" for name in columns)
-            label = row["folder"] + (
-                f" (mean of {row['stories']} stories)" if "stories" in row else ""
-            )
-            console.say(f"{''.join(f'{cell:>11}' for cell in cells)}  {label}")
-        for role, model in report["models"].items():
-            console.say(f"{role}: {model}", "dim")
+        _print_scores(report)
     options.refuse_missing(scorer.missing)
+
+
+def _print_scores(report: dict[str, Any]) -> None:
+    columns = list(report["mean"])
+
+    def print_row(row: dict[str, Any], label: str) -> None:
+        cells = ("-" if row[name] is None else f"{row[name]:.3f}" for name in columns)
+        console.say(f"{''.join(f'{cell:>11}' for cell in cells)}  {label}")
+
+    console.say("".join(f"{name:>11}" for name in columns), "bold")
+    scored = iter(report["stories"])
+    for folder in report["folders"]:
+        for story in islice(scored, folder["stories"]):
+            print_row(story, story["folder"])
+        if folder["stories"] > 1:
+            print_row(folder, f"{folder['folder']} (mean of {folder['stories']} stories)")
+    for role, model in report["models"].items():
+        console.say(f"{role}: {model}", "dim")
 
 
 @takes_settings(without=("method", "set"))
@@ -86,7 +95,7 @@ def compare(
     from storyloom.drawing.previews import comparison
 
     panels = comparison(runner, story, options.names(methods))
-    save_sheet(out, story.title, panels, columns=len(story.scenes))
+    save_sheet(out, story.title, panels, len(story.scenes), named_by_user=True)
     console.say(f"Sheet: {out}")
 
 
@@ -105,31 +114,37 @@ def explain(
     from storyloom.methods.method import PORTRAITS
 
     if not find_spec("matplotlib"):
-        raise StoryloomError('explain needs matplotlib. In a clone, run: pip install ".[plots]"')
+        raise StoryloomError("explain needs matplotlib.", General.NEEDS_EXTRA, extra="plots")
     story = options.story_from(file, choice, None, None)
     if story.settings.method in (None, "reference", PORTRAITS):  # the figure is of text methods
         story = story.with_settings(story.settings.model_copy(update={"method": "decorstory"}))
     # The figure needs all three steps on, and several scenes in the prompt.
     window = story.settings.chosen_method().window
     needed = dict.fromkeys(_EXPLAINED, "on") | ({"window": "10"} if window == 1 else {})
-    if switched := [step for step in _EXPLAINED if step in flags.set]:
+    switched = [step for step in _EXPLAINED if step in flags.set]
+    if switched:
         raise StoryloomError(f"explain always shows {listed(switched)}; --set can only tune it.")
     story = options.story_with_flags(story, flags.model_copy(update={"set": needed | flags.set}))
-    if not story.identity(index := story.find(scene)):
+    index = story.find(scene)
+    if not story.identity(index):
         raise StoryloomError(f"{story.label(index)} has no cast or style. Choose another --scene.")
     out = options.sheet_path(out, file, "explain")
 
-    from storyloom.planning.plan import window_numbers
+    from storyloom.backends.diffusers.backend import local_backend
+    from storyloom.backends.diffusers.text.fitting import window_numbers
+    from storyloom.planning.ids import scene_id
     from storyloom.research.evaluate.analysis import analyse
     from storyloom.research.evaluate.figure import save_figure
 
     runner = options.runner_for(story, device, dtype)
-    shots = runner.plan(story)
-    if len(shots[index].prompt.scenes) == 1:
+    backend = local_backend(runner.backend, "explain")
+    plan = runner.plan(story)
+    shot = plan.shots[scene_id(story, index)]
+    if len(shot.prompt.scenes) == 1:
         warn(
             f"{story.label(index)} shares its prompt with no other scene, so Gram-Schmidt has "
             "nothing to do. Scenes share one when they have the same cast."
         )
-    analysis = analyse(shots[index], runner.renderer.backbone.encode)
-    save_figure(out, analysis, window_numbers(story, shots)[index], index + 1)
+    analysis = analyse(shot, backend.model.backbone.encode)
+    save_figure(out, analysis, window_numbers(plan, index), index + 1)
     console.say(f"Figure: {out}")

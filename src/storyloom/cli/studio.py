@@ -49,9 +49,10 @@ def studio(
 
     # Only flags that could be wrong make the first page wait for torch.
     if flags.model and flags.model not in (*MODEL_FOLDERS, KLEIN):
-        from storyloom.backends.diffusers.loading.source import locate
+        from storyloom.backends.backend import Options
+        from storyloom.drawing.runner import Runner
 
-        locate(flags)
+        Runner.open(flags, Options(device="cpu"))
     if dtype or device not in (None, "cpu"):
         from storyloom.backends.diffusers.hardware import choose_device, choose_dtype
 

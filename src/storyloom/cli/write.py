@@ -9,6 +9,7 @@ from typer import Argument
 
 from storyloom.cli import console
 from storyloom.cli.options import option
+from storyloom.cli.remedies import explained
 from storyloom.errors import StoryloomError
 from storyloom.files import atomic
 
@@ -64,7 +65,8 @@ def import_(
     for heading, lines in report.sections.items():
         if lines:
             console.say(f"\n{heading}", "bold")
-            console.say("\n".join(f"  {line}" for line in lines))
+        for line in lines:
+            console.say(f"  {line if isinstance(line, str) else explained(line)}")
     console.say(f"\nNext: storyloom check {quote(str(out))}")
 
 

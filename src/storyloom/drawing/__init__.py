@@ -1,1 +1,1 @@
-"""Planned shots become pictures: one shot, then a story, then a project folder."""
+"""Draws what is stale with a back end, into a project or into memory. It needs no torch."""

@@ -1,61 +1,72 @@
-"""Mends the picture that a scene shows, and keeps the result as a new take."""
+"""Mends a take, and keeps the result as a new take."""
 
 from pathlib import Path
 
 from PIL import Image
 
-from storyloom.drawing.runner import LazyRunner
-from storyloom.drawing.stories import progress_label
-from storyloom.errors import StoryloomError, warn
-from storyloom.export.assembly import refresh_sheet
+from storyloom.drawing.projects import begin_work
+from storyloom.drawing.runner import Runner
+from storyloom.errors import warn
 from storyloom.files.masks import open_mask, with_soft_edge
 from storyloom.files.pictures import open_picture, pixel_digest
-from storyloom.planning.fixes import fix_shot
-from storyloom.planning.shot import Inpaint, PictureId, Shot
-from storyloom.project.project import Project
-from storyloom.project.take import Parent, encode
+from storyloom.planning.fixes import check_can_fix, fix_shot
+from storyloom.planning.ids import PictureId
+from storyloom.planning.problems import PlanProblem
+from storyloom.planning.shot import Inpaint, Shot
+from storyloom.project.editor import ProjectEditor
+from storyloom.project.recipe import Fix, TakeRecord
+from storyloom.project.take import encode
 
 
 def draw_fix(
-    runner: LazyRunner, project: Project, which: PictureId, prompt: str, mask_file: Path | None
+    runner: Runner,
+    project: ProjectEditor,
+    which: PictureId,
+    take: int,
+    prompt: str,
+    mask_file: Path | None,
 ) -> Shot:
-    """Makes the scene show the new take, and returns the shot that was drawn."""
-    story = project.story
-    parent = project.state(which).original
-    # A stale fix was locked by this command and not by the user, so it can be fixed further.
-    if not (parent and parent.parent and project.state(which).changes):
-        project.check_unlocked(which)
-    if parent is None:
-        raise StoryloomError(f"{story.label(which)} has no picture to fix yet. Draw it first.")
-    if parent is not project.state(which).shown:
+    """Mends that take, picks the new one, and returns the shot that was drawn."""
+    model = runner.backend.capabilities
+    project.check_placed()
+    project.check_unlocked(which)
+    check_can_fix(model, has_mask=mask_file is not None)
+    parent = project.states[which].before_enlarging(project.take(which, take))
+    if parent.number != take:
         warn(f"This mends take {parent.number}, from before it was enlarged. Enlarge it again.")
-    original, number = open_picture(parent.file), project.next_take(which)
-    shot = fix_shot(story, which, prompt, runner.spec, original.size, number, bool(mask_file))
+    original = open_picture(parent.file)
+    shot = fix_shot(project.story, which, prompt, model, original.size, project.next_take(which))
     size = (shot.sampling.width, shot.sampling.height)
     if size != original.size and not mask_file:
         warn(
             f"The new take will be {size[0]}x{size[1]}, and this one is {original.width}x"
-            f"{original.height}. To keep its size and detail, give --mask."
+            f"{original.height}.",
+            PlanProblem.RESIZED_FIX,
         )
     resized = original.resize(size, Image.Resampling.LANCZOS)
-    pictures = {(digest := pixel_digest(resized)): resized}
-    if runner.spec.defaults.max_references:
+    digest = pixel_digest(resized)
+    pictures = {digest: resized}
+    if model.max_references:
         shot = shot.model_copy(update={"images": (digest,)})
-    if mask := mask_file and with_soft_edge(open_mask(mask_file, original.size)):
+    mask = with_soft_edge(open_mask(mask_file, original.size)) if mask_file else None
+    if mask:
         pictures[pixel_digest(mask)] = mask
         inpaint = Inpaint(picture=digest, mask=pixel_digest(mask))
         shot = shot.model_copy(update={"inpaint": inpaint})
-    project.record_model(runner.model_info)
-    project.save()
+    shot = runner.backend.prepare_fix(shot)
+    begin_work(runner, project)
 
-    [image] = runner.render([(progress_label(story, which), shot)], pictures)
-    if mask:  # the VAE changes every pixel a little, so the original's are put back
-        image = Image.composite(
-            image.resize(original.size, Image.Resampling.LANCZOS), original, mask
-        )
-    origin = Parent(take=parent.number, picture=pixel_digest(original), recipe=parent.recipe)
-    project.add(which, encode(image, runner.recipe(shot).model_copy(update={"parent": origin})))
-    project.pick(which, number)
+    [drawn] = runner.render([(which.progress_label(project.story), shot)], pictures)
+    image = drawn.image
+    if mask:  # a model changes every pixel a little, so the original's are put back
+        image = image.resize(original.size, Image.Resampling.LANCZOS)
+        image = Image.composite(image, original, mask)
+    fix = Fix(take=parent.number, picture=pixel_digest(original), details=drawn.details)
+    record = TakeRecord(recipe=parent.recipe, fix=fix)
+    mended = project.add(which, encode(image, record, drawn.parameters))
+    if project.states[which].locked:
+        warn(f"It was locked meanwhile, so the mended picture waits as take {mended.number}.")
+    else:
+        project.pick(which, mended.number)
     project.save()
-    refresh_sheet(project)
     return shot

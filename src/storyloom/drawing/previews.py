@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from PIL.Image import Image
 
-from storyloom.backends.diffusers.spec import Feature
-from storyloom.drawing.runner import LazyRunner
+from storyloom.drawing.runner import Runner
 from storyloom.drawing.stories import MemoryStore, draw_story
 from storyloom.errors import StoryloomError, listed, warn
-from storyloom.files.pictures import pixel_digest
 from storyloom.methods import Method
 from storyloom.methods.method import name_on_model
-from storyloom.planning.portraits import Portraits, open_given
+from storyloom.planning.ids import PictureId, PortraitId, scene_id, scene_ids
+from storyloom.planning.plan import Plan, plan_story
+from storyloom.planning.portraits import open_given
+from storyloom.planning.problems import PlanProblem
 from storyloom.story import Story
 
 Panel = tuple[Image, str]
@@ -19,56 +20,46 @@ Panel = tuple[Image, str]
 _MOST_COMPARED = 100
 
 
-def audition(runner: LazyRunner, story: Story, names: list[str], seeds: range) -> Iterator[Panel]:
+def audition(runner: Runner, story: Story, names: list[str], seeds: range) -> Iterator[Panel]:
     """Yields each character at each seed: as a portrait, or else in a scene."""
-    method, images = story.settings.chosen_method(runner.spec.defaults.method), dict[str, Image]()
-    if not method.reference and (others := [n for n in names if n not in story.characters]):
-        raise StoryloomError(f"Only --method reference draws a portrait of {listed(others)}.")
-    if method.anchor or method.reference:
-        portraits = Portraits(story, method, runner.spec.defaults)
-        chosen = [portraits.named(name) for name in names]
-        if given := [portrait.name for portrait in chosen if portrait.file]:
-            warn(f"A seed chooses no look for {listed(given)} while the story gives a `portrait`.")
-        if story.settings.draft:
-            warn("These are not drafts: a portrait is always finished, so that its look lasts.")
-        runner.plan(story)
-        style = open_given(portraits.inputs(chosen[0]))
-        digests = {key: pixel_digest(image) for key, image in style.items()}
-        images = {digests[key]: image for key, image in style.items()}
-        shots = {
-            p.name: portraits.with_inputs(p, runner.portrait_shot(portraits, p), digests)
-            for p in chosen
-        }
+    strategy = plan_story(story, runner.backend.capabilities).strategy
+    others = [name for name in names if name not in story.characters]
+    if others and "place" not in strategy.portrait_kinds:
+        raise StoryloomError(f"Only the method reference draws a portrait of {listed(others)}.")
+    if strategy.portrait_kinds:
+        plan, chosen = _portraits(runner, story, names)
     else:
-        able = "reference" if runner.spec.defaults.max_references else "anchor"
-        has_portraits = able == "reference" or Feature.SHARED_ATTENTION in runner.spec.features
-        warn(
-            "With this method, a kept look is only a seed: other scenes may not show that look."
-            + f" --method {able} keeps it in every scene." * has_portraits
-        )
-        story, indices = _audition_scenes(story, names)
-        planned = runner.plan(story)
-        shots = {name: planned[index] for name, index in indices.items()}
-    named = [(f"{name}, seed {n}", shots[name].with_seed(n)) for name in shots for n in seeds]
-    for (label, _), image in zip(named, runner.render(named, images), strict=True):
-        yield _panel(image, label)
+        plan, chosen = _scenes(runner, story, names)
+    given = open_given(source for which in chosen.values() for source in plan.sources[which])
+    digests = {which: picture.digest for which, picture in given.items()}
+    images = {picture.digest: picture.image for picture in given.values()}
+    named_shots = [
+        (f"{name}, seed {seed}", plan.tied(which, plan.shots[which], digests).with_seed(seed))
+        for name, which in chosen.items()
+        for seed in seeds
+    ]
+    for (label, _), drawn in zip(named_shots, runner.render(named_shots, images), strict=True):
+        yield _panel(drawn.image, label)
 
 
-def comparison(runner: LazyRunner, story: Story, methods: Sequence[str]) -> list[Panel]:
+def comparison(runner: Runner, story: Story, methods: Sequence[str]) -> list[Panel]:
     """A row of panels for each method. All are planned before any is drawn."""
     if len(story.scenes) > _MOST_COMPARED:
         raise StoryloomError(f"A row holds {_MOST_COMPARED} scenes, not {len(story.scenes)}.")
     if story.settings.set:
         warn("The story's `set` is not used here: each row is its method as named.")
     for name in methods:
-        Method.named(name_on_model(name, runner.spec.defaults.method))
-    unchanged = story.settings.model_copy(update={"set": {}})
-    rows = {name: story.with_settings(unchanged.overridden(method=name)) for name in methods}
-    plans, panels = {name: runner.plan(row) for name, row in rows.items()}, []
-    for name, row in rows.items():
-        draw_story(runner, row, plans[name], store := MemoryStore(), f"{name}: ")
-        scenes = enumerate(story.resolved_scenes)
-        panels += [_panel(store.images[k], f"{name}: {scene.words}") for k, scene in scenes]
+        Method.named(name_on_model(name, runner.backend.capabilities.default_method))
+    untuned = story.settings.model_copy(update={"set": {}})
+    plans = {
+        name: runner.plan(story.with_settings(untuned.overridden(method=name))) for name in methods
+    }
+    panels = []
+    for name, plan in plans.items():
+        store = MemoryStore()
+        draw_story(runner, plan, store, f"{name}: ")
+        for scene, resolved in zip(scene_ids(story), story.resolved_scenes, strict=True):
+            panels.append(_panel(store.images[scene], f"{name}: {resolved.words}"))
     return panels
 
 
@@ -77,22 +68,48 @@ def _panel(image: Image, label: str) -> Panel:
     return image, label
 
 
-def _audition_scenes(story: Story, names: list[str]) -> tuple[Story, dict[str, int]]:
+def _portraits(runner: Runner, story: Story, names: list[str]) -> tuple[Plan, dict[str, PictureId]]:
+    portraits = list(map(runner.plan(story).strategy.main_portrait, names))
+    given = [portrait.name for portrait in portraits if portrait.file]
+    if given:
+        warn(f"A seed chooses no look for {listed(given)} while the story gives a portrait.")
+    if story.settings.draft:
+        warn("These are not drafts: a portrait is always finished, so that its look lasts.")
+    plan = plan_story(story, runner.backend.capabilities).with_drawn(portraits)
+    return runner.backend.prepare(plan), {name: PortraitId(name) for name in names}
+
+
+def _scenes(runner: Runner, story: Story, names: list[str]) -> tuple[Plan, dict[str, PictureId]]:
     """Chooses each character's first scene alone, so that the chosen look is a real page.
 
-    For a character who is never alone, the story that is returned has one more scene.
+    For a character who is never alone, the plan has one more scene.
     """
-    scenes = [scene.model_dump() for scene in story.scenes]
+    sentence = "With this method, a kept look is only a seed: other scenes may not show that look."
+    better = runner.backend.capabilities.portrait_method
+    if better:
+        warn(sentence, PlanProblem.NEEDS_METHOD, method=better)
+    else:
+        warn(sentence)
+    added: list[dict[str, object]] = []
     indices = {}
     for name in names:
-        alone = (
-            index
-            for index, scene in enumerate(story.scenes)
-            if story.resolved_scenes[index].cast == (name,)
-            and not scene.characters
-            and scene.seed is None
-        )
-        indices[name] = next(alone, len(scenes))
-        if indices[name] == len(scenes):
-            scenes.append({"prompt": "standing", "cast": [name]})
-    return Story.parse(story.model_dump() | {"scenes": scenes}), indices
+        index = _first_scene_alone(story, name)
+        if index is None:
+            index = _count_before_cover(story) + len(added)
+            added.append({"prompt": "standing", "cast": [name]})
+        indices[name] = index
+    scenes = [scene.model_dump() for scene in story.scenes[: _count_before_cover(story)]]
+    story = Story.parse(story.model_dump() | {"scenes": scenes + added})
+    return runner.plan(story), {name: scene_id(story, index) for name, index in indices.items()}
+
+
+def _count_before_cover(story: Story) -> int:
+    return sum(scene.layout != "cover" for scene in story.scenes)
+
+
+def _first_scene_alone(story: Story, name: str) -> int | None:
+    for index, scene in enumerate(story.scenes[: _count_before_cover(story)]):
+        is_as_usual = not scene.characters and scene.seed is None
+        if story.resolved_scenes[index].cast == (name,) and is_as_usual:
+            return index
+    return None

@@ -1,129 +1,123 @@
 """Draws into a project folder. The command line, the studio and `bench` all do it through here."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
 from contextvars import copy_context
 
-from PIL.Image import Image
-
-from storyloom.drawing.runner import LazyRunner
-from storyloom.drawing.stories import Jobs, draw_story, progress_label, with_portraits
+from storyloom.backends.backend import Drawn
+from storyloom.drawing.runner import Runner
+from storyloom.drawing.stories import Job, draw_jobs, draw_story
 from storyloom.errors import StoryloomError, warn
-from storyloom.export.assembly import refresh_sheet
 from storyloom.files.pictures import open_picture
-from storyloom.planning.portraits import open_given
-from storyloom.planning.scenes import takes_wanted
-from storyloom.planning.shot import PictureId, Shot
-from storyloom.project.project import Project
-from storyloom.project.recovery import recover_takes
-from storyloom.project.request import DrawRequest
-from storyloom.project.take import Recipe, encode
+from storyloom.planning.groups import takes_wanted
+from storyloom.planning.ids import PictureId, PortraitId, SceneId
+from storyloom.planning.plan import Plan
+from storyloom.planning.portraits import InputPicture, open_given
+from storyloom.project.editor import ProjectEditor
+from storyloom.project.problems import ProjectProblem
+from storyloom.project.recipe import Recipe, TakeRecord
+from storyloom.project.take import encode
 
 
-class ProjectDrawer:
-    """Draws a story into its project. It plans first, so bad input never touches the folder."""
+def draw_project(
+    runner: Runner, plan: Plan, project: ProjectEditor, best_of: int = 1
+) -> list[PictureId]:
+    """Draws what is missing or stale, and returns the picture of each new take.
 
-    def __init__(self, runner: LazyRunner, request: DrawRequest) -> None:
-        self._runner, self._request = runner, request
-        self.shots = runner.plan(request.effective_story)
-        self.drawn: list[PictureId] = []
-
-    def run(
-        self,
-        *,
-        best_of: int = 1,
-        pick: Callable[[Project], None] | None = None,
-        metadata: bool | None = None,
-        while_drawing: Callable[[Project], AbstractContextManager[object]] = nullcontext,
-    ) -> Project:
-        """Opens the project, draws what is missing or stale, and writes its sheet.
-
-        Each scene gets `best_of` takes, among which `pick` chooses.
-        """
-        with self._request.open_project(self._runner.model_info, metadata) as project:
-            for name, state in project.portraits.items():
-                if state.locked and state.lost:  # its scenes cannot be drawn without it
-                    raise StoryloomError(str(project.loss(name)))
-            store = _ProjectStore(project, self._runner, best_of)
-            self.drawn = store.drawn
-            with while_drawing(project):
-                draw_story(self._runner, project.story, self.shots, store)
-                if pick:
-                    pick(project)
-            refresh_sheet(project)
-        return project
-
-    def summary(self, project: Project) -> str:
-        return project.summary(self.drawn)
+    `plan` is the runner's plan of the project's story. Each scene gets `best_of` takes.
+    """
+    begin_work(runner, project)
+    for which in project.states:
+        loss = project.loss(which)
+        if loss and isinstance(which, PortraitId) and project.states[which].locked:
+            raise StoryloomError.of(loss)  # its scenes cannot be drawn without it
+    store = _ProjectStore(project, best_of)
+    draw_story(runner, plan, store)
+    project.save()
+    return store.drawn
 
 
 def draw_retakes(
-    runner: LazyRunner, project: Project, which: PictureId, takes: int = 1, strength: float = 0.5
+    runner: Runner, project: ProjectEditor, which: PictureId, takes: int = 1, strength: float = 0.5
 ) -> None:
-    """Adds takes of one scene or portrait, each from varied noise, and writes the sheet."""
-    story, store = project.story, _ProjectStore(project, runner)
+    """Adds takes of one scene or portrait, each from varied noise."""
+    story = project.story
     project.check_unlocked(which)
-    shots = runner.plan(story)
-    project.record_model(runner.model_info)
-    project.save()
-    portraits = project.portrait_plan
-    inputs = portraits.inputs(which)
-    for name in (portrait.id for portrait in inputs if not portrait.file):
-        if project.state(name).needs_drawing or not project.state(name).shown:
-            raise StoryloomError(
-                f"{story.label(name)} is {project.state(name).status}. "
-                f"Run `storyloom draw {project.folder}` first."
-            )
-    if isinstance(which, str):
-        shot = runner.portrait_shot(portraits, portraits.by_id[which])
-    elif any((shot := shots[which]) in other.leads for other in shots):
+    plan = runner.plan(story)
+    begin_work(runner, project)
+    sources = plan.sources[which]
+    for source in sources:
+        state = project.states.get(source.id)
+        if state and (state.needs_drawing or not state.shown):
+            sentence = f"{source.label} is {state.status}."
+            raise StoryloomError(sentence, ProjectProblem.NOT_DRAWN, folder=project.folder)
+    shot = plan.shots[which]
+    if any(shot in other.leads for other in plan.shots.values()):
         warn("Later scenes attend to this one as its seed draws it, and not to a retake.")
     first = project.next_take(which)
-    jobs: Jobs = [(which, shot.with_variation(n, strength)) for n in range(first, first + takes)]
-    jobs, pictures = with_portraits(portraits, jobs, open_given(inputs) | store.drawn_portraits())
-    store.keep(jobs, runner.render([(progress_label(story, w), s) for w, s in jobs], pictures))
-    refresh_sheet(project)
+    numbers = range(first, first + takes)
+    jobs = [Job(which, shot.with_variation(number, strength)) for number in numbers]
+    store = _ProjectStore(project)
+    draw_jobs(runner, plan, jobs, open_given(sources) | store.drawn_portraits(), store)
+    project.save()
+
+
+def begin_work(runner: Runner, project: ProjectEditor) -> None:
+    """Records the model, and saves the project so that its frames are in the story's order."""
+    project.record_model(runner.model_info)
+    project.check_placed()
+    project.save()
 
 
 class _ProjectStore:
-    def __init__(self, project: Project, runner: LazyRunner, best_of: int = 1) -> None:
-        self._project, self._runner = project, runner
+    def __init__(self, project: ProjectEditor, best_of: int = 1) -> None:
+        self._project = project
         self._takes_wanted = takes_wanted(project.story, best_of)
         self.drawn: list[PictureId] = []
 
     def lacks(self, which: PictureId) -> bool:
-        return self._project.state(which).needs_drawing
+        return self._project.states[which].needs_drawing
 
-    def still_to_draw(self, wanted: Jobs) -> Jobs:
-        project, jobs = self._project, list[tuple[PictureId, Shot]]()
-        if any(isinstance(which, int) for which, _ in wanted):
-            recover_takes(project)
-        for which, shot in wanted:
-            if isinstance(which, str):
-                jobs += [(which, shot)] * project.state(which).needs_drawing
-            elif not project.state(which).is_settled:
-                have, first = len(project.fresh_takes(which)), project.next_take(which)
-                for k in range(self._takes_wanted[which] - have):
-                    jobs.append((which, shot.with_variation(first + k, 1) if have + k else shot))
+    def still_to_draw(self, wanted: Sequence[Job]) -> Sequence[Job]:
+        jobs = []
+        for job in wanted:
+            state = self._project.states[job.which]
+            if state.needs_drawing:
+                jobs.append(job)
+            if isinstance(job.which, SceneId) and not state.is_settled:
+                have = 1 if state.needs_drawing else len(state.fresh_takes)
+                first = self._project.next_take(job.which) + int(state.needs_drawing)
+                for number in range(first, first + self._takes_wanted[job.which.index] - have):
+                    jobs.append(Job(job.which, job.shot.with_variation(number, 1)))
         return jobs
 
-    def keep(self, jobs: Jobs, images: Iterable[Image]) -> None:
+    def keep(
+        self, jobs: Sequence[Job], drawn: Iterable[Drawn], portraits: Mapping[PortraitId, str]
+    ) -> None:
         """Saves each picture while the next is drawn, so that a GPU does not wait for the disk."""
         saving: Future[None] | None = None
         with ThreadPoolExecutor(1) as saver:
-            for (which, shot), image in zip(jobs, images, strict=True):
+            for job, picture in zip(jobs, drawn, strict=True):
                 if saving:
                     saving.result()
-                recipe = self._runner.recipe(shot)
-                saving = saver.submit(copy_context().run, self._save, which, image, recipe)
+                saving = saver.submit(copy_context().run, self._save, job, picture, portraits)
         if saving:
             saving.result()
 
-    def drawn_portraits(self) -> dict[str, Image]:
-        states = self._project.portraits.items()
-        return {name: open_picture(state.shown.file) for name, state in states if state.shown}
+    def drawn_portraits(self) -> dict[PortraitId, InputPicture]:
+        return {
+            which: InputPicture.of(open_picture(state.shown.file))
+            for which, state in self._project.states.items()
+            if isinstance(which, PortraitId) and state.shown
+        }
 
-    def _save(self, which: PictureId, image: Image, recipe: Recipe) -> None:
-        self._project.add(which, encode(image, recipe))
-        self.drawn.append(which)
+    def _save(self, job: Job, drawn: Drawn, portraits: Mapping[PortraitId, str]) -> None:
+        project = self._project
+        recipe = Recipe(
+            inputs=project.given.inputs(job.which, portraits),
+            model=project.story.settings.public_model_name,
+            is_retake=job.shot.variation is not None,
+            details=drawn.details,
+        )
+        project.add(job.which, encode(drawn.image, TakeRecord(recipe=recipe), drawn.parameters))
+        self.drawn.append(job.which)

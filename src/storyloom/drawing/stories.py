@@ -1,19 +1,24 @@
 """Draws a story: first its portraits, then their variants, then the scenes."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from typing import Protocol
 
 from PIL.Image import Image
 
-from storyloom.drawing.runner import ModelRunner
-from storyloom.files.pictures import pixel_digest
-from storyloom.planning.portraits import Portraits, open_given
-from storyloom.planning.scenes import drawing_order
-from storyloom.planning.shot import PictureId, Shot
-from storyloom.story import Story
+from storyloom.backends.backend import Drawn
+from storyloom.drawing.runner import Runner
+from storyloom.planning.ids import PictureId, PortraitId, scene_id
+from storyloom.planning.plan import Plan
+from storyloom.planning.portraits import InputPicture, open_given
+from storyloom.planning.shot import Shot
 
-Jobs = Sequence[tuple[PictureId, Shot]]
+
+@dataclass(frozen=True)
+class Job:
+    which: PictureId
+    shot: Shot
 
 
 class PictureStore(Protocol):
@@ -22,12 +27,15 @@ class PictureStore(Protocol):
     def lacks(self, which: PictureId) -> bool:
         """Whether that picture is missing or stale."""
 
-    def still_to_draw(self, wanted: Jobs) -> Jobs:
+    def still_to_draw(self, wanted: Sequence[Job]) -> Sequence[Job]:
         """The shots to render, given the pictures that the store already has."""
 
-    def keep(self, jobs: Jobs, images: Iterable[Image]) -> None: ...
+    def keep(
+        self, jobs: Sequence[Job], drawn: Iterable[Drawn], portraits: Mapping[PortraitId, str]
+    ) -> None:
+        """`portraits` has the digests of those that the pictures are drawn from."""
 
-    def drawn_portraits(self) -> dict[str, Image]: ...
+    def drawn_portraits(self) -> dict[PortraitId, InputPicture]: ...
 
 
 class MemoryStore:
@@ -37,52 +45,66 @@ class MemoryStore:
     def lacks(self, which: PictureId) -> bool:
         return which not in self.images
 
-    def still_to_draw(self, wanted: Jobs) -> Jobs:
+    def still_to_draw(self, wanted: Sequence[Job]) -> Sequence[Job]:
         return wanted
 
-    def keep(self, jobs: Jobs, images: Iterable[Image]) -> None:
-        self.images |= {which: image for (which, _), image in zip(jobs, images, strict=True)}
+    def keep(
+        self, jobs: Sequence[Job], drawn: Iterable[Drawn], portraits: Mapping[PortraitId, str]
+    ) -> None:
+        for job, picture in zip(jobs, drawn, strict=True):
+            self.images[job.which] = picture.image
 
-    def drawn_portraits(self) -> dict[str, Image]:
-        return {name: image for name, image in self.images.items() if isinstance(name, str)}
+    def drawn_portraits(self) -> dict[PortraitId, InputPicture]:
+        return {
+            which: InputPicture.of(image)
+            for which, image in self.images.items()
+            if isinstance(which, PortraitId)
+        }
 
 
 def draw_story(
-    runner: ModelRunner, story: Story, shots: Sequence[Shot], store: PictureStore, prefix: str = ""
-) -> dict[str, Image]:
-    """Draws what the store lacks, and returns all portraits by id. `prefix` begins each label."""
-    portraits = Portraits(story, shots[0].method, runner.spec.defaults)
-    given, to_draw = open_given(portraits.by_id.values()), portraits.to_draw.values()
-    rounds: list[Jobs] = [
-        [(p.id, runner.portrait_shot(portraits, p)) for p in to_draw if not p.main],
-        [(p.id, runner.portrait_shot(portraits, p)) for p in to_draw if p.main],
-        [(index, shots[index]) for index in drawing_order(story, portraits.method)],
-    ]
+    runner: Runner, plan: Plan, store: PictureStore, prefix: str = ""
+) -> dict[PortraitId, InputPicture]:
+    """Draws what the store lacks, and returns all of the portraits. `prefix` begins each label."""
+    given = open_given(plan.portraits.values())
+    rounds = _rounds(plan)
     # A picture will also be drawn if one of its portraits is about to change.
     upcoming: dict[PictureId, Shot] = {}
-    for which, shot in chain(*rounds):
-        if store.lacks(which) or any(p.id in upcoming for p in portraits.inputs(which)):
-            upcoming[which] = shot
-    images = given
-    for wanted in filter(None, rounds):
-        images = given | store.drawn_portraits()
-        wanted, pictures = with_portraits(portraits, wanted, images)
-        jobs = store.still_to_draw(wanted)
-        named_shots = [(prefix + progress_label(story, which), shot) for which, shot in jobs]
-        store.keep(jobs, runner.render(named_shots, pictures, list(upcoming.values())))
-    return images
+    for which in chain(*rounds):
+        if store.lacks(which) or any(source.id in upcoming for source in plan.sources[which]):
+            upcoming[which] = plan.shots[which]
+    portraits = given
+    for pictures in rounds:
+        portraits = given | store.drawn_portraits()
+        jobs = store.still_to_draw([Job(which, plan.shots[which]) for which in pictures])
+        draw_jobs(runner, plan, jobs, portraits, store, list(upcoming.values()), prefix)
+    return portraits
 
 
-def with_portraits(
-    portraits: Portraits, jobs: Jobs, images: Mapping[str, Image]
-) -> tuple[Jobs, dict[str, Image]]:
-    """Given the portraits' images by id, returns the jobs tied to them and the images by digest."""
-    digests = {key: pixel_digest(image) for key, image in images.items()}
-    tied = [(which, portraits.with_inputs(which, shot, digests)) for which, shot in jobs]
-    return tied, {digests[key]: image for key, image in images.items()}
+def draw_jobs(
+    runner: Runner,
+    plan: Plan,
+    jobs: Sequence[Job],
+    portraits: Mapping[PortraitId, InputPicture],
+    store: PictureStore,
+    later: Sequence[Shot] = (),
+    prefix: str = "",
+) -> None:
+    """Draws pictures from these portraits, none of which is among the jobs."""
+    digests = {which: portrait.digest for which, portrait in portraits.items()}
+    images = {portrait.digest: portrait.image for portrait in portraits.values()}
+    named_shots = [
+        (prefix + job.which.progress_label(plan.story), plan.tied(job.which, job.shot, digests))
+        for job in jobs
+    ]
+    store.keep(jobs, runner.render(named_shots, images, later), digests)
 
 
-def progress_label(story: Story, which: PictureId) -> str:
-    return (
-        story.label(which) if isinstance(which, str) else f"scene {which + 1}/{len(story.scenes)}"
-    )
+def _rounds(plan: Plan) -> list[list[PictureId]]:
+    """Each round's pictures are drawn only from those of earlier rounds."""
+    rounds: list[list[PictureId]] = [
+        [portrait.id for portrait in plan.drawn_portraits if not portrait.main],
+        [portrait.id for portrait in plan.drawn_portraits if portrait.main],
+        [scene_id(plan.story, index) for index in plan.strategy.drawing_order()],
+    ]
+    return [pictures for pictures in rounds if pictures]

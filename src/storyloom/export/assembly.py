@@ -1,81 +1,24 @@
-"""Builds a project's book for export, and its contact sheet."""
+"""Assembles a project's pictures and words as a book."""
 
-import hashlib
+import math
 import re
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
-from PIL import Image
-
-from storyloom.errors import StoryloomError, listed, warn
+from storyloom.errors import StoryloomError, listed, warn, warn_of, warnings_to
 from storyloom.export.book import Book, Page
-from storyloom.export.sheet import save_sheet
+from storyloom.export.layouts.cover import front_cover
+from storyloom.export.layouts.picture_book import interior
+from storyloom.export.page_size import PageSize
+from storyloom.export.printers import BLEED
+from storyloom.export.typesetting.fonts import FontSet
+from storyloom.planning.ids import SceneId, scene_ids
+from storyloom.planning.prompt import Prompt
+from storyloom.project.problems import ProjectProblem
 from storyloom.project.project import Project
+from storyloom.project.take import Take
 from storyloom.story import Story
 from storyloom.story.book_layouts import BOOK_PAGE
 from storyloom.story.editions import edition
-from storyloom.story.regions import columns
-
-SHEET = "story.png"
-
-
-def refresh_sheet(project: Project) -> None:
-    story, file = project.story, project.folder / SHEET
-    pairs = enumerate(zip(story.scenes, project.scenes, strict=True), 1)
-    panels = [(t.shown.file, f"{n}. {s.caption or s.prompt}") for n, (s, t) in pairs if t.shown]
-    # Decoding every picture takes seconds, so the sheet records what it shows.
-    shown = [state.shown and state.shown.digests.picture for state in project.scenes]
-    contents = repr((story.title, shown, [label for _, label in panels]))
-    digest = hashlib.sha256(contents.encode()).hexdigest()[:16]
-    if panels and _digest_in(file) != digest:
-        save_sheet(file, story.title, panels, digest=digest)
-
-
-def _digest_in(sheet: Path) -> object:
-    with suppress(OSError), Image.open(sheet) as image:
-        return image.info.get("contents")
-    return None
-
-
-def scene_pages(project: Project, story: Story) -> list[Page]:
-    """Each scene's picture, with its prompt as `alt`. `story` is an edition of the project's.
-
-    It raises for a missing picture, and warns of stale ones.
-    """
-    project.check_placed()
-    states, pages = project.scenes, []
-    for index, state in enumerate(states):
-        if loss := project.loss(index):
-            if state.shown is None:
-                raise StoryloomError(loss)
-            warn(loss)
-    missing, stale = (
-        [story.label(k) for k, s in enumerate(states) if s.needs_drawing and s.status == status]
-        for status in ("missing", "stale")
-    )
-    if missing:
-        raise StoryloomError(f"There is no picture yet for {listed(missing, 3)}. Draw it first.")
-    if stale:
-        warn(f"The picture is out of date for {listed(stale, 3)}. Draw again to mend that.")
-    drafts = []
-    for index, (scene, state) in enumerate(zip(story.scenes, states, strict=True)):
-        assert state.shown
-        shot = state.shown.recipe and state.shown.recipe.shot
-        if shot and shot.is_draft:
-            drafts.append(story.label(index))
-        # The prompts of `reference` speak of numbered pictures that a reader does not see.
-        describes = shot and not shot.method.reference
-        alt = shot.scene_prompt.words().text if shot and describes else story.scene_text(index)
-        resolved = story.resolved_scenes[index]
-        boxes = resolved.regions or columns(len(resolved.cast))
-        regions = dict(zip(resolved.cast, boxes, strict=True))
-        drawn_width = state.shown.enlargement.width if state.shown.enlargement else None
-        words, layout = (scene.caption or "", scene.prompt, alt), story.layout_of(index)
-        pages.append(Page(state.shown.file, *words, scene, regions, layout, drawn_width))
-    if drafts:
-        warn(f"The picture is only a draft for {listed(drafts, 3)}.")
-    return pages
 
 
 def project_book(project: Project, language: str | None = None) -> Book:
@@ -99,3 +42,88 @@ def project_book(project: Project, language: str | None = None) -> Book:
         cover=next((page for page in pages if page.layout == "cover"), None),
         text_pages=story.text_pages,
     )
+
+
+def scene_pages(project: Project, story: Story) -> list[Page]:
+    """Each scene's picture, with its prompt as `alt`. `story` is an edition of the project's.
+
+    It raises for a missing picture, and warns of stale ones.
+    """
+    _check_pictures(project)
+    pages = []
+    for index, (scene, state) in enumerate(zip(story.scenes, project.scenes, strict=True)):
+        take = state.shown
+        assert take
+        cast = story.resolved_scenes[index].cast
+        page = Page(
+            take.file,
+            scene.caption or "",
+            scene.prompt,
+            _drawn_words(take) or story.scene_text(index),
+            scene,
+            dict(zip(cast, project.plan.strategy.regions_of(index), strict=True)),
+            story.layout_of(index),
+            take.enlargement.width if take.enlargement else None,
+        )
+        pages.append(page)
+    return pages
+
+
+def print_widths(project: Project, page: str | None, dpi: int) -> dict[SceneId, int]:
+    """The pixels across that each scene's picture needs in the book, bleed included."""
+    with warnings_to(lambda _: None):  # exporting gives the warnings about the book
+        book = project_book(project)
+        size = PageSize.parse(page or book.page or BOOK_PAGE)
+        paper = PageSize(size.width, size.height, BLEED)
+        fonts = FontSet()
+        canvases = [*interior(book, paper, fonts).pages, front_cover(book, paper, fonts)]
+    pictures = [picture for canvas in canvases for picture in canvas.pictures]
+    widths = {}
+    for scene, state in zip(scene_ids(project.story), project.scenes, strict=True):
+        assert state.shown
+        points = [
+            picture.box.width for picture in pictures if picture.page.picture == state.shown.file
+        ]
+        # Another edition's shorter text may let a picture fill more of its page.
+        widest = max([*points, paper.width + 2 * BLEED])
+        widths[scene] = math.ceil(widest / 72 * dpi) + 2
+    return widths
+
+
+def _check_pictures(project: Project) -> None:
+    project.check_placed()
+    missing = []
+    stale = []
+    drafts = []
+    for scene in scene_ids(project.story):
+        state = project.states[scene]
+        label = scene.label(project.story)
+        loss = project.loss(scene)
+        if loss and state.shown is None:
+            raise StoryloomError.of(loss)
+        if loss:
+            warn_of(loss)
+        if state.shown is None:
+            missing.append(label)
+        elif state.needs_drawing:
+            stale.append(label)
+        if state.shown and state.shown.recipe and state.shown.recipe.inputs.is_draft:
+            drafts.append(label)
+    if missing:
+        sentence = f"There is no picture yet for {listed(missing, 3)}."
+        raise StoryloomError(sentence, ProjectProblem.NOT_DRAWN, folder=project.folder)
+    if stale:
+        warn(f"The picture is out of date for {listed(stale, 3)}. Draw again to mend that.")
+    if drafts:
+        warn(f"The picture is only a draft for {listed(drafts, 3)}.")
+
+
+def _drawn_words(take: Take) -> str:
+    """The prompts of `reference` speak of numbered pictures that a reader does not see."""
+    if take.recipe is None:
+        return ""
+    inputs = take.recipe.inputs
+    method = inputs.value("method").effect
+    if isinstance(method, dict) and "reference" in method:
+        return ""
+    return Prompt(identity=inputs.opening, scenes=(inputs.words,)).words().text

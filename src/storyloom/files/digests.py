@@ -30,10 +30,14 @@ class Digests:
 
     def digest(self, location: str) -> str:
         if location not in self._current:
-            on_disk = exists(location)  # noqa: PTH110 - Path.exists raises on very long names
-            digest = _hash_path(Path(location)) if on_disk else self._known.get(location, location)
-            self._current[location] = digest
+            if exists(location):  # noqa: PTH110 - Path.exists raises on very long names
+                self._current[location] = _hash_path(Path(location))
+            else:
+                self._current[location] = self._digest_of_absent(location)
         return self._current[location]
+
+    def _digest_of_absent(self, location: str) -> str:
+        return self._known.get(location, location)
 
     def location(self, digest: str) -> str:
         return next(location for location, value in self._current.items() if value == digest)
@@ -76,7 +80,8 @@ def _sha256(file: Path) -> str:
     state = (str(file.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
     key = hashlib.sha256(ascii(state).encode()).hexdigest()
     cache_file = user_cache_path("storyloom") / "hashes" / key
-    if (large := stat.st_size >= _MIN_BYTES_TO_CACHE) and cache_file.is_file():
+    large = stat.st_size >= _MIN_BYTES_TO_CACHE
+    if large and cache_file.is_file():
         return cache_file.read_text()
     with file.open("rb") as stream:
         digest = hashlib.file_digest(stream, "sha256").hexdigest()

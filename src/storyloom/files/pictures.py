@@ -40,12 +40,9 @@ def open_in_srgb(file: Path) -> Image.Image:
         return converted(image, "RGB", lambda band: _on_white(to_srgb(to_8_bits(band))))
 
 
-def open_portrait(file: Path) -> Image.Image:
-    """Opens a picture in sRGB, but gives it the digest by which takes know that file."""
-    digest = pixel_digest(open_picture(file))
-    picture = open_in_srgb(file)
-    vars(picture)["file_digest"] = digest  # not in `info`, which resized copies would inherit
-    return picture
+def file_pixel_digest(file: Path) -> str:
+    """Leaves out the colour profile, whose conversion may round otherwise on another computer."""
+    return pixel_digest(open_picture(file))
 
 
 def open_with_alpha(file: Path) -> Image.Image:
@@ -96,7 +93,8 @@ def stretching(image: Image.Image) -> Conversion:
     low = high = np.nan
     for _, band in _bands(image):
         numbers = values(band).ravel()
-        low, high = np.fmin.reduce(numbers, initial=low), np.fmax.reduce(numbers, initial=high)
+        low = np.fmin.reduce(numbers, initial=low)
+        high = np.fmax.reduce(numbers, initial=high)
 
     def stretch(band: Image.Image) -> Image.Image:
         levels = (values(band) - low) * 256 / (high - low or 1)
@@ -111,8 +109,6 @@ def padded(image: Image.Image, size: tuple[int, int]) -> Image.Image:
 
 
 def pixel_digest(image: Image.Image) -> str:
-    if known := vars(image).get("file_digest"):
-        return str(known)
     digest = hashlib.sha256(f"{image.size}".encode())
     for _, band in _bands(image):
         digest.update(band.tobytes())
@@ -141,14 +137,17 @@ def _on_white(band: Image.Image) -> Image.Image:
 
 def _profile_conversion(image: Image.Image, file: Path) -> Conversion:
     """Returns a conversion from the picture's colour profile to sRGB, which keeps transparency."""
-    if not (embedded := image.info.get("icc_profile")) or image.mode == "LAB":
+    embedded = image.info.get("icc_profile")
+    if not embedded or image.mode == "LAB":
         return lambda band: band
     try:
         profile = ImageCms.ImageCmsProfile(io.BytesIO(embedded))
         if "sRGB" in (profile.profile.profile_description or ""):  # converting would only round
             return lambda band: band
         is_grey = profile.profile.xcolor_space == "GRAY" and Image.getmodebase(image.mode) == "L"
-        mode = "CMYK" if image.mode == "CMYK" else "L" if is_grey else "RGB"
+        mode = "L" if is_grey else "RGB"
+        if image.mode == "CMYK":
+            mode = "CMYK"
         transform = ImageCms.buildTransform(profile, ImageCms.createProfile("sRGB"), mode, "RGB")
     except (OSError, ImageCms.PyCMSError):
         warn(f"The colour profile of {file} cannot be used, so its colours may be off.")

@@ -1,9 +1,10 @@
-"""Defines `Method`, a choice of steps and their settings, and the named presets of it."""
+"""Defines `Method`, which is text edits plus a strategy, and the named presets of it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field, create_model, model_validator
+from pydantic.fields import FieldInfo
 
 from storyloom.errors import StoryloomError, excerpt, suggest
 from storyloom.files.record import Record
@@ -13,23 +14,26 @@ from storyloom.methods.plugin import PluginChoice, installed_plugins
 DEFAULT_METHOD = "decorstory"
 PORTRAITS = "portraits"
 """A name for `reference` on a model whose default that is, and for `anchor` on the others."""
-STEPS: dict[str, type[steps.Step]] = {
+TEXT_EDITS: dict[str, type[steps.Step]] = {
     "gram_schmidt": steps.GramSchmidt,
     "npr": steps.Npr,
     "svr": steps.Svr,
     "sdec": steps.Sdec,
     "ipca": steps.Ipca,
-    "consistory": steps.Consistory,
-    "storydiffusion": steps.StoryDiffusion,
-    "anchor": steps.Anchor,
-    "reference": steps.ReferencePictures,
 }
-SHARING_STEPS = ("consistory", "storydiffusion", "anchor")
+_STRATEGIES: dict[str, tuple[type[steps.Step], str]] = {
+    "consistory": (steps.Consistory, "Attend to the subject of the first scenes."),
+    "storydiffusion": (steps.StoryDiffusion, "Attend to a random part of the first scenes."),
+    "anchor": (steps.Anchor, "Attend to each character's portrait, and take its look."),
+    "reference": (steps.ReferencePictures, "Give the model the portraits as reference pictures."),
+}
+STEPS = TEXT_EDITS | {name: step for name, (step, _) in _STRATEGIES.items()}
+"""All that users switch on and off by name."""
 _SWITCH = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
 
 
 class Method(steps.Step):
-    """Optional steps, which run in the order of their fields."""
+    """Edits of the encoded text, which run in the order of their fields, and one strategy."""
 
     window: int = Field(1, ge=1, le=100)
     """The most scenes that share one prompt."""
@@ -47,71 +51,88 @@ class Method(steps.Step):
     """Amplify the identity's directions that the scene moves least."""
     ipca: steps.Ipca | None = None
     """Give the identity more of the cross-attention."""
-
-    consistory: steps.Consistory | None = None
-    """Attend to the subject of the first scenes."""
-    storydiffusion: steps.StoryDiffusion | None = None
-    """Attend to a random part of the first scenes."""
-    anchor: steps.Anchor | None = None
-    """Attend to each character's portrait, and take its look."""
-    reference: steps.ReferencePictures | None = None
-    """Give the model the portraits as reference pictures."""
-
     plugin: PluginChoice | None = None
     """A method that another package adds. It is chosen by name, and not with `set`."""
 
+    strategy: (
+        steps.Plain
+        | steps.Consistory
+        | steps.StoryDiffusion
+        | steps.Anchor
+        | steps.ReferencePictures
+    ) = Field(steps.Plain(), discriminator="name")
+
     @property
-    def leads(self) -> int:
-        """The number of opening scenes whose self-attention tokens the other scenes attend to."""
-        step = self.consistory or self.storydiffusion
-        return step.anchors if step else 0
+    def edits_text(self) -> bool:
+        """Whether it needs the model's text encoders, which only local weights offer."""
+        return self.window > 1 or self.plugin is not None or any(map(self.uses, TEXT_EDITS))
 
     @model_validator(mode="after")
-    def _shares_in_one_way(self) -> Self:
-        if len(on := list(filter(self.uses, SHARING_STEPS))) > 1:
-            raise ValueError(f"{on[0]} and {on[1]} both share attention. Set one of them off.")
-        if self.reference and (on or self.window > 1):
-            other = on[0] if on else "a window of several scenes"
-            raise ValueError(f"reference cannot be combined with {other}.")
+    def _references_have_no_window(self) -> Self:
+        if self.uses("reference") and self.window > 1:
+            raise ValueError("reference cannot be combined with a window of several scenes.")
         return self
 
     @staticmethod
     def named(name: str) -> "Method":
         """Returns the preset or installed plugin called `name`."""
-        if name.lower() not in PRESETS and name.lower() not in (names := method_names()):
-            advice = f"{suggest(name, names)} If it is from another package, install that."
-            raise StoryloomError(f"there is no method {excerpt(name)}. {advice}")
+        if name.lower() not in PRESETS and name.lower() not in installed_plugins():
+            raise StoryloomError(
+                f"there is no method {excerpt(name)}. {suggest(name, method_names())} "
+                "If it is from another package, install that."
+            )
         return preset_or_plugin(name.lower())
 
     def uses(self, name: str) -> bool:
-        """Returns whether the step or plugin of that name is on."""
-        if name in STEPS:
+        """Returns whether the text edit, strategy or plugin of that name is on."""
+        if name in TEXT_EDITS:
             return getattr(self, name) is not None
+        if name in _STRATEGIES:
+            return self.strategy.name == name
         return self.plugin is not None and _as_key(self.plugin.name) == name
+
+    def by_users_keys(self, *, exclude_defaults: bool = False) -> dict[str, Any]:
+        """The settings as `set` names them. A step that is off is left out."""
+        options: Any = {"exclude_defaults": exclude_defaults, "exclude_none": True, "mode": "json"}
+        data = self.model_dump(exclude={"strategy"}, **options)
+        if self.strategy.name in _STRATEGIES:
+            data[self.strategy.name] = self.strategy.model_dump(exclude={"name"}, **options)
+        return data
 
     def set(self, changes: Mapping[str, object]) -> Self:
         """Returns a copy with changes such as `{"svr": "off", "ipca.weight": 3}`."""
-        data = self.model_dump()
+        data = self.by_users_keys()
         checked = checked_changes(changes, lambda name: self.uses(name) or is_installed(name))
         # On/off switches are applied first, so that the order of the changes does not matter.
-        for key, value in sorted(checked.items(), key=lambda change: "." in change[0]):
-            name, _, field = key.partition(".")
-            if key not in FIELDS:
-                if not self.uses(name):
-                    raise StoryloomError(f"{key} has no effect unless the method is {name}.")
-                merged = dict(data["plugin"]["changes"]) | {field: str(value)}
-                data["plugin"]["changes"] = sorted(merged.items())
-            elif field and data[name] is None:
-                raise StoryloomError(f"{key} has no effect while {name} is off. Set {name}=on too.")
-            elif field:
-                data[name][field] = value
-            elif name not in STEPS:
-                data[name] = value
-            elif (on := _SWITCH.get(str(value).lower())) is None:
-                raise StoryloomError(f"{name} should be on or off, not {excerpt(str(value))}.")
-            else:
-                data[name] = (data[name] or {}) if on else None
+        for key in sorted(checked, key=lambda key: "." in key):
+            self._apply(data, key, checked[key])
+        strategies = [name for name in _STRATEGIES if name in data]
+        if len(strategies) > 1:
+            first, second, *_ = strategies
+            raise StoryloomError(f"{second} cannot be combined with {first}. Set one of them off.")
+        for name in strategies:
+            data["strategy"] = STEPS[name].parse(data.pop(name))
         return self.parse(data)
+
+    def _apply(self, data: dict[str, Any], key: str, value: object) -> None:
+        name, _, field = key.partition(".")
+        if key not in FIELDS:
+            if not self.uses(name):
+                raise StoryloomError(f"{key} has no effect unless the method is {name}.")
+            merged = dict(data["plugin"]["changes"]) | {field: str(value)}
+            data["plugin"]["changes"] = sorted(merged.items())
+        elif field:
+            if name not in data:
+                raise StoryloomError(f"{key} has no effect while {name} is off. Set {name}=on too.")
+            data[name][field] = value
+        elif name not in STEPS:
+            data[name] = value
+        elif str(value).lower() not in _SWITCH:
+            raise StoryloomError(f"{name} should be on or off, not {excerpt(str(value))}.")
+        elif _SWITCH[str(value).lower()]:
+            data.setdefault(name, {})
+        else:
+            data.pop(name, None)
 
     def _ineffective_fields(self) -> Iterable[tuple[str, str]]:
         names = ("gram_schmidt", "pooled", "npr.others", "svr.alpha_weaken", "svr.beta_weaken")
@@ -178,15 +199,21 @@ def _flattened(changes: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
             yield key, value
 
 
-FIELDS = {
-    key: field
-    for name, method_field in Method.model_fields.items()
-    if name != "plugin"
-    for key, field in [
-        (name, method_field),
-        *((f"{name}.{k}", f) for k, f in STEPS.get(name, steps.Step).model_fields.items()),
-    ]
-}
+def _settable_fields() -> Iterator[tuple[str, FieldInfo]]:
+    switches = {
+        name: field
+        for name, field in Method.model_fields.items()
+        if name not in ("plugin", "strategy")
+    }
+    switches |= {name: FieldInfo(description=text) for name, (_, text) in _STRATEGIES.items()}
+    for name, switch in switches.items():
+        yield name, switch
+        for key, field in STEPS.get(name, steps.Step).model_fields.items():
+            if key != "name":
+                yield f"{name}.{key}", field
+
+
+FIELDS = dict(_settable_fields())
 
 PRESETS: dict[str, tuple[Method, str]] = {
     "plain": (Method(), "The character and one scene, unedited: the stock pipeline."),
@@ -210,23 +237,23 @@ PRESETS: dict[str, tuple[Method, str]] = {
     ),
     "sdec": (Method(sdec=steps.Sdec()), "Scene De-Contextualization: each scene on its own."),
     "consistory": (
-        Method(noise="scene", consistory=steps.Consistory()),
+        Method(noise="scene", strategy=steps.Consistory()),
         "ConsiStory: scenes attend to the subject of the first two.",
     ),
     "sdec+consistory": (
-        Method(noise="scene", sdec=steps.Sdec(), consistory=steps.Consistory()),
+        Method(noise="scene", sdec=steps.Sdec(), strategy=steps.Consistory()),
         "SDeC's prompts with ConsiStory's attention.",
     ),
     "storydiffusion": (
-        Method(noise="scene", storydiffusion=steps.StoryDiffusion()),
+        Method(noise="scene", strategy=steps.StoryDiffusion()),
         "StoryDiffusion: scenes attend to a random half of the first two.",
     ),
     "anchor": (
-        Method(noise="scene", anchor=steps.Anchor()),
+        Method(noise="scene", strategy=steps.Anchor()),
         "Ours: each character takes its look from a portrait, and its pose from the scene.",
     ),
     "reference": (
-        Method(noise="scene", reference=steps.ReferencePictures()),
+        Method(noise="scene", strategy=steps.ReferencePictures()),
         "The model is shown the portraits. The default on klein and Kontext.",
     ),
 }

@@ -103,25 +103,48 @@ class Ipca(Step):
         return [("weight", "ipca.form=bias")] if self.form == "concat" else []
 
 
-class Anchor(Step):
+class StrategySettings(Step):
+    """The base class of the settings of a strategy: a way to keep characters the same."""
+
+    name: str
+
+    @property
+    def leads(self) -> int:
+        """The number of opening scenes whose self-attention tokens the other scenes attend to."""
+        return 0
+
+
+class Plain(StrategySettings):
+    """Each picture is drawn from its words alone."""
+
+    name: Literal["plain"] = "plain"
+
+
+class Anchor(StrategySettings):
+    name: Literal["anchor"] = "anchor"
     strength: float = Field(1.0, gt=0, le=1)
     """Likeness against freedom. At 0.5 or less, nothing of the portrait is blended in."""
     words: bool = True
     """Add words for the portrait's colours and accessory to the character's description."""
-    tracing: bool = False
-    """Blend in the whole portrait, which copies its pose, and add no words."""
-
-    def _ineffective_fields(self) -> Iterable[tuple[str, str]]:
-        return [("words", "anchor.tracing=off")] if self.tracing else []
 
 
-class ReferencePictures(Step):
-    """This step has no settings: the model was trained to keep what it is shown."""
+class ReferencePictures(StrategySettings):
+    """This strategy has no settings: the model was trained to keep what it is shown."""
+
+    name: Literal["reference"] = "reference"
 
 
-class Consistory(Step):
+class SharedAttention(StrategySettings):
     anchors: int = Field(2, ge=1, le=4)
     """How many of the first scenes the others attend to."""
+
+    @property
+    def leads(self) -> int:
+        return self.anchors
+
+
+class Consistory(SharedAttention):
+    name: Literal["consistory"] = "consistory"
     mask: bool = True
     """Share only the subject's tokens."""
     dropout: float = Field(0.5, ge=0, le=1)
@@ -132,9 +155,8 @@ class Consistory(Step):
     """In a second pass, positions take after their matches in the anchors."""
 
 
-class StoryDiffusion(Step):
-    anchors: int = Field(2, ge=1, le=4)
-    """How many of the first scenes the others attend to."""
+class StoryDiffusion(SharedAttention):
+    name: Literal["storydiffusion"] = "storydiffusion"
     share: float = Field(0.5, gt=0, le=1)
     """The share of their tokens that is attended to."""
     skip_early: float = Field(0.3, ge=0, le=1)

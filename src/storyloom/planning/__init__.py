@@ -1,1 +1,1 @@
-"""A story becomes a list of shots, each with all that its picture depends on. It needs no torch."""
+"""Works out which pictures a story needs, and each one's cast, words and input pictures."""

@@ -1,112 +1,112 @@
-"""Refuses settings that a model cannot follow, and warns of those that would have no effect."""
+"""Refuses what a model cannot follow, and warns of what is doubtful, with any back end."""
 
-from collections.abc import Sequence
-
-from storyloom.backends.diffusers.spec import Feature, ModelSpec
-from storyloom.errors import StoryloomError, excerpt, listed, warn
+from storyloom.errors import StoryloomError, Where, at_setting, excerpt, listed, warn
 from storyloom.methods import PRESETS, Method
-from storyloom.methods.method import SHARING_STEPS
-from storyloom.planning.portraits import Portraits
-from storyloom.planning.scenes import same_cast_groups
-from storyloom.planning.shot import Shot
-from storyloom.story import Story
-from storyloom.story.noun_phrases import FUNCTION_WORDS, is_outfit_only
+from storyloom.planning.capabilities import Capabilities
+from storyloom.planning.plan import Plan
+from storyloom.planning.problems import PlanProblem
+from storyloom.story import Settings, Story
+from storyloom.story.noun_phrases import FUNCTION_WORDS
 from storyloom.story.sizes import in_pixels
 
+_FOLLOWED_BY_ALL = ("model", "method", "set", "size")
 
-def check_supported(story: Story, spec: ModelSpec, method: Method) -> None:
-    settings = story.settings
+
+def check_plan(plan: Plan) -> None:
+    model = plan.strategy.model
+    _check_method(plan.method, model)
+    _check_settings(plan.story, model)
+    plan.strategy.check()
+    _warn_of_settings(plan, model)
+    _warn_of_names(plan.story)
+    _warn_of_empty_casts(plan.story)
+
+
+def unsupported_method(method: Method, step: str, model: Capabilities) -> StoryloomError:
+    """`step` is the part that cannot run. A method that has a name is called by that."""
+    name = next((name for name, (preset, _) in PRESETS.items() if preset == method), step)
+    return StoryloomError(
+        f"{name} cannot run on {model.family}, whose methods are: {listed(model.methods)}.",
+        PlanProblem.UNSUPPORTED_METHOD,
+        at_setting("method"),
+    )
+
+
+def _check_method(method: Method, model: Capabilities) -> None:
+    if method.strategy.name not in model.methods:
+        raise unsupported_method(method, method.strategy.name, model)
+    if method.edits_text and not model.edits_text:
+        raise unsupported_method(method, "A method that edits the encoded text", model)
     if method.plugin:
         method.plugin.load()
-    if method.pooled != "joint" and Feature.POOLED_VECTOR not in spec.features:
-        raise StoryloomError("pooled has no effect on this model, which has no pooled vector.")
-    for side in in_pixels(settings.size, spec.defaults.size) if settings.size else ():
-        if side % spec.side_multiple:
-            message = f"{spec.family} needs sides in multiples of {spec.side_multiple}, not {side}."
-            raise StoryloomError(message)
-    if step := _unsupported_step(method, spec):
-        presets = {name: preset for name, (preset, _) in PRESETS.items()}
-        name = next((name for name, preset in presets.items() if preset == method), step)
-        able = ", ".join(n for n, preset in presets.items() if not _unsupported_step(preset, spec))
-        raise StoryloomError(f"{name} cannot run on {spec.family}. --method can be: {able}.")
-    # `reference` uses a character's reference picture as its portrait.
-    has_references = not method.reference and any(c.reference for c in story.characters.values())
-    if has_references and spec.defaults.max_references:
-        raise StoryloomError(f"On {spec.family}, a reference picture needs --method reference.")
-    # And it gives a sketch to the model as one more reference picture.
-    controls = [scene.control for scene in story.scenes if scene.control]
-    has_controls = not all(method.reference and control.kind == "sketch" for control in controls)
-    if has_controls and spec.defaults.max_references:
-        raise StoryloomError(
-            f"A control picture works on models such as SDXL, and not on {spec.family}, unless it "
-            "has `kind: sketch` and the method is reference."
-        )
-    for name, feature, used in (
-        ("FreeU", Feature.FREEU, settings.freeu),
-        ("A reference picture", Feature.IP_ADAPTER, has_references),
-        ("A control picture", Feature.CONTROLNET, has_controls),
-    ):
-        if used and feature not in spec.features:
-            raise StoryloomError(f"{name} works on models such as SDXL, and not on {spec.family}.")
 
 
-def _unsupported_step(method: Method, spec: ModelSpec) -> str | None:
-    if method.reference and not spec.defaults.max_references:
-        return "reference"
-    if Feature.SHARED_ATTENTION not in spec.features:
-        for name in filter(method.uses, SHARING_STEPS):
-            return name
-    if not method.ipca or Feature.CROSS_ATTENTION in spec.features:
-        return None
-    if method.ipca.form == "concat":  # in joint attention a row of zeros is not a key of zeros
-        return "ipca.form=concat"
-    if Feature.KEY_BIAS in spec.features:
-        return None
-    if Feature.REPEATED_ROWS not in spec.features:
-        return "ipca"
-    if method.ipca.weight not in range(1, 9):
-        return "An ipca.weight that is not a whole number up to 8"
-    return None
+def _check_settings(story: Story, model: Capabilities) -> None:
+    given = _given_settings(story.settings)
+    for record in (*story.scenes, *(story.characters | story.places | story.things).values()):
+        given += record.model_dump(include={"seed", "negative"}, exclude_none=True)
+    for name in given:
+        if name not in (*_FOLLOWED_BY_ALL, *model.settings):
+            raise StoryloomError(
+                f"The setting {name} cannot be used with {model.family}.",
+                PlanProblem.UNSUPPORTED_SETTING,
+                at_setting(name),
+                setting=name.replace("_", "-"),
+            )
+    if story.settings.size:
+        for side in in_pixels(story.settings.size, model.size):
+            if side % model.side_multiple:
+                raise StoryloomError(
+                    f"{model.family} needs sides in multiples of {model.side_multiple}, "
+                    f"not {side}.",
+                    where=at_setting("size"),
+                )
 
 
-def warn_of_settings(story: Story, shots: Sequence[Shot], spec: ModelSpec) -> None:
-    method, sampling = shots[0].method, shots[0].sampling
-    if spec.guidance_kind == "none" and sampling.guidance not in (0, spec.defaults.guidance):
-        warn("This model has no guidance, so --guidance has no effect.")
+def _given_settings(settings: Settings) -> list[str]:
+    return [name for name, value in settings if value is not None and value is not False]
+
+
+def _warn_of_settings(plan: Plan, model: Capabilities) -> None:
+    settings = plan.story.settings
+    method = plan.method
+    sampling = plan.strategy.sampling
     if method.window > 1 and not (method.npr or method.svr or method.plugin):
         warn("Nothing singles a scene out of its window, so pictures will repeat. Set svr=on.")
-    negative = any(shot.sampling.negative for shot in shots)
-    if negative and spec.guidance_kind != "negative":
-        warn("A negative prompt has no effect on this model, which takes none.")
-    elif negative and sampling.guidance <= 1:
-        warn(f"A negative prompt has no effect at guidance {sampling.guidance:g}; it needs over 1.")
-    schedule = (sampling.sampler or "").rpartition(" ")[2]
-    if schedule in ("Karras", "Exponential") and spec.starts_from_pure_noise:
-        warn(f"{schedule} samplers waste most steps on this model, and may lose the scene.")
-    width, height = spec.defaults.size
-    if not 0.5 <= sampling.width * sampling.height / (width * height) <= 2:
-        asked = f"{sampling.width}x{sampling.height}"
-        warn(f"This model draws best near {width}x{height}; pictures at {asked} may be garbled.")
-    sizes = {(shot.sampling.width, shot.sampling.height) for shot in shots}
-    if story.settings.size and in_pixels(story.settings.size, (width, height)) not in sizes:
-        warn("Each scene has its layout's shape, so --size sets only the number of pixels.")
-    if (story.settings.clip_skip or 1) > 1 and not spec.defaults.clip_skip:
-        warn(f"--clip-skip has no effect on {spec.family}, which reads none of CLIP's layers.")
-    if story.settings.fast and not sampling.fast:
-        warn(f"--fast has no effect at {sampling.draft_of or sampling.steps} steps.")
-    if story.settings.draft and not shots[0].is_draft:
-        warn(f"--draft has no effect at {sampling.steps} steps.")
+    sizes = {(shot.sampling.width, shot.sampling.height) for shot in plan.scene_shots}
+    if settings.size and in_pixels(settings.size, model.size) not in sizes:
+        warn(
+            "Each scene has its layout's shape, so the size sets only the number of pixels.",
+            where=at_setting("size"),
+        )
+    if (settings.clip_skip or 1) > 1 and not model.clip_skip:
+        warn(
+            f"A clip skip has no effect on {model.family}, which reads none of CLIP's layers.",
+            where=at_setting("clip_skip"),
+        )
+    if settings.fast and not sampling.fast:
+        steps = sampling.draft_of or sampling.steps
+        warn(f"Fast drawing has no effect at {steps} steps.", where=at_setting("fast"))
+    if settings.draft and sampling.draft_of is None:
+        warn(f"Drafting has no effect at {sampling.steps} steps.", where=at_setting("draft"))
 
 
-def warn_of_cast(story: Story, method: Method) -> None:
-    cast, resolved = story.cast(), story.resolved_scenes
-    for index, scene in enumerate(resolved):
-        if near := cast.misspelt(scene.words):
-            warn(f"{story.label(index)} has {excerpt(near[0])}. Did you mean {excerpt(near[1])}?")
-        elif word := cast.stranger(story.scenes[index].prompt):
+def _warn_of_names(story: Story) -> None:
+    cast = story.cast()
+    for index, scene in enumerate(story.scenes):
+        misspelt = cast.misspelt(story.resolved_scenes[index].words)
+        stranger = cast.stranger(scene.prompt)
+        if misspelt:
+            typed, name = misspelt
+            sentence = f"{story.label(index)} has {excerpt(typed)}. Did you mean {excerpt(name)}?"
+            warn(sentence, where=Where(scene=index))
+        elif stranger:
             warn(
-                f"{story.label(index)} has {excerpt(word)}, who is not one of the characters. "
-                "The model gets only that word, so describe them under `characters`."
+                f"{story.label(index)} has {excerpt(stranger)}, who is not one of the characters. "
+                "The model gets only that word.",
+                PlanProblem.STRANGER,
+                Where(scene=index),
+                name=stranger,
             )
     for name in (*story.characters, *story.places, *story.things):
         if name in FUNCTION_WORDS:
@@ -114,85 +114,22 @@ def warn_of_cast(story: Story, method: Method) -> None:
                 f"The name {excerpt(name)} is also a common word, which is replaced in every "
                 "prompt that has it. Choose another name."
             )
-    outfits = (d for scene in story.scenes for d in scene.characters.values() if is_outfit_only(d))
-    if not method.reference and (outfit := next(outfits, None)):
-        warn(
-            f"{excerpt(outfit)} replaces a character's whole description. Say who it is too, as "
-            "in 'a red fox in pyjamas'. Only --method reference takes an outfit alone."
-        )
-    uncast = (k for k, scene in enumerate(story.scenes) if scene.cast is None)
-    if empty := [story.label(k) for k in uncast if not resolved[k].cast]:
-        warn(
-            f"No character is named in {listed(empty, 3)}, so nobody will be drawn there. "
-            "Name them or list them under cast. If you meant it, cast nobody: `cast: []`."
-        )
-    alone = [first for first, *rest in same_cast_groups(story) if not rest and resolved[first].cast]
-    if method.leads and alone and story.scenes[1:]:
-        warn(
-            f"No other scene has the cast of {listed(map(story.label, alone), 3)}, so this method "
-            "shares nothing with it. --method anchor works across casts."
-        )
-
-
-def warn_of_pictures(portraits: Portraits, spec: ModelSpec) -> None:
-    """Warns of portraits, pictures and regions that the method or the model cannot use."""
-    story, method = portraits.story, portraits.method
-    characters, others = story.characters, story.places | story.things
     named = {name for scene in story.resolved_scenes for name in scene.others}
-    if unnamed := [name for name in others if name not in named]:
+    unnamed = [name for name in (*story.places, *story.things) if name not in named]
+    if unnamed:
         warn(f"No prompt names {listed(map(excerpt, unnamed), 3)}, so no scene will show it.")
-    if method.reference:
-        for name, character in characters.items():
-            if character.reference and character.portrait:
-                warn(f"{excerpt(name)} has a `portrait`, so its `reference` is not used.")
-            elif character.reference and "weight" in character.reference.model_dump(
-                exclude_defaults=True
-            ):
-                warn(f"The weight of {excerpt(name)}'s `reference` has no effect on {spec.family}.")
-        controls = (scene.control for scene in story.scenes if scene.control)
-        if any(control.model or control.weight != 1 for control in controls):
-            warn(f"A sketch's `weight` and `model` have no effect on {spec.family}.")
-        limit = spec.defaults.max_references
-        if left_out := [
-            f"{portrait.label} in {story.label(index)}"
-            for index in range(len(story.scenes))
-            for portrait in portraits.in_scene(index)[limit:]
-        ]:
-            warn(
-                f"{spec.family} takes at most {limit} reference picture{'s' * (limit > 1)}, so "
-                f"words stand in for {listed(left_out, 3)}. The cast come first, then a sketch, "
-                "then places and things in the order named, then the style picture."
-            )
-        return
-    able = "reference" if spec.defaults.max_references else "anchor"
-    if not method.anchor and any(character.portrait for character in characters.values()):
-        warn(f"A character's `portrait` has no effect without --method {able}.")
-    if story.style_picture or any(other.picture for other in others.values()):
-        warn(
-            "The picture of a place, a thing or the style has no effect without --method "
-            "reference, which needs a model such as klein. Only the descriptions are used."
-        )
-    if any(other.seed is not None for other in others.values()):
-        warn("The seed of a place or a thing has no effect without --method reference.")
-    if not method.anchor and (overruled := _characters_with_overruled_seeds(story)):
-        has_portraits = able == "reference" or Feature.SHARED_ATTENTION in spec.features
-        warn(
-            f"A scene starts from one seed, its first character's, so the seed of "
-            f"{listed(map(excerpt, overruled), 3)} is not used in every scene."
-            + f" --method {able} keeps each character's look."
-            * has_portraits
-        )
-    has_references = any(character.reference for character in characters.values())
-    if not (method.anchor or has_references) and any(scene.regions for scene in story.scenes):
-        warn(f"Without --method {able}, `regions` only sets the order of the cast.")
 
 
-def _characters_with_overruled_seeds(story: Story) -> list[str]:
-    overruled = (
-        name
-        for index, scene in enumerate(story.resolved_scenes)
-        for name in scene.cast
-        if story.scenes[index].seed is None
-        and story.characters[name].seed not in (None, story.scene_seed(index))
-    )
-    return list(dict.fromkeys(overruled))
+def _warn_of_empty_casts(story: Story) -> None:
+    empty = [
+        index
+        for index, scene in enumerate(story.scenes)
+        if scene.cast is None and not story.resolved_scenes[index].cast
+    ]
+    if empty:
+        warn(
+            f"No character is named in {listed(map(story.label, empty), 3)}, so nobody will be "
+            "drawn there.",
+            PlanProblem.NOBODY_NAMED,
+            Where(scene=empty[0] if len(empty) == 1 else None),
+        )

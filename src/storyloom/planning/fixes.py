@@ -2,63 +2,64 @@
 
 import math
 
-from storyloom.backends.diffusers.spec import Feature, ModelSpec
-from storyloom.backends.diffusers.text.wording import (
-    check_control_tokens,
-    check_lengths,
-    warn_of_misreading,
-)
 from storyloom.errors import StoryloomError
 from storyloom.methods import Method
+from storyloom.planning.capabilities import Capabilities
+from storyloom.planning.ids import PictureId, SceneId
+from storyloom.planning.problems import PlanProblem
 from storyloom.planning.prompt import Prompt
-from storyloom.planning.scenes import story_sampling
-from storyloom.planning.shot import PictureId, Shot, hashed_seed
+from storyloom.planning.sampling import story_sampling
+from storyloom.planning.shot import Shot, hashed_seed
 from storyloom.story import Scene, Story
 from storyloom.story.noun_phrases import is_english
+
+
+def check_can_fix(model: Capabilities, has_mask: bool) -> None:
+    if has_mask and not model.takes_masks:
+        sentence = f"storyloom cannot inpaint with {model.family}."
+        if model.max_references:
+            raise StoryloomError(sentence, PlanProblem.TAKES_NO_MASK)
+        raise StoryloomError(sentence)
+    if not (has_mask or model.max_references):
+        raise StoryloomError(
+            "This model cannot follow an instruction, as klein and Kontext can.",
+            PlanProblem.NEEDS_MASK,
+        )
 
 
 def fix_shot(
     story: Story,
     which: PictureId,
     typed: str,
-    spec: ModelSpec,
+    model: Capabilities,
     size: tuple[int, int],
     take: int,
-    has_mask: bool,
 ) -> Shot:
     """The shot for take number `take`, of a picture of that size. It has no input pictures yet."""
-    if has_mask and Feature.INPAINTING not in spec.features:
-        instead = " Leave out --mask, and give an instruction." * bool(spec.defaults.max_references)
-        raise StoryloomError(f"storyloom cannot inpaint with {spec.family}.{instead}")
-    if not (has_mask or spec.defaults.max_references):
-        raise StoryloomError(
-            "This model cannot follow an instruction. Give --mask, a picture that is white "
-            "where this one should change. On klein or Kontext, no mask is needed."
-        )
-    scene = story.scenes[which] if isinstance(which, int) else None
-    sampling = story_sampling(story, spec.defaults)
-    width, height = _drawing_size(size, sampling.width * sampling.height, spec.side_multiple)
-    changes: dict[str, object] = {"width": width, "height": height}
-    changes["seed"] = hashed_seed(sampling.seed, f"fix {take}")
-    if scene and scene.negative is not None:
-        changes["negative"] = scene.negative
-    sampling = sampling.model_copy(update=changes)
-    prompt = _prompt(story, which, typed, is_instruction=bool(spec.defaults.max_references))
-    texts = {"--prompt": prompt.text, "the negative prompt": sampling.negative or ""}
-    check_lengths(texts, spec)
-    check_control_tokens(texts, spec)
-    warn_of_misreading(texts, spec)
-    spec.check_sampling(sampling)
+    usual = story_sampling(story, model)
+    width, height = _drawing_size(size, usual.width * usual.height, model.side_multiple)
+    changes: dict[str, object] = {
+        "width": width,
+        "height": height,
+        "seed": hashed_seed(usual.seed, f"fix {take}"),
+    }
+    if isinstance(which, SceneId):
+        changes |= story.scenes[which.index].model_dump(include={"negative"}, exclude_none=True)
+    prompt = _prompt(story, which, typed, is_instruction=bool(model.max_references))
+    sampling = usual.model_copy(update=changes)
     return Shot(prompt=prompt, method=Method(), sampling=sampling).at_full_steps
 
 
 def _prompt(story: Story, which: PictureId, typed: str, is_instruction: bool) -> Prompt:
     """Replaces the story's names. A description also gets the style and those characters' looks."""
-    typed, cast = Scene.parse({"prompt": typed}).prompt, story.cast()
+    typed = Scene.parse({"prompt": typed}).prompt
+    cast = story.cast()
     looks = {name: story.characters[name].description for name in cast.names_in(typed)}
-    if isinstance(which, int):
-        scene = story.resolved_scenes[which]
-        looks |= {n: d for n, d in zip(scene.cast, scene.descriptions, strict=True) if n in looks}
+    if isinstance(which, SceneId):
+        scene = story.resolved_scenes[which.index]
+        for name, description in zip(scene.cast, scene.descriptions, strict=True):
+            if name in looks:
+                looks[name] = description
     if is_instruction:
         foreign = {name: look for name, look in looks.items() if not is_english(look)}
         return Prompt(identity="", scenes=(cast.without_names(typed, looks, later=foreign),))

@@ -1,7 +1,21 @@
-"""The kinds of problem with planning a story for a model for which front ends have remedies."""
+"""The kinds of problem with a story on a model, for which front ends have remedies."""
+
+from enum import auto
 
 from storyloom.errors import Kind
 
 
 class PlanProblem(Kind):
-    pass
+    UNSUPPORTED_METHOD = auto()
+    UNSUPPORTED_SETTING = auto()
+    NEEDS_METHOD = auto()
+    """What the story asks for works with the `method` in the details."""
+    UNUSED_PORTRAIT = auto()
+    NO_ADAPTER = auto()
+    STRANGER = auto()
+    NOBODY_NAMED = auto()
+    NEEDS_MASK = auto()
+    TAKES_NO_MASK = auto()
+    RESIZED_FIX = auto()
+    LORA_IN_PROMPT = auto()
+    EMBEDDING_IN_PROMPT = auto()

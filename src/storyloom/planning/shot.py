@@ -2,40 +2,12 @@
 
 import hashlib
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field
 
 from storyloom.files.record import Record
-from storyloom.methods import DEFAULT_METHOD, Method
+from storyloom.methods import Method
 from storyloom.planning.prompt import Prompt
 from storyloom.story.regions import WHOLE, Box
-
-PictureId = int | str
-"""A scene by its index, or a portrait by its `Portrait.id`."""
-
-
-class ModelDefaults(Record):
-    """What a model uses for the settings that a story leaves out."""
-
-    size: tuple[int, int]
-    steps: int
-    guidance: float
-    guides: dict[str, str] = Field(default_factory=dict)
-    """The usual IP-Adapter, and the usual ControlNet for each kind of control."""
-    max_references: int = 0
-    """How many reference pictures the model itself takes."""
-    clip_skip: int = Field(0, validate_default=True)
-    """Which of CLIP's layers it reads, where 1 is the last. It is 0 if it reads none."""
-
-    @field_validator("clip_skip")
-    @classmethod
-    def _infer_clip_skip(cls, layer: int, info: ValidationInfo) -> int:
-        """An older manifest lacks `clip_skip`, but its IP-Adapter tells SDXL from SD 1.5."""
-        adapter = info.data.get("guides", {}).get("reference")
-        return layer if layer or not adapter else 2 if "sdxl" in adapter else 1
-
-    @property
-    def method(self) -> str:
-        return "reference" if self.max_references else DEFAULT_METHOD
 
 
 class Sampling(Record):
@@ -51,8 +23,8 @@ class Sampling(Record):
     """As A1111 counts it. It is None wherever the setting would not change the picture."""
     draft_of: int | None = None
     """For a draft, the steps of the finished picture."""
-    fast: bool | None = None
-    """Whether `--fast` changes its sampler or references. `steps` is already fewer."""
+    fast: bool = False
+    """Whether fast drawing changes its sampler or references. `steps` is already fewer."""
 
 
 class AdapterInput(Record):
@@ -62,7 +34,7 @@ class AdapterInput(Record):
     model: str
     weight: float
     region: Box = WHOLE
-    is_sketch: bool | None = None
+    is_sketch: bool = False
     """Whether the map has yet to be made from the picture."""
 
 
@@ -99,6 +71,7 @@ class Shot(Record):
     prompt: Prompt
     target: int = 0
     """Which of the prompt's scenes to draw."""
+    is_portrait: bool = False
     framing: str | None = None
     """The camera's size and angle, with which the prompt's identity begins."""
     method: Method
@@ -106,7 +79,7 @@ class Shot(Record):
     variation: Variation | None = None
     cast: tuple[Subject, ...] = ()
     leads: tuple["Shot", ...] = ()
-    """The earlier scenes that it attends to."""
+    """The earlier scenes that it attends to. The back end fills in these and the adapters."""
     references: tuple[AdapterInput, ...] = ()
     control: AdapterInput | None = None
     images: tuple[str, ...] = ()
@@ -117,10 +90,6 @@ class Shot(Record):
     def scene_prompt(self) -> Prompt:
         """The identity and this scene, without its neighbours."""
         return Prompt(identity=self.prompt.identity, scenes=(self.prompt.scenes[self.target],))
-
-    @property
-    def is_portrait(self) -> bool:
-        return self.prompt.scenes == ("",)
 
     @property
     def style(self) -> str:
@@ -149,13 +118,6 @@ class Shot(Record):
         full = self.sampling.model_copy(update={"steps": self.sampling.draft_of, "draft_of": None})
         leads = tuple(lead.at_full_steps for lead in self.leads)
         return self.model_copy(update={"sampling": full, "leads": leads})
-
-    @property
-    def scene_inputs(self) -> "Shot":
-        """The shot without other scenes in its prompt and without a variation."""
-        leads = tuple(lead.scene_inputs for lead in self.leads)
-        changes = {"prompt": self.scene_prompt, "target": 0, "variation": None, "leads": leads}
-        return self.model_copy(update=changes)
 
 
 def framed(framing: str | None, identity: str) -> str:

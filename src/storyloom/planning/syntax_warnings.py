@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from storyloom.errors import excerpt, listed, warn
+from storyloom.errors import General, Kind, excerpt, listed, warn
+from storyloom.planning.problems import PlanProblem
 from storyloom.story import Story
 from storyloom.story.emphasis import parse, unread
 
@@ -11,8 +12,6 @@ _STRONG = 2
 _HOW_TO_WEIGHT = "For a weight, write (words:1.3). To mean the text, put \\ before each sign."
 # Each pattern is looked for in what is left of a text once its weights and BREAKs are read.
 _UNREAD = {
-    r"<(?:lora|lyco|hypernet):[^<>]{0,200}>": "To use a LoRA, give --lora FILE:WEIGHT.",
-    r"\bembedding:[\w.-]{1,200}": "To use an embedding, give --embedding FILE and write its word.",
     r"(?<=[a-z,)] )AND(?= [a-z(])": "storyloom does not blend prompts. Write one sentence.",
     r"\w{1,30}(?:: ?\+\d[\d.]*|: ?\d,\d+|\uff1a ?\d[\d.]*) ?[)\uff09]": _HOW_TO_WEIGHT,
     r"__[\w/*-]{1,200}__|\{[^{}|]{0,200}\|[^{}]{0,200}\}": (
@@ -27,6 +26,10 @@ _UNREAD = {
     r"\w{0,30}(?:[^\d\s] ?: ?-?\d+ ?\)|: ?-?\d*\.\d+(?= ?[,)]|$)\)?|\)-?\d[\d.]*|\(\(\w{1,30}"
     r"|[\w>]\+\++|[^\W\d]{2}\+(?![^ ,.])|\w--+(?= )|[^\W\d]{2}-(?=,|$))": _HOW_TO_WEIGHT,
 }
+_ADD_ONS = {
+    r"<(?:lora|lyco|hypernet):[^<>]{0,200}>": PlanProblem.LORA_IN_PROMPT,
+    r"\bembedding:[\w.-]{1,200}": PlanProblem.EMBEDDING_IN_PROMPT,
+}
 _SINGLE_PAIR = re.compile(r"\([^()]{1,200}\)|\[[^\[\]:|]{1,200}\]")
 
 
@@ -34,13 +37,16 @@ def warn_of_syntax(texts: Mapping[str, str], assembled: Iterable[tuple[str, str]
     """`assembled` are whole prompts, with their names. Joining texts can change how they read."""
     typed = [(name, unread(text)) for name, text in texts.items()]
     joined = [(name, unread(text)) for name, text in assembled]
+    for pattern, kind in _ADD_ONS.items():
+        _warn_as_text(_found(pattern, typed), "A prompt cannot load an add-on.", kind)
     for pattern, instead in _UNREAD.items():
         _warn_as_text(_found(pattern, typed) or _found(pattern, joined), instead)
     weights = {name: set(parse(text).weights) - {1} for name, text in texts.items()}
     # Among weights, a single pair was probably meant as A1111 reads it.
     among_weights = [(name, text) for name, text in typed if weights[name]]
     _warn_as_text(_found(_SINGLE_PAIR, among_weights), _HOW_TO_WEIGHT)
-    if strong := [name for name, own in weights.items() if max(own, default=1) > _STRONG]:
+    strong = [name for name, found in weights.items() if max(found, default=1) > _STRONG]
+    if strong:
         warn(f"A weight in {listed(strong, 3)} is over {_STRONG}, and may garble the picture.")
 
 
@@ -55,10 +61,11 @@ def warn_of_bracketed_names(story: Story) -> None:
 
 
 def _found(pattern: str | re.Pattern[str], texts: Iterable[tuple[str, str]]) -> dict[str, str]:
-    return {name: hit[0] for name, text in texts if (hit := re.search(pattern, text))}
+    hits = ((name, re.search(pattern, text)) for name, text in texts)
+    return {name: hit[0] for name, hit in hits if hit}
 
 
-def _warn_as_text(found: Mapping[str, str], instead: str) -> None:
+def _warn_as_text(found: Mapping[str, str], instead: str, kind: Kind = General.OTHER) -> None:
     if found:
         example = excerpt(next(iter(found.values())).replace("\0", ""))
-        warn(f"{example} in {listed(found, 3)} is read as plain text. {instead}")
+        warn(f"{example} in {listed(found, 3)} is read as plain text. {instead}", kind)

@@ -1,1 +1,1 @@
-"""The project folder, which stores a story's takes (drawn pictures). Nothing here needs torch."""
+"""The project folder, which stores a story's takes (its pictures) and the user's choices."""

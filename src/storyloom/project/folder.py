@@ -8,26 +8,24 @@ from filelock import FileLock, Timeout
 
 from storyloom.errors import StoryloomError, listed
 from storyloom.files import atomic
-from storyloom.project import manifest
+from storyloom.project.problems import ProjectProblem
 
-_SHEETS = ("audition", "compare", "explain")
-_SYSTEM_FILES = ("Thumbs.db", "desktop.ini")
+SHEET = "story.png"
+TAKES_SHEET = "takes.png"
+PROJECT_FILES = ("takes", "frames", "edited", SHEET, TAKES_SHEET)
+_HARMLESS = ("Thumbs.db", "desktop.ini", "uploads")
 
 
 def check_usable(folder: Path, story_file: Path | None) -> None:
-    """Raises unless the folder is a project, or holds only the story and its contact sheets."""
-    atomic.check_writable(folder)
-    if manifest.exists(folder):
-        manifest.load(folder)
-        return
-    allowed = [*_SYSTEM_FILES]
-    if story_file:
-        allowed += [story_file.name, f"{story_file.stem}.imported", "uploads"]
-        allowed += [f"{story_file.stem}-{kind}.png" for kind in _SHEETS]
-    if others := sorted(file.name for file in folder.glob("[!.]*") if file.name not in allowed):
-        raise StoryloomError(
-            f"{folder} holds other files ({listed(others, 3)}). Choose a new or empty --out folder."
-        )
+    """Raises unless a project can start in the folder: it is empty, or it holds the story."""
+    names = sorted(file.name for file in folder.glob("[!.]*"))
+    if story_file and story_file.parent.resolve() == folder.resolve():
+        in_the_way = [name for name in names if name in PROJECT_FILES]
+    else:
+        in_the_way = [name for name in names if name not in _HARMLESS]
+    if in_the_way:
+        sentence = f"{folder} holds other files ({listed(in_the_way, 3)})."
+        raise StoryloomError(sentence, ProjectProblem.NOT_EMPTY)
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from storyloom.errors import warn
@@ -12,13 +11,11 @@ from storyloom.project.take import Take
 
 
 class Frames:
-    """A log has a line for each frame that storyloom wrote, so any other frame is the user's."""
-
     def __init__(self, project: Path) -> None:
-        self._project, self.folder = project, project / "frames"
-        self._log = project / ".storyloom-frames"
-        self._takes_read: set[Path] = set()
-        self._take_pictures: set[str] = set()
+        self.folder = project / "frames"
+        self._project = project
+        self._files_read: set[Path] = set()
+        self._kept: set[PngDigests] = set()
 
     def files(self) -> dict[int, Path]:
         """The frames by their scenes' indices."""
@@ -26,54 +23,41 @@ class Frames:
         return {int(file.stem) - 1: file for file in files if int(file.stem)}
 
     def show(self, index: int, take: Take | None, with_text: bool) -> None:
-        """Writes a frame, or removes it. An old one that is a copy of no take is backed up."""
-        if (file := self._file(index)).exists():
+        """Writes a frame, or removes it. A file that the project has no copy of is kept."""
+        file = self.folder / f"{index + 1:04}.png"
+        if file.exists():
             old = frame_digests(file)
-            if take and old == (take.digests.picture, take.digests.text * with_text):
+            if take and old == (take.digests.picture, take.digests.text if with_text else ""):
                 return
-            if not self._is_a_take(old.picture):
-                backup = self._project / "edited" / f"{file.stem}-{old.picture[:8]}.png"
-                atomic.write(backup, file.read_bytes(), self._project)
-                warn(f"No take has the picture that was in {file}, so it is kept as {backup}.")
-        if take:
-            self.replace(index, take, with_text)
-        else:
+            if not self.has_copy(old):
+                keep_copy(file, self._project)
+        if take is None:
             atomic.remove(file)
-
-    def replace(self, index: int, take: Take, with_text: bool) -> None:
+            return
         png = take.file.read_bytes()
-        if self._log.exists():
-            with self._log.open("a") as log:
-                log.write(_log_line(index, take.digests.picture))
-        atomic.write(self._file(index), png if with_text else without_text(png), self._project)
+        atomic.write(file, png if with_text else without_text(png), self._project)
 
     def show_all(self, takes: Sequence[Take | None], with_text: bool) -> None:
         for index in sorted({*range(len(takes)), *self.files()}):
             self.show(index, takes[index] if index < len(takes) else None, with_text)
-        lines = (_log_line(k, take.digests.picture) for k, take in enumerate(takes) if take)
-        atomic.write(self._log, "".join(lines).encode())
 
-    def edited(self) -> dict[int, Path]:
-        """Returns the frames that storyloom did not write."""
-        # Frames are read first, since a running draw writes each take and log line before them.
-        frames = [(k, file, frame_digests(file)) for k, file in self.files().items()]
-        if self._log.exists():
-            lines = set(self._log.read_text(errors="replace").splitlines(keepends=True))
-            frames = [(k, f, d) for k, f, d in frames if _log_line(k, d.picture) not in lines]
-            return {index: file for index, file, _ in frames}
-        # Format 1 has no log. A frame that still has its text may have outlived its take.
-        return {k: file for k, file, d in frames if not (d.text or self._is_a_take(d.picture))}
+    def has_copy(self, digests: PngDigests) -> bool:
+        """Whether any scene's takes, or `edited/`, hold this picture."""
+        if digests not in self._kept:
+            files = {*self._project.glob("takes/*/*.png"), *self._project.glob("edited/*.png")}
+            for file in files - self._files_read:
+                kept = frame_digests(file)
+                self._kept |= {kept, PngDigests(kept.picture, "")}
+            self._files_read = files
+        return digests in self._kept
 
-    def _file(self, index: int) -> Path:
-        return self.folder / f"{index + 1:04}.png"
 
-    def _is_a_take(self, picture: str) -> bool:
-        if picture not in self._take_pictures:
-            for file in set(self._project.glob("takes/*/*.png")) - self._takes_read:
-                self._takes_read.add(file)
-                with suppress(OSError, ValueError):
-                    self._take_pictures.add(png_digests(file).picture)
-        return picture in self._take_pictures
+def keep_copy(file: Path, project: Path) -> None:
+    """Copies into `edited/` a file of the user's that is about to be replaced."""
+    data = file.read_bytes()
+    copy = project / "edited" / f"{file.stem}-{hashlib.sha256(data).hexdigest()[:8]}.png"
+    atomic.write(copy, data, project)
+    warn(f"The file that was {file} is kept as {copy}.")
 
 
 def frame_digests(file: Path) -> PngDigests:
@@ -81,7 +65,3 @@ def frame_digests(file: Path) -> PngDigests:
         return png_digests(file)
     except ValueError:
         return PngDigests(hashlib.sha256(file.read_bytes()).hexdigest()[:16], "")
-
-
-def _log_line(index: int, picture: str) -> str:
-    return f"{index + 1} {picture}\n"

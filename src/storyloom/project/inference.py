@@ -1,81 +1,93 @@
-"""Works out from the recipes of takes which story and flags they were drawn with."""
+"""Works out from the inputs of takes which story and flags they were drawn with."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from statistics import mode
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
 
-from storyloom.errors import StoryloomError
-from storyloom.files.digests import Digests
+from storyloom.errors import StoryloomError, warnings_to
 from storyloom.methods import PRESETS
-from storyloom.planning.scenes import FAST_SHARE, scene_shots
-from storyloom.project.model_info import ModelInfo, public_name
-from storyloom.project.state import changes
-from storyloom.project.take import Recipe, Take
+from storyloom.planning.ids import scene_ids
+from storyloom.planning.plan import plan_story
+from storyloom.planning.sampling import FAST_SHARE
+from storyloom.project.given import Given
+from storyloom.project.inputs import UNKNOWN, WORDS, Inputs, changed_names, changes
+from storyloom.project.model_info import ModelInfo, RecordedDigests
+from storyloom.project.take import Take
 from storyloom.story import Settings, Story
 
-_SAMPLING_FLAGS = ("steps", "guidance", "negative", "sampler", "freeu", "clip_skip")
+_FLAGS = ("set", "steps", "guidance", "negative", "sampler", "freeu", "clip_skip", "size", "seed")
 _UNMATCHED = 100  # more than the reasons for which one take can be stale
+_SCENES_TRIED = 20
 
 
-def story_of(shown: Sequence[Take], folders: Mapping[str, Sequence[Take]]) -> Story:
-    """A story with the same prompts. Names and captions are not in any recipe."""
-    characters, scenes = dict[str, str](), []
-    for take in shown:
-        takes = (take, *reversed(folders[take.file.parent.name]))
-        shot = next((take.recipe.shot for take in takes if take.recipe), None)
-        if shot and (shot.method.anchor or shot.method.reference):
+def story_of(scenes: Sequence[Sequence[Take]]) -> Story:
+    """A story with the prompts of each scene's first drawn take. No take holds a caption."""
+    characters: dict[str, str] = {}
+    entries = []
+    for takes in scenes:
+        inputs = next((take.recipe.inputs for take in takes if take.recipe), None)
+        if inputs is None:
+            entries.append({"prompt": "your own picture", "cast": []})
+            continue
+        if inputs.portraits:
             raise StoryloomError("This project has portraits, so give its story file too.")
-        cast = [shot.prompt.identity] if shot and shot.prompt.identity else []
+        cast = [inputs.opening] if inputs.opening else []
         characters |= {identity: identity for identity in cast}
-        words = shot.scene_prompt.scenes[0] if shot else "your own picture"
-        scenes.append({"prompt": words, "cast": cast})
-    return Story.parse({"characters": characters or {"nobody": "nobody"}, "scenes": scenes})
+        entries.append({"prompt": inputs.words, "cast": cast})
+    return Story.parse({"characters": characters, "scenes": entries})
 
 
-def model_of(story: Story, recipes: Sequence[Recipe]) -> Settings:
-    """A flag for the model, unless the story names the one that the takes were drawn with."""
-    name = mode(recipe.model for recipe in recipes)
-    return Settings(model=None if name == public_name(story.settings.model_name) else name)
+def has_same_words(drawn: Inputs, wanted: Inputs) -> bool:
+    return not set(WORDS).intersection(changed_names(drawn, wanted))
 
 
-def flags_of(
-    story: Story, given: Settings, model: ModelInfo, recipes: Sequence[Recipe]
-) -> Settings:
-    """Adds to `given` each usual value of the recipes that leaves the story's takes less stale."""
-    by_words = defaultdict(list)
-    for recipe in recipes:
-        by_words[recipe.shot.scene_prompt.scenes].append(recipe)
-    digests = Digests(model.digests)
+def flags_of(story: Story, given: Settings, model: ModelInfo, takes: Sequence[Inputs]) -> Settings:
+    """Adds to `given` each usual value of the takes that leaves the story less stale."""
+    digests = RecordedDigests(model.digests)
 
     def staleness(flags: Settings) -> int:
-        effective = story.with_flags(flags, 0)
-        method = effective.settings.chosen_method(model.defaults.method)
-        return sum(
-            min(
-                (len(changes(r, shot, r.fingerprint)) for r in by_words[shot.prompt.scenes]),
-                default=_UNMATCHED,
-            )
-            for shot in scene_shots(effective, model.defaults, method, digests)
-        )
+        plan = plan_story(story.with_flags(flags, 0), model.capabilities)
+        wanted = Given(plan, model, digests)
+        scenes = scene_ids(story)[:_SCENES_TRIED]
+        return sum(_fewest_changes(takes, wanted.inputs(scene, {})) for scene in scenes)
 
-    shots = [recipe.shot.at_full_steps for recipe in recipes]
-    usual = {name: mode(getattr(s.sampling, name) for s in shots) for name, _ in shots[0].sampling}
-    # Other seeds are hashes of the story's.
-    seeds = [shot.sampling.seed for shot in shots if shot.method.noise == "shared"]
-    methods = {shot.method for shot in shots}
-    candidates = [
-        *({"method": name} for name, (method, _) in PRESETS.items() if method in methods),
-        {"fast": usual["fast"]},
-        {"fast": usual["fast"], "steps": round(usual["steps"] / FAST_SHARE)},
-        *({name: usual[name]} for name in _SAMPLING_FLAGS),
-        {"size": (usual["width"], usual["height"])},
-        {"seed": mode(seeds) if seeds else None},
-        {"draft": mode(recipe.shot.is_draft for recipe in recipes)},
-    ]
-    flags, least = given, staleness(given)
-    for candidate in candidates:
-        if all(getattr(given, name) is None for name in candidate):
-            tried = flags.model_copy(update=candidate)
-            if (count := staleness(tried)) < least:
-                flags, least = tried, count
+    flags = given
+    least = staleness(given)
+    for candidate in _candidates(takes):
+        if not candidate.keys() & given.model_dump(exclude_defaults=True):
+            with suppress(StoryloomError), warnings_to(lambda _: None):  # it may not suit the story
+                tried = flags.overridden(**candidate)
+                count = staleness(tried)
+                if count < least:
+                    flags = tried
+                    least = count
     return flags
+
+
+def _fewest_changes(takes: Sequence[Inputs], wanted: Inputs) -> int:
+    counts = (len(changes(drawn, wanted)) for drawn in takes if has_same_words(drawn, wanted))
+    return min(counts, default=_UNMATCHED)
+
+
+def _candidates(takes: Sequence[Inputs]) -> Iterator[dict[str, Any]]:
+    usual = {name: _usual(takes, name) for name in (*_FLAGS, "method", "fast")}
+    if isinstance(usual["method"], str):
+        yield {"method": usual["method"], "set": usual["set"] or {}}
+    yield from ({"method": name} for name in PRESETS)
+    if usual["fast"]:
+        yield {"fast": True}
+        yield {"fast": True, "steps": usual["steps"]}
+        yield {"fast": True, "steps": round((usual["steps"] or 0) / FAST_SHARE)}
+    yield from ({name: usual[name]} for name in _FLAGS if usual[name] is not None)
+    yield {"draft": 2 * sum(inputs.is_draft for inputs in takes) > len(takes)}
+
+
+def _usual(takes: Sequence[Inputs], name: str) -> Any:
+    """The commonest value that was given. Where that is not known, the commonest effect."""
+    values = (inputs.value(name) for inputs in takes if inputs.value("prompt").given)
+    texts = Counter(
+        json.dumps(value.effect if value.given == UNKNOWN else value.given) for value in values
+    )
+    return json.loads(texts.most_common(1)[0][0]) if texts else None

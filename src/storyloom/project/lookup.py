@@ -1,34 +1,38 @@
 """Finds the scene or portrait that a user names in a command."""
 
 from storyloom.errors import StoryloomError, excerpt
-from storyloom.planning.shot import PictureId
+from storyloom.planning.ids import PictureId, PortraitId, scene_id
 from storyloom.project.project import Project
 
 
 def find_picture(project: Project, typed: str) -> PictureId:
     """Finds a scene by its number or id, or else a portrait by its name or as `NAME@SCENE`."""
     try:
-        return project.story.find(typed)
+        return scene_id(project.story, project.story.find(typed))
     except StoryloomError:
-        if (portrait := _find_portrait(project, typed)) is None:
+        portrait = _find_portrait(project, typed)
+        if portrait is None:
             raise
-    if portrait not in project.portraits:
+    if portrait not in project.states:
         raise StoryloomError(
-            f"{excerpt(portrait)} has no portrait among the takes. One is drawn only by "
-            "--method anchor or reference, for what is in a scene and has no file of its own."
+            f"{excerpt(str(portrait))} has no portrait among the takes. One is drawn only by the "
+            "method anchor or reference, for what is in a scene and has no file of its own.",
         )
     return portrait
 
 
-def _find_portrait(project: Project, typed: str) -> str | None:
-    story, plan = project.story, project.portrait_plan
-    ids = (*story.characters, *story.places, *story.things, *plan.by_id)
-    if found := next((key for key in ids if key.casefold() == typed.casefold()), None):
-        return found
-    name, at, scene = typed.rpartition("@")
+def _find_portrait(project: Project, typed: str) -> PortraitId | None:
+    story = project.story
+    main_ids = map(PortraitId, (*story.characters, *story.places, *story.things))
+    for portrait_id in (*main_ids, *project.plan.portraits):
+        if str(portrait_id).casefold() == typed.casefold():
+            return portrait_id
+    typed_name, at, typed_scene = typed.rpartition("@")
     if not at:
         return None
-    name, index = story.cast().find(name), story.find(scene)
-    if found := next((p.id for p in plan.in_scene(index) if p.name == name), None):
-        return found
+    name = story.cast().find(typed_name)
+    index = story.find(typed_scene)
+    for portrait in project.plan.strategy.portraits_in(index):
+        if portrait.name == name:
+            return portrait.id
     raise StoryloomError(f"{story.label(index)} uses no portrait of {excerpt(name)}.")

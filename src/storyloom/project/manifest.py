@@ -1,99 +1,97 @@
-"""Reads and writes `storyloom.json`, which holds the story and each scene's folder of takes."""
+"""The contents of `storyloom.json`: the story, its flags, and the user's choices."""
 
-import json
 from pathlib import Path
-from shlex import quote
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import Field
 
-from storyloom.errors import StoryloomError, first_line
-from storyloom.files import atomic
 from storyloom.files.record import Record
+from storyloom.project.inputs import Inputs
 from storyloom.project.model_info import ModelInfo
 from storyloom.story import Settings, Story
 
-FORMAT = 2
-NAME, COPY = "storyloom.json", ".storyloom-copy.json"
+FORMAT = 3
+_Place = Annotated[str, Field(pattern=r"^[0-9a-f]{0,16}$")]
+
+
+class Choice(Record):
+    """Which of a picture's takes the user wants."""
+
+    picked: int | None = None
+    locked: bool = False
+    accepted_for: Inputs | None = None
+    """If the take was stale when it was picked, the inputs then. It is kept until they change."""
 
 
 class Slot(Record):
-    """The name of a scene's folder of takes, and the fields that identify the scene after edits."""
+    """A scene's or portrait's folder of takes, and what it is recognised by after an edit."""
 
     key: Annotated[str, Field(pattern=r"^[0-9a-f]{8}$")]
     id: str | None = None
     prompt: str
-    cast: tuple[str, ...]
-    caption: str | None = None
+    """For a portrait, its description."""
+    cast: tuple[str, ...] = ()
+    unnamed: str = ""
+    """The prompt and cast with descriptions in place of names, which a renaming leaves alone."""
     extras: str = ""
-    """The scene's other fields as JSON, which tell apart scenes with the same prompt."""
-    encoded: str = ""
-    """The descriptions and prompt without names, which survive renaming a character."""
-    picked: int | None = None
-    locked: bool = False
+    caption: str | None = None
+    """These two tell apart scenes with the same prompt and cast."""
+    choice: Choice = Choice()
     unplaced: bool = False
-    """Whether it holds a lock, and an edit has left it unclear which scene or portrait is its."""
+    """Whether it is locked or shows the user's picture, and may belong to a rewritten scene."""
 
 
 class Origin(Record):
-    """The story file's paths: relative to the project, in case both are moved, and absolute."""
+    """The story file."""
 
-    paths: tuple[str, ...] = ()
+    path: str
+    """It is relative to the project."""
+    place: _Place = ""
+    """A digest of where the project was when it last read the file."""
     choice: str | None = None
+    """Which story, of a file that holds several."""
+    former_path: str | None = Field(None, exclude=True)
+    """Where the file is if the project has moved and it has not."""
 
 
 class Manifest(Record):
     format: int = FORMAT
+    place: _Place = ""
+    """A digest of where the project was saved."""
     story: Story
-    origin: Origin = Origin()
+    origin: Origin | None = None
+    story_file: Path | None = Field(None, exclude=True)
+    """The file that `story` has just been read from. Without one, `story` is the stored copy."""
     flags: Settings = Settings()
     """The settings given on the command line, over the story's own."""
-    model: ModelInfo
+    model: ModelInfo = ModelInfo()
     metadata: bool = True
-    chance: int = 0
+    random_seed: int = 0
     """The seed that is used if the story asks for a random one."""
-    slots: tuple[Slot, ...] = ()
+    scenes: tuple[Slot, ...] = ()
     """One for each scene, in story order."""
-    shelf: tuple[Slot, ...] = ()
-    """The slots of scenes that were removed from the story, kept in case they are restored."""
+    removed_scenes: tuple[Slot, ...] = ()
+    """The slots of scenes that have left the story, kept in case they return."""
     portraits: tuple[Slot, ...] = ()
     """A slot for each portrait that the story has ever needed, under the portrait's id."""
+    frames: tuple[str, ...] = ()
+    """The digest of each frame as storyloom last wrote it."""
+    inputs: dict[str, Inputs] = Field(default_factory=dict)
+    """The inputs of takes whose own files do not tell them all, by `KEY TEXT_DIGEST`."""
 
+    @property
+    def effective_story(self) -> Story:
+        """The story with the settings that it is drawn with."""
+        return self.story.with_flags(self.flags, self.random_seed)
 
-class DamagedManifest(StoryloomError):
-    """The manifest is lost or unreadable, and `repair` can rebuild it."""
+    @property
+    def all_slots(self) -> tuple[Slot, ...]:
+        return (*self.scenes, *self.removed_scenes, *self.portraits)
 
-
-def exists(folder: Path) -> bool:
-    """Whether the folder is a project, even if it has lost its manifest."""
-    return (folder / NAME).exists() or any(folder.glob(f"takes/{'[0-9a-f]' * 8}/*.png"))
-
-
-def load(folder: Path, name: str = NAME) -> Manifest:
-    file = folder / name
-    if not exists(folder):
-        raise StoryloomError(f"{folder} is not a storyloom project: it has no {NAME}.")
-    try:
-        data = json.loads(file.read_bytes())
-        if (version := int(data["format"])) <= FORMAT:
-            # Format 2 only added keys, each with a default, so format 1 needs no other migration.
-            return Manifest.parse(data | {"format": FORMAT}, stored=True)
-    except FileNotFoundError:
-        fault = "is missing"
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
-        fault = f"is damaged ({first_line(error)})"
-    else:
-        raise StoryloomError(
-            f"{folder} has project format {version}, and this storyloom reads up to {FORMAT}. "
-            "Upgrade storyloom to open it."
-        )
-    raise DamagedManifest(
-        f"{file} {fault}. The pictures in takes/ are untouched. "
-        f"To rebuild it: storyloom repair {quote(str(folder))}"
-    )
-
-
-def save(folder: Path, manifest: Manifest) -> None:
-    data = json.dumps(manifest.model_dump(mode="json", exclude_none=True), indent=1)
-    for name in (NAME, COPY):
-        atomic.write(folder / name, data.encode())
+    def with_slots(self, replacements: dict[str, Slot]) -> Self:
+        """Returns a copy in which these slots stand in place of those with these keys."""
+        changes = {
+            name: tuple(replacements.get(slot.key, slot) for slot in getattr(self, name))
+            for name in ("scenes", "removed_scenes", "portraits")
+        }
+        return self.model_copy(update=changes)

@@ -1,48 +1,68 @@
-"""Finds and rereads the story file that a project was drawn from."""
+"""Finds and reads a project's story file."""
 
-import os
-from contextlib import suppress
 from pathlib import Path
 
-from storyloom.errors import warn
+from storyloom.errors import StoryloomError, listed, warn
 from storyloom.methods.method import FIELDS, PORTRAITS, PRESETS
-from storyloom.project.manifest import Manifest, Origin, load
+from storyloom.project import manifest_file, paths
+from storyloom.project.manifest import Manifest, Origin
+from storyloom.project.problems import ProjectProblem
 from storyloom.story import Story
 from storyloom.story.readers.collections import choose_story
-from storyloom.story.readers.formats import read_document
+from storyloom.story.readers.formats import STORY_ENDINGS, read_document
 
 
-def origin_of(file: Path | None, choice: str | None, folder: Path) -> Origin:
+def origin_of(file: Path | None, choice: str | None, folder: Path) -> Origin | None:
     if file is None or not file.is_file():  # flags, or a pipe
-        return Origin()
-    paths = [str(file.resolve())]
-    with suppress(ValueError):  # on Windows, another drive has no relative path
-        paths.insert(0, Path(os.path.relpath(file.resolve(), folder.resolve())).as_posix())
-    return Origin(paths=tuple(paths), choice=choice)
+        return None
+    path = paths.relative(str(file.resolve()), folder)
+    return Origin(path=path, place=paths.place_of(folder), choice=choice)
 
 
-def latest_manifest(folder: Path) -> tuple[Manifest, Path | None]:
-    """Returns a project's manifest with its story reread, and the story file if it was found."""
-    manifest = load(folder)
-    files = [(folder.resolve() / path).resolve() for path in manifest.origin.paths]
-    stored = (manifest.story.settings, manifest.flags)
-    uses_plugin = any(
-        s.method not in (None, PORTRAITS, *PRESETS) or s.set.keys() - FIELDS for s in stored
+def story_file_in(folder: Path) -> Path | None:
+    """The folder's one story file. A text file counts only if there is no YAML or JSON."""
+    files = [
+        file
+        for file in sorted(folder.glob("[!.]*"))
+        if file.suffix.lower() in STORY_ENDINGS and file.name != manifest_file.NAME
+    ]
+    files = [file for file in files if file.suffix.lower() != ".txt"] or files
+    if len(files) > 1:
+        names = listed((file.name for file in files), 3)
+        raise StoryloomError(f"{folder} holds several stories ({names}), so it is not a project.")
+    return files[0] if files else None
+
+
+def reread_story(folder: Path, manifest: Manifest) -> tuple[Story, Path] | None:
+    """Returns the story as its file now has it, and that file, if it can be found."""
+    origin = manifest.origin
+    if origin is None:
+        return None
+    beside = Path(paths.absolute(origin.path, folder))
+    has_moved = origin.place != paths.place_of(folder)
+    for file in dict.fromkeys([beside, Path(origin.former_path or beside)]):
+        if not file.is_file():
+            continue
+        document = choose_story(read_document(file, already_drawn=True), origin.choice)
+        story = Story.of_document(document, stored=_uses_plugin(manifest))
+        # Once the project has moved, a path that leads out of it may find some other story.yaml.
+        is_sure = not has_moved or file.is_relative_to(folder.resolve())
+        if is_sure or _is_same_story(story, manifest.story):
+            return story, file
+        warn(
+            f"{file} looks like another story, so it is not read.",
+            ProjectProblem.ANOTHER_STORY,
+            story=file,
+            folder=folder,
+        )
+    return None
+
+
+def _uses_plugin(manifest: Manifest) -> bool:
+    return any(
+        settings.method not in (None, PORTRAITS, *PRESETS) or settings.set.keys() - FIELDS
+        for settings in (manifest.story.settings, manifest.flags)
     )
-    for file in dict.fromkeys(files):
-        if file.is_file():
-            document = choose_story(read_document(file, already_drawn=True), manifest.origin.choice)
-            story = Story.of_document(document, stored=uses_plugin)
-            # Once the project has moved, either path may lead to some other story.yaml.
-            if len(set(files)) == 1 or _is_same_story(story, manifest.story):
-                _warn_of_overriding_flags(story, manifest, file)
-                origin = origin_of(file, manifest.origin.choice, folder)
-                return manifest.model_copy(update={"story": story, "origin": origin}), file
-            warn(
-                f"{file} looks like another story, so it is not read. If it is this project's, "
-                f"run: storyloom draw {file} --out {folder}"
-            )
-    return manifest, None
 
 
 def _is_same_story(one: Story, other: Story) -> bool:
@@ -51,13 +71,3 @@ def _is_same_story(one: Story, other: Story) -> bool:
     if one.characters.keys() & other.characters.keys():
         return shared > 0 or (bool(one.title) and one.title == other.title)
     return 2 * shared >= len(prompts) and one.title == other.title
-
-
-def _warn_of_overriding_flags(story: Story, manifest: Manifest, file: Path) -> None:
-    for name, flag in manifest.flags:
-        now, before = (getattr(s.settings, name) for s in (story, manifest.story))
-        if name != "set" and flag is not None and now not in (None, before, flag):
-            warn(
-                f"The story's new {name} is overridden by the --{name} that this project "
-                f"remembers. To drop its flags, draw {file.name} with --out."
-            )

@@ -1,7 +1,19 @@
 """The kinds of problem with a project for which front ends have remedies."""
 
+from enum import auto
+
 from storyloom.errors import Kind
 
 
 class ProjectProblem(Kind):
-    pass
+    NOT_EMPTY = auto()
+    DAMAGED = auto()
+    ANOTHER_STORY = auto()
+    STORY_LOST = auto()
+    UNPLACED = auto()
+    """A lock or the user's own picture matches no scene or portrait."""
+    LOST_TAKE = auto()
+    RETOUCH_OF_LOCKED = auto()
+    FRAME_IS_A_COPY = auto()
+    NOT_DRAWN = auto()
+    TOO_LARGE = auto()

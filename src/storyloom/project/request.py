@@ -1,80 +1,125 @@
-"""What a `draw` was asked for: a story, its flags, and the folder to draw into."""
+"""Works out a project's story and settings. Every front end asks here, and keeps none itself.
+
+A flag overrides the story's setting, and is remembered until it is given again, it is forgotten,
+or the user changes that setting in the story. So the last thing that the user said holds.
+"""
 
 import secrets
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from storyloom.project import manifest
+from storyloom.errors import StoryloomError, at_setting, warn
+from storyloom.project import manifest_file
 from storyloom.project.folder import check_usable
-from storyloom.project.manifest import Manifest, Origin
-from storyloom.project.matching import Edit
-from storyloom.project.model_info import ModelInfo
-from storyloom.project.origin import latest_manifest, origin_of
-from storyloom.project.project import Project
+from storyloom.project.manifest import Manifest
+from storyloom.project.origin import origin_of, reread_story, story_file_in
 from storyloom.story import Settings, Story
+from storyloom.story.settings import MODEL_SPECIFIC
 
-_NOT_DRAWN = {"id", "caption", "dialogue", "notes", "duration", "text_box"}
-_ONLY_PRINTED = ("title", "author", "language", "dedication", "copyright", "blurb", "text_pages")
+ALL_FLAGS = tuple(Settings.model_fields)
 
 
 @dataclass(frozen=True)
-class DrawRequest:
-    folder: Path
-    story: Story
-    origin: Origin
-    flags: Settings
-    edit: Edit | None = None
+class Request:
+    """What a command changes about a project. The default changes nothing."""
 
-    @classmethod
-    def for_story(
-        cls, story: Story, file: Path | None, choice: str | None, folder: Path, flags: Settings
-    ) -> Self:
-        """Builds a request with exactly these flags, ignoring any that the folder has stored."""
-        check_usable(folder, file)
-        return cls(folder, story, origin_of(file, choice, folder), flags)
+    story: Story | None = None
+    """A story in place of the project's."""
+    file: Path | None = None
+    """The file that it was read from."""
+    choice: str | None = None
+    flags: Settings = field(default_factory=Settings)
+    forget: Collection[str] = ()
+    """The names of remembered flags to drop."""
+    metadata: bool | None = None
 
-    @classmethod
-    def for_project(cls, folder: Path, flags: Settings) -> Self:
-        """Builds a request for a project's story, with these flags over its stored ones."""
-        before, _ = latest_manifest(folder)
-        return cls(folder, before.story, before.origin, before.flags.with_flags(flags))
 
-    @cached_property
-    def random_seed(self) -> int:
-        """The seed to use if the story asks for a random one. A project reuses its first."""
-        return self._old_manifest.chance if self._old_manifest else secrets.randbits(32)
+def is_project(folder: Path) -> bool:
+    return manifest_file.exists(folder) or story_file_in(folder) is not None
 
-    @cached_property
-    def effective_story(self) -> Story:
-        return self.story.with_flags(self.flags, self.random_seed)
 
-    @property
-    def recorded_model(self) -> ModelInfo | None:
-        return self._old_manifest.model if self._old_manifest else None
+def current_manifest(folder: Path, request: Request | None = None) -> Manifest:
+    """The project's manifest, with its story as it is now and the request applied."""
+    request = request or Request()
+    if not manifest_file.exists(folder):
+        stored = _new_manifest(folder, request)
+        changes: dict[str, Any] = {}
+    else:
+        stored = manifest_file.load(folder)
+        changes = _story_changes(folder, stored, request)
+    story = changes.get("story", stored.story)
+    remembered = _without(stored.flags, request.forget)
+    remembered = _without_overtaken(remembered, stored.story.settings, story.settings)
+    changes["flags"] = remembered.with_flags(request.flags)
+    if request.metadata is not None:
+        changes["metadata"] = request.metadata
+    return stored.model_copy(update=changes)
 
-    def open_project(
-        self, model: ModelInfo, metadata: bool | None = None
-    ) -> AbstractContextManager[Project]:
-        """Locks the folder, and records this story, these flags and the model in it."""
-        story, origin, flags, seed = self.story, self.origin, self.flags, self.random_seed
-        wanted = Manifest(story=story, origin=origin, flags=flags, model=model, chance=seed)
-        return Project.drawing(self.folder, wanted, metadata, self.edit)
 
-    def known_model(self) -> ModelInfo | None:
-        """The project's model, if all that is asked was planned with it before.
+def _new_manifest(folder: Path, request: Request) -> Manifest:
+    story = request.story
+    file = request.file
+    if story is None:
+        file = story_file_in(folder)
+        if file is None:
+            raise StoryloomError(
+                f"{folder} is not a storyloom project: it has no story file, "
+                f"and no {manifest_file.NAME}."
+            )
+        story = Story.read(file)
+    check_usable(folder, file)
+    origin = origin_of(file, request.choice, folder)
+    return Manifest(
+        story=story,
+        origin=origin,
+        story_file=file.resolve() if file and origin else None,
+        random_seed=secrets.randbits(32),
+    )
 
-        Only words that the model never sees may differ, and scenes may have been moved or removed.
-        """
-        if (old := self._old_manifest) is None or old.flags != self.flags:
-            return None
-        ignored: Any = dict.fromkeys(_ONLY_PRINTED, True) | {"scenes": {"__all__": _NOT_DRAWN}}
-        was, now = (story.model_dump(exclude=ignored) for story in (old.story, self.story))
-        was_scenes, now_scenes = (set(map(repr, data.pop("scenes"))) for data in (was, now))
-        return old.model if was == now and now_scenes <= was_scenes else None
 
-    @cached_property
-    def _old_manifest(self) -> Manifest | None:
-        return manifest.load(self.folder) if manifest.exists(self.folder) else None
+def _story_changes(folder: Path, stored: Manifest, request: Request) -> dict[str, Any]:
+    if request.story:
+        story = request.story
+        file = request.file
+        choice = request.choice
+    else:
+        found = reread_story(folder, stored)
+        if found is None or stored.origin is None:
+            return {}
+        story, file = found
+        choice = stored.origin.choice
+    origin = origin_of(file, choice, folder)
+    story_file = file.resolve() if file and origin else None
+    return {"story": story, "origin": origin, "story_file": story_file}
+
+
+def _without_overtaken(flags: Settings, before: Settings, now: Settings) -> Settings:
+    """Drops each flag whose setting the user has since changed in the story."""
+    overtaken = [
+        name
+        for name, flag in flags
+        if name != "set"
+        and flag is not None
+        and getattr(now, name) not in (None, getattr(before, name))
+    ]
+    fields = [key for key in flags.set if now.set.get(key) not in (None, before.set.get(key))]
+    for name in (*overtaken, *fields):
+        warn(
+            f"The story's new {name} replaces the {name} that this project remembered.",
+            where=at_setting(name),
+        )
+    kept_fields = {key: value for key, value in flags.set.items() if key not in fields}
+    return _without(flags.model_copy(update={"set": kept_fields}), overtaken)
+
+
+def _without(flags: Settings, names: Collection[str]) -> Settings:
+    """The flags that describe a model or tune a method go with it."""
+    dropped = set(names)
+    if "model" in dropped:
+        dropped |= set(MODEL_SPECIFIC)
+    if "method" in dropped:
+        dropped.add("set")
+    unset = Settings()
+    return flags.model_copy(update={name: getattr(unset, name) for name in dropped})

@@ -1,45 +1,108 @@
-"""Turns a frame that the user retouched in place into a take of its scene."""
+"""Finds the frames that the user has retouched in place, each of which becomes a take."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from storyloom.errors import StoryloomError, warn
-from storyloom.files import atomic
-from storyloom.files.pictures import open_picture
-from storyloom.project import manifest as manifests
-from storyloom.project.frames import Frames
-from storyloom.project.take import is_intact, own_take, read_take, takes_in
+from PIL.Image import Image
 
-
-def retouched_frames(folder: Path) -> dict[int, Path]:
-    """Returns the frames that were changed outside storyloom, by their scenes' indices.
-
-    Frames are in the order of the saved manifest, even if the story file has since been edited.
-    """
-    edited = Frames(folder).edited()
-    scenes = len(manifests.load(folder).slots) if edited else 0
-    return {index: file for index, file in edited.items() if index < scenes}
+from storyloom.errors import StoryloomError, listed, warn, warn_of
+from storyloom.files.pictures import open_in_srgb, open_picture, pixel_digest
+from storyloom.files.png import PngDigests
+from storyloom.project.frames import Frames, frame_digests
+from storyloom.project.manifest import Choice, Manifest, Slot
+from storyloom.project.problems import ProjectProblem
+from storyloom.project.recipe import TakeRecord
+from storyloom.project.take import Take, encode, is_intact, next_number, read_take, takes_in
 
 
-def keep_retouches(folder: Path) -> None:
-    """Makes each retouched frame the picked take of its scene. The folder must be locked."""
-    for index, frame in retouched_frames(folder).items():
-        manifest = manifests.load(folder)
-        slot = manifest.slots[index]
+@dataclass(frozen=True)
+class Retouch:
+    frame: Path
+    slot: Slot
+    take: Take
+    """Until a command saves the project, a new take's file is in a temporary folder."""
+
+    def applied(self) -> Slot:
+        """The slot with this take picked, unless it is locked on another."""
+        if self.slot.choice.locked:
+            return self.slot
+        return self.slot.model_copy(update={"choice": Choice(picked=self.take.number)})
+
+
+def find_retouches(folder: Path, manifest: Manifest) -> list[Retouch]:
+    """Frames are in the order of the saved manifest, even if the story has since been edited."""
+    retouches = []
+    for index, frame in _changed_frames(folder, manifest):
+        slot = manifest.scenes[index]
         try:
-            image = open_picture(frame)
+            take = _as_take(open_in_srgb(frame), folder / "takes" / slot.key, slot.choice)
         except StoryloomError as error:
-            warn(str(error))
+            warn_of(error.problem)
             continue
-        takes_folder = folder / "takes" / slot.key
         # A frame that was only saved again stays the take that it was.
-        takes = filter(is_intact, takes_in(takes_folder))
-        if (take := next((t for t in takes if open_picture(t.file) == image), None)) is None:
-            file, png = own_take(takes_folder, image, after=slot.picked)
-            atomic.write(file, png, folder)
-            take = read_take(file)
-        if take.is_own and slot.picked != take.number:
-            slots = list(manifest.slots)
-            slots[index] = slot.model_copy(update={"picked": take.number})
-            manifests.save(folder, manifest.model_copy(update={"slots": tuple(slots)}))
-            warn(f"{frame} was retouched, and is now take {take.number} of its scene.")
-        Frames(folder).replace(index, take, manifest.metadata)
+        if not take.is_own or take.number == slot.choice.picked:
+            continue
+        retouches.append(Retouch(frame, slot, take))
+        sentence = f"{frame} was retouched, and is now take {take.number} of its scene."
+        if slot.choice.locked:
+            sentence += f" The scene is locked, so it still shows take {slot.choice.picked}."
+            warn(sentence, ProjectProblem.RETOUCH_OF_LOCKED, take=take.number)
+        else:
+            warn(sentence)
+    return retouches
+
+
+def _changed_frames(folder: Path, manifest: Manifest) -> Iterator[tuple[int, Path]]:
+    frames = Frames(folder)
+    written = set(manifest.frames)
+    misplaced = []
+    for index, frame in frames.files().items():
+        if index >= len(manifest.scenes):
+            continue
+        picture = frame_digests(frame).picture
+        if (picture,) == manifest.frames[index : index + 1]:
+            continue
+        if picture not in written and not frames.has_copy(PngDigests(picture, "")):
+            yield index, frame
+        elif picture not in _pictures_in(folder / "takes" / manifest.scenes[index].key):
+            misplaced.append(frame)
+    if misplaced:
+        warn(
+            f"Not used: {listed(misplaced, 3)}. Each is an old frame, or a copy of another "
+            "scene's picture, and will be replaced.",
+            ProjectProblem.FRAME_IS_A_COPY,
+        )
+
+
+def _pictures_in(takes_folder: Path) -> set[str]:
+    return {take.digests.picture for take in takes_in(takes_folder)}
+
+
+def take_with_pixels(image: Image, takes: list[Take]) -> Take | None:
+    return next(
+        (take for take in filter(is_intact, takes) if open_picture(take.file) == image), None
+    )
+
+
+def _as_take(image: Image, takes_folder: Path, choice: Choice) -> Take:
+    existing = take_with_pixels(image, takes_in(takes_folder))
+    if existing:
+        return existing
+    number = next_number(takes_folder, choice.picked)
+    file = scratch_folder() / pixel_digest(image) / f"{number}.png"
+    if not file.exists():
+        file.parent.mkdir(exist_ok=True)
+        file.write_bytes(encode(image, TakeRecord()))
+    return read_take(file)
+
+
+def scratch_folder() -> Path:
+    return Path(_scratch().name)
+
+
+@cache
+def _scratch() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="storyloom-retouches-")

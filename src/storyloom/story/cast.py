@@ -1,7 +1,7 @@
 """Works out who is in a scene, and replaces their names with words that the text encoder knows."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -148,6 +148,13 @@ class Cast:
 
     def renamed(self, prompt: str, old: str, new: str) -> str:
         return self._mention.sub(lambda hit: new if self._name(hit) == old else hit[0], prompt)
+
+    def with_each_name(self, prompt: str, replacement: Callable[[str], str]) -> str:
+        def replaced(hit: re.Match[str]) -> str:
+            name = self._name(hit)
+            return replacement(name) if name else hit[0]
+
+        return self._mention.sub(replaced, prompt)
 
     def misspelt(self, words: str) -> tuple[str, str] | None:
         """Returns the first capitalised word that is close to a name, and that name."""

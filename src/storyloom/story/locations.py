@@ -33,6 +33,12 @@ def is_one_file(location: str) -> bool:
     return bool(remote and remote[1]) or Path(location).is_file()
 
 
+def public_name(location: str) -> str:
+    """Drops a local path's folders, so that a file that is shared reveals none."""
+    path = Path(location)
+    return path.name if path.is_absolute() else location
+
+
 def absolute_path(file: str, base: Path) -> str:
     return abspath(base / expanduser(file))
 

@@ -1,5 +1,6 @@
 """The settings for drawing a story. Any that is left out takes the model's default."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -17,10 +18,11 @@ from storyloom.methods.method import (
     preset_or_plugin,
 )
 from storyloom.story.addons import Embedding, Lora
-from storyloom.story.locations import Location, absolute_location
+from storyloom.story.locations import Location, absolute_location, public_name
+from storyloom.story.removed_fields import without_removed_fields
 from storyloom.story.samplers import SAMPLERS, sampler_named
 from storyloom.story.sizes import Size
-from storyloom.story.text import Line
+from storyloom.story.text import Line, Lower
 
 _BUILT_IN_MODELS = ("builtin", "builtin-stage")
 DEFAULT_MODEL = "stabilityai/stable-diffusion-xl-base-1.0"
@@ -29,7 +31,7 @@ KLEIN = "black-forest-labs/FLUX.2-klein-4B"
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 RANDOM_SEED = -1
 # These settings describe one model, so overriding the model resets them.
-_MODEL_SPECIFIC = ("config", "revision", "preset", "prediction")
+MODEL_SPECIFIC = ("config", "revision", "preset", "prediction")
 _ADDON_LISTS = ("lora", "embedding")
 LOAD_SETTINGS = (*_ADDON_LISTS, "vae", "preset", "prediction", "ip_adapter", "memory", "compile")
 """The settings that take effect when a model is loaded, rather than when it draws."""
@@ -46,10 +48,9 @@ def _full_name(model: str) -> str:
     return KLEIN if model.lower() == "klein" else model
 
 
-_Lower = BeforeValidator(lambda name: name.strip().lower() if isinstance(name, str) else name)
 _Sampler = Annotated[str, AfterValidator(sampler_named)]
-_Preset = Annotated[str, _Lower]
-_Memory = Annotated[Literal["auto", "full", "tiled", "offload", "sequential", "int8"], _Lower]
+_Preset = Annotated[str, Lower]
+_Memory = Annotated[Literal["auto", "full", "tiled", "offload", "sequential", "int8"], Lower]
 
 
 class Settings(Record):
@@ -75,7 +76,7 @@ class Settings(Record):
     vae: Location | None = None
     preset: _Preset | None = Field(None, examples=["turbo", "lightning", "lcm", "none"])
     """The sampling preset for a distilled model, if its name and config do not reveal it."""
-    prediction: Annotated[Literal["epsilon", "v", "v-zsnr"], _Lower] | None = None
+    prediction: Annotated[Literal["epsilon", "v", "v-zsnr"], Lower] | None = None
     config: Location | None = None
     """For a single-file model, a diffusers folder of the same family. It needs no weights."""
     revision: Line | None = None
@@ -96,6 +97,29 @@ class Settings(Record):
         return self.model or DEFAULT_MODEL
 
     @property
+    def public_model_name(self) -> str:
+        return public_name(self.model_name)
+
+    @property
+    def public_file_names(self) -> list[str]:
+        """Those of the model, if one is named, and of what is loaded into it."""
+        locations = self.model_locations if self.model else self.model_locations[1:]
+        return [Path(location).name for location in locations]
+
+    @property
+    def model_locations(self) -> list[str]:
+        """The model, and each file or hub id that is loaded into it."""
+        addons = [lora.source for lora in self.lora or ()]
+        addons += [embedding.source for embedding in self.embedding or ()]
+        return [self.model_at_revision, *filter(None, (self.config, self.vae)), *addons]
+
+    @property
+    def scheme(self) -> str:
+        """For a model written as `SCHEME:NAME`, the word that chooses its back end."""
+        match = re.match(r"([a-z]{2,20}):(?![/ ])", self.model_name)
+        return match[1] if match else ""
+
+    @property
     def model_at_revision(self) -> str:
         return f"{self.model_name}@{self.revision}" if self.revision else self.model_name
 
@@ -109,7 +133,9 @@ class Settings(Record):
     @field_validator("set")
     @classmethod
     def _known_fields(cls, changes: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        checked = checked_changes(changes, lambda name: is_stored(info) or is_installed(name))
+        checked = checked_changes(
+            without_removed_fields(changes), lambda name: is_stored(info) or is_installed(name)
+        )
         check_values(checked)
         return checked
 
@@ -117,15 +143,16 @@ class Settings(Record):
         """Returns a copy in which each of `values` that is not None replaces that setting."""
         updates = {name: value for name, value in values.items() if value is not None}
         changes = checked_changes(updates.pop("set", {}), lambda _: True)
-        if updates.get("model", self.model) != self.model:
-            updates = dict.fromkeys(_MODEL_SPECIFIC if self.model else ()) | updates
+        if self.model and updates.get("model", self.model) != self.model:
+            updates = dict.fromkeys(MODEL_SPECIFIC) | updates
         settings = self.parse(dict(self) | updates | {"set": self.set | changes}, stored=True)
         if "method" not in updates and not changes:
             return settings
         switches = {key: value for key, value in settings.set.items() if "." not in key}
         method = preset_or_plugin(name_on_model(settings.method, DEFAULT_METHOD)).set(switches)
         tuned = (key for key in self.set if "." in key and key not in changes)
-        if unused := [key for key in tuned if not method.uses(key.partition(".")[0])]:
+        unused = [key for key in tuned if not method.uses(key.partition(".")[0])]
+        if unused:
             warn(f"The story's {listed(unused)} is not used: that step is now off.")
         remaining = {key: value for key, value in settings.set.items() if key not in unused}
         return settings.model_copy(update={"set": remaining})
@@ -137,10 +164,14 @@ class Settings(Record):
         """Returns a copy in which every local path is absolute, resolved against `base`."""
         updates: dict[str, Any] = {}
         for name in ("model", "vae", "config", "ip_adapter", "controlnet"):
-            if (location := getattr(self, name)) not in (None, *_BUILT_IN_MODELS):
+            location = getattr(self, name)
+            if location not in (None, *_BUILT_IN_MODELS):
                 updates[name] = absolute_location(location, base)
+        if self.scheme and not (base / self.model_name).exists():
+            del updates["model"]
         for name in _ADDON_LISTS:
-            if addons := getattr(self, name):
+            addons = getattr(self, name)
+            if addons:
                 updates[name] = tuple(addon.with_absolute_paths(base) for addon in addons)
         return self.model_copy(update=updates)
 

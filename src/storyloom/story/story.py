@@ -276,11 +276,11 @@ class Story(Record):
             raise StoryloomError(f"There is no scene {excerpt(typed)}. {advice}")
         return indices[0]
 
-    def label(self, index: int | str) -> str:
-        """Names a scene (given its index) or a portrait (given its character) for a message."""
-        if isinstance(index, str):
-            return f"the portrait of {excerpt(index)}"
+    def label(self, index: int) -> str:
+        """Names a scene for a message."""
         scene = self.scenes[index]
+        if scene.layout == "cover":
+            return "the cover"
         return f"scene {index + 1} ({excerpt(scene.id or scene.prompt)})"
 
     @model_validator(mode="before")

@@ -10,7 +10,7 @@ import pypdfium2
 from PIL import Image
 from pydantic import BaseModel, Field
 
-from storyloom.errors import Problem, StoryloomError
+from storyloom.errors import Problem
 from storyloom.export.assembly import project_book
 from storyloom.export.formats import export
 from storyloom.export.problems import ExportProblem
@@ -42,11 +42,9 @@ class ExportChoices(BaseModel):
 
 
 def exported(
-    project: Project | None, choices: ExportChoices, scratch: Scratch, warnings: Sequence[Problem]
+    project: Project, choices: ExportChoices, scratch: Scratch, warnings: Sequence[Problem]
 ) -> dict[str, Any]:
     """`warnings` is filled by whoever listens to the export, and goes into its report."""
-    if project is None:
-        raise StoryloomError("There are no pictures yet. Press Draw first.")
     book = project_book(project, choices.language)
     book = replace(book, captions=choices.captions, metadata=choices.metadata)
     scratch.keep_newest("export", _KEPT)

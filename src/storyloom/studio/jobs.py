@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from threading import Event
 
+from storyloom.backends.problems import ModelProblem
 from storyloom.errors import Problem, StoryloomError, first_line, warnings_to
 from storyloom.studio.remedies import explained
 
@@ -58,9 +59,9 @@ class Job:
     future: Future[None] = field(default_factory=Future)
     _cancelled: Event = field(default_factory=Event)
 
-    def say(self, _note: object) -> None:
-        """Every note of the runner's is about getting the model ready, in a terminal's words."""
-        self.status = "Loading the model. The first time, it is downloaded"
+    def say(self, note: Problem) -> None:
+        if note.kind is ModelProblem.LOADING:
+            self.status = "Loading the model. The first time, it is downloaded"
 
     @contextmanager
     def progress(self, names: Sequence[str]) -> Iterator[Callable[[int, int, int], None]]:

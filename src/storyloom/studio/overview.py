@@ -4,48 +4,56 @@ from pathlib import Path
 from typing import Any
 
 from storyloom.errors import warnings_to
-from storyloom.planning.shot import PictureId
-from storyloom.project import manifest
+from storyloom.planning.ids import PictureId, SceneId
+from storyloom.project import manifest_file
 from storyloom.project.project import Project
+from storyloom.project.retouches import scratch_folder
 from storyloom.project.take import Take
-from storyloom.studio.looks import LOOKS
+from storyloom.story import Settings
+from storyloom.studio.looks import LOOKS, looks_by_name
 from storyloom.studio.workspace import Workspace
+
+_SHOWN_FLAGS = {"model", "method", "seed", "draft", "fast", "size"}
 
 
 def pictures(workspace: Workspace) -> dict[str, Any]:
+    if not workspace.has_story:
+        flags = _shown_flags(workspace.unsaved.flags)
+        return {"pictures": {}, "casts": {}, "unplaced": [], "looks": {}, "flags": flags}
     with warnings_to(lambda _: None):
-        text = workspace.text
-        project = workspace.view()
-        if project:
-            story = project.story
-        elif text.source:
-            story = workspace.request().story
-        else:
-            return {"pictures": {}, "casts": {}, "unplaced": []}
-    ids = [*text.drawn_ids, "cover"]
-    casts = {key: scene.cast for key, scene in zip(ids, story.resolved_scenes, strict=False)}
-    if not project:
-        return {"pictures": {}, "casts": casts, "unplaced": []}
+        with workspace.lock:
+            ids = [*workspace.text.drawn_ids, "cover"]
+            manifest = workspace.manifest()
+        project = workspace.view(manifest)
+    story = project.story
 
     def name(which: PictureId) -> str:
-        return f"portrait:{which}" if isinstance(which, str) else f"scene:{ids[which]}"
+        return f"scene:{ids[which.index]}" if isinstance(which, SceneId) else f"portrait:{which}"
 
     return {
-        "pictures": {name(which): _picture(project, which) for which in project.picture_ids},
-        "casts": casts,
-        "unplaced": [slot.id or slot.prompt for slot in project.spare.values() if slot.unplaced],
-        "takesInstructions": bool(project.manifest.model.defaults.max_references),
+        "pictures": {name(which): _picture(project, which) for which in project.states},
+        "casts": {key: scene.cast for key, scene in zip(ids, story.resolved_scenes, strict=False)},
+        "unplaced": [
+            slot.id or slot.prompt for slot in project.manifest.all_slots if slot.unplaced
+        ],
+        "takesInstructions": bool(manifest.model.capabilities.max_references),
+        "looks": looks_by_name(workspace.folder, story),
+        "flags": _shown_flags(manifest.flags),
     }
 
 
 def version(workspace: Workspace) -> str:
     """It changes whenever `pictures` may have, and is quick to work out."""
     folder = workspace.folder
-    text = workspace.text
     in_use = workspace.in_use
-    files = (folder / manifest.NAME, folder / "frames", folder / LOOKS)
-    takes = sum(len(in_use.state(which).takes) for which in in_use.picture_ids) if in_use else 0
-    return repr((text.revision, workspace.unrecorded, takes, [_changed_at(file) for file in files]))
+    files = (folder / manifest_file.NAME, folder / "frames", folder / LOOKS)
+    takes = sum(len(state.takes) for state in in_use.states.values()) if in_use else 0
+    times = [_changed_at(file) for file in files]
+    return repr((workspace.text.revision, workspace.unsaved, takes, times))
+
+
+def _shown_flags(flags: Settings) -> dict[str, Any]:
+    return flags.model_dump(mode="json", include=_SHOWN_FLAGS, exclude_none=True)
 
 
 def _changed_at(file: Path) -> int:
@@ -53,11 +61,13 @@ def _changed_at(file: Path) -> int:
 
 
 def _picture(project: Project, which: PictureId) -> dict[str, Any]:
-    state = project.state(which)
+    state = project.states[which]
     key = project.key(which)
     return {
         "status": state.status,
-        "changes": list(state.changes),
+        "changes": [change.reason for change in state.changes],
+        "needsDrawing": state.needs_drawing,
+        "isAccepted": state.accepted,
         "locked": state.locked,
         "isLost": state.lost is not None,
         "shown": state.shown.number if state.shown else None,
@@ -67,6 +77,8 @@ def _picture(project: Project, which: PictureId) -> dict[str, Any]:
 
 def _take(take: Take, key: str) -> dict[str, Any]:
     url = f"takes/{key}/{take.number}?v={take.digests.picture[:8]}"
+    if take.file.is_relative_to(scratch_folder()):
+        url = f"retouches/{take.file.parent.name}/{take.number}?"
     return {"number": take.number, "kind": _kind(take), "url": url}
 
 

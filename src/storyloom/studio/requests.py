@@ -64,8 +64,6 @@ class Choice(BaseModel):
 
 class Retake(BaseModel):
     picture: str
-    take: int | None = None
-    """The take that is on the screen."""
     takes: int = Field(1, ge=1, le=8)
     vary: float = Field(0.5, gt=0, le=1)
 

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from storyloom.errors import StoryloomError
 from storyloom.files.pictures import open_in_srgb
-from storyloom.planning.shot import PictureId
-from storyloom.project.project import Project
+from storyloom.planning.ids import PictureId
+from storyloom.project.editor import ProjectEditor
 from storyloom.story.editing import cast_edits
 from storyloom.studio import requests, starting, uploads
 from storyloom.studio.exports import ExportChoices, exported
@@ -93,21 +93,26 @@ def _picture_routes(session: Session) -> APIRouter:
 
     @router.post("/choose")
     def choose(choice: requests.Choice) -> None:
-        def change(project: Project, which: PictureId) -> None:
-            if choice.take is not None:
-                project.pick(which, choice.take)
-            if choice.locked:
-                project.lock(which)
-            elif choice.locked is not None:
+        def change(project: ProjectEditor, which: PictureId) -> None:
+            shown = project.states[which].shown
+            if choice.locked is False:
                 project.unlock(which)
+            if choice.take is None:
+                return
+            if choice.locked:
+                project.lock(which, choice.take)
+            # Unlocking names the take on the screen, which must not make it a pick.
+            elif choice.locked is None or (shown and shown.number != choice.take):
+                project.pick(which, choice.take)
 
         workspace.change(choice.picture, change)
 
     @router.post("/release")
     def release() -> None:
-        with workspace.lock, Project.editing(workspace.folder) as project:
-            for key in [key for key, slot in project.spare.items() if slot.unplaced]:
-                project.release(key)
+        with workspace.lock, workspace.opened() as project:
+            for key, slot in project.spare_slots().items():
+                if slot.unplaced:
+                    project.release(key)
             project.save()
 
     @router.post("/own-picture")
@@ -115,10 +120,6 @@ def _picture_routes(session: Session) -> APIRouter:
         file: Annotated[Path, _received(session.scratch, "picture")], picture: str
     ) -> None:
         image = open_in_srgb(file)
-        if not workspace.is_project:
-            job = session.submit(lambda work, job: work.start_project(job))
-            job.future.result()
-            job.report.raise_any_error()
         workspace.change(picture, lambda project, which: project.add_own(which, image))
 
     @router.post("/picture")
@@ -189,7 +190,8 @@ def _export_routes(session: Session) -> APIRouter:
     def export(choices: ExportChoices) -> Any:
         report = Report()
         with report.listening():
-            result = exported(session.workspace.view(), choices, session.scratch, report.warnings)
+            project = session.workspace.view(session.workspace.manifest())
+            result = exported(project, choices, session.scratch, report.warnings)
         report.raise_any_error()
         return result
 

@@ -10,6 +10,7 @@ from fastapi.responses import FileResponse, Response
 from PIL import Image, ImageOps
 
 from storyloom.files.pictures import open_picture
+from storyloom.project.retouches import scratch_folder
 from storyloom.studio import uploads
 from storyloom.studio.exports import page_picture
 from storyloom.studio.looks import LOOKS
@@ -42,6 +43,10 @@ def served_files(folder: Path, scratch: Path) -> APIRouter:
     @router.get("/takes/{key}/{number}")
     def take(key: Key, number: int, width: Width = 2400) -> Response:
         return picture(existing(folder, "takes", key, f"{number}.png"), width)
+
+    @router.get("/retouches/{digest}/{number}")
+    def retouch(digest: Token, number: int, width: Width = 2400) -> Response:
+        return picture(existing(scratch_folder(), digest, f"{number}.png"), width)
 
     @router.get("/looks/{key}/{seed}")
     def look(key: Key, seed: int, width: Width = 2400) -> Response:

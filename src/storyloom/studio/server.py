@@ -15,6 +15,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from storyloom.errors import StoryloomError
+from storyloom.story import Settings
 from storyloom.studio.guards import guard
 from storyloom.studio.messages import text_of
 from storyloom.studio.routes import api
@@ -69,8 +70,8 @@ def serving(
     """Yields the page's address. Leaving stops it, and whatever is being drawn."""
     with _listening(host, port) as listener, temporary_scratch() as scratch:
         session = Session(workspace, scratch, *machine)
-        if workspace.unrecorded and workspace.text.source:
-            session.submit(lambda work, job: work.start_project(job))  # it remembers them
+        if workspace.unsaved.flags != Settings():
+            workspace.record_if_possible()
         server = uvicorn.Server(uvicorn.Config(application(session, password), log_level="error"))
         Thread(target=server.run, args=([listener],), daemon=True).start()
         try:

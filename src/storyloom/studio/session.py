@@ -1,11 +1,12 @@
 """All that lasts while the studio runs, and the state that the page asks for."""
 
 import hashlib
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
+from importlib import import_module
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PIL.Image import Image
 
@@ -14,15 +15,10 @@ from storyloom.importing.importer import record_of
 from storyloom.story.editing.whole_part import Fault
 from storyloom.studio import overview
 from storyloom.studio.jobs import Job, Queue, Report
-from storyloom.studio.looks import looks_by_name
 from storyloom.studio.messages import shown_conflict, shown_fault, text_of
 from storyloom.studio.scratch import Scratch
+from storyloom.studio.work import Work
 from storyloom.studio.workspace import Workspace
-
-if TYPE_CHECKING:
-    from storyloom.studio.work import Work
-
-_SHOWN_FLAGS = {"model", "method", "seed", "draft", "fast", "size"}
 
 
 class Session:
@@ -36,22 +32,24 @@ class Session:
         """The addresses of each compared method's pictures."""
         self._device = device
         self._dtype = dtype
-        self._importing = Lock()
+        self._work = Work(workspace, device, dtype)
         self._using_libraries = Lock()  # diffusers imports lazily, which fails in two threads
         self._checks = ThreadPoolExecutor(1)
         self._check: Future[None] | None = None
         self._checked_revision = ""
         self._advice: list[Fault] = []
 
-    def submit(self, work: Callable[["Work", Job], str]) -> Job:
+    def submit(self, work: Callable[[Work, Job], str]) -> Job:
         def alone(job: Job) -> str:
             with self._using_libraries:
-                return work(self._work(), job)
+                return work(self._work, job)
 
         return self.queue.submit(alone)
 
     def machine(self) -> dict[str, Any]:
-        self._work()
+        if "storyloom.studio.machine" not in sys.modules:
+            with self._using_libraries:
+                import_module("storyloom.studio.machine")
         from storyloom.studio.machine import describe
 
         with warnings_to(lambda _: None):
@@ -106,26 +104,17 @@ class Session:
             self._check = self._checks.submit(self._run_check)
 
     def _project_state(self) -> dict[str, Any]:
-        workspace = self.workspace
-        text = workspace.text
-        looks = {}
-        if text.source:
-            looks = looks_by_name(workspace.folder, workspace.request().effective_story)
-        flags = workspace.flags.model_dump(mode="json", include=_SHOWN_FLAGS, exclude_none=True)
-        is_imported = record_of(text.file).exists()
-        extras = {"looks": looks, "flags": flags, "isImported": is_imported}
-        return overview.pictures(workspace) | extras
+        is_imported = record_of(self.workspace.text.file).exists()
+        return overview.pictures(self.workspace) | {"isImported": is_imported}
 
     def _run_check(self) -> None:
         with self._using_libraries:
             report = Report()
             text = self.workspace.text
             ids = [*text.drawn_ids, "cover"]
-            # A story that has no model yet would be checked against one from the hub.
-            has_model = self.workspace.is_project or text.saved["settings"].get("model")
-            if text.source and has_model:
+            if text.source:
                 with report.listening():
-                    self._work().check()
+                    self._work.check()
             problems = filter(None, (report.error, *report.warnings))
             self._advice = [_beside_its_scene(problem, ids) for problem in problems]
 
@@ -143,16 +132,6 @@ class Session:
             "error": text_of(job.report.error) if job.report.error else "",
             "warnings": [text_of(problem) for problem in warnings],
         }
-
-    def _work(self) -> "Work":
-        with self._importing:  # two threads must not import torch at once
-            return self._loaded_work
-
-    @cached_property
-    def _loaded_work(self) -> "Work":
-        from storyloom.studio.work import Work
-
-        return Work(self.workspace, self._device, self._dtype)
 
 
 def _beside_its_scene(problem: Problem, ids: Sequence[str]) -> Fault:

@@ -23,7 +23,7 @@ def swap_import_records(workspace: Workspace) -> None:
         earlier = workspace.folder / _EARLIER_RECORD
         newer_content = record.read_bytes()
         atomic.write(record, earlier.read_bytes())
-        atomic.write(earlier, newer_content)
+        atomic.write(earlier, newer_content, workspace.folder)
 
 
 def start_from_example(workspace: Workspace) -> None:
@@ -48,7 +48,7 @@ def _import(workspace: Workspace, file: Path, pages: int | None) -> list[str]:
     if record.exists():
         earlier_content = record.read_bytes()
         report = import_file(file, workspace.text.file, pages=pages)
-        atomic.write(workspace.folder / _EARLIER_RECORD, earlier_content)
+        atomic.write(workspace.folder / _EARLIER_RECORD, earlier_content, workspace.folder)
     else:
         report = import_file(file, _new_file(workspace), pages=pages)
     if report.update:

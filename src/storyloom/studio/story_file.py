@@ -148,7 +148,7 @@ class StoryFile:
             return
         conflicts = [asdict(conflict) for conflict in self.conflicts.values()]
         draft = {"saved": self.saved, "document": self.document, "conflicts": conflicts}
-        atomic.write(self._draft, json.dumps(draft).encode())
+        atomic.write(self._draft, json.dumps(draft).encode(), self._draft.parent)
 
 
 def _continues(conflict: Conflict, earlier: Conflict) -> bool:

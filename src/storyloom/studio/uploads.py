@@ -30,6 +30,6 @@ def keep_picture(file: Path, project: Path) -> Path:
     """Saves it in the project as a PNG, so that nothing but pixels is ever served."""
     image = open_in_srgb(file)
     kept = project / FOLDER / f"{hashlib.sha256(file.read_bytes()).hexdigest()[:16]}.png"
-    with atomic.writing(kept) as stream:
+    with atomic.writing(kept, project) as stream:
         image.save(stream, "PNG", compress_level=3)
     return kept

@@ -1,27 +1,26 @@
-"""The jobs that the page can ask for. Each makes the calls that its command does.
-
-Importing this imports torch.
-"""
+"""The jobs that the page can ask for. Each makes the calls that its command does."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from PIL.Image import Image
 
-from storyloom.backends.diffusers.enlargers import DEFAULT_STRENGTH, ModelEnlarger
+from storyloom.backends.backend import Options
 from storyloom.drawing import previews
-from storyloom.drawing.enlarging import enlarge_pictures
+from storyloom.drawing.enlarging import DEFAULT_STRENGTH, enlarge_pictures
 from storyloom.drawing.fixes import draw_fix
-from storyloom.drawing.projects import ProjectDrawer, draw_retakes
-from storyloom.drawing.runner import LazyRunner, ModelCache
-from storyloom.errors import StoryloomError, counted
+from storyloom.drawing.projects import draw_project, draw_retakes
+from storyloom.drawing.runner import Runner
+from storyloom.errors import counted
+from storyloom.export.assembly import print_widths
 from storyloom.export.printers import DPI
+from storyloom.export.project_sheets import refresh_sheet
 from storyloom.files import atomic
-from storyloom.project.project import Project
-from storyloom.project.request import DrawRequest
-from storyloom.story import Settings
+from storyloom.project.editor import ProjectEditor
+from storyloom.story import Settings, Story
 from storyloom.studio.jobs import Job
 from storyloom.studio.looks import look_folder
 from storyloom.studio.requests import Mend, Retake
@@ -34,71 +33,58 @@ _LOOKS = 8
 class Work:
     def __init__(self, workspace: Workspace, device: str | None, dtype: str | None) -> None:
         self._workspace = workspace
-        self._machine = (device, dtype)
-        self._cache = ModelCache()
+        self._options = Options(device, dtype)
         self._checker = lru_cache(1)(self._new_checker)
 
     def check(self) -> None:
         """Plans the story, which raises and warns as drawing would. It loads no weights."""
-        story = self._workspace.request().effective_story
-        self._checker(story.settings.model_dump_json(exclude={"seed", "method"})).plan(story)
-
-    def start_project(self, job: Job) -> str:
-        self._workspace.record(self._runner(job)[0].model_info)
-        return ""
+        manifest = self._workspace.manifest()
+        story = manifest.effective_story
+        # A story that has no model yet would be checked against one from the hub.
+        if story.settings.model or manifest.model.requested is not None:
+            self._checker(story.settings.model_dump_json(exclude={"seed", "method"})).plan(story)
 
     def draw(self, job: Job) -> str:
-        drawer = ProjectDrawer(*self._runner(job))
-        workspace = self._workspace
-        try:
-            with workspace.lock:
-                drawer.run(while_drawing=workspace.sharing)
-        finally:
-            with suppress(StoryloomError):
-                workspace.record()
-        count = len(drawer.drawn)
+        with self._project(job) as (runner, project):
+            count = len(draw_project(runner, runner.plan(project.story), project))
         return f"Drew {counted(count, 'picture')}." if count else "Nothing needed drawing."
 
     def retake(self, job: Job, task: Retake) -> str:
         with self._project(job) as (runner, project):
-            draw_retakes(
-                runner, project, picture_named(project, task.picture), task.takes, task.vary
-            )
+            which = picture_named(project, task.picture)
+            draw_retakes(runner, project, which, task.takes, task.vary)
         return "Click the take to keep."
 
     def mend(self, job: Job, task: Mend, mask: Path | None) -> str:
         with self._project(job) as (runner, project):
             which = picture_named(project, task.picture)
-            shown = project.state(which).shown
-            if shown is None or shown.number != task.take:
-                raise StoryloomError("Another take is shown now, so nothing was mended. Try again.")
-            draw_fix(runner, project, which, task.prompt, mask)
+            draw_fix(runner, project, which, task.take, task.prompt, mask)
         return "Mended. The picture as it was is among the takes."
 
     def enlarge(self, job: Job, page: str | None) -> str:
         with self._project(job) as (runner, project):
-            enlarger = ModelEnlarger(runner, project.story, DEFAULT_STRENGTH)
-            enlarged, _ = enlarge_pictures(project, enlarger, (), page, DPI, job.progress)
+            enlarger = runner.backend.enlarger(project.story, DEFAULT_STRENGTH)
+            widths = print_widths(project, page, DPI)
+            enlarged, _ = enlarge_pictures(project, enlarger, widths, job.progress)
         return f"Enlarged {enlarged}."
 
     def looks(self, job: Job, name: str) -> str:
-        runner, request = self._runner(job)
-        story = request.effective_story
+        runner, story = self._runner(job)
         name = story.cast().find(name)
         folder = look_folder(self._workspace.folder, story, name)
         first = 1 + max((int(file.stem) for file in folder.glob("[0-9]*.png")), default=0)
         seeds = range(first, first + _LOOKS)
         auditions = previews.audition(runner, story, [name], seeds)
         for seed, (image, _) in zip(seeds, auditions, strict=True):
-            _save(image, folder / f"{seed}.png")
+            with atomic.writing(folder / f"{seed}.png", self._workspace.folder) as stream:
+                image.save(stream, "PNG")
             folder.parent.touch()  # the page watches this folder's time
         return "Click the look to keep."
 
     def compare(
         self, job: Job, methods: Sequence[str], show: Callable[[str, list[Image]], None]
     ) -> str:
-        runner, request = self._runner(job)
-        whole = request.effective_story
+        runner, whole = self._runner(job)
         data = whole.model_dump()
         story = whole.parse(data | {"scenes": data["scenes"][:COMPARED_SCENES], "text_pages": ()})
         for method in methods:
@@ -106,29 +92,24 @@ class Work:
         return "The story's own pictures are unchanged."
 
     @contextmanager
-    def _project(self, job: Job) -> Iterator[tuple[LazyRunner, Project]]:
+    def _project(self, job: Job) -> Iterator[tuple[Runner, ProjectEditor]]:
         workspace = self._workspace
-        runner, _ = self._runner(job)
+        workspace.tie_pictures_to_ids()
         try:
             with workspace.lock, workspace.opened() as project, workspace.sharing(project):
-                yield runner, project
+                options = replace(self._options, note=job.say)
+                model = project.manifest.model
+                yield Runner.open(project.story.settings, options, model, job.progress), project
+                refresh_sheet(project)
         finally:
-            with suppress(StoryloomError):
-                workspace.record()
+            workspace.record_if_possible()
 
-    def _runner(self, job: Job) -> tuple[LazyRunner, DrawRequest]:
-        self._workspace.tie_pictures_to_ids()
-        request = self._workspace.request()
-        settings, recorded = request.effective_story.settings, request.recorded_model
-        return LazyRunner(
-            settings, *self._machine, recorded, job.say, job.progress, self._cache
-        ), request
+    def _runner(self, job: Job) -> tuple[Runner, Story]:
+        manifest = self._workspace.manifest()
+        story = manifest.effective_story
+        options = replace(self._options, note=job.say)
+        return Runner.open(story.settings, options, manifest.model, job.progress), story
 
-    def _new_checker(self, settings: str) -> LazyRunner:
-        recorded = self._workspace.request().recorded_model
-        return LazyRunner(Settings.model_validate_json(settings), "cpu", None, recorded)
-
-
-def _save(image: Image, file: Path) -> None:
-    with atomic.writing(file) as stream:
-        image.save(stream, "PNG")
+    def _new_checker(self, settings: str) -> Runner:
+        recorded = self._workspace.manifest().model
+        return Runner.open(Settings.model_validate_json(settings), Options("cpu"), recorded)

@@ -13,8 +13,8 @@ from storyloom.backends.diffusers import tensor_file
 from storyloom.backends.diffusers.sharing import token_bank
 from storyloom.backends.problems import ModelProblem
 from storyloom.errors import StoryloomError
-from storyloom.planning.plan import plan
 from storyloom.story import Settings
+from tests.shots import plan
 from tests.tiny import save_ip_adapter, tiny_sdxl
 from tests.tiny_klein import small_tokenizer, tiny_klein
 
@@ -98,7 +98,7 @@ def test_a_fast_picture_is_finished_and_a_model_of_few_steps_says_that_it_gains_
     assert "Drew 1" in author("draw", "book", "--no-fast")
     assert "Drew 0" in author("draw", "book", "--fast")
     assert (
-        "--fast has no effect at 4 steps"
+        "Fast drawing has no effect at 4 steps"
         in storyloom("check", "story.yaml", "--fast", "--steps=4").err
     )
 

@@ -205,8 +205,8 @@ def test_a_project_stays_at_its_commits_until_told_otherwise(hub, run):
     assert "Drew 1," in first.stdout, first.stderr
     assert "styles/ink.safetensors" in hub.sent
     hub.main = "3" * 40
-    assert "Drew 1," in run("draw", "--steps=1", "--model=builtin").stdout
-    assert "Drew 0," in run(*draw).stdout
+    assert "Drew 1," in run("draw", "--model=builtin", "--forget=lora").stdout
+    assert "Drew 0," in run(*draw, "--forget=model").stdout
     assert "Drew 1," in run(*draw, "--revision=v2").stdout
 
 

@@ -9,8 +9,8 @@ from PIL import Image
 from storyloom import Method, Story
 from storyloom.backends.diffusers.backbone import Backbone
 from storyloom.backends.diffusers.img2img import Img2Img
-from storyloom.planning.plan import plan
 from storyloom.story import Settings
+from tests.shots import plan
 from tests.tiny import tiny_flux, tiny_sd3, tiny_sd15, tiny_sdxl
 from tests.tiny_klein import small_tokenizer, tiny_klein
 

@@ -15,9 +15,9 @@ from storyloom.backends.diffusers.renderer import ShotRenderer
 from storyloom.backends.diffusers.text.edits import encode_and_edit
 from storyloom.backends.diffusers.text.token_rows import TokenRows
 from storyloom.builtin.scenery import backdrop
-from storyloom.planning.plan import plan
 from storyloom.planning.prompt import Prompt
 from storyloom.story import Settings
+from tests.shots import plan
 from tests.tiny_klein import tiny_klein
 
 STORY = Story.of("a red fox", ["in the snow", "by the sea"])
@@ -61,7 +61,7 @@ def test_plain_gives_the_stock_pixels_at_each_kind_s_own_settings(distilled, bas
     ours = StoryPipeline(distilled)(STORY, method="plain", width=96, height=64).images
     assert ours[1] == by(distilled, "a red fox by the sea", num_inference_steps=4, width=96)
     assert ours[0] != ours[1]
-    assert Backbone(base).spec.defaults.steps == 50
+    assert Backbone(base).spec.capabilities.steps == 50
     ours = StoryPipeline(base)(STORY, method="plain", **OPTIONS).images
     assert ours[1] == by(base, "a red fox by the sea") != by(distilled, "a red fox by the sea")
 

@@ -73,8 +73,8 @@ def test_the_file_s_name_or_the_preset_switches_guidance(stock, load, klein_fold
     assert picture(load(name)) == picture(load(preset="base")) == guided != by(stock)
     assert picture(load(name, preset="distilled")) == by(stock)
     base = shutil.copytree(klein_folder, "base")  # a folder's config counts, and not its name
-    assert locate(Settings(model=base)).spec.defaults.steps == 4
-    assert locate(Settings(model=name, config=base)).spec.defaults.steps == 50
+    assert locate(Settings(model=base)).spec.capabilities.steps == 4
+    assert locate(Settings(model=name, config=base)).spec.capabilities.steps == 50
 
 
 def save_header(name, width, **more):

@@ -16,9 +16,9 @@ from storyloom.backends.diffusers.families.kontext import Kontext
 from storyloom.backends.diffusers.loading.single_file import Header, config_repo
 from storyloom.backends.diffusers.renderer import ShotRenderer
 from storyloom.builtin.scenery import backdrop
-from storyloom.planning.plan import plan
 from storyloom.planning.shot import Inpaint
 from storyloom.story import Settings
+from tests.shots import plan
 from tests.tiny import tiny_flux
 
 SCENES = ["in the snow", "by the sea"]
@@ -66,7 +66,7 @@ def test_plain_gives_the_stock_pixels_at_the_size_asked_for(stock, size):
 
 
 def test_the_defaults_are_the_stock_ones(stock):
-    defaults = Backbone(stock).spec.defaults
+    defaults = Backbone(stock).spec.capabilities
     assert (defaults.steps, defaults.guidance) == (28, 3.5)
 
 
@@ -139,7 +139,9 @@ def test_inpainting_gives_the_stock_pixels(stock):
 def test_a_saved_model_from_the_command_line(stock, author):
     def frame():
         image = Image.open(io.BytesIO(author.frames()[0]))
-        return image.convert("RGB"), json.loads(image.text["storyloom"])["shot"]["sampling"]["seed"]
+        return image.convert("RGB"), json.loads(image.text["storyloom"])["recipe"]["details"][
+            "shot"
+        ]["sampling"]["seed"]
 
     stock.save_pretrained("m")
     assert author.draw(SCENES[:1], settings={"model": "m", "size": "24x16"}) == 2

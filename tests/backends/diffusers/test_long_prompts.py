@@ -15,7 +15,6 @@ from storyloom.backends.diffusers.backbone import Backbone
 from storyloom.backends.diffusers.sharing import anchor, consistory, portrait
 from storyloom.methods.svr import reweight
 from storyloom.planning.prompt import Prompt
-from storyloom.planning.shot import ModelDefaults
 from storyloom.story import Settings
 from tests.tiny import tiny_flux, tiny_sd3, tiny_sd15, tiny_sdxl
 from tests.tiny_klein import small_tokenizer, tiny_klein
@@ -210,12 +209,6 @@ def test_clip_skip_makes_pictures_stale_only_if_it_changes_them(author):
     assert [author.draw(["at home"], f"--clip-skip={n}") for n in (1, 2, 3)] == [1, 0, 1]
     texts = [Image.open(file).info["parameters"] for file in sorted(author.takes())]
     assert ["Clip skip: 3" in text for text in texts] == [False, True]
-
-
-@pytest.mark.parametrize(("family", "layer"), [("sdxl", 2), ("sd15", 1), ("klein", 0)])
-def test_an_older_manifest_knows_its_model_s_layer(pipes, family, layer):
-    stored = Backbone(pipes[family]).spec.defaults.model_dump(exclude={"clip_skip"})
-    assert ModelDefaults.parse(stored).clip_skip == layer
 
 
 def test_check_shows_a_project_s_chunks_and_weights_with_its_flags(author):

@@ -9,7 +9,7 @@ from storyloom.backends.diffusers.sharing.look_words import (
     find_look_words,
     with_look_words,
 )
-from storyloom.planning.plan import plan
+from tests.shots import plan
 
 
 def found(description, helpful, known_words=None):

@@ -102,4 +102,4 @@ def test_hyper_flux_has_its_steps_and_asks_for_its_weight(shared, tmp_path):
     assert detected("ink", file.name, family=Flux) == "hyper"
     with pytest.warns(StoryloomWarning, match=r"lora.safetensors:0\.125"):
         source = locate(Settings(model=str(shared / "architectures/flux-schnell"), lora=str(file)))
-    assert source.spec.defaults.steps == 16
+    assert source.spec.capabilities.steps == 16

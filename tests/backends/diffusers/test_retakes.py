@@ -14,8 +14,8 @@ from storyloom import Method, Story, StoryPipeline
 from storyloom.backends.diffusers.backbone import Backbone
 from storyloom.backends.diffusers.renderer import ShotRenderer
 from storyloom.backends.diffusers.schedulers import sampler_name
-from storyloom.planning.plan import plan
 from storyloom.story import Settings
+from tests.shots import plan
 from tests.tiny import tiny_flux, tiny_sd3, tiny_sd15, tiny_sdxl
 from tests.tiny_klein import small_tokenizer, tiny_klein
 

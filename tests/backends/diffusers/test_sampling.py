@@ -59,7 +59,7 @@ def test_a_checkpoint_gets_its_preset(shared, tmp_path, monkeypatch, name, famil
     save_file({"model.diffusion_model.x": torch.zeros(1)}, model := f"{name}.safetensors")
     save_file({"lora_unet_x": torch.zeros(1)}, more.get("lora", "unused"))
     source = locate(Settings(model=model, config=str(shared / "architectures" / family), **more))
-    scheduler, defaults = source.scheduler, source.spec.defaults
+    scheduler, defaults = source.scheduler, source.spec.capabilities
     found = (type(scheduler).__name__, scheduler.config.get("timestep_spacing"))
     assert (*found, defaults.steps, defaults.guidance, defaults.size[0]) == expected
 

@@ -15,7 +15,7 @@ from storyloom.builtin.animals import sprite
 from storyloom.builtin.reader import read
 from storyloom.builtin.scenery import render
 from storyloom.builtin.world import Figure, Look, Picture
-from storyloom.planning.plan import plan
+from tests.shots import plan
 from tests.tiny import tiny_sd15, tiny_sdxl
 
 FOX, OWL = Look("fox", "green", "hat"), Look("owl", "pink", None)
@@ -134,9 +134,9 @@ def test_bad_regions(regions, message):
 
 def test_what_only_anchor_reads_is_not_ignored_silently(builtin, tmp_path):
     story = Story.parse({"characters": {"pip": portrait(tmp_path, FOX)}, "scenes": ["at home"]})
-    with pytest.warns(StoryloomWarning, match="no effect without --method anchor"):
+    with pytest.warns(StoryloomWarning, match="portrait has no effect with this method"):
         builtin(story, num_inference_steps=1)
-    with pytest.raises(StoryloomError, match="both share attention"):
+    with pytest.raises(StoryloomError, match="anchor cannot be combined with consistory"):
         Method.named("anchor").set({"consistory": "on"})
 
 

@@ -10,9 +10,9 @@ from storyloom import Method, Story, StoryloomError, StoryloomWarning, StoryPipe
 from storyloom.backends.diffusers.hardware import choose_device, choose_dtype, warn_if_slow
 from storyloom.backends.diffusers.loading import source
 from storyloom.builtin import MODEL_FOLDER
-from storyloom.planning.plan import plan
 from storyloom.story import Settings
 from tests.backends.remedies import refused_with
+from tests.shots import plan
 from tests.tiny import tiny_sd15, tiny_sdxl
 
 
@@ -23,7 +23,9 @@ def locate(model):
 @pytest.mark.parametrize(("name", "side", "guidance"), [("sdxl", 1024, 5), ("sd15", 512, 7.5)])
 def test_sizes_and_limits_come_from_the_configs(shared, name, side, guidance):
     spec = locate(shared / "architectures" / name).spec
-    assert spec.defaults.model_dump(exclude={"guides"}) == {
+    assert spec.capabilities.model_dump(
+        include={"size", "steps", "guidance", "max_references", "clip_skip"}
+    ) == {
         "size": (side, side),
         "steps": 50,
         "guidance": guidance,

@@ -13,8 +13,8 @@ from benchmarks.random_sdxl import random_sdxl
 from storyloom import Method, Story, StoryloomError, StoryloomWarning, StoryPipeline
 from storyloom.backends.diffusers.backbone import Backbone
 from storyloom.backends.diffusers.speed.weights import optimise_weights
-from storyloom.planning.scenes import draft_steps
-from storyloom.project.project import Project
+from storyloom.planning.sampling import draft_steps
+from storyloom.project.editor import ProjectEditor
 from tests.tiny import tiny_sdxl
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -156,11 +156,14 @@ def test_a_portrait_is_never_a_draft(author):
 def test_bench_does_not_pass_off_finished_pictures_as_drafts(storyloom):
     command = ["bench", "builtin:reporting", "--methods=plain", "--limit=1", "--steps=5"]
     assert storyloom(*command, "--out=bench").code == 0
-    assert "For drafts, use a new --out" in storyloom(*command, "--out=bench", "--draft").err
+    assert (
+        "and not drafts. To draw them again, use a new --out"
+        in storyloom(*command, "--out=bench", "--draft").err
+    )
 
 
 def test_a_draft_with_no_steps_to_spare_says_so(builtin):
-    with pytest.warns(StoryloomWarning, match="--draft has no effect at 4 steps"):
+    with pytest.warns(StoryloomWarning, match="Drafting has no effect at 4 steps"):
         builtin(FOX.with_settings(FOX.settings.overridden(draft=True, steps=4)))
 
 
@@ -171,7 +174,7 @@ def test_pictures_are_saved_off_the_drawing_thread_and_a_failure_is_told(storylo
         threads.append(threading.current_thread())
         raise StoryloomError("The disk is full.")
 
-    monkeypatch.setattr(Project, "add", refuse)
+    monkeypatch.setattr(ProjectEditor, "add", refuse)
     run = storyloom("draw", "--character=a fox", "--scene=at home", "--model=builtin", "--steps=1")
     assert (run.code, "The disk is full." in run.err) == (1, True)
     assert threads

@@ -9,8 +9,8 @@ from storyloom.backends.diffusers.text.edits import encode_and_edit
 from storyloom.methods.gram_schmidt import decorrelate
 from storyloom.methods.sdec import decontextualise
 from storyloom.methods.svr import reweight
-from storyloom.planning.plan import plan
 from storyloom.planning.prompt import Prompt
+from tests.shots import plan
 from tests.tiny import tiny_flux, tiny_sd3, tiny_sd15, tiny_sdxl
 
 

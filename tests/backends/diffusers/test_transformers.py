@@ -13,8 +13,8 @@ from storyloom.backends.diffusers.backbone import Backbone
 from storyloom.backends.diffusers.renderer import ShotRenderer
 from storyloom.backends.diffusers.text.edits import encode_and_edit
 from storyloom.methods.sdec import decontextualise
-from storyloom.planning.plan import plan
 from storyloom.planning.prompt import Prompt
+from tests.shots import plan
 from tests.tiny import tiny_flux, tiny_sd3
 
 STORY = Story.of("a red fox", ["in the snow", "by the sea"])

@@ -19,7 +19,7 @@ def results():
 def test_a_run_leaves_projects_and_tables_and_is_not_repeated(author, monkeypatch):
     loads = []
     monkeypatch.setattr(
-        "storyloom.drawing.runner.load", lambda *given: loads.append(1) or load(*given)
+        "storyloom.backends.diffusers.running.load", lambda *given: loads.append(1) or load(*given)
     )
     printed = author(*QUICK, "--methods=plain,decorstory:ipca=off")
     first = results()

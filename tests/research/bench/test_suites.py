@@ -8,10 +8,10 @@ import pytest
 
 from storyloom import Method, StoryloomError, StoryloomWarning
 from storyloom.methods import PRESETS
-from storyloom.planning.plan import plan
 from storyloom.research.bench import suites
 from storyloom.research.bench.rows import GROUPS, chosen_rows
 from storyloom.research.bench.suites import load_suite
+from tests.shots import plan
 
 ENTRY = "- {subject: a fox, settings: [at home]}\n"
 

@@ -6,7 +6,7 @@ import pytest
 
 from storyloom import Story
 from storyloom.errors import Problem
-from storyloom.planning.shot import ModelDefaults
+from storyloom.planning.capabilities import Capabilities
 from storyloom.research.bench.jobs import Outcome
 from storyloom.research.bench.rows import chosen_rows
 from storyloom.research.bench.run import Benchmark
@@ -20,7 +20,7 @@ SUITE = Suite("consistory+", [Story.of("=1+1", ["at home"])] * 3, is_consistory=
 PAPER = choose_scoring(None, None, "decorstory", 0, None)
 BENCHMARK = Benchmark(SUITE, chosen_rows(["plain", "decorstory"]), Settings(), PAPER)
 WORKERS = {
-    "defaults": ModelDefaults(size=(1024, 1024), steps=50, guidance=5),
+    "capabilities": Capabilities(size=(1024, 1024), steps=50, guidance=5),
     "scoring": {"protocol": "decorstory", "models": {}, "masks": None, "missing": {}},
 }
 OUTCOMES = [

@@ -167,7 +167,7 @@ class Backbone:
             if shot.images:
                 patches.enter_context(reusing_latents(pipe, self._reference_latents))
                 references = [pictures[key] for key in shot.images]
-                if sampling.fast and shot.method.reference:
+                if sampling.fast and shot.method.uses("reference"):
                     references = family.fewer_tokens(references, sampling)
                 arguments |= family.reference_inputs(references)
             if shot.inpaint and noise is not None:
@@ -215,7 +215,7 @@ class Backbone:
     @property
     def native_grid(self) -> tuple[int, int]:
         """The height and width of the latent at the model's default size."""
-        width, height = self.spec.defaults.size
+        width, height = self.spec.capabilities.size
         factor = self.pipe.vae_scale_factor
         return height // factor, width // factor
 
@@ -242,7 +242,9 @@ class Backbone:
 
         So no method or callback may keep them, and no weights may be moved or upcast meanwhile.
         """
-        may_keep = shot.method.plugin or shot.method.leads or shot.control or STEP_CALLBACK.get()
+        may_keep = (
+            shot.method.plugin or shot.method.strategy.leads or shot.control or STEP_CALLBACK.get()
+        )
         moves_weights = hasattr(self.denoiser, "_hf_hook") or self.pipe.vae.dtype == torch.float16
         return not (may_keep or moves_weights or self._compile)
 

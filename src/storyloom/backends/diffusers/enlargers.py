@@ -6,37 +6,26 @@ from collections.abc import Callable
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Protocol
 
 import torch
 from PIL import Image
 
+from storyloom.backends.diffusers.backbone import Backbone
 from storyloom.backends.diffusers.img2img import Img2Img
 from storyloom.backends.diffusers.renderer import using_the_pipeline
 from storyloom.backends.diffusers.tiles import Size, count_tiles, faithful_to, tiled
 from storyloom.backends.diffusers.upscaler import Upscaler
-from storyloom.drawing.runner import LazyRunner
 from storyloom.methods import Method
+from storyloom.planning.capabilities import Capabilities
 from storyloom.planning.prompt import Prompt
-from storyloom.planning.scenes import story_sampling
+from storyloom.planning.sampling import story_sampling
 from storyloom.planning.shot import Shot, hashed_seed
-from storyloom.project.model_info import public_name
 from storyloom.story import Story
 
-DEFAULT_STRENGTH = 0.25
 _MOST_IN_ONE_PASS = 4  # at low noise, a model cannot sharpen a greater blur
 _UPSCALER_TILE = (256, 256)
 
 OnTile = Callable[[], None]
-
-
-class Enlarger(Protocol):
-    name: str
-    strength: float | None
-
-    def count_tiles(self, size: Size, target: Size) -> int: ...
-
-    def __call__(self, image: Image.Image, target: Size, on_tile: OnTile) -> Image.Image: ...
 
 
 class ModelEnlarger:
@@ -44,19 +33,25 @@ class ModelEnlarger:
 
     strength: float | None
 
-    def __init__(self, runner: LazyRunner, story: Story, strength: float) -> None:
-        self._runner, self._tile = runner, runner.spec.defaults.size
-        self.name, self.strength = public_name(story.settings.model_name), strength
+    def __init__(
+        self, load: Callable[[], Backbone], model: Capabilities, story: Story, strength: float
+    ) -> None:
+        self.name = story.settings.public_model_name
+        self.strength = strength
+        self._load = load
+        self._tile = model.size
+        self._side_multiple = model.side_multiple
         # With the scene's own prompt, the model would put the character into every tile.
         prompt = Prompt(identity="", scenes=(re.sub(r"\s+of$", "", story.style) or "a picture",))
-        sampling = story_sampling(story, runner.spec.defaults)
+        sampling = story_sampling(story, model)
         self._shot = Shot(prompt=prompt, method=Method(), sampling=sampling).at_full_steps
 
     def count_tiles(self, size: Size, target: Size) -> int:
-        return sum(count_tiles(own, self._tile) for own in self._passes(size, target))
+        return sum(count_tiles(step, self._tile) for step in self._passes(size, target))
 
     def __call__(self, image: Image.Image, target: Size, on_tile: OnTile) -> Image.Image:
-        img2img, numbers = self._img2img, count()
+        img2img = self._img2img
+        numbers = count()
 
         def redrawn(tile: Image.Image) -> Image.Image:
             seed = hashed_seed(self._shot.sampling.seed, f"tile {next(numbers)}")
@@ -76,7 +71,8 @@ class ModelEnlarger:
 
     def _passes(self, size: Size, target: Size) -> list[Size]:
         """The picture's size after each pass, with sides that the model can take."""
-        factor, step = target[0] / size[0], self._runner.spec.side_multiple
+        factor = target[0] / size[0]
+        step = self._side_multiple
         passes = max(1, math.ceil(math.log(factor, _MOST_IN_ONE_PASS)))
         scales = (factor ** (number / passes - 1) for number in range(1, passes + 1))
         return [
@@ -86,7 +82,7 @@ class ModelEnlarger:
 
     @cached_property
     def _img2img(self) -> Img2Img:
-        backbone = self._runner.renderer.backbone
+        backbone = self._load()
         with using_the_pipeline():
             return Img2Img(backbone)
 
@@ -97,10 +93,11 @@ class FileEnlarger:
     strength: float | None = None
 
     def __init__(self, file: Path, device: torch.device) -> None:
-        self.name, self._upscaler = file.name, Upscaler(file, device)
+        self.name = file.name
+        self._upscaler = Upscaler(file, device)
 
     def count_tiles(self, size: Size, target: Size) -> int:
-        return sum(count_tiles(own, _UPSCALER_TILE) for own in self._inputs(size, target))
+        return sum(count_tiles(step, _UPSCALER_TILE) for step in self._inputs(size, target))
 
     def __call__(self, image: Image.Image, target: Size, on_tile: OnTile) -> Image.Image:
         def upscaled(tile: Image.Image) -> Image.Image:
@@ -116,7 +113,8 @@ class FileEnlarger:
 
     def _inputs(self, size: Size, target: Size) -> list[Size]:
         """The size before each pass. After the first, none is larger than the target needs."""
-        scale, sizes = self._upscaler.scale, [size]
+        scale = self._upscaler.scale
+        sizes = [size]
         enough = (math.ceil(target[0] / scale), math.ceil(target[1] / scale))
         while sizes[-1][0] < enough[0]:
             sizes.append(min((sizes[-1][0] * scale, sizes[-1][1] * scale), enough))

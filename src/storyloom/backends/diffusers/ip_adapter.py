@@ -11,9 +11,9 @@ from PIL import Image
 from storyloom.backends.diffusers.attention.regions import region_mask
 from storyloom.backends.diffusers.loading.resolver import FileResolver
 from storyloom.backends.diffusers.loading.weights import load_complete
+from storyloom.backends.diffusers.shot_adapters import image_encoder_of
 from storyloom.errors import StoryloomError
 from storyloom.files.pictures import padded
-from storyloom.planning.adapters import image_encoder_of
 from storyloom.planning.shot import AdapterInput
 from storyloom.story.locations import on_hub
 from storyloom.story.regions import WHOLE

@@ -1,15 +1,18 @@
-"""Reads what planning needs to know of a model from its configs and tokenizers."""
+"""Reads a `ModelSpec` from a model's configs and tokenizers."""
 
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from storyloom.backends.diffusers.checks import unsupported_step
 from storyloom.backends.diffusers.families.family import Family, Parts
 from storyloom.backends.diffusers.presets import Preset, detect_preset
 from storyloom.backends.diffusers.schedulers import check_sampling
-from storyloom.backends.diffusers.spec import ModelSpec
+from storyloom.backends.diffusers.spec import Feature, ModelSpec
 from storyloom.errors import StoryloomError
-from storyloom.planning.shot import ModelDefaults
+from storyloom.methods import PRESETS
+from storyloom.planning.capabilities import Capabilities
+from storyloom.story import Settings
 
 
 def read_spec(family: Family, parts: Parts, preset: Preset | None) -> ModelSpec:
@@ -23,27 +26,42 @@ def read_spec(family: Family, parts: Parts, preset: Preset | None) -> ModelSpec:
         # Long text is tokenized only to be counted, so transformers' warning of it would mislead.
         warned = tokenizer.backend.deprecation_warnings
         warned["sequence-length-is-longer-than-the-specified-maximum"] = True
-    defaults, factor = family.defaults(parts, preset), parts.vae_scale_factor
-    side = parts.denoiser.get("sample_size", 128)
-    height, width = (side, side) if isinstance(side, int) else side
+    # Only the built-in model states its sampling, and SDXL's adapters do not fit it.
+    is_builtin = "_sampling" in parts.denoiser
     return ModelSpec(
         family=family.name,
         features=family.features,
         all_tokenizers=tokenizers,
-        defaults=ModelDefaults(
-            size=(defaults.side or width * factor, defaults.side or height * factor),
-            steps=defaults.steps,
-            guidance=defaults.guidance,
-            # Only the built-in model states its sampling, and SDXL's adapters do not fit it.
-            guides={} if "_sampling" in parts.denoiser else dict(family.default_adapters),
-            max_references=family.max_references,
-            clip_skip=family.clip_skip,
-        ),
+        capabilities=_capabilities(family, parts, preset),
+        usual_adapters={} if is_builtin else family.default_adapters,
         guidance_kind=family.guidance_kind(parts),
         starts_from_pure_noise=bool(parts.scheduler.config.get("rescale_betas_zero_snr")),
-        side_multiple=max(8, factor * family.patch_size),
         check_sampling=partial(check_sampling, parts.scheduler),
         flops_per_pixel=family.flops_per_pixel(parts),
+    )
+
+
+def _capabilities(family: Family, parts: Parts, preset: Preset | None) -> Capabilities:
+    defaults = family.defaults(parts, preset)
+    factor = parts.vae_scale_factor
+    cells = parts.denoiser.get("sample_size", 128)
+    height, width = (cells, cells) if isinstance(cells, int) else cells
+    return Capabilities(
+        family=family.name,
+        size=(defaults.side or width * factor, defaults.side or height * factor),
+        side_multiple=max(8, factor * family.patch_size),
+        methods=tuple(
+            name
+            for name, (method, _) in PRESETS.items()
+            if not unsupported_step(method, family.features, family.max_references)
+        ),
+        edits_text=True,
+        max_references=family.max_references,
+        takes_masks=Feature.INPAINTING in family.features,
+        settings=tuple(Settings.model_fields),
+        steps=defaults.steps,
+        guidance=defaults.guidance,
+        clip_skip=family.clip_skip,
     )
 
 

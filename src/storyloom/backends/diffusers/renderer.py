@@ -1,21 +1,30 @@
-"""Renders one shot, with whichever sharing method it asks for."""
+"""Renders one shot, in the way of its method's strategy."""
 
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Protocol
 
 from PIL.Image import Image
 
 from storyloom.backends.diffusers.backbone import Backbone, OnStep
 from storyloom.backends.diffusers.quiet import quiet
 from storyloom.backends.diffusers.sharing.anchor import AnchorRenderer
+from storyloom.backends.diffusers.sharing.consistory import render_consistory
 from storyloom.backends.diffusers.sharing.leads import LeadsRenderer
+from storyloom.backends.diffusers.sharing.storydiffusion import render_storydiffusion
 from storyloom.backends.diffusers.text.edits import encode_and_edit, prompts_to_encode
-from storyloom.errors import StoryloomError, is_out_of_memory
+from storyloom.errors import General, StoryloomError, is_out_of_memory
 from storyloom.planning.shot import Shot
 
 # A diffusers pipeline is not thread-safe, and several callers may share one.
 PIPELINE_LOCK = threading.RLock()
+
+
+class _StrategyRenderer(Protocol):
+    def render(
+        self, shot: Shot, pictures: Mapping[str, Image], on_step: OnStep | None
+    ) -> Image: ...
 
 
 class ShotRenderer:
@@ -23,7 +32,11 @@ class ShotRenderer:
 
     def __init__(self, backbone: Backbone) -> None:
         self.backbone = backbone
-        self._anchor, self._leads = AnchorRenderer(backbone), LeadsRenderer(backbone)
+        self._with_cast: dict[str, _StrategyRenderer] = {
+            "anchor": AnchorRenderer(backbone),
+            "consistory": LeadsRenderer(backbone, render_consistory),
+            "storydiffusion": LeadsRenderer(backbone, render_storydiffusion),
+        }
 
     def encode_first(self, shots: Iterable[Shot]) -> None:
         """Encodes the shots' prompts now, if the family wants that, and offloads the encoder."""
@@ -39,12 +52,9 @@ class ShotRenderer:
     def render(self, shot: Shot, pictures: Mapping[str, Image], on_step: OnStep | None) -> Image:
         """Renders the shot. `pictures` is keyed by the digests that the shot holds."""
         with using_the_pipeline():
-            if shot.cast and shot.method.leads:
-                return self._leads.render(shot, on_step)
-            if shot.is_portrait:
-                return self._anchor.render_portrait(shot, on_step)
             if shot.cast:
-                return self._anchor.render(shot, pictures, on_step)
+                return self._with_cast[shot.method.strategy.name].render(shot, pictures, on_step)
+            # With nobody's attention to share, the stock pipeline does all of the work.
             text = encode_and_edit(shot, self.backbone.encode)
             return self.backbone.generate(text, shot, on_step, pictures)
 
@@ -57,7 +67,4 @@ def using_the_pipeline() -> Iterator[None]:
     except (RuntimeError, MemoryError, OSError) as error:
         if not is_out_of_memory(error):
             raise
-        raise StoryloomError(
-            "Out of memory. Close other programs, or use --memory offload, "
-            "--memory sequential or a smaller --size. --compile also takes memory."
-        ) from error
+        raise StoryloomError("Out of memory.", General.OUT_OF_MEMORY) from error

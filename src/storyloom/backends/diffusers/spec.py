@@ -1,6 +1,6 @@
-"""What planning needs to know of a model. None of it needs the model's weights."""
+"""What is known of a local model before its weights are loaded."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import islice
@@ -9,8 +9,9 @@ from typing import Literal
 from storyloom.backends.diffusers.text.chunks import MAX_CHUNKS, split
 from storyloom.backends.diffusers.text.token_rows import TokenRows
 from storyloom.backends.diffusers.text.tokens import Tokenizer
+from storyloom.planning.capabilities import Capabilities
 from storyloom.planning.prompt import Prompt
-from storyloom.planning.shot import ModelDefaults, Sampling
+from storyloom.planning.shot import Sampling
 from storyloom.story.emphasis import Words
 
 GuidanceKind = Literal["negative", "embedded", "none"]
@@ -43,10 +44,11 @@ class ModelSpec:
     features: frozenset[Feature]
     all_tokenizers: tuple[Tokenizer, ...]
     """One for each text encoder, in the family's order."""
-    defaults: ModelDefaults
+    capabilities: Capabilities
+    usual_adapters: Mapping[str, str]
+    """The usual IP-Adapter, under `reference`, and the usual ControlNet for each kind."""
     guidance_kind: GuidanceKind
     starts_from_pure_noise: bool
-    side_multiple: int
     check_sampling: Callable[[Sampling], None]
     """Raises if the model cannot use that sampler, or that many steps."""
     flops_per_pixel: float

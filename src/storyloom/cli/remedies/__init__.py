@@ -1,5 +1,8 @@
 """Adds the command line's remedy to a problem. Each remedy is a template for its `details`."""
 
+from pathlib import Path
+from shlex import quote
+
 from storyloom.cli.remedies import (
     editing,
     export,
@@ -30,5 +33,10 @@ REMEDIES: dict[Kind, str] = {
 
 
 def explained(problem: Problem) -> str:
-    remedy = REMEDIES.get(problem.kind, "").format_map(problem.details)
-    return f"{problem} {remedy}".rstrip()
+    details = {
+        name: quote(str(value)) if isinstance(value, Path) else value
+        for name, value in problem.details.items()
+    }
+    remedy = REMEDIES.get(problem.kind, "").format_map(details)
+    separator = "" if remedy.startswith("\n") else " "
+    return f"{problem}{separator}{remedy}".rstrip()

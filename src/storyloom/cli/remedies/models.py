@@ -46,6 +46,7 @@ REMEDIES: dict[Kind, str] = {
     ModelProblem.WRONG_CONFIGS: "Change --config.",
     ModelProblem.NOT_PLAYGROUND: "Change --config, or use --preset none.",
     ModelProblem.SETTING_NOT_FOR_MODEL: "Leave out --{option}, or choose another --model.",
+    ModelProblem.USING_PRESET: "To draw without it: --preset none",
     ModelProblem.UNKNOWN_PRESET: "Give one of those to --preset.",
     ModelProblem.PRESET_UNCLEAR: "If it is, give --preset {preset}. If not, give --preset none.",
     ModelProblem.SAMPLER_NOT_FOR_MODEL: "Change --sampler.",

@@ -5,10 +5,12 @@ from typing import ClassVar
 
 from PIL.Image import Image
 
+from storyloom.backends.diffusers.backend import DiffusersBackend, local_backend
 from storyloom.backends.diffusers.spec import Feature
-from storyloom.drawing.runner import LazyRunner
+from storyloom.drawing.runner import Runner
 from storyloom.errors import Problem, StoryloomError, warn_of, warnings_to
 from storyloom.files.record import Record
+from storyloom.planning.problems import PlanProblem
 from storyloom.planning.shot import Shot
 from storyloom.story import Story
 
@@ -19,22 +21,27 @@ class Baseline(Record, ABC):
     verified: ClassVar[str]
     """How it was checked, as the results table says."""
 
-    def draw(self, story: Story, runner: LazyRunner) -> list[Image]:
+    def draw(self, story: Story, runner: Runner) -> list[Image]:
         """Returns a picture for each scene. The story's method must be `plain`."""
         warnings: list[Problem] = []
-        if Feature.TEXTUAL_INVERSION not in runner.spec.features:
-            raise StoryloomError(f"This method needs SDXL or SD 1.5, not {runner.spec.family}.")
+        spec = backend_of(runner).spec
+        if Feature.TEXTUAL_INVERSION not in spec.features:
+            raise StoryloomError(f"This method needs SDXL or SD 1.5, not {spec.family}.")
         with warnings_to(warnings.append):
             images = self._draw(story, runner)
-        for message in warnings:
-            if "`portrait` has no effect" not in str(message):  # it has, with these methods
-                warn_of(message)
+        for problem in warnings:
+            if problem.kind is not PlanProblem.UNUSED_PORTRAIT:  # these methods do use it
+                warn_of(problem)
         return images
 
     @abstractmethod
-    def _draw(self, story: Story, runner: LazyRunner) -> list[Image]: ...
+    def _draw(self, story: Story, runner: Runner) -> list[Image]: ...
 
 
-def rendered(runner: LazyRunner, shots: list[Shot]) -> list[Image]:
+def backend_of(runner: Runner) -> DiffusersBackend:
+    return local_backend(runner.backend, "A trained method")
+
+
+def rendered(runner: Runner, shots: list[Shot]) -> list[Image]:
     labelled = [(f"picture {number}", shot) for number, shot in enumerate(shots, 1)]
-    return list(runner.render(labelled, {}))
+    return [drawn.image for drawn in runner.render(labelled, {})]

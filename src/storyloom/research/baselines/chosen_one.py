@@ -10,12 +10,12 @@ from scipy.cluster.vq import kmeans2
 from scipy.spatial.distance import pdist
 
 from storyloom.backends.diffusers.quiet import quiet
-from storyloom.drawing.runner import LazyRunner
+from storyloom.drawing.runner import Runner
 from storyloom.errors import StoryloomError
 from storyloom.methods import Method
 from storyloom.planning.prompt import Prompt
 from storyloom.planning.shot import Shot, hashed_seed
-from storyloom.research.baselines.baseline import Baseline, rendered
+from storyloom.research.baselines.baseline import Baseline, backend_of, rendered
 from storyloom.research.baselines.learning import new_learner, nouns_of
 from storyloom.research.baselines.textual_inversion import shot_of
 from storyloom.research.evaluate.choices import MODELS
@@ -43,8 +43,8 @@ class ChosenOne(Baseline):
     """The learning rate of the word's embedding. `rate` is the LoRA's."""
     rank: int = Field(4, ge=1, le=128)
 
-    def _draw(self, story: Story, runner: LazyRunner) -> list[Image]:
-        shots = runner.plan(story)
+    def _draw(self, story: Story, runner: Runner) -> list[Image]:
+        shots = runner.plan(story).scene_shots
         nouns = nouns_of(story)
         if len(nouns) != 1:
             raise StoryloomError(f"The Chosen One learns one character, not {len(nouns)}.")
@@ -56,8 +56,8 @@ class ChosenOne(Baseline):
             prompt=Prompt(identity="", scenes=(text,)), method=Method(), sampling=portrait.sampling
         )
         with quiet():
-            dino = Dino(MODELS["dino"], runner.device)
-        learner = new_learner(runner.renderer.backbone, nouns.values(), self.rank, seed)
+            dino = Dino(MODELS["dino"], backend_of(runner).model.device)
+        learner = new_learner(backend_of(runner).model.backbone, nouns.values(), self.rank, seed)
         spreads = []
         with learner.applied():
             for number in range(self.rounds):

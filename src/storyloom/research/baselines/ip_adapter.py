@@ -7,7 +7,7 @@ from typing import ClassVar
 from PIL import Image
 from pydantic import Field
 
-from storyloom.drawing.runner import LazyRunner
+from storyloom.drawing.runner import Runner
 from storyloom.research.baselines.baseline import Baseline, rendered
 from storyloom.story import Story
 from storyloom.story.addons import Reference
@@ -17,7 +17,7 @@ class IpAdapter(Baseline):
     verified: ClassVar[str] = "equal to the stock pipeline's pixels, with small random weights"
     weight: float = Field(0.6, gt=0, le=2)
 
-    def _draw(self, story: Story, runner: LazyRunner) -> list[Image.Image]:
+    def _draw(self, story: Story, runner: Runner) -> list[Image.Image]:
         """A character's first scene is drawn without its picture, unless the story gives one."""
         with TemporaryDirectory() as folder:
             files = {name: Path(folder, f"{k}.png") for k, name in enumerate(story.characters)}
@@ -29,10 +29,10 @@ class IpAdapter(Baseline):
             blank = Path(folder, "blank.png")
             Image.new("RGB", (8, 8)).save(blank)
             runner.plan(self._with_references(story, dict.fromkeys(files, str(blank))))
-            _ = runner.renderer
+            runner.backend.load()
             images = []
             for index, scene in enumerate(story.resolved_scenes):
-                shot = runner.plan(self._with_references(story, given))[index]
+                shot = runner.plan(self._with_references(story, given)).scene_shots[index]
                 [image] = rendered(runner, [shot])
                 images.append(image)
                 for name in scene.cast:

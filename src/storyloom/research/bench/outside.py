@@ -5,7 +5,7 @@ from pathlib import Path
 
 from storyloom.errors import StoryloomError, listed
 from storyloom.files import atomic
-from storyloom.project import manifest
+from storyloom.project import manifest_file
 from storyloom.research.bench.suites import Suite
 from storyloom.research.evaluate.pictures import folders_in, picture_files, story_pictures
 from storyloom.research.problems import ResearchProblem
@@ -40,7 +40,7 @@ def outside_pictures(folder: Path, suite: Suite) -> list[list[Path]]:
 
 
 def _pictures_in(story_folder: Path) -> list[Path]:
-    if manifest.exists(story_folder):
+    if manifest_file.exists(story_folder):
         return story_pictures(story_folder / "frames")
     return story_pictures(story_folder)
 

@@ -92,7 +92,7 @@ def run(
         )
         with _start_workers(setup, machines, jobs) as (description, results):
             if draws:
-                _check_size(benchmark, description["defaults"].size)
+                _check_size(benchmark, description["capabilities"].size)
             for outcome in results:
                 outcomes.append(outcome)
                 on_outcome(outcome)

@@ -7,16 +7,16 @@ from typing import Any, TypedDict
 import numpy as np
 
 from storyloom.errors import listed
-from storyloom.files.digests import Digests
 from storyloom.methods import Method
-from storyloom.planning.scenes import scene_shots
-from storyloom.planning.shot import ModelDefaults, Sampling
-from storyloom.project.model_info import public_name
+from storyloom.planning.capabilities import Capabilities
+from storyloom.planning.plan import plan_story
+from storyloom.planning.shot import Sampling
 from storyloom.research.bench import papers
 from storyloom.research.bench.jobs import Outcome
 from storyloom.research.bench.rows import Row
 from storyloom.research.bench.run import Benchmark
 from storyloom.story import Settings, Story
+from storyloom.story.locations import public_name
 from storyloom.story.settings import DEFAULT_MODEL
 
 _RESAMPLES = 10_000
@@ -57,9 +57,9 @@ def summarise(
         metrics.append("clip-t-raw")
     model = "other tools"
     samplings: set[Sampling] = set()
-    if workers["defaults"]:
-        model = public_name(benchmark.settings.model_name)
-        samplings = _samplings(benchmark, workers["defaults"])
+    if workers["capabilities"]:
+        model = benchmark.settings.public_model_name
+        samplings = _samplings(benchmark, workers["capabilities"])
     unlike = _unlike_the_papers(benchmark, samplings)
     stories = benchmark.suite.stories
     method_rows = []
@@ -182,11 +182,11 @@ def _addons(settings: Settings) -> dict[str, str]:
     return {name: value for name, value in addons.items() if value}
 
 
-def _samplings(benchmark: Benchmark, defaults: ModelDefaults) -> set[Sampling]:
+def _samplings(benchmark: Benchmark, model: Capabilities) -> set[Sampling]:
     samplings = set[Sampling]()
     for story in benchmark.suite.stories:
         flagged = story.with_settings(story.settings.with_flags(benchmark.flags))
-        samplings |= {shot.sampling for shot in scene_shots(flagged, defaults, Method(), Digests())}
+        samplings |= {shot.sampling for shot in plan_story(flagged, model, Method()).scene_shots}
     return samplings
 
 

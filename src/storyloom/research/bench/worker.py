@@ -1,23 +1,27 @@
 """Draws and scores jobs, loading the diffusion model and the metrics' models only once."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from storyloom.backends.backend import Options
 from storyloom.backends.diffusers.hardware import choose_device
-from storyloom.drawing.projects import ProjectDrawer
-from storyloom.drawing.runner import LazyRunner, ModelCache
+from storyloom.drawing.projects import draw_project
+from storyloom.drawing.runner import Runner
 from storyloom.errors import Problem, StoryloomError, first_line, listed, warn, warnings_to
+from storyloom.export.project_sheets import refresh_sheet
 from storyloom.files import atomic
-from storyloom.project.project import Project
-from storyloom.project.recovery import recover_takes
-from storyloom.project.request import DrawRequest
+from storyloom.planning.plan import Plan
+from storyloom.project.editor import ProjectEditor
+from storyloom.project.given import model_values
+from storyloom.project.inputs import Input
+from storyloom.project.request import ALL_FLAGS, Request, current_manifest
 from storyloom.research.bench.cost import Cost, measuring, memory_in_use
 from storyloom.research.bench.jobs import Job, Outcome, Setup
 from storyloom.research.evaluate.best_of import BestOfPicker
@@ -35,16 +39,16 @@ class Worker:
                 ResearchProblem.OUTPUT_NOT_SHARED,
             )
         self._setup = setup
-        self._cache = ModelCache()
-        device = choose_device(setup.device)
-        self._defaults = self._runner.spec.defaults if setup.draws else None
-        before = memory_in_use(device)
-        self._scorer = Scorer(setup.scoring, device)
-        self._scorer_bytes = max(0, memory_in_use(device) - before)
+        self._options = Options(setup.device, setup.dtype)
+        self._device = choose_device(setup.device)
+        self._capabilities = self._runner.backend.capabilities if setup.draws else None
+        before = memory_in_use(self._device)
+        self._scorer = Scorer(setup.scoring, self._device)
+        self._scorer_bytes = max(0, memory_in_use(self._device) - before)
         self._load_error: StoryloomError | None = None
 
     def describe(self) -> dict[str, Any]:
-        return {"defaults": self._defaults, "scoring": self._scorer.provenance}
+        return {"capabilities": self._capabilities, "scoring": self._scorer.provenance}
 
     def run(self, job: Job) -> Outcome:
         """Reports a failed story in its outcome, but raises if the model itself cannot load."""
@@ -65,51 +69,54 @@ class Worker:
         return replace(outcome, warnings=tuple(warnings))
 
     def _draw_and_score(self, job: Job) -> Outcome:
-        runner = self._runner
-        request = DrawRequest.for_story(job.story, None, None, job.folder, job.flags)
-        drawer = ProjectDrawer(runner, request)
-        # The file is named by a hash of the inputs, so that a later run finds its pictures' cost.
-        inputs = hashlib.sha256(repr(runner.fingerprint).encode())
-        for shot in drawer.shots:
-            inputs.update(shot.model_dump_json(exclude_defaults=True).encode())
-        file = job.folder / f"cost-{inputs.hexdigest()[:8]}.json"
-
-        def pick(project: Project) -> None:  # A story that was finished earlier keeps its picks.
-            if job.best_of > 1 and (drawer.drawn or not file.exists()):
-                self._picker.pick(project)
-
-        recording_cost = partial(self._recording_cost, file)
-        project = drawer.run(best_of=job.best_of, pick=pick, while_drawing=recording_cost)
+        request = Request(job.story, flags=job.flags, forget=ALL_FLAGS)
+        manifest = current_manifest(job.folder, request)
+        plan = self._runner.plan(manifest.effective_story)
+        with ProjectEditor.locking(job.folder, manifest) as project:
+            project.record_model(self._runner.model_info)
+            given = [
+                (_given(state.wanted.values), state.wanted.is_draft) for state in project.scenes
+            ]
+            file = _cost_file(job.folder, given)
+            with self._recording_cost(file, project):
+                drawn = draw_project(self._runner, plan, project, job.best_of)
+                # A story that was finished earlier keeps its picks.
+                if job.best_of > 1 and (drawn or not file.exists()):
+                    self._picker.pick(project)
+            refresh_sheet(project)
         scores = self._scorer.score(shown_in(project))
+        drawn_on = self._check_takes(job, plan, project)
+        cost = dict(Cost.model_validate_json(file.read_bytes())) if file.exists() else {}
+        return Outcome(job.row, job.number, scores, drawn_on=drawn_on, **cost)
+
+    def _check_takes(self, job: Job, plan: Plan, project: ProjectEditor) -> frozenset[str]:
+        """Objects to pictures that this run would not draw. Returns what they were drawn on."""
         takes = [state.shown for state in project.scenes if state.shown]
         recipes = [take.recipe for take in takes if take.recipe]
         if any(take.is_own or take.parent for take in takes):
             warn(f"{job.folder} shows your own picture or a fix, which is what is scored.")
-        retaken = job.best_of == 1 and any(recipe.shot.variation for recipe in recipes)
+        retaken = job.best_of == 1 and any(recipe.is_retake for recipe in recipes)
         if retaken or any(state.changes for state in project.scenes):
             warn(f"{job.folder} shows a retake or a stale locked take, which is what is scored.")
-        if drawer.shots[0].is_draft and not all(recipe.shot.is_draft for recipe in recipes):
+        if plan.scene_shots[0].is_draft and not all(recipe.inputs.is_draft for recipe in recipes):
             raise StoryloomError(
                 "Its pictures are finished ones, and not drafts.", ResearchProblem.DRAWN_DIFFERENTLY
             )
-        choice = drawer.shots[0].method.plugin
-        plugin = choice.info() if choice else None
-        if any(recipe.plugin != plugin for recipe in recipes if recipe.plugin):
+        plugin = plan.method.plugin.info() if plan.method.plugin else None
+        if plugin and any(
+            recipe.details.get("plugin") != plugin.model_dump() for recipe in recipes
+        ):
             raise StoryloomError(
                 "Another version of this method drew its pictures.",
                 ResearchProblem.DRAWN_DIFFERENTLY,
             )
-        drawn_on = frozenset(
-            _hardware(recipe.device, recipe.dtype, recipe.compile) for recipe in recipes
-        )
-        current = _hardware(runner.device.type, runner.dtype_name, runner.source.settings.compile)
-        others = sorted(drawn_on - {current})
+        drawn_on = {_hardware(recipe.details) for recipe in recipes}
+        others = sorted(drawn_on - {_hardware(self._runner.backend.machine)})
         if others:
             warn(f"Pictures drawn on {listed(others)} are kept.", ResearchProblem.DRAWN_DIFFERENTLY)
         if plugin:
-            drawn_on |= {f"{plugin.package} {plugin.version}"}
-        cost = dict(Cost.model_validate_json(file.read_bytes())) if file.exists() else {}
-        return Outcome(job.row, job.number, scores, drawn_on=drawn_on, **cost)
+            drawn_on.add(f"{plugin.package} {plugin.version}")
+        return frozenset(drawn_on)
 
     def _without_project(self, job: Job) -> Outcome:
         """Another tool's pictures, or a trained method's, which no recipe describes."""
@@ -119,16 +126,17 @@ class Worker:
             self.__dict__.pop("_runner", None)  # it would keep a second model in memory
             runner = self._new_runner()
             story = job.story.with_flags(job.flags, 0)
+            digests = runner.backend.digests
             portraits = [
-                runner.resolver.digests.digest(character.portrait)
+                digests.digest(character.portrait)
                 for character in story.characters.values()
                 if character.portrait
             ]
-            machine = (runner.device.type, runner.dtype_name)
-            inputs = repr((runner.fingerprint, job.trained, story, portraits, machine))
-            file = job.folder / f"cost-{hashlib.sha256(inputs.encode()).hexdigest()[:8]}.json"
+            model = _given(model_values(story.settings, runner.model_info, digests))
+            machine = runner.backend.machine
+            file = _cost_file(job.folder, (model, job.trained, story, portraits, machine))
             if not file.exists() or len(picture_files(job.folder)) != len(story.scenes):
-                with measuring(len(story.scenes), runner.device, self._scorer_bytes) as measured:
+                with measuring(len(story.scenes), self._device, self._scorer_bytes) as measured:
                     images = job.trained.draw(story, runner)
                 for earlier in (*job.folder.glob("cost-*.json"), *picture_files(job.folder)):
                     earlier.unlink()
@@ -137,7 +145,7 @@ class Worker:
                         image.save(stream, "PNG")
                 atomic.write(file, measured.result().model_dump_json().encode())
             cost = dict(Cost.model_validate_json(file.read_bytes()))
-            drawn_on |= {_hardware(runner.device.type, runner.dtype_name, story.settings.compile)}
+            drawn_on |= {_hardware(machine)}
         # With this, `score` finds the prompts.
         words = job.story.model_dump_json(exclude_defaults=True, exclude={"settings"})
         atomic.write(job.folder / "story.json", words.encode())
@@ -145,39 +153,47 @@ class Worker:
         return Outcome(job.row, job.number, scores, drawn_on=drawn_on, **cost)
 
     @cached_property
-    def _runner(self) -> LazyRunner:
+    def _runner(self) -> Runner:
         return self._new_runner()
 
-    def _new_runner(self) -> LazyRunner:
-        setup = self._setup
-        return LazyRunner(setup.settings, setup.device, setup.dtype, cache=self._cache)
+    def _new_runner(self) -> Runner:
+        return Runner.open(self._setup.settings, self._options)
 
     @cached_property
     def _picker(self) -> BestOfPicker:
-        return BestOfPicker(self._runner.device)
+        return BestOfPicker(self._device)
 
     @contextmanager
-    def _recording_cost(self, file: Path, project: Project) -> Iterator[None]:
+    def _recording_cost(self, file: Path, project: ProjectEditor) -> Iterator[None]:
         """Writes what the drawing cost, unless it resumes a story and so has no fair cost."""
-        recover_takes(project)
-        if any(state.needs_drawing for state in project.scenes):
+        if project.needs_drawing:
             try:
-                _ = self._runner.renderer  # Loading the weights is not part of the cost.
+                self._runner.backend.load()  # which is not part of the cost
             except StoryloomError as error:
                 self._load_error = error
                 raise
-        count = len(project.scenes)
-        resumes = any(map(project.fresh_takes, range(count)))
-        with measuring(count, self._runner.device, self._scorer_bytes) as cost:
+        resumes = any(state.fresh_takes for state in project.scenes)
+        with measuring(len(project.scenes), self._device, self._scorer_bytes) as cost:
             yield
         if not resumes:
             atomic.write(file, cost.result().model_dump_json().encode())
 
 
-def _hardware(device: str, dtype: str, compile: bool | None) -> str:
-    if compile:
-        return f"{device} in {dtype} (compiled)"
-    return f"{device} in {dtype}"
+def _given(values: Mapping[str, Input]) -> dict[str, object]:
+    return {name: value.given for name, value in values.items()}
+
+
+def _cost_file(folder: Path, inputs: object) -> Path:
+    """It is named by a hash of the inputs, so that a later run finds its pictures' cost."""
+    return folder / f"cost-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:8]}.json"
+
+
+def _hardware(details: Mapping[str, Any]) -> str:
+    """`details` are a back end's `machine`, or those of a picture that it drew."""
+    if "device" not in details:
+        return "another computer"
+    hardware = f"{details['device']} in {details['dtype']}"
+    return f"{hardware} (compiled)" if details.get("compile") else hardware
 
 
 @contextmanager

@@ -8,8 +8,10 @@ from torch.nn.functional import normalize
 
 from storyloom.errors import StoryloomError, Where, warn
 from storyloom.files.pictures import open_picture
-from storyloom.planning.scenes import comparable_groups
-from storyloom.project.project import Project
+from storyloom.planning.groups import comparable_groups
+from storyloom.planning.ids import scene_id
+from storyloom.project.editor import ProjectEditor
+from storyloom.project.state import PictureState
 from storyloom.project.take import Take
 from storyloom.research.evaluate.choices import MODELS
 from storyloom.research.evaluate.loading import load_model
@@ -29,7 +31,7 @@ class BestOfPicker:
         except StoryloomError as error:
             raise error.at(Where(label="Picking the best take")) from error
 
-    def pick(self, project: Project) -> None:
+    def pick(self, project: ProjectEditor) -> None:
         """Picks a take for every scene. A settled scene keeps its take, and the others match it."""
         groups = comparable_groups(project.story)
         if not groups:
@@ -38,11 +40,12 @@ class BestOfPicker:
                 ResearchProblem.NOTHING_TO_COMPARE,
             )
         for group in groups:
-            takes = [_candidates(project, index) for index in group]
+            scenes = [scene_id(project.story, index) for index in group]
+            takes = [_candidates(project.states[scene]) for scene in scenes]
             subjects, wholes = zip(*map(self._embed, takes), strict=True)
             choices = most_alike(subjects, wholes)
-            for index, candidates, best in zip(group, takes, choices, strict=True):
-                project.pick(index, candidates[best].number)
+            for scene, candidates, best in zip(scenes, takes, choices, strict=True):
+                project.pick(scene, candidates[best].number)
         project.save()
 
     def _embed(self, takes: Sequence[Take]) -> tuple[Tensor, Tensor]:
@@ -59,11 +62,10 @@ class BestOfPicker:
         return normalize(torch.cat(subjects)), normalize(torch.cat(wholes))
 
 
-def _candidates(project: Project, index: int) -> Sequence[Take]:
-    state = project.scenes[index]
+def _candidates(state: PictureState) -> Sequence[Take]:
     if state.is_settled and state.shown:
         return [state.shown]
-    return project.fresh_takes(index)
+    return state.fresh_takes
 
 
 def most_alike(subjects: Sequence[Tensor], wholes: Sequence[Tensor]) -> list[int]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from storyloom.files import atomic
+from storyloom.files import outputs
 from storyloom.research.evaluate.analysis import Analysis
 
 
@@ -40,5 +40,5 @@ def save_figure(file: Path, analysis: Analysis, scenes: Sequence[int], drawn: in
     ):
         axes.bar(directions, values.numpy())
         axes.set(title=title, xlabel="direction of the identity, largest first")
-    with atomic.writing(file) as stream:
+    with outputs.writing(file) as stream:
         figure.savefig(stream, format="png", dpi=100)

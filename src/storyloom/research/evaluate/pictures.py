@@ -10,7 +10,8 @@ from PIL import Image
 from storyloom.errors import StoryloomError
 from storyloom.export.assembly import scene_pages
 from storyloom.files.pictures import open_picture
-from storyloom.project import manifest
+from storyloom.planning.ids import scene_ids
+from storyloom.project import manifest_file
 from storyloom.project.project import Project
 from storyloom.research.problems import ResearchProblem
 from storyloom.story import Story
@@ -48,7 +49,7 @@ def read_folder(folder: Path, story_file: Path | None = None) -> DrawnStory:
     """Reads a project's shown takes, or any other folder's pictures in the order of their names."""
     if not folder.is_dir():
         raise StoryloomError(f"There is no folder {folder}.")
-    if manifest.exists(folder):
+    if manifest_file.exists(folder):
         if story_file:
             raise StoryloomError(
                 f"{folder} is a project, and knows its prompts.", ResearchProblem.UNUSED_PROMPTS
@@ -89,7 +90,7 @@ def folders_in(folder: Path) -> list[Path]:
 
 def is_story(folder: Path) -> bool:
     is_benchmark = (folder / "results.json").exists()
-    return not is_benchmark and bool(manifest.exists(folder) or story_pictures(folder))
+    return not is_benchmark and bool(manifest_file.exists(folder) or story_pictures(folder))
 
 
 def story_pictures(folder: Path) -> list[Path]:
@@ -115,7 +116,7 @@ def stories_by_method(folder: Path) -> dict[Path, list[Path]]:
 def shown_in(project: Project) -> DrawnStory:
     pairs = zip(scene_pages(project, project.story), project.story.resolved_scenes, strict=True)
     frames = tuple(Frame(page.picture, page.alt, resolved.cast) for page, resolved in pairs)
-    recipes = (state.shown and state.shown.recipe for state in project.scenes)
+    recipes = (project.shown(scene).recipe for scene in scene_ids(project.story))
     models = {recipe.model if recipe else None for recipe in recipes}
     return DrawnStory(project.folder, frames, models.pop() if len(models) == 1 else None)
 

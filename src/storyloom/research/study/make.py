@@ -14,7 +14,7 @@ from random import Random, SystemRandom
 from PIL import Image, ImageOps
 
 from storyloom.errors import StoryloomError, excerpt, listed, suggest, warn
-from storyloom.files import atomic
+from storyloom.files import atomic, outputs
 from storyloom.research.evaluate.pictures import Frame, read_folder
 from storyloom.research.problems import ResearchProblem
 from storyloom.research.study.records import Key
@@ -58,7 +58,7 @@ def make_study(bench: Path, page: Path, methods: Sequence[str], count: int, seed
     data = json.dumps({"study": key.study, "sets": sets}).replace("<", "\\u003c")
     template = files(__package__).joinpath("page.html").read_text("utf-8")
     atomic.write(key_beside(page), key.model_dump_json(indent=1).encode())
-    atomic.write(page, template.replace("STUDY_DATA", data).encode())
+    outputs.write(page, template.replace("STUDY_DATA", data).encode())
     return key
 
 

@@ -1,5 +1,19 @@
-"""What to do on the page about problems with planning a story for a model."""
+"""What to do on the page about problems with a story on a model."""
 
 from storyloom.errors import Kind
+from storyloom.planning.problems import PlanProblem
 
-REMEDIES: dict[Kind, str] = {}
+_USE_PORTRAITS = "In Settings, choose the method Keep each look from a portrait."
+
+REMEDIES: dict[Kind, str] = {
+    PlanProblem.UNSUPPORTED_METHOD: "Choose another method or model in Settings.",
+    PlanProblem.UNSUPPORTED_SETTING: "Remove it, or choose another model in Settings.",
+    PlanProblem.NEEDS_METHOD: _USE_PORTRAITS,
+    PlanProblem.UNUSED_PORTRAIT: _USE_PORTRAITS,
+    PlanProblem.NO_ADAPTER: "Remove the picture, or choose another model in Settings.",
+    PlanProblem.STRANGER: "Add {name} as a character, and say how they look.",
+    PlanProblem.NOBODY_NAMED: "Add a character, and name them here.",
+    PlanProblem.NEEDS_MASK: "Paint over the part that should change.",
+    PlanProblem.TAKES_NO_MASK: "Clear the painted area, and say what to do.",
+    PlanProblem.RESIZED_FIX: "To keep its size and detail, paint over the part to change.",
+}

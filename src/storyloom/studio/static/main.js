@@ -84,7 +84,7 @@ function showHeader() {
   $("#saved").textContent = savedStatus();
   $("#saved").className = state.trouble ? "problem" : "";
   const pictures = Object.values(state.pictures);
-  const waiting = pictures.filter(({ status, locked }) => status !== "done" && !locked).length;
+  const waiting = pictures.filter(({ needsDrawing }) => needsDrawing).length;
   $("#draw").textContent = waiting ? `Draw ${waiting}` : "Draw";
   $("#undo").disabled = state.undo.length === 0;
   $("#redo").disabled = state.redo.length === 0;

@@ -98,18 +98,21 @@ async function choosing(path, request) {
   const before = currentChoice(path);
   await act(request);
   const after = currentChoice(path);
+  if (before.take === after.take && before.locked === after.locked) return;
   if (before.take) {
     remember({ undo: () => sendChoice(before), redo: () => sendChoice(after) });
   } else {
     const stays = () => notice("A scene's only picture stays. Draw more takes to replace it.");
     remember({ undo: stays, redo: stays });
   }
-  return { before, after };
 }
 
 /** Starts a job that adds takes. Undoing it shows the take from before. */
 async function addingTakes(path, start) {
-  const show = (take) => sendChoice({ picture: nameOf(path), take });
+  function show(take) {
+    if (take === drawnAt(path).shown) return undefined; // the job was cancelled, or failed
+    return sendChoice({ picture: nameOf(path), take });
+  }
   const before = drawnAt(path).shown;
   const job = await start();
   const newest = () => drawnAt(path).takes.at(-1).number;
@@ -118,11 +121,9 @@ async function addingTakes(path, start) {
 }
 
 async function pick(path, take) {
-  const { before, after } = await choosing(path, () =>
-    ask("choose", { picture: nameOf(path), take }),
-  );
-  if (after.locked && !before.locked) {
-    notice("That take is from before your changes, so it is now locked, and Draw will keep it.");
+  await choosing(path, () => ask("choose", { picture: nameOf(path), take }));
+  if (drawnAt(path)?.isAccepted && drawnAt(path).status === "stale") {
+    notice("That take is from before your changes. Draw keeps it until you change it again.");
   }
 }
 
@@ -172,7 +173,7 @@ function takeActions(path, drawn) {
   const { locked, shown } = drawn;
   const name = nameOf(path);
   function retake(vary) {
-    addingTakes(path, () => startJob("retake", { picture: name, take: shown, takes: 2, vary }));
+    addingTakes(path, () => startJob("retake", { picture: name, takes: 2, vary }));
   }
   function openMending() {
     mend(name, shownTake(drawn), (start) => addingTakes(path, start));
@@ -214,9 +215,11 @@ function takes(path) {
 function looks(path) {
   const name = path[1];
   const chosenSeed = at(path).seed;
-  async function choose(seed) {
-    const drawn = drawnAt(path);
-    if (drawn?.locked) await setLock(path, drawn.shown, false);
+  function choose(seed) {
+    if (drawnAt(path)?.locked) {
+      notice("This portrait is locked. Unlock it to choose another look.");
+      return;
+    }
     set([...path, "seed"], seed === chosenSeed ? "" : seed);
   }
   const items = (state.looks[name] ?? []).map(({ seed, url }) => ({

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from storyloom.backends.diffusers.loading.hub import load_errors
 from storyloom.backends.diffusers.loading.resolver import FileResolver
+from storyloom.backends.diffusers.shot_adapters import controlnet_of, ip_adapter_of
 from storyloom.backends.diffusers.spec import Feature, ModelSpec
 from storyloom.backends.problems import ModelProblem
-from storyloom.errors import StoryloomError, warn
+from storyloom.errors import StoryloomError, at_setting, warn
 from storyloom.files.control_maps import check_map
 from storyloom.files.pictures import open_picture
 from storyloom.files.sketches import check_sketch
-from storyloom.planning.adapters import controlnet_of, ip_adapter_of
+from storyloom.planning.problems import PlanProblem
 from storyloom.story import Story
 
 
@@ -27,36 +28,46 @@ def find_adapters(
     story: Story, spec: ModelSpec, resolver: FileResolver, *, has_ip_adapter: bool = False
 ) -> RequiredAdapters:
     """Checks each adapter and pins it so that its digest is known. Only configs are downloaded."""
+    settings = story.settings
     if not spec.features & {Feature.IP_ADAPTER, Feature.CONTROLNET}:
-        for flag in ("ip_adapter", "controlnet"):
-            if getattr(story.settings, flag):
-                warn(f"--{flag.replace('_', '-')} has no effect on {spec.family}.")
+        if settings.ip_adapter:
+            warn(f"An IP-Adapter has no effect on {spec.family}.", where=at_setting("ip_adapter"))
+        if settings.controlnet:
+            warn(f"A ControlNet has no effect on {spec.family}.", where=at_setting("controlnet"))
         return RequiredAdapters()
-    for picture in (c.reference.picture for c in story.characters.values() if c.reference):
-        open_picture(Path(picture))
+    _check_pictures(story)
+    ip_adapter = ip_adapter_of(story, spec)
+    named = (controlnet_of(story, index, spec) for index in range(len(story.scenes)))
+    controlnets = {location for location in named if location is not None}
+    for location in controlnets:
+        if not location:
+            raise _no_adapter("ControlNet", "control", "controlnet")
+        with load_errors(f"the ControlNet {location}", ModelProblem.CANNOT_LOAD_CONTROLNET):
+            resolver.folder(location, ["*config.json"])
+    if ip_adapter is not None and not has_ip_adapter:
+        if not ip_adapter:
+            raise _no_adapter("IP-Adapter", "reference", "ip-adapter")
+        with load_errors(f"the IP-Adapter {ip_adapter}", ModelProblem.CANNOT_LOAD_IP_ADAPTER):
+            resolver.folder(ip_adapter, ["*config.json"])
+    if settings.ip_adapter and not ip_adapter:
+        warn("The IP-Adapter has no effect: no character has a reference picture.")
+    if settings.controlnet and settings.controlnet not in controlnets:
+        warn("The ControlNet has no effect: no scene has a control picture that uses it.")
+    return RequiredAdapters(ip_adapter, bool(controlnets))
+
+
+def _check_pictures(story: Story) -> None:
+    for character in story.characters.values():
+        if character.reference:
+            open_picture(Path(character.reference.picture))
     controls = (scene.control for scene in story.scenes if scene.control)
     for picture, kind in dict.fromkeys((control.picture, control.kind) for control in controls):
-        (check_sketch if kind == "sketch" else check_map)(Path(picture))
-    ip_adapter = ip_adapter_of(story, spec.defaults)
-    controlnets = {controlnet_of(story, k, spec.defaults) for k in range(len(story.scenes))}
-    controlnets.discard(None)
-    needed = {str(location): ("ControlNet", "--controlnet") for location in controlnets}
-    if ip_adapter is not None and not has_ip_adapter:
-        needed[ip_adapter] = ("IP-Adapter", "--ip-adapter")
-    for location, (adapter, flag) in needed.items():
-        if not location:
-            raise StoryloomError(
-                f"The built-in model has no {adapter}, so it cannot use a "
-                f"`{'control' if adapter == 'ControlNet' else 'reference'}` picture. "
-                f"Choose another --model, or give {flag} one that was made for it."
-            )
-        failure = ModelProblem.CANNOT_LOAD_IP_ADAPTER
-        if adapter == "ControlNet":
-            failure = ModelProblem.CANNOT_LOAD_CONTROLNET
-        with load_errors(f"the {adapter} {location}", failure):
-            resolver.folder(location, ["*config.json"])
-    if story.settings.ip_adapter and not ip_adapter:
-        warn("--ip-adapter has no effect: no character has a `reference` picture.")
-    if story.settings.controlnet and story.settings.controlnet not in controlnets:
-        warn("--controlnet has no effect: no scene has a `control` picture that uses it.")
-    return RequiredAdapters(ip_adapter, bool(controlnets))
+        if kind == "sketch":
+            check_sketch(Path(picture))
+        else:
+            check_map(Path(picture))
+
+
+def _no_adapter(adapter: str, picture: str, option: str) -> StoryloomError:
+    sentence = f"The built-in model has no {adapter}, so it cannot use a {picture} picture."
+    return StoryloomError(sentence, PlanProblem.NO_ADAPTER, flag=option)

@@ -102,7 +102,7 @@ def sizes_of(
 ) -> Sizes:
     family = source.family
     weights = weights_of(components, dtype)
-    width, height = in_pixels(source.settings.size, source.spec.defaults.size)
+    width, height = in_pixels(source.settings.size, source.spec.capabilities.size)
     if adapters.has_control:
         weights["controlnet"] = int(_CONTROLNET_SHARE * weights["unet"])
     if family.denoiser == "unet":

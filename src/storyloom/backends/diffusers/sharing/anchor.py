@@ -35,6 +35,7 @@ from storyloom.backends.diffusers.sharing.portrait import (
 )
 from storyloom.backends.diffusers.text.edits import encode_and_edit
 from storyloom.backends.diffusers.unet_hooks import counting_steps, editing_estimate
+from storyloom.methods.steps import Anchor
 from storyloom.planning.shot import Shot
 from storyloom.story.regions import WHOLE
 
@@ -64,10 +65,12 @@ class AnchorRenderer:
         self._cache: dict[object, PortraitFeatures] = {}
 
     def render(self, shot: Shot, pictures: Mapping[str, Image], on_step: OnStep | None) -> Image:
+        if shot.is_portrait:
+            return self._render_portrait(shot, on_step)
         backbone = self._backbone
         unet = backbone.pipe.unet
-        settings = shot.method.anchor
-        assert settings
+        settings = shot.method.strategy
+        assert isinstance(settings, Anchor)
         portraits = self._portraits(shot, pictures)
         [scene] = shot.scene_prompt.scenes
         if settings.words:
@@ -111,7 +114,7 @@ class AnchorRenderer:
                 patches.enter_context(editing_estimate(backbone, edit, before_last_step))
             return backbone.generate(text, shot, on_step)
 
-    def render_portrait(self, shot: Shot, on_step: OnStep | None) -> Image:
+    def _render_portrait(self, shot: Shot, on_step: OnStep | None) -> Image:
         """Draws a plain sketch, then draws it again from the same noise with words for its look.
 
         A sketch can be ambiguous, such as showing half a hat. Each scene would resolve that

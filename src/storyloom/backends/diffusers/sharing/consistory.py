@@ -129,8 +129,8 @@ def _masked(bank: TokenBank, masks: dict[str, Tensor]) -> TokenBank:
 
 class _Scene:
     def __init__(self, backbone: Backbone, shot: Shot) -> None:
-        assert shot.method.consistory
-        self.settings = shot.method.consistory
+        assert isinstance(shot.method.strategy, Consistory)
+        self.settings = shot.method.strategy
         self._backbone = backbone
         self._shot = shot
         self._text = encode_and_edit(shot, backbone.encode)

@@ -26,8 +26,8 @@ _LATE_FROM = 20
 def render_storydiffusion(
     backbone: Backbone, shot: Shot, leads: list[TokenBank], record: bool, on_step: OnStep | None
 ) -> tuple[Image, TokenBank]:
-    settings = shot.method.storydiffusion
-    assert settings
+    settings = shot.method.strategy
+    assert isinstance(settings, StoryDiffusion)
     text = encode_and_edit(shot, backbone.encode)
     bank = TokenBank()
     layers = [layer for layer in attention_layers(backbone.pipe.unet, cross=False) if layer.is_up]

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from storyloom.planning.prompt import Prompt, window
+from storyloom.backends.diffusers.text.window import window
+from storyloom.planning.prompt import Prompt
 from storyloom.story.emphasis import plain
 
 

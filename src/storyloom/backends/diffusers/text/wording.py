@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from storyloom.backends.diffusers.spec import ModelSpec
 from storyloom.backends.diffusers.text.chunks import MAX_CHUNKS
-from storyloom.errors import StoryloomError, excerpt, listed, warn
+from storyloom.errors import StoryloomError, Where, excerpt, listed, warn
 from storyloom.planning.prompt import Prompt
 from storyloom.planning.shot import Shot
 from storyloom.planning.syntax_warnings import warn_of_bracketed_names, warn_of_syntax
@@ -19,7 +19,8 @@ def check_wording(story: Story, spec: ModelSpec) -> None:
     check_lengths(negatives, spec)
     for index, scene in enumerate(story.resolved_scenes):
         if not plain(scene.words):
-            raise StoryloomError(f"{story.label(index)} has only BREAK. Say what happens in it.")
+            sentence = f"{story.label(index)} has only BREAK. Say what happens in it."
+            raise StoryloomError(sentence, where=Where(scene=index))
     check_control_tokens(_positives(story) | negatives, spec)
 
 
@@ -30,7 +31,8 @@ def check_lengths(texts: Mapping[str, str], spec: ModelSpec) -> None:
             check_chunks(name, Prompt(identity=text), spec)
             continue
         for tokenizer in spec.tokenizers:
-            if (count := tokenizer.count(plain(text))) > tokenizer.limit:
+            count = tokenizer.count(plain(text))
+            if count > tokenizer.limit:
                 raise StoryloomError(
                     f"{name} has {count} tokens, and the limit is {tokenizer.limit}. Shorten it."
                 )
@@ -38,11 +40,12 @@ def check_lengths(texts: Mapping[str, str], spec: ModelSpec) -> None:
 
 def check_chunks(name: str, prompt: Prompt, spec: ModelSpec) -> None:
     if spec.has_too_many_chunks(prompt):
-        tokenizer, words = spec.tokenizers[0], prompt.words(break_as_comma=False)
+        tokenizer = spec.tokenizers[0]
+        words = prompt.words(break_as_comma=False)
+        advice = "Shorten it, or use fewer BREAKs." if words.breaks else "Shorten it."
         raise StoryloomError(
             f"{name} does not fit: the whole prompt has {tokenizer.count(words.text)} "
-            f"tokens, and the limit is {MAX_CHUNKS} chunks of up to {tokenizer.limit}. "
-            f"Shorten it{', or use fewer BREAKs' * bool(words.breaks)}."
+            f"tokens, and the limit is {MAX_CHUNKS} chunks of up to {tokenizer.limit}. {advice}"
         )
 
 
@@ -55,13 +58,13 @@ def check_control_tokens(texts: Mapping[str, str], spec: ModelSpec) -> None:
 
 def warn_of_wording(story: Story, shots: Sequence[Shot], spec: ModelSpec) -> None:
     """Warns once for each kind of trouble."""
-    negatives, tokenizer = _negatives(story), spec.tokenizers[0]
+    negatives = _negatives(story)
+    tokenizer = spec.tokenizers[0]
     texts = _positives(story) | negatives
     prompts = {story.label(k): shot.scene_prompt.text for k, shot in enumerate(shots)} | negatives
     for short in spec.short_tokenizers[:1]:
-        if long := [
-            name for name, text in prompts.items() if short.count(plain(text)) > short.limit
-        ]:
+        long = [name for name, text in prompts.items() if short.count(plain(text)) > short.limit]
+        if long:
             warn(
                 f"{tokenizer.encoder} reads all of {listed(long, 3)}, "
                 f"but {short.encoder} only the first {short.limit} tokens."
@@ -80,12 +83,15 @@ def warn_of_misreading(
     texts: Mapping[str, str], spec: ModelSpec, assembled: Iterable[tuple[str, str]] = ()
 ) -> None:
     warn_of_syntax(texts, assembled)
-    tokenizer, texts = spec.tokenizers[0], {name: plain(text) for name, text in texts.items()}
+    tokenizer = spec.tokenizers[0]
+    texts = {name: plain(text) for name, text in texts.items()}
     if not tokenizer.is_chat_model:
         _warn_of_other_languages(texts)
-    if (known_words := tokenizer.known_words) is not None:
+    known_words = tokenizer.known_words
+    if known_words is not None:
         words = (word for text in texts.values() for word in re.findall(r"[^\W_]+", text.lower()))
-        if unknown := dict.fromkeys(word for word in words if word not in known_words):
+        unknown = dict.fromkeys(word for word in words if word not in known_words)
+        if unknown:
             warn(
                 f"This model does not know these words, and cannot draw them: "
                 f"{listed(unknown, 60)}. It knows: {' '.join(sorted(known_words))}."
@@ -115,12 +121,14 @@ def _negatives(story: Story) -> dict[str, str]:
 
 
 def _warn_of_other_languages(texts: Mapping[str, str]) -> None:
-    if foreign := [name for name, text in texts.items() if not all(map(_is_latin, text))]:
+    foreign = [name for name, text in texts.items() if not all(map(_is_latin, text))]
+    accented = [name for name, text in texts.items() if _has_accents(text)]
+    if foreign:
         warn(
             f"The text encoder knows only English, and may misread {listed(foreign, 3)}. "
             "Write prompts in English words; captions can be in any language."
         )
-    elif accented := [name for name, text in texts.items() if _has_accents(text)]:
+    elif accented:
         warn(
             f"There are accented letters in {listed(accented, 3)}. The text encoder knows "
             "only English, and may misread them."

@@ -1,0 +1,125 @@
+"""A local model on its device: loads its weights when they are first needed, and draws."""
+
+import gc
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any
+
+import torch
+from PIL.Image import Image
+
+from storyloom.backends.backend import Drawn, OnStep, Options
+from storyloom.backends.diffusers.backbone import Backbone
+from storyloom.backends.diffusers.hardware import choose_device, choose_dtype, warn_if_slow
+from storyloom.backends.diffusers.loading.adapters import RequiredAdapters
+from storyloom.backends.diffusers.loading.pipeline import load
+from storyloom.backends.diffusers.loading.source import ModelSource
+from storyloom.backends.diffusers.parameters import parameters
+from storyloom.backends.diffusers.renderer import ShotRenderer
+from storyloom.backends.diffusers.schedulers import sampler_name
+from storyloom.backends.problems import ModelProblem
+from storyloom.errors import Problem
+from storyloom.planning.shot import Shot
+from storyloom.story.locations import on_hub
+from storyloom.story.settings import LOAD_SETTINGS
+
+_VERSIONS = {name: version(name) for name in ("storyloom", "diffusers", "transformers", "torch")}
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    key: object
+    """All that decided what was loaded."""
+    renderer: ShotRenderer
+    memory: str
+
+
+class RunningModel:
+    def __init__(self, source: ModelSource, options: Options) -> None:
+        self.source = source
+        self.spec = source.spec
+        self.settings = source.settings
+        self.digests = source.resolver.digests
+        self.options = options
+        self.device = choose_device(options.device)
+        self.dtype = choose_dtype(options.dtype, self.device, source.family.half_precision)
+        self.adapters = RequiredAdapters()
+        """Those to load with the model."""
+
+    @property
+    def machine(self) -> dict[str, Any]:
+        compiles = bool(self.settings.compile)
+        return {"device": self.device.type, "dtype": self.dtype_name, "compile": compiles}
+
+    def load(self) -> None:
+        _ = self._loaded
+
+    def start(self, shots: Sequence[Shot], later: Sequence[Shot]) -> None:
+        warn_if_slow(shots, self.spec, self.device)
+        self.renderer.encode_first([*shots, *later])
+
+    def draw(self, shot: Shot, pictures: Mapping[str, Image], on_step: OnStep) -> Drawn:
+        image = self.renderer.render(shot, pictures, on_step)
+        sampler = sampler_name(self.backbone.pipe.scheduler, shot.sampling)
+        details: dict[str, Any] = {
+            "shot": shot.model_dump(mode="json", exclude_none=True),
+            "sampler": sampler,
+            **self.machine,
+            "memory": self._loaded.memory,
+            "versions": _VERSIONS,
+        }
+        if shot.method.plugin:
+            details["plugin"] = shot.method.plugin.info().model_dump()
+        text = parameters(shot, sampler, self.settings.public_model_name, self._file_hash())
+        return Drawn(image, details, text)
+
+    @property
+    def dtype_name(self) -> str:
+        return str(self.dtype).removeprefix("torch.")
+
+    @property
+    def renderer(self) -> ShotRenderer:
+        """Loads the weights, unless the cache holds them."""
+        return self._loaded.renderer
+
+    @property
+    def backbone(self) -> Backbone:
+        return self.renderer.backbone
+
+    @cached_property
+    def _loaded(self) -> _Loaded:
+        cache = self.options.cache
+        key = self._load_key()
+        if "model" in cache and cache["model"].key != key:  # there may be no room for two models
+            del cache["model"]
+            gc.collect()
+            torch.cuda.empty_cache()
+        if "model" not in cache:
+            cache["model"] = self._load(key)
+        loaded: _Loaded = cache["model"]
+        loaded.renderer.backbone.resolver = self.source.resolver
+        return loaded
+
+    def _load_key(self) -> object:
+        settings = self.settings
+        digests = [self.digests.digest(location) for location in settings.model_locations]
+        load_settings = settings.model_dump(include={*LOAD_SETTINGS, "size"})
+        return digests, self.source.detected_settings, self.adapters, load_settings
+
+    def _load(self, key: object) -> _Loaded:
+        sentence = f"Loading {self.settings.model_name} on {self.device} in {self.dtype_name}"
+        self.options.note(Problem(sentence, ModelProblem.LOADING))
+        pipe, memory = load(self.source, self.device, self.dtype, self.adapters)
+        if memory != "full":
+            self.options.note(Problem(f"Saving memory with the memory mode {memory}"))
+        backbone = Backbone(pipe, self.spec, compile=bool(self.settings.compile))
+        return _Loaded(key, ShotRenderer(backbone), memory)
+
+    def _file_hash(self) -> str | None:
+        """The hash by which Civitai knows a model that is one file on this computer."""
+        model = self.settings.model_name
+        if model.endswith(".safetensors") and not on_hub(model):
+            return self.digests.digest(model)
+        return None

@@ -1,0 +1,106 @@
+"""The reference strategy: the model itself is shown the portraits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from storyloom.errors import counted, excerpt, listed, warn
+from storyloom.methods import Method
+from storyloom.methods.steps import ReferencePictures
+from storyloom.planning.portraits import Portrait
+from storyloom.planning.shot import Sampling, Shot
+from storyloom.planning.strategies.plain import unsupported_picture
+from storyloom.planning.strategies.reference_prompts import portrait_prompt, position, scene_prompt
+from storyloom.planning.strategies.strategy import Strategy
+from storyloom.story.noun_phrases import with_outfit
+
+
+class ReferenceStrategy(Strategy):
+    portrait_kinds = ("character", "place", "thing", "style", "sketch")
+
+    def check(self) -> None:
+        family = self.model.family
+        controls = [scene.control for scene in self.story.scenes if scene.control]
+        if any(control.kind != "sketch" for control in controls):
+            raise unsupported_picture("control", family, takes_sketches=True)
+        if any(control.model or control.weight != 1 for control in controls):
+            warn(f"A sketch's weight and model have no effect on {family}.")
+        for name, character in self.story.characters.items():
+            if character.reference is None:
+                continue
+            if character.portrait:
+                warn(f"{excerpt(name)} has a portrait, so its reference picture is not used.")
+            elif "weight" in character.reference.model_dump(exclude_defaults=True):
+                warn(f"The weight of {excerpt(name)}'s reference has no effect on {family}.")
+        self._warn_of_pictures_left_out()
+
+    def main_portrait(self, name: str) -> Portrait:
+        """A character's reference picture serves as its portrait."""
+        portrait = super().main_portrait(name)
+        character = self.story.characters.get(name)
+        if character and character.reference and not portrait.file:
+            return replace(portrait, file=character.reference.picture)
+        return portrait
+
+    def portraits_in(self, index: int) -> list[Portrait]:
+        resolved = self.story.resolved_scenes[index]
+        portraits = list(map(self._in_outfit, resolved.cast, resolved.descriptions))
+        control = self.story.scenes[index].control
+        if control:
+            portraits.append(Portrait(control.picture, "sketch", "", control.picture))
+        return [*portraits, *map(self.main_portrait, resolved.others), *self._style_picture()]
+
+    def scene_sources(self, index: int) -> list[Portrait]:
+        return self.portraits_in(index)[: self.model.max_references]
+
+    def portrait_sources(self, portrait: Portrait) -> list[Portrait]:
+        main = [portrait.main] if portrait.main else []
+        return [*main, *self._style_picture()][: self.model.max_references]
+
+    def regions_read(self, index: int) -> object:
+        return [position(region) for region in self.story.resolved_scenes[index].regions]
+
+    def tied(self, shot: Shot, digests: Sequence[str]) -> Shot:
+        return shot.model_copy(update={"images": tuple(digests)})
+
+    def _scene_shot(self, index: int, sampling: Sampling) -> Shot:
+        return Shot(
+            prompt=scene_prompt(
+                self.story, index, self.portraits_in(index), self.scene_sources(index)
+            ),
+            framing=self.story.resolved_scenes[index].framing or None,
+            method=self.method,
+            sampling=sampling,
+        )
+
+    def _portrait_shot(self, portrait: Portrait) -> Shot:
+        return Shot(
+            prompt=portrait_prompt(self.story, portrait, self.portrait_sources(portrait)),
+            is_portrait=True,
+            method=Method(strategy=ReferencePictures()),
+            sampling=self.sampling,
+        )
+
+    def _style_picture(self) -> list[Portrait]:
+        file = self.story.style_picture
+        return [Portrait("style picture", "style", "", file)] if file else []
+
+    def _in_outfit(self, name: str, description: str) -> Portrait:
+        main = self.main_portrait(name)
+        if description == main.description:
+            return main
+        whole = with_outfit(main.description, description)
+        return replace(main, description=whole, file=None, main=main, outfit=description)
+
+    def _warn_of_pictures_left_out(self) -> None:
+        limit = self.model.max_references
+        left_out = [
+            f"{portrait.label} in {self.story.label(index)}"
+            for index in range(len(self.story.scenes))
+            for portrait in self.portraits_in(index)[limit:]
+        ]
+        if left_out:
+            warn(
+                f"{self.model.family} takes at most {counted(limit, 'reference picture')}, so "
+                f"words stand in for {listed(left_out, 3)}. The cast come first, then a sketch, "
+                "then places and things in the order named, then the style picture."
+            )
