@@ -263,3 +263,13 @@ def test_edits_by_hand_never_lose_or_move_a_lock(tmp_path):
     with warnings_to(lambda _: None):
         run_state_machine_as_test(Book, settings=settings(max_examples=60, stateful_step_count=14))
     assert outcomes == {"drew", "kept", "released"}
+
+
+def test_a_scene_that_cannot_take_an_id_does_not_keep_others_from_theirs(quick, storyloom):
+    Path("story.yaml").write_text(
+        "characters: {pip: a red fox}\nsettings: {model: 'stripes:any'}\n"
+        "scenes:\n- in the snow\n- &twice {prompt: by the sea}\n- *twice\n"
+    )
+    quick("draw", ".")
+    assert "So scene 2 ('by the sea') has no id" in storyloom("lock", ".", 1, 2).err
+    assert "id: snow" in Path("story.yaml").read_text()

@@ -104,3 +104,49 @@ def test_a_retouch_is_exported_even_while_another_storyloom_works(author):
     MINE.save("book/frames/0001.png")
     with exclusive(Path("book")):
         assert exported(author) == [MINE.tobytes()]
+
+
+@pytest.mark.parametrize("command", [["draw", "book"], ["pick", "book", 2, 9]])
+def test_a_retouch_outlasts_a_command_that_opens_the_project_and_saves_nothing(
+    quick, storyloom, command
+):
+    quick.draw(TWO)
+    MINE.save("book/frames/0001.png")
+    quick.write([*TWO, "at home"])
+    assert storyloom(*command).err.count("was retouched") == 1
+    quick("draw", "book")
+    assert "take 2 of 2; your own picture" in quick("status", "book")
+    assert pixels(quick.frames()[0]) == MINE.tobytes()
+    assert "id: " in Path("story.yaml").read_text()
+
+
+def test_a_portrait_can_be_added_before_the_first_draw(quick):
+    MINE.save("mine.png")
+    quick.write(TWO, settings={"method": "reference"})
+    quick("add", ".", "pip", "mine.png")
+    assert "Drew 2" in quick("draw", ".")
+
+
+def twins_with_portraits():
+    MINE.save("ann.png")
+    Image.new("RGB", MINE.size, "teal").save("bea.png")
+    return {name: {"description": "a girl", "portrait": f"{name}.png"} for name in ("ann", "bea")}
+
+
+def test_twins_who_change_places_are_drawn_again(quick):
+    twins = twins_with_portraits()
+    quick.draw([{"id": "chase", "prompt": "ann chases bea"}], characters=twins)
+    assert quick.draw([{"id": "chase", "prompt": "bea chases ann"}], characters=twins) == 1
+
+
+def test_a_scene_does_not_pass_to_a_twin(quick):
+    twins = twins_with_portraits()
+    quick.draw(["ann asleep"], characters=twins)
+    quick.write(["bea asleep"], characters=twins)
+    assert "1 missing" in quick("status", "book")
+
+
+def test_a_scene_is_stale_once_its_portrait_file_leaves_the_story(quick):
+    quick.draw(["ann asleep"], characters=twins_with_portraits())
+    quick.write(["ann asleep"], characters={"ann": "a girl"})
+    assert "1 stale" in quick("status", "book")

@@ -351,3 +351,11 @@ def test_a_story_with_no_characters_is_drawn_with_its_style(author, method):
 def test_an_idle_draw_still_checks_its_flags(author, storyloom):
     author.draw(["at home"])
     assert "no device 'nonsense'" in storyloom("draw", "book", "--device", "nonsense").err
+
+
+def test_a_story_that_was_renamed_in_its_folder_is_still_read(quick):
+    quick.write(["in the snow", "by the sea"])
+    quick("draw", ".")
+    quick.write(["in the snow", "at home"])
+    Path("story.yaml").rename("tale.yaml")
+    assert "Drew 1, kept 2." in quick("draw", ".")

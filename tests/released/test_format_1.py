@@ -56,6 +56,6 @@ def test_weights_in_a_description_make_nothing_stale(author):
 @pytest.mark.parametrize(("layer", "count"), [(2, "3 done"), (3, "4 stale")])
 def test_it_knows_which_of_clip_s_layers_its_model_reads(author, book, layer, count):
     story = book / "story.yaml"
-    text = story.read_text("utf-8").replace("seed: 42", f"seed: 42\n  clip_skip: {layer}")
+    text = story.read_text("utf-8").replace("seed: 42", f"seed: 42, clip_skip: {layer}")
     story.write_text(text, "utf-8")
     assert count in author("status", book)

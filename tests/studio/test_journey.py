@@ -210,7 +210,7 @@ def test_a_lock_and_words_outlast_a_draw_a_cancel_and_a_kill(author, browser, fo
         tab.saved()
     assert Story.read("story.yaml").scenes[0].caption == "Typed meanwhile"
     assert author.frames()[0] == drawn[0]
-    assert "take 1 of 2; locked" in author("status", "book")
+    assert author("status", "book").count("locked") == 1
 
 
 def test_words_typed_offline_are_set_against_an_edit_of_the_file(author, browser, fork_server):

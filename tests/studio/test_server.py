@@ -442,3 +442,21 @@ def test_a_retouch_is_shown_without_a_write(striped):
     take = striped.state()["project_state"]["pictures"]["scene:home"]["takes"][-1]
     assert Image.open(io.BytesIO(striped.get(take["url"]).content)).getcolors()[0][1] == (255,) * 3
     assert all_files("book") == before
+
+
+def test_a_locked_scene_that_was_rewritten_in_the_file_stops_a_draw(striped):
+    striped.post("/api/choose", json={"picture": "scene:home", "take": 1, "locked": True})
+    file = Path("book/story.yaml")
+    file.write_text(file.read_text().replace("home", "school"))
+    assert len(striped.state()["project_state"]["unplaced"]) == 1
+    assert "matches no scene" in striped.run("draw")["error"]
+
+
+def test_a_locked_scene_that_was_replaced_in_the_page_does_not(striped):
+    striped.post("/api/choose", json={"picture": "scene:home", "take": 1, "locked": True})
+
+    def replace(story):
+        story["scenes"][0] = {"id": "school", "prompt": "at school"}
+
+    striped.edit(replace)
+    assert not striped.run("draw")["error"]

@@ -37,7 +37,9 @@ def status(folder: options.Folder) -> None:
     console.say(f"Story: {manifest.story_file or 'the copy kept in the project'}")
     flags = manifest.flags.model_dump(exclude_defaults=True)
     if flags:
-        console.say(f"Flags: {', '.join(f'{name} {value}' for name, value in flags.items())}")
+        fields = [f"set {key}={value}" for key, value in flags.pop("set", {}).items()]
+        others = [f"{name} {value}" for name, value in flags.items()]
+        console.say(f"Flags: {', '.join([*others, *fields])}")
     for which in project.states:
         console.say(_status_line(project, which))
     counts = Counter(state.status for state in project.scenes)

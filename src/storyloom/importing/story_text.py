@@ -24,7 +24,7 @@ _COMMENTS = {
 def new_story_text(data: Data, record: Path) -> str:
     record_name = ascii(record.name)[1:-1]  # so that no name can end the comment
     lines = [
-        "# Made by `storyloom import`. Edit it freely: importing a revised file keeps your edits,",
+        "# This story was imported. Edit it freely: importing a revised file keeps your edits,",
         f"# as long as {record_name} stays beside it.",
     ]
     for key, value in data.items():

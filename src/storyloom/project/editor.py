@@ -1,6 +1,6 @@
 """Changes a project: adds takes, and records the user's choices."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import RLock
@@ -33,18 +33,17 @@ class ProjectEditor(Project):
     The studio picks and locks while another thread adds takes, so each change holds a lock.
     """
 
-    def __init__(self, folder: Path, manifest: Manifest, *, asks_of_locks: bool = True) -> None:
-        super().__init__(folder, manifest, asks_of_locks=asks_of_locks)
+    def __init__(self, folder: Path, manifest: Manifest, deleted: Collection[str] = ()) -> None:
+        super().__init__(folder, manifest, deleted)
         self.frames = Frames(folder)
         self._changing = RLock()
         self._just_picked: set[str] = set()
         self._needing_ids: set[str] = set()
-        self._keep_retouches()
 
     @classmethod
     @contextmanager
     def locking(
-        cls, folder: Path, wanted: Manifest | None = None, *, asks_of_locks: bool = True
+        cls, folder: Path, wanted: Manifest | None = None, deleted: Collection[str] = ()
     ) -> Iterator[Self]:
         """`wanted` is from `current_manifest`. Any choice that was saved since then is kept."""
         manifest = wanted or current_manifest(folder)  # no lock is left in any other folder
@@ -54,7 +53,7 @@ class ProjectEditor(Project):
                 saved = manifest_file.load(folder)
                 choices = {name: getattr(saved, name) for name in _SAVED_BY_OTHERS}
                 manifest = manifest.model_copy(update=choices)
-            yield cls(folder, manifest, asks_of_locks=asks_of_locks)
+            yield cls(folder, manifest, deleted)
 
     def record_model(self, model: ModelInfo) -> None:
         """Records this model, and works out again which takes are stale."""
@@ -67,6 +66,7 @@ class ProjectEditor(Project):
     def add(self, which: PictureId, png: bytes) -> Take:
         """Saves a new take. A retake clears the pick; a redraw keeps it, in case of an undo."""
         with self._changing:
+            self._keep_retouches()
             slot = self._slot(which)
             file = self._takes_folder(which) / f"{self.next_take(which)}.png"
             atomic.write(file, png, self.folder)
@@ -159,6 +159,7 @@ class ProjectEditor(Project):
     def save(self) -> None:
         """Writes the manifest, and updates `frames/` to match it."""
         with self._changing:
+            self._keep_retouches()
             self._write_ids()
             shown = [state.shown for state in self.scenes]
             digests = tuple(take.digests.picture if take else "" for take in shown)
@@ -180,6 +181,11 @@ class ProjectEditor(Project):
 
     def _keep_retouches(self) -> None:
         """Puts each retouch in `takes/`. Its frame goes to `edited/` when it is replaced."""
+        if not self._retouches:
+            return
+        # The picks go first. A frame that has a copy in `takes/` is no longer seen as a retouch.
+        picked = {retouch.slot.key: retouch.applied() for retouch in self._retouches}
+        manifest_file.save(self.folder, manifest_file.load(self.folder).with_slots(picked))
         for retouch in self._retouches:
             key = retouch.slot.key
             file = self.folder / "takes" / key / retouch.take.file.name
@@ -187,8 +193,8 @@ class ProjectEditor(Project):
                 atomic.write(file, retouch.take.file.read_bytes(), self.folder)
             del self._takes[key]
             self._needing_ids.add(key)
-        if self._retouches:
-            self._update_states()
+        self._retouches = []
+        self._update_states()
 
     def _write_ids(self) -> None:
         """Gives an id to each scene that was just locked or given the user's own picture."""
@@ -202,11 +208,7 @@ class ProjectEditor(Project):
         if not indices or manifest.story_file is None:
             return
         reserved = [slot.id for slot in manifest.all_slots if slot.id]
-        try:
-            ids = write_ids(manifest.story_file, indices, reserved)
-        except StoryloomError as error:
-            warn(f"{error} So the scene has no id, and is known only by its exact prompt and cast.")
-            return
+        ids = self._written_ids(manifest.story_file, indices, reserved)
         scenes = list(manifest.story.scenes)
         slots = list(manifest.scenes)
         for index, new_id in ids.items():
@@ -214,3 +216,17 @@ class ProjectEditor(Project):
             slots[index] = slots[index].model_copy(update={"id": new_id})
         story = manifest.story.model_copy(update={"scenes": tuple(scenes)})
         self._load(manifest.model_copy(update={"story": story, "scenes": tuple(slots)}))
+
+    def _written_ids(self, file: Path, indices: list[int], reserved: list[str]) -> dict[int, str]:
+        """A scene that cannot take an id, such as a YAML alias, leaves the others theirs."""
+        try:
+            return write_ids(file, indices, reserved)
+        except StoryloomError as error:
+            if len(indices) == 1:
+                label = self.story.label(indices[0])
+                warn(f"{error} So {label} has no id, and is known only by its prompt and cast.")
+                return {}
+        ids = {}
+        for index in indices:
+            ids |= self._written_ids(file, [index], reserved)
+        return ids

@@ -55,6 +55,9 @@ class Given:
             portraits={
                 source_name(source): portraits.get(source.id, "") for source in plan.sources[which]
             },
+            own_portraits=tuple(
+                source_name(source) for source in plan.sources[which] if source.file
+            ),
             other_portraits={
                 source_name(other): portraits[other.id]
                 for other in related

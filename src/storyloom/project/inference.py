@@ -20,6 +20,7 @@ from storyloom.story import Settings, Story
 _FLAGS = ("set", "steps", "guidance", "negative", "sampler", "freeu", "clip_skip", "size", "seed")
 _UNMATCHED = 100  # more than the reasons for which one take can be stale
 _SCENES_TRIED = 20
+_SEEDS_TRIED = 20
 
 
 def story_of(scenes: Sequence[Sequence[Take]]) -> Story:
@@ -81,6 +82,9 @@ def _candidates(takes: Sequence[Inputs]) -> Iterator[dict[str, Any]]:
         yield {"fast": True, "steps": usual["steps"]}
         yield {"fast": True, "steps": round((usual["steps"] or 0) / FAST_SHARE)}
     yield from ({name: usual[name]} for name in _FLAGS if usual[name] is not None)
+    # A scene's seed can be derived from the story's, which the first portrait has as it is.
+    seeds = (inputs.value("seed").effect for inputs in takes if not inputs.value("prompt").given)
+    yield from ({"seed": seed} for seed in list(dict.fromkeys(seeds))[:_SEEDS_TRIED])
     yield {"draft": 2 * sum(inputs.is_draft for inputs in takes) > len(takes)}
 
 

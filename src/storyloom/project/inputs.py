@@ -5,7 +5,6 @@ where both have changed. So a new wording or default of ours changes nothing, an
 edit with no effect, such as renaming a character.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,8 +79,10 @@ class Inputs(Record):
     """By name. One that was not given, and so had no effect, is left out."""
     portraits: dict[str, str] = Field(default_factory=dict)
     """The digest of each picture that it is drawn from, by name."""
+    own_portraits: tuple[str, ...] = ()
+    """The names of those that are the user's own files."""
     other_portraits: dict[str, str] = Field(default_factory=dict, exclude=True)
-    """Likewise for those that another release might draw it from."""
+    """The digests of those that another release might draw it from."""
     leads: tuple["Inputs", ...] = ()
     """Those of the earlier scenes that it attends to."""
     most_leads: int = 0
@@ -130,7 +131,7 @@ def _changes_at_full_steps(drawn: Inputs, wanted: Inputs) -> list[Change]:
     by_reason = {_REASONS[name]: _detail(name, drawn, wanted) for name in names}
     found = [Change(reason, detail) for reason, detail in by_reason.items()]
     has_other_sources = {"cast", "others", "style", "method"} & set(names)
-    if not has_other_sources and any(_changed_portraits(drawn, wanted)):
+    if not has_other_sources and _portraits_changed(drawn, wanted):
         noun = "a portrait or sketch" if "sketch" in drawn.portraits else "a portrait"
         found.append(Change(f"{noun} changed"))
     if not found and _leads_changed(drawn, wanted):
@@ -138,13 +139,20 @@ def _changes_at_full_steps(drawn: Inputs, wanted: Inputs) -> list[Change]:
     return found
 
 
-def _changed_portraits(drawn: Inputs, wanted: Inputs) -> Iterator[str]:
+def _portraits_changed(drawn: Inputs, wanted: Inputs) -> bool:
     """A portrait that has no picture now, and so no digest, is not known to have changed."""
+    in_both = [name for name in drawn.portraits if name in wanted.portraits]
+    if in_both != [name for name in wanted.portraits if name in drawn.portraits]:
+        return True
     current = wanted.other_portraits | wanted.portraits
     for name, digest in drawn.portraits.items():
         candidates = [current[name]] if name in current else list(current.values())
         if candidates and digest not in candidates and "" not in candidates:
-            yield name
+            return True
+        is_no_longer_given = name in drawn.own_portraits and name not in wanted.own_portraits
+        if is_no_longer_given and current.get(name) == "":
+            return True
+    return False
 
 
 def _leads_changed(drawn: Inputs, wanted: Inputs) -> bool:
@@ -158,7 +166,7 @@ def _detail(name: str, drawn: Inputs, wanted: Inputs) -> str:
     before = drawn.value(name)
     if name == "prompt":
         return f"(was {_shown(drawn.words if before.given == UNKNOWN else before.given)})"
-    if name in ("style", "cast"):
+    if name in ("style", "cast") and drawn.opening:
         return f"(was {_shown(drawn.opening)})"
     if name == "shot":
         return f"(was {_shown(before.effect)})"

@@ -6,7 +6,7 @@ description. Nothing is matched for being similar.
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from itertools import count
 
 from storyloom.planning.plan import Plan
@@ -58,7 +58,7 @@ def match_scenes(
     by_id = {slot.id: slot for slot in (*removed, *slots) if slot.id}
     matches = {index: by_id[scene.id] for index, scene in enumerate(scenes) if scene.id in by_id}
     for candidates in (slots, removed):
-        _match_by_contents(matches, scenes, candidates, is_held)
+        _match_by_contents(matches, scenes, candidates, is_held, story.characters)
     used_keys = {slot.key for slot in (*slots, *removed)}
     matched = []
     for index, scene in enumerate(scenes):
@@ -80,7 +80,11 @@ def match_scenes(
 
 
 def _match_by_contents(
-    matches: dict[int, Slot], scenes: Sequence[Slot], slots: Sequence[Slot], is_held: IsHeld
+    matches: dict[int, Slot],
+    scenes: Sequence[Slot],
+    slots: Sequence[Slot],
+    is_held: IsHeld,
+    characters: Collection[str],
 ) -> None:
     """Adds to `matches`, which holds the old slot of each scene by the scene's index."""
     taken = {slot.key for slot in matches.values()}
@@ -99,7 +103,14 @@ def _match_by_contents(
             if len(twins) != len(indices) and any(map(is_held, twins)):
                 twins = [slot for slot in twins if not is_held(slot)]
             for index, slot in zip(indices, twins, strict=False):
-                matches[index] = free.pop(slot.key)
+                if not _is_recast(slot, scenes[index], characters):
+                    matches[index] = free.pop(slot.key)
+
+
+def _is_recast(old: Slot, new: Slot, characters: Collection[str]) -> bool:
+    """A character who is still in the story was not renamed, even to someone who looks the same."""
+    pairs = zip(old.cast, new.cast, strict=False)
+    return any(before != now and before in characters for before, now in pairs)
 
 
 def match_portraits(plan: Plan, slots: Sequence[Slot], is_held: IsHeld) -> tuple[Slot, ...]:

@@ -21,16 +21,20 @@ def origin_of(file: Path | None, choice: str | None, folder: Path) -> Origin | N
 
 def story_file_in(folder: Path) -> Path | None:
     """The folder's one story file. A text file counts only if there is no YAML or JSON."""
-    files = [
-        file
-        for file in sorted(folder.glob("[!.]*"))
-        if file.suffix.lower() in STORY_ENDINGS and file.name != manifest_file.NAME
-    ]
-    files = [file for file in files if file.suffix.lower() != ".txt"] or files
+    files = _stories_in(folder) or sorted(folder.glob("[!.]*.[tT][xX][tT]"))
     if len(files) > 1:
         names = listed((file.name for file in files), 3)
         raise StoryloomError(f"{folder} holds several stories ({names}), so it is not a project.")
     return files[0] if files else None
+
+
+def _stories_in(folder: Path) -> list[Path]:
+    """The folder's YAML and JSON files."""
+    endings = set(STORY_ENDINGS) - {".txt"}
+    files = sorted(folder.glob("[!.]*"))
+    return [
+        file for file in files if file.suffix.lower() in endings and file.name != manifest_file.NAME
+    ]
 
 
 def reread_story(folder: Path, manifest: Manifest) -> tuple[Story, Path] | None:
@@ -40,13 +44,19 @@ def reread_story(folder: Path, manifest: Manifest) -> tuple[Story, Path] | None:
         return None
     beside = Path(paths.absolute(origin.path, folder))
     has_moved = origin.place != paths.place_of(folder)
-    for file in dict.fromkeys([beside, Path(origin.former_path or beside)]):
-        if not file.is_file():
+    known = dict.fromkeys([beside, Path(origin.former_path or beside)])
+    files = [file for file in known if file.is_file()] or _stories_in(folder.resolve())
+    for file in files:
+        try:
+            document = choose_story(read_document(file, already_drawn=True), origin.choice)
+            story = Story.of_document(document, stored=_uses_plugin(manifest))
+        except StoryloomError as error:
+            if file in known:
+                raise
+            warn(f"{file} is not read as the project's story: {error}")
             continue
-        document = choose_story(read_document(file, already_drawn=True), origin.choice)
-        story = Story.of_document(document, stored=_uses_plugin(manifest))
         # Once the project has moved, a path that leads out of it may find some other story.yaml.
-        is_sure = not has_moved or file.is_relative_to(folder.resolve())
+        is_sure = file in known and (not has_moved or file.is_relative_to(folder.resolve()))
         if is_sure or _is_same_story(story, manifest.story):
             return story, file
         warn(

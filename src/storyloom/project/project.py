@@ -1,6 +1,6 @@
 """A project as it stands: each picture's takes, the one shown, and whether that is stale."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -23,10 +23,10 @@ from storyloom.project.take import Take, is_intact, takes_in
 class Project:
     """It writes nothing, and needs no lock: takes never change, and other files change whole."""
 
-    def __init__(self, folder: Path, manifest: Manifest, *, asks_of_locks: bool = True) -> None:
-        """An editor that removed a scene itself need not be asked where that scene's lock went."""
+    def __init__(self, folder: Path, manifest: Manifest, deleted: Collection[str] = ()) -> None:
+        """`deleted` are the ids of scenes that were removed on purpose, and so not rewritten."""
         self.folder = folder
-        self._asks_of_locks = asks_of_locks
+        self._deleted = deleted
         self._takes: dict[str, list[Take]] = {}
         self._pixel_digests: dict[Path, str] = {}
         self._intact: dict[Path, bool] = {}
@@ -135,7 +135,7 @@ class Project:
             return is_held(slot.choice, self._takes_of(slot))
 
         def is_asked_about(slot: Slot) -> bool:
-            return self._asks_of_locks and held(slot)
+            return slot.id not in self._deleted and held(slot)
 
         scenes, removed = match_scenes(
             self.story, manifest.scenes, manifest.removed_scenes, is_asked_about

@@ -92,6 +92,5 @@ def _listening(host: str, port: int | None) -> socket.socket:
     for candidate in [port] if port else _PORTS:
         with suppress(OSError):
             return socket.create_server((host, candidate), family=family)
-    raise StoryloomError(
-        f"Cannot listen on {host}, port {port or '7860 or near it'}. Choose another --port."
-    )
+    ports = port or "7860 or near it"
+    raise StoryloomError(f"Cannot listen on {host}, port {ports}. Choose another port.")

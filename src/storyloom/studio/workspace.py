@@ -15,6 +15,7 @@ from storyloom.project.manifest import Manifest
 from storyloom.project.project import Project
 from storyloom.project.request import ALL_FLAGS, Request, current_manifest, is_project
 from storyloom.story import Settings, Story
+from storyloom.story.editing.ids import used_ids
 from storyloom.studio.story_file import StoryFile
 
 
@@ -26,6 +27,7 @@ class Workspace:
         """The project while a job has it open."""
         self.unsaved = Request(flags=flags)
         """The changes to its flags that the project will be asked for when it can be saved."""
+        self._deleted_ids: set[str] = set()
         self._text = self._read()
         if not self.is_saved:
             check_usable(self.folder, self._text.source)
@@ -58,7 +60,7 @@ class Workspace:
 
     def view(self, manifest: Manifest) -> Project:
         """The project, for reading."""
-        return Project(self.folder, manifest, asks_of_locks=_asks_of_locks(manifest))
+        return Project(self.folder, manifest, self._deleted_ids)
 
     @contextmanager
     def editing(self) -> Iterator[StoryFile]:
@@ -67,7 +69,9 @@ class Workspace:
             self.tie_pictures_to_ids()
             text = self.text
             before = text.document["settings"]
+            ids = used_ids(text.document)
             yield text
+            self._deleted_ids = (self._deleted_ids | ids) - used_ids(text.document)
             after = text.document["settings"]
             for name in ALL_FLAGS:
                 if before.get(name) != after.get(name):
@@ -84,7 +88,7 @@ class Workspace:
         """Writes the ids alone first, while each scene can still be known by its words."""
         with self.lock:
             self.text.write_ids()
-            if self.is_saved and _asks_of_locks(manifest_file.load(self.folder)):
+            if self.is_saved and _lacks_ids(manifest_file.load(self.folder)):
                 self.record()
 
     def record(self) -> None:
@@ -104,8 +108,7 @@ class Workspace:
     def opened(self) -> Iterator[ProjectEditor]:
         """Call it with the lock held."""
         manifest = self.manifest()
-        asks = _asks_of_locks(manifest)
-        with ProjectEditor.locking(self.folder, manifest, asks_of_locks=asks) as project:
+        with ProjectEditor.locking(self.folder, manifest, self._deleted_ids) as project:
             project.save()
             self.unsaved = Request()
             yield project
@@ -161,6 +164,5 @@ def picture_named(project: Project, name: str) -> PictureId:
     raise StoryloomError("First say what the picture shows, and let any drawing finish.")
 
 
-def _asks_of_locks(manifest: Manifest) -> bool:
-    """Once every scene has an id, one that is gone was removed, and was not rewritten."""
+def _lacks_ids(manifest: Manifest) -> bool:
     return not all(slot.id for slot in manifest.scenes)

@@ -201,7 +201,7 @@ def test_clip_skip_counts_from_the_last_layer_where_diffusers_does_not(pipes, fa
 
 
 def test_clip_skip_is_not_ignored_silently_on_flux(pipes):
-    with pytest.warns(StoryloomWarning, match="--clip-skip has no effect on FLUX.1"):
+    with pytest.warns(StoryloomWarning, match="A clip skip has no effect on FLUX.1"):
         ours(pipes["flux-schnell"], "a fox", "at sea", clip_skip=2)
 
 
@@ -217,7 +217,8 @@ def test_check_shows_a_project_s_chunks_and_weights_with_its_flags(author):
     for line in (
         "64x64, clip skip 3",
         "seed: 7",
-        "negative: ((hat))\n    read as: hat\n    weights: hat 1.21",
+        "negative: ((hat))",
+        "negative read as: hat\n    negative weights: hat 1.21",
         "chunk 1 (6 tokens): a red fox in the snow\n    chunk 2 (2 tokens): at night",
         "weights: snow 1.3",
         "tokens: 8 of 150 (character 3, this scene 5)",

@@ -50,11 +50,16 @@ class ReferenceStrategy(Strategy):
         return [*portraits, *map(self.main_portrait, resolved.others), *self._style_picture()]
 
     def scene_sources(self, index: int) -> list[Portrait]:
-        return self.portraits_in(index)[: self.model.max_references]
+        return self._within_limit(self.portraits_in(index))
 
     def portrait_sources(self, portrait: Portrait) -> list[Portrait]:
         main = [portrait.main] if portrait.main else []
-        return [*main, *self._style_picture()][: self.model.max_references]
+        return self._within_limit([*main, *self._style_picture()])
+
+    def _within_limit(self, portraits: list[Portrait]) -> list[Portrait]:
+        """A project does not know its model's limit until it is first drawn."""
+        limit = self.model.max_references
+        return portraits[:limit] if limit else portraits
 
     def regions_read(self, index: int) -> object:
         return [position(region) for region in self.story.resolved_scenes[index].regions]
