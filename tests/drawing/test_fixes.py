@@ -139,7 +139,8 @@ def test_a_stale_picture_can_be_fixed_twice_and_a_fix_is_no_take_for_best_of(aut
 def test_on_klein_an_instruction_needs_no_mask(author, klein_folder):
     author.draw(["at home"], "--model", klein_folder, "--size=64x64")
     before = opened(author.frames()[0]).convert("RGB")
-    assert "read: Give the fox a hat" in author("fix", "book", 1, "--prompt=Give Pip a hat")
+    printed = author("fix", "book", 1, "--prompt=Give Pip a hat")
+    assert "read: Pip looks like this: a red fox. Give Pip a hat" in printed
     after = opened(author.frames()[0])
     seed = json.loads(after.text["storyloom"])["fix"]["details"]["shot"]["sampling"]["seed"]
     stock = diffusers.Flux2KleinPipeline.from_pretrained(klein_folder)

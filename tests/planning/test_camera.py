@@ -27,6 +27,23 @@ def test_a_shot_leads_its_own_prompt_and_no_neighbour_s(sdxl_spec):
     ]
 
 
+@pytest.mark.parametrize(
+    ("typed", "still"),
+    [
+        ("WS, crane up", "wide shot"),
+        ("MS pan left", "medium shot"),
+        ("Slow push in / CU", "close-up"),
+        ("tracking shot, low angle", "low angle"),
+        ("CU on Pip - zoom out", "close-up on Pip"),
+        ("The camera CRANES UP", ""),
+        ("CU on the pan", "close-up on the pan"),
+        ("WS of a red truck in rain", "wide shot of a red truck in rain"),
+    ],
+)
+def test_a_camera_move_stays_out_of_the_prompt(typed, still):
+    assert story_of([{"prompt": "at home", "shot": typed}]).resolved_scenes[0].camera == still
+
+
 @pytest.mark.parametrize("style", ["a sketch of", ""])
 def test_anchor_finds_the_character_and_style_behind_a_shot(sdxl_spec, style):
     story = story_of([{"prompt": "at home", "shot": "OTS Pip"}], style=style)
@@ -113,10 +130,8 @@ def test_on_klein_a_sketch_is_a_reference_picture(author, storyloom, klein_folde
     author.write(scenes, settings=settings)
     printed = author("check", "story.yaml")
     assert "image 2: the sketch 's.png'" in printed
-    assert (
-        "prompt: Wide shot. Image 1 shows a red fox. Follow only the layout and poses of image 2"
-        in printed
-    )
+    assert "Take only the layout and the poses from image 2." in printed
+    assert "Wide shot: at home." in printed
     author.draw(scenes, settings=settings)
     first = Image.open("book/frames/0001.png").tobytes()
     Image.radial_gradient("L").resize((64, 64)).save("s.png")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from storyloom import Method, Story, StoryloomError, StoryloomWarning
+from storyloom import Method, Story, StoryloomError
 from storyloom.planning.capabilities import Capabilities
 from storyloom.planning.ids import PortraitId
 from storyloom.planning.plan import plan_story
@@ -35,7 +35,7 @@ def shot_of(scene, limit=4, method=REFERENCE, **more):
         ("Pip flies the kite", "flies the orange diamond kite"),
         ("Pip flies a kite", "flies an orange diamond kite"),
         ("Pip flies his torn orange kite", "flies his torn orange diamond kite"),
-        ("Pip on Rosehill's roof", "on the white cottage's roof"),
+        ("Pip on Rosehill's roof", "on the cottage's roof, a white cottage with a blue door"),
         (
             "Pip under the kite, as the kite dives",
             "under the orange diamond kite, as the kite dives",
@@ -54,77 +54,65 @@ def test_a_place_does_not_stand_in_a_column():
     assert [subject.region for subject in shot.cast] == [(0, 0, 1, 1)]
 
 
-@pytest.mark.parametrize(
-    ("scene", "sentences"),
-    [
-        ("Bo waves at Pip", "The frog from image 1 waves at the otter from image 2."),
-        (
-            "Pip flies his kite at Rosehill!",
-            "The otter from image 1 flies his kite (image 2) at the cottage from image 3!",
-        ),
-        (
-            "Pip's hat on Bo, and Bo laughs",
-            "The otter's hat on the frog from image 2, and the frog laughs.",
-        ),
-        ({"prompt": "in the snow", "cast": "Pip"}, "The otter from image 1 in the snow."),
-        (
-            {"prompt": "Snow falls", "cast": "Pip"},
-            "Snow falls. The otter from image 1 is in the picture.",
-        ),
-        (
-            "Pip walks home, and stays home",
-            "The otter from image 1 walks home (image 2), and stays home.",
-        ),
-        (
-            {"prompt": "the kite in a tree", "cast": "Pip"},
-            "The kite (image 2) in a tree. The otter from image 1 is in the picture.",
-        ),
-        ({"prompt": "an empty beach", "cast": []}, "An empty beach."),
-        (
-            {"prompt": "Pip and Bo dance", "regions": {"Pip": "right", "bo": "left"}},
-            "The otter from image 2 and the frog from image 1 dance. "
-            "The frog is on the left. The otter is on the right.",
-        ),
-    ],
-)
-def test_each_name_is_tied_to_its_picture(scene, sentences):
-    assert shot_of(scene).prompt.scenes == (sentences,)
-
-
-@pytest.mark.parametrize(
-    ("description", "prompt", "sentence"),
-    [
-        (
-            "une loutre grise",
-            "Pip saute, et Pip rit",
-            "The character from image 1 saute, et the character from image 1 rit.",
-        ),
-        ("一只灰色的水獭", "Pip在雪地里跑。", "The character from image 1在雪地里跑。"),
-    ],
-)
-def test_no_noun_is_guessed_in_another_language(description, prompt, sentence):
-    shot = shot_of(prompt, characters={"Pip": description}, style="a picture of")
-    assert shot.prompt.text == (
-        f"Image 1 shows {description}. Draw a new picture with exactly the same look. {sentence}"
+def test_names_are_tied_to_their_pictures_before_the_author_s_sentence():
+    scene = {"prompt": "Bo flies Pip's kite at Rosehill!", "shot": "WS, crane up", "cast": "bo"}
+    assert shot_of(scene, style="an etching of").prompt.text == (
+        "Image 1 shows Bo: a green frog. "
+        "Image 2 shows the kite: an orange diamond kite. "
+        "Image 3 shows Rosehill: a white cottage with a blue door. "
+        "Draw a new picture of Bo. "
+        "Keep who each character is: the same face, hair, build and colours, "
+        "and the same clothes unless the scene changes them. "
+        "Keep each place and thing recognisable, and show it as the scene describes it. "
+        "Style: an etching. "
+        "Wide shot: Bo flies Pip's kite at Rosehill!"
     )
 
 
-def test_an_outfit_alone_gets_a_warning_with_other_methods():
-    story = story_of({"prompt": "Pip asleep", "characters": {"Pip": "in pyjamas"}})
-    plan_story(story, defaults(), REFERENCE).strategy.check()
-    with pytest.warns(StoryloomWarning, match="'in pyjamas' replaces a character's whole"):
-        plan_story(story, defaults(), Method()).strategy.check()
+def test_regions_are_said_after_the_sentence():
+    scene = {"prompt": "Pip and Bo dance", "regions": {"Pip": "right", "bo": "left"}}
+    assert shot_of(scene).prompt.scenes == (
+        "The scene: Pip and Bo dance. Bo is on the left. Pip is on the right.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("keys", "room"),
+    [
+        ({"caption": "Hello.", "layout": "full"}, ["calm, open area of background at the top"]),
+        ({"caption": "Hello.", "layout": "spread"}, ["calm, open area", "left or right of the"]),
+        ({"layout": "spread"}, ["left or right of the centre"]),
+        ({"layout": "full"}, []),
+    ],
+)
+def test_a_page_asks_for_the_room_that_it_needs(keys, room):
+    plan = plan_story(story_of({"prompt": "Pip sits"} | keys, "Bo"), defaults(), REFERENCE)
+    _, *sentences = plan.scene_shots[0].prompt.scenes[0].split(". ")
+    assert len(sentences) == len(room)
+    assert all(words in sentence for words, sentence in zip(room, sentences, strict=True))
+
+
+def test_a_cover_asks_for_room_for_its_title():
+    plan = plan_story(story_of("Bo", cover="Pip sits"), defaults(), REFERENCE)
+    assert ["top third" in shot.prompt.text for shot in plan.scene_shots] == [False, True]
 
 
 def test_past_the_limit_the_cast_come_first_and_the_rest_are_words():
-    more = {"style": "an etching of", "style_picture": "style.png"}
-    assert shot_of("at Rosehill, Pip meets Bo", 2, **more).prompt.text == (
-        "Image 1 shows a grey otter in a coat. Image 2 shows a green frog. "
-        "Draw a new picture with exactly the same looks. "
-        "Style: an etching. "
-        "At a white cottage with a blue door, the otter from image 1 meets the frog from image 2."
+    more = {"style_picture": "style.png"}
+    assert shot_of("at Rosehill, Pip meets Bo", 2, **more).prompt.text.startswith(
+        "Image 1 shows Pip: a grey otter in a coat. Image 2 shows Bo: a green frog. "
+        "Rosehill looks like this: a white cottage with a blue door. Draw"
     )
-    assert "art style of image 4" in shot_of("at Rosehill, Pip meets Bo", **more).prompt.identity
+    assert "art style from image 4" in shot_of("at Rosehill, Pip meets Bo", **more).prompt.identity
+
+
+def test_no_scene_starts_from_the_noise_of_its_own_portrait():
+    first = plan_story(story_of("Pip"), defaults(), REFERENCE)
+    seed = first.shots[PortraitId("Pip")].sampling.seed
+    plan = plan_story(story_of({"prompt": "Pip", "seed": seed}), defaults(), REFERENCE)
+    portrait, scene = plan.shots.values()
+    assert portrait.sampling.seed == seed
+    assert scene.sampling.seed != seed
 
 
 def test_scenes_with_one_outfit_share_a_variant_of_the_main_portrait():

@@ -80,7 +80,7 @@ def test_check_shows_the_prompt_and_which_picture_is_which(author, storyloom, st
     run = storyloom("check", "story.yaml")
     assert ", reference, 1 steps, guidance 1, 64x64" in run.out
     assert "image 1: the portrait of 'bo' (drawn)\n  image 2: the portrait of 'pip'" in run.out
-    assert "The owl from image 1 and the fox from image 2 with the ball (image 3)" in run.out
+    assert "The scene: Bo and Pip with the ball and the kite at the house." in run.out
     assert "of 512 (chat template " in run.out
     assert "at most 4 reference pictures, so words stand in for the portrait of 'house'" in run.err
     assert "No prompt names 'hat'" in run.err

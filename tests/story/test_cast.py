@@ -16,15 +16,18 @@ def story_of(*scenes, characters=CAST, **more):
     [
         ("Pim and Bo by the sea", f"{PIM} and {BO}", "by the sea"),
         ("BO, PIM by the sea", f"{BO} and {PIM}", "by the sea"),
-        ("Pim waves at Bo", f"{PIM} and {BO}", "the otter waves at the frog"),
-        ("in Bo's boat, by a pimento", BO, "in the frog's boat, by a pimento"),
-        ("Bo's boat", BO, "the frog's boat"),
-        ("Bo", BO, "the frog"),
-        ("Bo and a kite", BO, "the frog and a kite"),
-        ("little Bo asleep", BO, "little frog asleep"),
+        ("Pim waves at Bo", f"{PIM} and {BO},", "the otter waves at the frog"),
+        ("in Bo's boat, by a pimento", f"{BO},", "in the frog's boat, by a pimento"),
+        ("Bo's boat", f"{BO},", "the frog's boat"),
+        ("Bo", f"{BO},", "the frog"),
+        ("Bo and a kite", f"{BO},", "the frog and a kite"),
+        ("little Bo asleep", f"{BO},", "little frog asleep"),
         ({"prompt": "at sea", "cast": "Bo, pim"}, f"{BO} and {PIM}", "at sea"),
         ({"prompt": "at sea", "cast": []}, "", "at sea"),
-        ({"prompt": "near Pim", "characters": {"pim": "a seal"}}, "a seal", "near the seal"),
+        ({"prompt": "near Pim", "characters": {"pim": "a seal"}}, "a seal,", "near the seal"),
+        ({"prompt": "Snow falls", "cast": "Bo"}, f"{BO},", "Snow falls"),
+        ({"prompt": "Bo dreams of Pim", "cast": "Bo"}, BO, "dreams of Pim"),
+        ({"prompt": "Pim's empty bed", "cast": []}, "", "Pim's empty bed"),
     ],
 )
 def test_names_become_descriptions(scene, identity, words):
@@ -39,7 +42,7 @@ def test_names_become_descriptions(scene, identity, words):
         ({"ann": "a girl riding a bike"}, "rain on Ann", "rain on the girl"),
         ({"pip": "a fox", "olive": "an owl"}, "Pip eats an olive", "eats an olive"),
         ({"Olive": "an owl named Olive"}, "rain on Olive", "rain on the owl"),
-        ({"bo": "a man smiling kindly"}, "rain on Bo", "rain on the man smiling kindly"),
+        ({"bo": "a man smiling kindly"}, "rain on Bo", "rain on the man"),
         ({"pip": "a fox", "bo": "a cat"}, "Pip在雪地里", "the fox在雪地里"),
         ({"Rose": "a girl"}, "Rose picks a rose", "picks a rose"),
         ({"fox": "a red fox", "owl": "an owl"}, "the owl sees the fox", "the owl sees the fox"),
@@ -55,6 +58,50 @@ def test_kinds_of_name(characters, scene, words):
     assert story_of(scene, characters=characters).resolved_scenes[0].words == words
 
 
+@pytest.mark.parametrize(
+    ("tik", "words"),
+    [
+        ("a small robot made of tin", "the robot"),
+        ("a girl about seven", "the girl"),
+        ("a 7-year-old girl, curly hair, freckles", "the girl"),
+        ("a tall glorp with feelers", "the tall glorp with feelers"),
+        ("a fox terrier puppy", "the puppy"),
+        ("a bear keeper's apprentice", "the bear keeper's apprentice"),
+        ("une loutre grise", "une loutre grise"),
+        ({"description": "a tall glorp with feelers", "noun": "alien"}, "the alien"),
+    ],
+)
+def test_a_name_becomes_a_noun_only_if_that_is_sure_or_given(tik, words):
+    story = story_of("Bo waves at Tik", characters={"bo": BO, "Tik": tik})
+    assert story.resolved_scenes[0].words == f"the frog waves at {words}"
+
+
+NORA = "a five-year-old girl with brown skin, two puffs of black hair"
+
+
+@pytest.mark.parametrize(
+    ("usual", "typed", "whole"),
+    [
+        (f"{NORA} and a red duffle coat", "in striped pyjamas", f"{NORA}, in striped pyjamas"),
+        (f"{NORA} and a red duffle coat", "striped pyjamas", f"{NORA}, in striped pyjamas"),
+        ("an otter in a black and white scarf", "wearing a cape", "an otter wearing a cape"),
+        ("a man in a coat with brass buttons", "in a suit", "a man in a suit"),
+        ("a man wearing a coat and glasses", "in a suit", "a man wearing glasses, in a suit"),
+        ("a boy in a wheelchair", "in pyjamas", "a boy in a wheelchair, in pyjamas"),
+        (
+            "a boy in a coat",
+            "in pyjamas under his coat",
+            "a boy in a coat, in pyjamas under his coat",
+        ),
+        ("a boy in a coat", "with a black eye", "a boy in a coat, with a black eye"),
+        ("a boy in a coat", "an old man", "an old man"),
+    ],
+)
+def test_an_outfit_changes_only_the_clothes(usual, typed, whole):
+    story = story_of({"prompt": "asleep", "characters": {"Kit": typed}}, characters={"Kit": usual})
+    assert story.scene_text(0) == f"{whole} asleep"
+
+
 def test_one_character_is_in_every_scene_and_story_of_keeps_its_words():
     assert story_of("at sea", characters={"pim": PIM}).identity(0) == PIM
     assert Story.of("a cat", ["a cat asleep"]).resolved_scenes[0].words == "a cat asleep"
@@ -65,7 +112,6 @@ def test_one_character_is_in_every_scene_and_story_of_keeps_its_words():
     [
         ({"prompt": "at sea", "cast": ["pym"]}, r"scene 2 \('at sea'\).*Did you mean 'pim'"),
         ({"prompt": "at sea", "characters": {"pym": "x"}}, "Did you mean 'pim'"),
-        ({"prompt": "Bo dreams of Pim", "cast": ["bo"]}, "'pim' is named .* not in the cast"),
         ({"prompt": "x", "cast": [], "characters": {"bo": "x"}}, "'bo' is described here"),
         ({"prompt": "x", "characters": {"bo": "Pim's friend"}}, "'bo' names 'pim'"),
     ],
@@ -92,6 +138,31 @@ def test_an_absent_character_never_enters_a_prompt(sdxl_spec):
 def test_a_scene_that_names_nobody_gets_a_warning(sdxl_spec):
     with pytest.warns(StoryloomWarning, match="No character is named in scene 1"):
         plan(story_of("at sea"), sdxl_spec, Method())
+
+
+@pytest.mark.parametrize(
+    ("prompt", "characters", "doubt"),
+    [
+        ("The empty quay. Pim is gone.", CAST, "Pim is gone"),
+        ("a gull lands on Pim's bicycle", CAST, "Pim's bicycle"),
+        ("Bo at the table without Pim", CAST, "without Pim"),
+        ("a cottage at dawn. No people.", {"pim": PIM}, "No people"),
+    ],
+)
+def test_a_cast_that_the_prompt_seems_to_contradict_gets_a_warning(
+    sdxl_spec, prompt, characters, doubt
+):
+    with pytest.warns(StoryloomWarning, match=f"(?i)says .{doubt}., but 'pim' will be drawn"):
+        plan(story_of(prompt, characters=characters), sdxl_spec, Method())
+    decided = story_of({"prompt": prompt, "cast": []}, characters=characters)
+    assert PIM not in plan(decided, sdxl_spec, Method())[0].prompt.text
+
+
+@pytest.mark.parametrize(
+    "prompt", ["Pim in an empty room", "Pim left the house", "Pim in Pim's bed"]
+)
+def test_an_ordinary_mention_gets_no_warning(sdxl_spec, prompt):
+    assert PIM in plan(story_of(prompt), sdxl_spec, Method())[0].prompt.text
 
 
 def test_a_misspelt_name_in_a_prompt_gets_a_warning(sdxl_spec):

@@ -6,32 +6,31 @@ from hypothesis import strategies as st
 
 from storyloom import Story
 from storyloom.story.emphasis import parse, plain
-from storyloom.story.noun_phrases import is_english, noun_span, up_to_noun
+from storyloom.story.noun_phrases import noun_span, up_to_noun
 
 
 @pytest.mark.parametrize(
     ("typed", "text", "weights"),
     [
         ("a (red:1.3) fox", "a red fox", {"red": 1.3}),
-        ("a ( red : .5 ), (fox:2)", "a red, fox", {"red": 0.5, "fox": 2}),
+        ("a ( red : .5 ), (fox:2.0)", "a red, fox", {"red": 0.5, "fox": 2}),
         ("((red)) (((fox))) [[fog]]", "red fox fog", {"red": 1.21, "fox": 1.331, "fog": 0.826}),
-        ("(a (red:2) fox:1.5)", "a red fox", {"a": 1.5, "red": 3, "fox": 1.5}),
-        ("((red:2))", "red", {"red": 2.2}),
-        ("(score_9:1.2), (1girl:0)", "score_9, 1girl", {"score_9": 1.2, "1girl": 0}),
-        ("(the fox from image 1:1.3)", "the fox from image 1", {"the fox from image 1": 1.3}),
+        ("(a (red:2.0) fox:1.5)", "a red fox", {"a": 1.5, "red": 3, "fox": 1.5}),
+        ("((red:2.0))", "red", {"red": 2.2}),
+        ("(score_9:1.2), (1girl:0.0)", "score_9, 1girl", {"score_9": 1.2, "1girl": 0}),
         (
-            "in a (snowy wood)1.4, tall pines++, fog--",
+            "in a (snowy wood)1.4, tall pines++, (fog)0.81",
             "in a snowy wood, tall pines, fog",
             {"snowy wood": 1.4, "pines": 1.21, "fog": 0.81},
         ),
         (
-            "(old oak)- by snow-capped+ hills",
+            "(old oak).9 by snow-capped+ hills",
             "old oak by snow-capped hills",
             {"old oak": 0.9, "snow-capped": 1.1},
         ),
         (r"(yui \(singer\):1.2)", "yui (singer)", {"yui (singer)": 1.2}),
         (r"\(red:1.3\) pines\++ fog\-- \BREAK", "(red:1.3) pines++ fog-- BREAK", {}),
-        ("BREAK a fox BREAK snow, BREAK, (ice:2) BREAK", "a fox, snow, ice", {"ice": 2}),
+        ("BREAK a fox BREAK snow, BREAK, (ice:2.0) BREAK", "a fox, snow, ice", {"ice": 2}),
     ],
 )
 def test_syntax_is_taken_out_and_weights_are_found(typed, text, weights):
@@ -45,6 +44,8 @@ def test_syntax_is_taken_out_and_weights_are_found(typed, text, weights):
     [
         "a kite (torn), a [red] flag (a (small) one) :))",
         "waking (at 3:30), a screen (16:9), a map (scale 1:2.5), a girl (age: 7)",
+        "a cake (age:7), a door (number:2), a baby (weight:3.5), a class (year)2",
+        "Pip waits--, and then Bo (late)-- or Pim-",
         "reading about C++, graded B+, for ages 18+, watching Disney+",
         "waiting--and waiting -- then-- at last, two- or three-storey houses",
         'a sign saying "BREAK", a COFFEE BREAK, a break, BREAKFAST',
@@ -79,5 +80,5 @@ def test_a_weighted_description_keeps_its_noun(description):
     story = Story.parse({"characters": {"Pip": description}, "scenes": ["snow on (Pip:1.2)"]})
     assert description[slice(*noun_span(description))] == "fox"
     assert story.resolved_scenes[0].words == "snow on (the fox:1.2)"
-    assert story.scene_text(0) == "a small grey fox in a hat snow on the fox"
-    assert (is_english(description), plain(up_to_noun(description))) == (True, "a small grey fox")
+    assert story.scene_text(0) == "a small grey fox in a hat, snow on the fox"
+    assert plain(up_to_noun(description)) == "a small grey fox"

@@ -29,7 +29,7 @@ def problem_of(**keys):
         ({"characters": {"": "a cat"}}, ("characters", "")),
         ({"style": "Pim's drawing of"}, ("style",)),
         ({"title": {"en": "a", "pt-BR": "\0"}}, ("title", "pt-BR")),
-        ({"cover": {"prompt": "Bo sits", "cast": ["Pim"]}}, ("cover", "prompt")),
+        ({"cover": {"prompt": "Bo sits", "cast": ["Zed"]}}, ("cover", "cast")),
         ({"cover": {"prompt": "x", "caption": "y"}}, ("cover", "caption")),
     ],
 )
@@ -41,8 +41,6 @@ def test_a_problem_has_the_key_of_its_value(keys, key):
     ("scene", "key"),
     [
         ({"prompt": "x", "cast": ["Zed"]}, ("cast",)),
-        ({"prompt": "Bo sits", "cast": ["Pim"]}, ("prompt",)),
-        ({"prompt": "x", "cast": ["Pim"], "shot": "OTS Bo"}, ("shot",)),
         ({"prompt": "x", "characters": {"bo": "Pim's frog"}}, ("characters", "bo")),
         ({"prompt": "x", "cast": [], "characters": {"bo": "a cat"}}, ("characters", "bo")),
         ({"prompt": "x", "regions": {"Zed": "left"}}, ("regions", "Zed")),

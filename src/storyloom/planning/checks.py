@@ -3,6 +3,7 @@
 from storyloom.errors import StoryloomError, Where, at_setting, excerpt, listed, warn
 from storyloom.methods import PRESETS, Method
 from storyloom.planning.capabilities import Capabilities
+from storyloom.planning.doubtful_casts import warn_of_doubtful_casts
 from storyloom.planning.plan import Plan
 from storyloom.planning.problems import PlanProblem
 from storyloom.story import Settings, Story
@@ -19,7 +20,7 @@ def check_plan(plan: Plan) -> None:
     plan.strategy.check()
     _warn_of_settings(plan, model)
     _warn_of_names(plan.story)
-    _warn_of_empty_casts(plan.story)
+    warn_of_doubtful_casts(plan.story)
 
 
 def unsupported_method(method: Method, step: str, model: Capabilities) -> StoryloomError:
@@ -118,18 +119,3 @@ def _warn_of_names(story: Story) -> None:
     unnamed = [name for name in (*story.places, *story.things) if name not in named]
     if unnamed:
         warn(f"No prompt names {listed(map(excerpt, unnamed), 3)}, so no scene will show it.")
-
-
-def _warn_of_empty_casts(story: Story) -> None:
-    empty = [
-        index
-        for index, scene in enumerate(story.scenes)
-        if scene.cast is None and not story.resolved_scenes[index].cast
-    ]
-    if empty:
-        warn(
-            f"No character is named in {listed(map(story.label, empty), 3)}, so nobody will be "
-            "drawn there.",
-            PlanProblem.NOBODY_NAMED,
-            Where(scene=empty[0] if len(empty) == 1 else None),
-        )

@@ -10,8 +10,8 @@ from storyloom.planning.problems import PlanProblem
 from storyloom.planning.prompt import Prompt
 from storyloom.planning.sampling import story_sampling
 from storyloom.planning.shot import Shot, hashed_seed
+from storyloom.planning.strategies.reference_prompts import described
 from storyloom.story import Scene, Story
-from storyloom.story.noun_phrases import is_english
 
 
 def check_can_fix(model: Capabilities, has_mask: bool) -> None:
@@ -51,7 +51,7 @@ def fix_shot(
 
 
 def _prompt(story: Story, which: PictureId, typed: str, is_instruction: bool) -> Prompt:
-    """Replaces the story's names. A description also gets the style and those characters' looks."""
+    """Says what the names in it mean. A description also gets the style."""
     typed = Scene.parse({"prompt": typed}).prompt
     cast = story.cast()
     looks = {name: story.characters[name].description for name in cast.names_in(typed)}
@@ -61,10 +61,12 @@ def _prompt(story: Story, which: PictureId, typed: str, is_instruction: bool) ->
             if name in looks:
                 looks[name] = description
     if is_instruction:
-        foreign = {name: look for name, look in looks.items() if not is_english(look)}
-        return Prompt(identity="", scenes=(cast.without_names(typed, looks, later=foreign),))
-    words = cast.resolve_scene(typed, list(looks), looks, {}).words
-    return Prompt(identity=f"{story.style} {' and '.join(looks.values())}".strip(), scenes=(words,))
+        others = story.places | story.things
+        looks |= {name: others[name].description for name in cast.others_in(typed)}
+        sentences = (described(story, name, look) for name, look in looks.items())
+        return Prompt(identity=" ".join(sentences), scenes=(typed,))
+    resolved = cast.resolve_scene(typed, list(looks), looks, {})
+    return Prompt(identity=resolved.identity(story.style), scenes=(resolved.words,))
 
 
 def _drawing_size(size: tuple[int, int], usual_area: int, multiple: int) -> tuple[int, int]:

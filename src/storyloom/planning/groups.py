@@ -9,7 +9,7 @@ def same_cast_groups(story: Story) -> list[list[int]]:
     """Groups of scenes that may share a prompt: they have one cast, described the same way."""
     groups = defaultdict(list)
     for index, resolved in enumerate(story.resolved_scenes):
-        groups[resolved.cast, resolved.descriptions].append(index)
+        groups[resolved.cast, resolved.typed_descriptions].append(index)
     return list(groups.values())
 
 

@@ -23,8 +23,8 @@ _UNREAD = {
     r"(?:[A-Z]{2,20} )?\bBREAK\b(?: [A-Z]{2,20})?": (
         "To start a new chunk, put commas round BREAK. To mean the word, write \\BREAK."
     ),
-    r"\w{0,30}(?:[^\d\s] ?: ?-?\d+ ?\)|: ?-?\d*\.\d+(?= ?[,)]|$)\)?|\)-?\d[\d.]*|\(\(\w{1,30}"
-    r"|[\w>]\+\++|[^\W\d]{2}\+(?![^ ,.])|\w--+(?= )|[^\W\d]{2}-(?=,|$))": _HOW_TO_WEIGHT,
+    r"\w{0,30}(?:[^\d\s]: ?-?[0-2] ?\)|: ?-?\d*\.\d+(?= ?[,)]|$)\)?|\)-?\d[\d.]*|\(\(\w{1,30}"
+    r"|\)-+(?![^ ,.])|[\w>]\+\++|[^\W\d]{2}\+(?![^ ,.]))": _HOW_TO_WEIGHT,
 }
 _ADD_ONS = {
     r"<(?:lora|lyco|hypernet):[^<>]{0,200}>": PlanProblem.LORA_IN_PROMPT,

@@ -226,7 +226,7 @@ class ProjectEditor(Project):
                 label = self.story.label(indices[0])
                 warn(f"{error} So {label} has no id, and is known only by its prompt and cast.")
                 return {}
-        ids = {}
+        ids: dict[int, str] = {}
         for index in indices:
             ids |= self._written_ids(file, [index], reserved)
         return ids

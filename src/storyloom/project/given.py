@@ -109,7 +109,10 @@ class Given:
         layout = story.layout_of(index)
         # Who is in a scene is worked out from all of these.
         naming = [self._roster, scene.prompt, scene.shot, scene.cast, scene.characters]
-        looks = [*(self._descriptions[name] for name in resolved.cast), *resolved.descriptions]
+        looks = [
+            *(self._descriptions[name] for name in resolved.cast),
+            *resolved.typed_descriptions,
+        ]
         others = [self._descriptions[name] for name in resolved.others]
         values = {
             "prompt": Input.of(scene.prompt, self._names.as_descriptions(scene.prompt)),
@@ -126,6 +129,10 @@ class Given:
                 (shot.sampling.width, shot.sampling.height),
             ),
         }
+        named = story.characters | story.places | story.things
+        nouns = [named[name].noun for name in (*resolved.cast, *resolved.others)]
+        if any(nouns) and not self._plan.method.uses("reference"):
+            values["noun"] = _as_given(nouns)
         if scene.negative is not None:
             values["negative"] = _as_given(scene.negative)
         return values | self._reference_values(resolved.cast) | self._control_values(index)

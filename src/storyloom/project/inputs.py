@@ -17,7 +17,7 @@ from storyloom.files.record import Record
 UNKNOWN = {"unknown": True}
 """A value that the stored data cannot tell. It equals nothing."""
 
-WORDS = ("prompt", "shot", "style", "cast", "others", "style_picture", "sketch")
+WORDS = ("prompt", "shot", "style", "cast", "others", "noun", "style_picture", "sketch")
 """The inputs from which the model's prompt is made."""
 
 _REASONS = {
@@ -36,6 +36,7 @@ _REASONS = {
     "style": "the style or cast changed",
     "cast": "the style or cast changed",
     "others": "a place or thing changed",
+    "noun": "a noun changed",
     "style_picture": "the style picture changed",
     "sketch": "the sketch changed",
     "method": "the method changed",

@@ -33,7 +33,7 @@ def scene_slots(story: Story) -> list[Slot]:
     names = Names(story)
     slots = []
     for scene, resolved in zip(story.scenes, story.resolved_scenes, strict=True):
-        cast = " and ".join(resolved.descriptions)
+        cast = " and ".join(resolved.typed_descriptions)
         slot = Slot(
             key=_NO_KEY,
             id=scene.id,

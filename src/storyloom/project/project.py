@@ -1,7 +1,6 @@
 """A project as it stands: each picture's takes, the one shown, and whether that is stale."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +17,7 @@ from storyloom.project.request import current_manifest
 from storyloom.project.retouches import find_retouches
 from storyloom.project.state import PictureState, is_held, state_of
 from storyloom.project.take import Take, is_intact, takes_in
+from storyloom.project.upgrade.old_takes import OldTakes
 
 
 class Project:
@@ -127,6 +127,7 @@ class Project:
         self.story = manifest.effective_story
         self.plan = plan_story(self.story, manifest.model.capabilities)
         self.given = Given(self.plan, manifest.model, RecordedDigests(manifest.model.digests))
+        self._old_takes = OldTakes(self.plan, self.given, manifest)
         self.manifest: Manifest = self._matched(manifest)
         self._update_states()
 
@@ -177,18 +178,14 @@ class Project:
         """Only a take that would be shown is read in full, since a book has gigabytes of them."""
         slot = self._slot(which)
         wanted = self.given.inputs(which, digests)
-        takes: Sequence[Take] = list(map(self._with_inputs, self._takes_of(slot)))
+        takes: Sequence[Take] = [
+            self._old_takes.with_inputs(which, take) for take in self._takes_of(slot)
+        ]
         while True:
             state = state_of(slot.choice, takes, wanted)
             if state.shown is None or self._is_intact(state.shown):
                 return state
             takes = [take for take in takes if take is not state.shown]
-
-    def _with_inputs(self, take: Take) -> Take:
-        inputs = self.manifest.inputs.get(f"{take.file.parent.name} {take.digests.text}")
-        if inputs is None or take.recipe is None:
-            return take
-        return replace(take, recipe=take.recipe.model_copy(update={"inputs": inputs}))
 
     def _is_intact(self, take: Take) -> bool:
         if take.file not in self._intact:

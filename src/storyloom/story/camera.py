@@ -31,6 +31,19 @@ _ABBREVIATIONS = {
     **dict.fromkeys(("la", "low"), "low angle"),
     "dutch": "Dutch angle",
 }
+_MOVE_VERB = (
+    r"(?:arc|boom|cran|doll|pan|pedestal|pull|push|swish|tilt|track|truck|whip|zoom)"
+    r"(?:e|es|s|y|ies|ying|ing|ning)?"
+)
+_DIRECTION = r"up|down|left|right|in|out|back|away|forward|across|along|around|over|to|with|from"
+_MANNER = r"(?:(?:the )?camera |then |and |slow(?:ly)? |fast |quick |crash |whip )*"
+# `truck in the rain` is no move.
+_MOVE = re.compile(
+    rf"{_MANNER}(?:{_MOVE_VERB} (?!in (?:the|an?) )(?:{_DIRECTION}|shot)\b.*|{_MOVE_VERB}"
+    r"|hand-?held|steadicam|rack focus.*|static|locked off)\.?",
+    re.IGNORECASE,
+)
+_SUBJECT_FOLLOWS = re.compile(r"\b(?:of|on|over|at|with|the|an?)\b(?!-)", re.IGNORECASE)
 _TIME = re.compile(
     r"(?:(?:(\d{1,2}):)?(\d{1,3})(?::| ?m(?:in|ins)? ?))?"
     r"(\d{0,4}[.,]?\d+)? ?(?:s|secs?\.?|seconds?|\")?"
@@ -43,6 +56,22 @@ def spelt_out(camera: str) -> str:
     return ", ".join(
         _ABBREVIATIONS.get(_bare(part)) or _capitals_spelt_out(part) for part in parts if part
     )
+
+
+def still_framing(camera: str) -> str:
+    """Returns `wide shot` for `WS, crane up`. Told of the move, a model might draw a crane."""
+    parts = [_without_move(part.split()) for part in re.split(r"[,;/]", camera)]
+    return spelt_out(", ".join(parts))
+
+
+def _without_move(words: list[str]) -> str:
+    """A move runs to the end of its part. In the subject, as in `CU on the pan`, it is a noun."""
+    for count in range(len(words)):
+        before = " ".join(words[:count])
+        may_follow = not before or before.endswith(" -") or not _SUBJECT_FOLLOWS.search(before)
+        if may_follow and _MOVE.fullmatch(" ".join(words[count:])):
+            return before.removesuffix(" -")
+    return " ".join(words)
 
 
 def is_size_or_angle(text: str) -> bool:

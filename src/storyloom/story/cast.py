@@ -7,14 +7,11 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from storyloom.errors import KeyPath, StoryloomError, Where, excerpt, suggest
-from storyloom.story.camera import spelt_out
-from storyloom.story.noun_phrases import (
-    FUNCTION_WORDS,
-    in_place_of,
-    noun_phrase,
-    short_names,
-    without_article,
-)
+from storyloom.story.camera import still_framing
+from storyloom.story.emphasis import plain
+from storyloom.story.mentions import in_place_of_name, in_place_of_word, mentions_of
+from storyloom.story.noun_phrases import FUNCTION_WORDS, PREPOSITIONS, noun_phrase, without_article
+from storyloom.story.outfits import described_anew
 from storyloom.story.problems import StoryProblem
 from storyloom.story.regions import Box
 from storyloom.story.text import MAX_LENGTH
@@ -23,7 +20,7 @@ from storyloom.story.text import MAX_LENGTH
 _LETTER = r"[^\W\u2e80-\U0003ffff]"
 _JOINER = r"\s*(?:,\s*and\b|,|\band\b|&)\s*"
 _POSSESSIVE = re.compile(r"['\u2019]s\b")
-_INTRODUCED = re.compile(r"\b(?:a|an|the|little|big|young|old|baby|poor) $", re.IGNORECASE)
+_NOT_NAMES = FUNCTION_WORDS | {"no", "not", "now", "he", "she", "it", "they", "we", "so", "then"}
 # NUL stands for a name: `NAME and Zed`, `NAME waves at Zed`, `Zed and NAME`, `Zed meets NAME`.
 _STRANGER = re.compile(
     r"(?:\0(?:,| &| [a-z]+s(?: at| to)?)|\b(?:and|with)) ([A-Z][a-z]+)\b(?! [A-Z])"
@@ -34,25 +31,45 @@ _STRANGER = re.compile(
 @dataclass(frozen=True)
 class ResolvedScene:
     cast: tuple[str, ...]
+    typed_descriptions: tuple[str, ...]
+    """Each member's description as the scene or else the story has it. It may be only an outfit."""
     descriptions: tuple[str, ...]
+    """Each member's whole description in this scene."""
     words: str
+    """The prompt, with words that CLIP understands in place of names."""
+    is_own_clause: bool = False
+    """Whether those words have a subject of their own, and so do not continue the descriptions."""
     regions: tuple[Box, ...] = ()
     """A box for each cast member, or none if the scene gives no regions."""
     others: tuple[str, ...] = ()
     """The places and things that the prompt names, in that order."""
+    camera: str = ""
+    """The scene's `shot`, spelt out and without its moves."""
     framing: str = ""
-    """The scene's `shot` as the text encoder receives it."""
+    """That, with words in place of names."""
+
+    def identity(self, style: str) -> str:
+        """What comes before the words in CLIP's prompt: the style, then the descriptions."""
+        if not self.cast and self.words.partition(" ")[0].lower() in PREPOSITIONS:
+            return style.removesuffix(" of")  # not `a picture of by the sea`
+        identity = f"{style} {' and '.join(self.descriptions)}".strip()
+        return f"{identity}," if self.is_own_clause else identity
 
 
 class Cast:
-    """Finds a story's names in its text. `others` are its places and things.
+    """Finds a story's names in its text. `others` are its places and things, and `nouns` are
+    those that the user gave.
 
     The key of a problem starts at a name, or for `resolve_scene` at one of the scene's keys.
     """
 
     def __init__(
-        self, characters: Mapping[str, str], others: Mapping[str, str] | None = None
+        self,
+        characters: Mapping[str, str],
+        others: Mapping[str, str] | None = None,
+        nouns: Mapping[str, str] | None = None,
     ) -> None:
+        self._nouns = nouns or {}
         self._descriptions = characters
         self._others = others or {}
         self._by_casefold: dict[str, str] = {}
@@ -109,19 +126,42 @@ class Cast:
                 sentence = f"{excerpt(name)} is described here but is not in the cast."
                 raise StoryloomError(sentence, where=Where(key=key))
             self._check_description(name, description, key)
-        descriptions = {name: changed.get(name, self._descriptions[name]) for name in cast}
+        typed = {name: changed.get(name, self._descriptions[name]) for name in cast}
+        descriptions = typed | {
+            name: described_anew(self._descriptions[name], text) for name, text in changed.items()
+        }
+        rest = self._without_opening_names(prompt, cast)
+        is_own_clause = rest == prompt and self._has_own_subject(prompt, cast)
+        if is_own_clause or len(cast) > 1:  # a comma or `and` will follow each
+            descriptions = {name: text.rstrip(". ") for name, text in descriptions.items()}
+        still = still_framing(camera)
         with _problems_at(("prompt",)):
-            words = self.without_names(self._without_opening_names(prompt, cast), descriptions)
+            words = self.without_names(rest, descriptions)
         with _problems_at(("shot",)):
-            framing = self.without_names(spelt_out(camera), descriptions)
+            framing = self.without_names(still, descriptions)
         return ResolvedScene(
             cast=cast,
+            typed_descriptions=tuple(typed.values()),
             descriptions=tuple(descriptions.values()),
             words=words,
+            is_own_clause=is_own_clause,
             regions=tuple(sorted(boxes.values())),
             others=tuple(dict.fromkeys(self.others_in(prompt))),
+            camera=still,
             framing=framing,
         )
+
+    def _has_own_subject(self, prompt: str, cast: Sequence[str]) -> bool:
+        """The papers' prompts have one character, no name and no capital, and no subject."""
+        if not cast:
+            return False
+        if not set(cast).isdisjoint(self.names_in(prompt)) or plain(prompt)[:1].isupper():
+            return True
+        opens_with_a_noun = prompt != without_article(prompt) or self._mention.match(prompt)
+        return bool(opens_with_a_noun and (len(cast) > 1 or self.others_in(prompt)))
+
+    def is_common_noun(self, name: str) -> bool:
+        return name in self._common_nouns
 
     def find(self, typed: str) -> str:
         """Returns a name as the story spells it, given that name in any case."""
@@ -161,7 +201,7 @@ class Cast:
         names = {name.casefold(): name for name in self._named}
         for word in re.findall(r"[^\W\d]{2,}", words):
             folded = word.casefold()
-            if not word.istitle() or folded in names or folded in FUNCTION_WORDS:
+            if not word.istitle() or folded in names or folded in _NOT_NAMES:
                 continue
             near = get_close_matches(folded, names, 1, 0.66)
             if near:
@@ -172,7 +212,7 @@ class Cast:
         """Returns a capitalised word that stands where a character would, but names none."""
         marked = self._mention.sub("\0", prompt)
         found = (match[1] or match[2] for match in _STRANGER.finditer(marked))
-        return next((word for word in found if word.lower() not in FUNCTION_WORDS), None)
+        return next((word for word in found if word.lower() not in _NOT_NAMES), None)
 
     def names_in(self, text: str) -> list[str]:
         """Returns the characters that `text` names."""
@@ -211,64 +251,42 @@ class Cast:
             return prompt[opening.end() :]
         return prompt
 
-    def without_names(
-        self,
-        prompt: str,
-        cast: Mapping[str, str],
-        introductions: Mapping[str, str] | None = None,
-        later: Mapping[str, str] | None = None,
-        tags: Mapping[str, str] | None = None,
-    ) -> str:
-        """Replaces each name with a noun, given the descriptions of the scene's cast.
+    def without_names(self, prompt: str, cast: Mapping[str, str]) -> str:
+        """Replaces the names of places, things and the cast, whose descriptions are given.
 
-        A name's first mention becomes its entry in `introductions`, if it has one. Otherwise, that
-        of a place or thing becomes its whole description. Other mentions become its entry in
-        `later`, if it has one. A name in `tags` that is typed as an ordinary word stays, and its
-        first mention is followed by its tag.
+        A place or thing is described in full where it is first named. Anyone else keeps their name.
         """
-        introductions = introductions or {}
-        later = later or {}
-        tags = tags or {}
         others = {name: self._others[name] for name in self.others_in(prompt)}
-        nouns = short_names(others) | short_names(cast)
-        first_mentions = {**others, **introductions}
+        mentions = mentions_of({**cast, **others}, self._nouns)
+        undescribed = dict.fromkeys(others, True)
         text = ""
         position = 0
         for match in self._mention.finditer(prompt):
             name = self._name(match)
-            if name is None:
+            if name not in mentions or (name in self._common_nouns and name not in undescribed):
                 continue
-            is_lower_case = match[0].islower()
-            is_possessive = _POSSESSIVE.match(prompt, match.end())
-            if name in tags and is_lower_case:
-                if not is_possessive and first_mentions.pop(name, ""):
-                    text += prompt[position : match.end()] + tags[name]
-                    position = match.end()
-                continue
-            if name in self._common_nouns and name not in first_mentions:
-                continue
-            if name not in nouns:
-                raise StoryloomError(
-                    f"{excerpt(name)} is named in the prompt but is not in the cast. "
-                    "Add them to the cast, or keep the name for the caption."
-                )
-            phrase = later.get(name, f"the {nouns[name]}")
-            if not is_possessive:
-                phrase = first_mentions.pop(name, phrase)
-            elif name in others and name not in introductions:
-                phrase = f"the {noun_phrase(others[name])}"
+            mention = mentions[name]
             before = prompt[position : match.start()]
-            position = match.end()
-            if name in self._common_nouns or (name in others and is_lower_case):
-                text += in_place_of(match[0].lower(), before, phrase)
-            elif _INTRODUCED.search(_text_before(match)):
-                text += before + without_article(phrase)
+            possessive = _POSSESSIVE.match(prompt, match.end())
+            position = possessive.end() if possessive else match.end()
+            if possessive:
+                text += in_place_of_name(before, mention.possessive(name in cast))
+                continue
+            phrase = mention.description if undescribed.pop(name, False) else mention.definite
+            if name in others and (match[0].islower() or name in self._common_nouns):
+                replaced = in_place_of_word(before, match[0].lower(), phrase)
             else:
-                text += before + phrase
+                replaced = in_place_of_name(before, phrase)
+            text += replaced
+            if replaced.count(",") > before.count(",") and prompt.startswith(" ", position):
+                text += ","
             if len(text) - position > MAX_LENGTH:
                 sentence = f"with its names spelt out, it is over {MAX_LENGTH} characters."
                 raise StoryloomError(sentence)
-        return text + prompt[position:]
+        text += prompt[position:]
+        for name in undescribed:  # it was named only as an owner
+            text = f"{text.rstrip('. ')}, {mentions[name].description}"
+        return text
 
 
 @contextmanager

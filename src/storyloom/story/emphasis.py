@@ -9,19 +9,14 @@ from functools import lru_cache
 _ESCAPE = re.compile(r"\\(?:[()\[\]{}<:+_-]|B(?=REAK))")
 # Beside another word in capitals, or in quotes, it is more likely the text of a sign.
 _BREAK = re.compile(r"""(?<![A-Z]{2} )(?<![\w"'\u201c-])BREAK(?![\w"'\u201d-]| [A-Z]{2})[ ,.]*""")
-# A whole number after a digit or a space is a time or an age, and `1:1.5` is a ratio. But the
-# prompts of `reference` turn `(Pip:1.3)` into `(the fox from image 1:1.3)`.
-_COLON_WEIGHT = re.compile(
-    r"(?:(?<![ (]\d)(?<![ (]\d\d)|(?<=image \d)) ?: ?(\d?\.\d+) ?\)|(?<![\d ]):(\d)\)"
-)
+# A whole number is an age, a time or a count, and so is any from 3 up. `1:1.5` is a ratio.
+_NUMBER = r"[0-2]?\.\d+"
+_COLON_WEIGHT = re.compile(rf"(?<![ (]\d)(?<![ (]\d\d) ?: ?({_NUMBER}) ?\)")
 _ENDS_WORD = r"(?=[ ,.;:!?)\]]|$)"
-_AFTER_BRACKET = re.compile(rf"(?:\d?\.\d+|\d(?![.:,]\d)|\++|-+){_ENDS_WORD}")
-# `C++` and `Disney+` are names, and `--` with more words after it is a dash.
-_AFTER_WORD = re.compile(
-    r"(?<![\w'-])[\w'-]+?(?<=[^\W\d_]{2})"
-    rf"(\++{_ENDS_WORD}|--+(?=[,.;)\]]| BREAK|$))"
-)
-_STEPS = {"(": 1.1, "[": 1 / 1.1, "+": 1.1, "-": 0.9}
+_AFTER_BRACKET = re.compile(rf"(?:{_NUMBER}|\++){_ENDS_WORD}")
+# `C++` and `Disney+` are names.
+_AFTER_WORD = re.compile(rf"(?<![\w'-])[\w'-]+?(?<=[^\W\d_]{{2}})(\++){_ENDS_WORD}")
+_STEPS = {"(": 1.1, "[": 1 / 1.1, "+": 1.1}
 
 
 @dataclass(frozen=True)
@@ -107,7 +102,7 @@ def _emphases(text: str) -> Iterator[tuple[int, int, int, int, float]]:
         if not any(map(str.isalpha, text[first:last])):
             continue
         if bracket == "(" and (colon or after):
-            inside = float(colon[1] or colon[2]) if colon else 1
+            inside = float(colon[1]) if colon else 1
             outside = _weight(after[0]) if after else 1
             yield start, first, last, after.end() if after else stop, inside * outside
         elif _is_doubled(text, start, pairs):
@@ -126,7 +121,7 @@ def _is_doubled(text: str, start: int, pairs: dict[int, int]) -> bool:
 
 
 def _weight(suffix: str) -> float:
-    if suffix[0] in "+-":
+    if suffix[0] == "+":
         return math.prod(_STEPS[sign] for sign in suffix)
     return float(suffix)
 

@@ -4,7 +4,7 @@ title: Pip and Olive
 # The look of every picture. On a full-size model, try: a watercolour illustration of
 style: a picture of
 
-# Say all that must stay the same. The model gets these descriptions, never the names.
+# Say all that must stay the same. A name alone tells the model nothing.
 characters:
   pip: a red fox in a scarf
   olive:

@@ -26,7 +26,6 @@ from storyloom.story.cast import Cast, ResolvedScene
 from storyloom.story.dialogue import Dialogue
 from storyloom.story.emphasis import plain
 from storyloom.story.locations import Location, absolute_path
-from storyloom.story.noun_phrases import with_outfit
 from storyloom.story.problems import StoryProblem
 from storyloom.story.readers.collections import all_stories, choose_story
 from storyloom.story.readers.document import Document
@@ -52,6 +51,8 @@ class Character(Record):
     """Someone who should look the same in every picture."""
 
     description: Phrase
+    noun: Phrase | None = None
+    """What to call it in the prompts of SDXL and the like, such as `robot`."""
     seed: Seed | None = None
     """The seed of this character's scenes. `storyloom audition` helps to choose one."""
     portrait: Location | None = None
@@ -69,6 +70,8 @@ class PlaceOrThing(Record):
     """A place or an object that should look the same wherever a prompt names it."""
 
     description: Phrase
+    noun: Phrase | None = None
+    """What to call it when a prompt of SDXL or the like names it again."""
     seed: Seed | None = None
     """The seed of its portrait. `storyloom audition` helps to choose one."""
     picture: Location | None = None
@@ -232,8 +235,10 @@ class Story(Record):
                 raise StoryloomError(sentence, where=at_key(("things", name)))
         characters = {name: character.description for name, character in self.characters.items()}
         others = {name: other.description for name, other in (self.places | self.things).items()}
+        named = self.characters | self.places | self.things
+        nouns = {name: entry.noun for name, entry in named.items() if entry.noun}
         try:
-            return Cast(characters, others)
+            return Cast(characters, others, nouns)
         except StoryloomError as error:
             key = error.problem.where.key
             sections = [section for section in _NAMED_SECTIONS if key[0] in getattr(self, section)]
@@ -241,15 +246,12 @@ class Story(Record):
 
     def identity(self, index: int) -> str:
         """Returns the start of a scene's prompt: the style, then its characters' descriptions."""
-        descriptions = " and ".join(self.resolved_scenes[index].descriptions)
-        return f"{self.style} {descriptions}".strip()
+        return self.resolved_scenes[index].identity(self.style)
 
     def scene_text(self, index: int) -> str:
         """Returns a scene in plain words: its identity, then its prompt without names."""
-        scene = self.resolved_scenes[index]
-        usual = (self.characters[name].description for name in scene.cast)
-        cast = " and ".join(map(with_outfit, usual, scene.descriptions))
-        return " ".join(plain(part) for part in (self.style, cast, scene.words) if part)
+        parts = (self.identity(index), self.resolved_scenes[index].words)
+        return " ".join(plain(part) for part in parts if part)
 
     def scene_seed(self, index: int) -> int | None:
         """Returns the scene's seed, or else that of the first cast member who has one."""

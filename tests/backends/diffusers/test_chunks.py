@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from storyloom import Method, Story, StoryloomError, StoryloomWarning
+from storyloom import StoryloomError, StoryloomWarning
 from storyloom.planning.prompt import Prompt
 from tests.backends.diffusers.test_fitting import shots_of
-from tests.shots import plan
 
 
 def chunks_of(spec, text):
@@ -116,16 +115,16 @@ def test_what_cannot_be_encoded_is_refused(sdxl_spec, scene, negative, message):
         ("in {snow|rain}", "at random"),
         ("in [snow:rain:0.4]", "switch or blend"),
         ("in [snow|rain]", "switch or blend"),
-        ("in snow <lora:ink:0.8>", "--lora"),
+        ("in snow <lora:ink:0.8>", "cannot load an add-on"),
         ("[NC] a hill", "cast: "),
         ("waving at [Nils]", "without brackets"),
         ("on a COFFEE BREAK", "commas round BREAK"),
-        *((text, "For a weight") for text in ("reading C++", "fog-- and ice", "(age: 7)")),
+        *((text, "For a weight") for text in ("reading C++", "(fog)-- and ice", "(red:2)")),
         *((text, "For a weight") for text in ("(red:-1)", "red:1.3)", "(ice), (red:1.3)")),
         *((text, "For a weight") for text in ("(red:1,3)", "(red:+1.3)", "(red\uff1a1.3)")),
-        ("(red:5)", "over 2"),
+        ("(red:2.5)", "over 2"),
         ("in snow AND a dog", "does not blend"),
-        ("in snow, embedding:bad_hands", "--embedding"),
+        ("in snow, embedding:bad_hands", "cannot load an add-on"),
     ],
 )
 def test_what_is_not_read_or_is_doubtful_gets_one_warning(sdxl_spec, scene, message):
@@ -134,12 +133,10 @@ def test_what_is_not_read_or_is_doubtful_gets_one_warning(sdxl_spec, scene, mess
     assert (len(caught), shot.prompt.scenes) == (1, (scene,))
 
 
-def test_a_weight_that_reads_as_a_dash_once_words_follow_it_gets_a_warning(sdxl_spec):
-    story = {"style": "muted--", "characters": {"pip": "a fox"}, "scenes": ["at home"]}
-    with pytest.warns(StoryloomWarning, match="'muted--' in scene 1"):
-        plan(Story.parse(story), sdxl_spec, Method())
-
-
 def test_clear_syntax_and_clear_text_get_no_warning(sdxl_spec):
-    scenes = ["(at 3:30) -- a B+ (torn)", r"C\+\+ \{a|b\} \[NC\]", "((red)) BREAK pines++, fog--"]
+    scenes = [
+        "(at 3:30) -- a B+ (torn) (age:7)",
+        r"C\+\+ \{a|b\} \[NC\]",
+        "((red)) BREAK pines++, fog--",
+    ]
     assert len(shots_of(sdxl_spec, "a fox", scenes, negative="ox " * 1200)) == 3

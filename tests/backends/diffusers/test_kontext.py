@@ -97,7 +97,7 @@ def test_of_two_characters_the_first_is_shown_and_the_other_described(stock):
     with pytest.warns(StoryloomWarning, match=told):
         output, [shot] = StoryPipeline(stock)(story), planned(stock, "reference", story)
     [prompt] = output.prompts
-    assert prompt.endswith("The owl from image 1 waves at a red fox.")
+    assert prompt.startswith("Image 1 shows Bo: a blue owl. Pip looks like this: a red fox.")
     assert list(output.portraits) == ["Bo"]
     assert output.images == [by(stock, prompt, shot.sampling.seed, image=output.portraits["Bo"])]
 
@@ -139,13 +139,11 @@ def test_inpainting_gives_the_stock_pixels(stock):
 def test_a_saved_model_from_the_command_line(stock, author):
     def frame():
         image = Image.open(io.BytesIO(author.frames()[0]))
-        return image.convert("RGB"), json.loads(image.text["storyloom"])["recipe"]["details"][
-            "shot"
-        ]["sampling"]["seed"]
+        return image.convert("RGB"), json.loads(image.text["storyloom"])
 
     stock.save_pretrained("m")
     assert author.draw(SCENES[:1], settings={"model": "m", "size": "24x16"}) == 2
-    assert "Image 1 shows a red fox." in author("check", "story.yaml")
+    assert "Image 1 shows Pip: a red fox." in author("check", "story.yaml")
     first, _ = frame()
 
     author("retake", "book", 1, "--vary=0.001")
@@ -153,8 +151,10 @@ def test_a_saved_model_from_the_command_line(stock, author):
     assert abs(np.asarray(first, int) - np.asarray(near)).max() == 1
 
     author("fix", "book", 1, "--prompt=Give Pip a hat")
-    fixed, seed = frame()
-    assert fixed.tobytes() == by(stock, "Give the fox a hat", seed, image=near).tobytes()
+    fixed, record = frame()
+    seed = record["fix"]["details"]["shot"]["sampling"]["seed"]
+    prompt = "Pip looks like this: a red fox. Give Pip a hat"
+    assert fixed.tobytes() == by(stock, prompt, seed, image=near).tobytes()
 
     ImageOps.expand(Image.new("L", (6, 16), "white"), (0, 0, 18, 0)).save("mask.png")
     author("fix", "book", 1, "--prompt=a tree", "--mask=mask.png")

@@ -147,7 +147,7 @@ def test_literal_ipca_copies_the_padded_prompt(pipes):
 @pytest.mark.parametrize(
     ("method", "module", "function", "last_calls"),
     [
-        ("anchor", anchor, "region_text_bias", [[range(2, 5), range(6, 9)], [[], [12]]]),
+        ("anchor", anchor, "region_text_bias", [[range(2, 5), range(6, 9)], [[], [13]]]),
         ("anchor", portrait, "attention_to", [[2, 3, 4]]),
         ("consistory", consistory, "attention_to", [[4, 8]]),
     ],

@@ -12,6 +12,9 @@ REMEDIES: dict[Kind, str] = {
     PlanProblem.UNUSED_PORTRAIT: "Use --method {method}.",
     PlanProblem.NO_ADAPTER: "Choose another --model, or give --{flag} one that was made for it.",
     PlanProblem.STRANGER: "Describe them under `characters`.",
+    PlanProblem.DOUBTFUL_CAST: (
+        "To leave them out, give the scene `cast: [{without}]`. To keep them, `cast: [{whole}]`."
+    ),
     PlanProblem.NOBODY_NAMED: (
         "Name them or list them under cast. If you meant it, cast nobody: `cast: []`."
     ),

@@ -8,14 +8,13 @@ from storyloom.planning.problems import PlanProblem
 from storyloom.planning.prompt import Prompt
 from storyloom.planning.shot import Sampling, Shot, Subject, framed
 from storyloom.planning.strategies.strategy import Strategy
-from storyloom.story.noun_phrases import is_outfit_only, noun_span
+from storyloom.story.noun_phrases import noun_span
 from storyloom.story.regions import WHOLE, Box
 
 
 class PlainStrategy(Strategy):
     def check(self) -> None:
         self._check_guiding_pictures()
-        self._warn_of_outfits()
         self._warn_of_places_and_things()
         self._warn_of_unkept_looks()
 
@@ -59,8 +58,12 @@ class PlainStrategy(Strategy):
         opening = framed(resolved.framing, self.story.style)
         start = len(opening) + 1 if opening else 0
         subjects = []
-        for name, words, region in zip(resolved.cast, resolved.descriptions, regions, strict=True):
-            subjects.append(_subject(self.story.characters[name].description, words, start, region))
+        for place, name in enumerate(resolved.cast):
+            usual = self.story.characters[name].description
+            words = resolved.descriptions[place]
+            subject = _subject(usual, words, start, regions[place])
+            is_altered = resolved.typed_descriptions[place] != usual
+            subjects.append(subject.model_copy(update={"altered": is_altered}))
             start += len(words) + len(" and ")
         return tuple(subjects)
 
@@ -81,16 +84,6 @@ class PlainStrategy(Strategy):
         has_controls = any(scene.control for scene in self.story.scenes)
         if has_controls and (model.max_references or "controlnet" not in model.settings):
             raise unsupported_picture("control", model.family, bool(model.max_references))
-
-    def _warn_of_outfits(self) -> None:
-        for scene in self.story.scenes:
-            for outfit in filter(is_outfit_only, scene.characters.values()):
-                warn(
-                    f"{excerpt(outfit)} replaces a character's whole description. Say who it is "
-                    "too, as in 'a red fox in pyjamas'. Only the method reference takes an outfit "
-                    "alone."
-                )
-                return
 
     def _warn_of_places_and_things(self) -> None:
         others = (self.story.places | self.story.things).values()
@@ -148,5 +141,4 @@ def _subject(description: str, words: str, start: int, region: Box) -> Subject:
         span=(start, start + len(words)),
         noun=(start + first, start + last),
         region=region,
-        altered=words != description,
     )

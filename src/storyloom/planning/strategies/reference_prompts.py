@@ -1,4 +1,8 @@
-"""Writes the prompts of `reference`: sentences that tie each name to a numbered picture."""
+"""Writes the prompts of a model that takes reference pictures.
+
+The author's sentence is never changed. Sentences before it tie each name to its picture and its
+description. docs/researchers/methods.md gives the makers' advice that the wording follows.
+"""
 
 import re
 from collections.abc import Sequence
@@ -6,82 +10,64 @@ from collections.abc import Sequence
 from storyloom.planning.portraits import Portrait
 from storyloom.planning.prompt import Prompt
 from storyloom.story import Story
-from storyloom.story.noun_phrases import is_english, short_names, without_article
+from storyloom.story.noun_phrases import without_article
 from storyloom.story.regions import Box
 
-_FRAMINGS = {
+_PORTRAITS = {
     "character": "A full-length picture of {}, alone on a plain white background.",
-    "place": "A wide view of {}, with nobody in it.",
+    "place": "A wide view of {}, deserted.",
     "thing": "A picture of {}, on its own on a plain white background.",
 }
 _USES = {
-    "style": "use only the art style of image {}, and none of its content",
-    "sketch": "follow only the layout and poses of image {}, and not its style",
+    "style": "Take only the art style from image {}.",
+    "sketch": "Take only the layout and the poses from image {}.",
 }
+_KEEP_CHARACTERS = (
+    "Keep who each character is: the same face, hair, build and colours, and the same clothes "
+    "unless the scene changes them."
+)
+_KEEP_OTHERS = "Keep each place and thing recognisable, and show it as the scene describes it."
+_SAME_CHARACTER = "It is the same character as in image 1, with the same face, hair and build."
 
 
 def scene_prompt(
     story: Story, index: int, wanted: Sequence[Portrait], shown: Sequence[Portrait]
 ) -> Prompt:
-    """The identity says what each picture shows, and the scene refers to the pictures by number."""
+    """`shown` are the first of the `wanted` portraits. The rest are only described."""
     scene = story.resolved_scenes[index]
-    typed = story.scenes[index].prompt
-    descriptions = {p.name: p.description for p in wanted if p.is_named}
-    nouns = short_names({name: text for name, text in descriptions.items() if is_english(text)})
-    # Whatever the model has no room to be shown is described in full.
-    phrases = descriptions | {
-        p.name: f"the {nouns.get(p.name, p.kind)} from image {number}"
-        for number, p in enumerate(shown, 1)
-        if p.is_named
-    }
-    later = phrases | {name: f"the {noun}" for name, noun in nouns.items()}
-    cast = story.cast()
-    looks = {name: descriptions[name] for name in scene.cast}
-    tags = {p.name: f" (image {n})" for n, p in enumerate(shown, 1) if p.name in scene.others}
-    words = cast.without_names(typed, looks, phrases, later, tags)
-    unnamed = [phrases[name] for name in scene.cast if name not in cast.names_in(typed)]
-    if unnamed and len(unnamed) == len(scene.cast) and _lacks_a_subject(words):
-        sentences = [f"{' and '.join(unnamed)} {words}"]
-    else:
-        sentences = [words, *(f"{phrase} is in the picture" for phrase in unnamed)]
-    for name, region in zip(scene.cast, scene.regions, strict=False):
-        sentences.append(f"{later[name]} is {position(region)}")
-    opening = _introductions(shown)
-    count = sum(portrait.is_named for portrait in shown)
-    if count:
-        noun = "looks" if count > 1 else "look"
-        opening.append(f"draw a new picture with exactly the same {noun}")
-    return Prompt(
-        identity=_joined([scene.framing, *opening, _style(story)]), scenes=(_joined(sentences),)
-    )
+    opening = _introductions(story, shown)
+    for portrait in wanted[len(shown) :]:
+        if portrait.is_named:
+            opening.append(described(story, portrait.name, portrait.description))
+    cast = [_name(story, name) for name in scene.cast]
+    opening.append(f"Draw a new picture of {_joined(cast)}." if cast else "Draw a new picture.")
+    kinds = {portrait.kind for portrait in shown}
+    if "character" in kinds:
+        opening.append(_KEEP_CHARACTERS)
+    if kinds & {"place", "thing"}:
+        opening.append(_KEEP_OTHERS)
+    opening.append(_style(story))
 
-
-def portrait_prompt(story: Story, portrait: Portrait, inputs: Sequence[Portrait]) -> Prompt:
-    sentences = [_FRAMINGS[portrait.kind].format(portrait.description.rstrip("."))]
-    if portrait.main:
-        sentences.append("it is the same character as in image 1, with the same face and body")
-    identity = _joined([*_introductions(inputs), _style(story)])
-    return Prompt(identity=identity, scenes=(_joined(sentences),))
-
-
-def _lacks_a_subject(words: str) -> bool:
-    """Whether a prompt is like `in the snow` or `flying a kite`."""
-    return not words[0].isupper() and words == without_article(words)
-
-
-def _introductions(shown: Sequence[Portrait]) -> list[str]:
-    return [
-        f"image {number} shows {portrait.description}"
-        if portrait.is_named
-        else _USES[portrait.kind].format(number)
-        for number, portrait in enumerate(shown, 1)
+    sentences = [
+        f"{_capitalised(scene.camera) or 'The scene'}: {_ended(story.scenes[index].prompt)}"
     ]
+    for name, region in zip(cast, scene.regions, strict=False):
+        sentences.append(_capitalised(f"{name} is {position(region)}."))
+    sentences += _room(story, index)
+    return Prompt(identity=_paragraph(opening), scenes=(_paragraph(sentences),))
 
 
-def _style(story: Story) -> str:
-    """Makes a sentence of a style such as `a watercolour illustration of`."""
-    style = re.sub(r"\s+of$|[\s,:]+$", "", story.style)
-    return "" if style.lower() in ("", "a picture", "an image") else f"style: {style}"
+def portrait_prompt(story: Story, portrait: Portrait, sources: Sequence[Portrait]) -> Prompt:
+    sentences = [_PORTRAITS[portrait.kind].format(portrait.description.rstrip(". "))]
+    if portrait.main:
+        sentences.append(_SAME_CHARACTER)
+    opening = [*_introductions(story, sources), _style(story)]
+    return Prompt(identity=_paragraph(opening), scenes=(_paragraph(sentences),))
+
+
+def described(story: Story, name: str, description: str) -> str:
+    """A sentence that tells the model what a name means, without a picture."""
+    return _capitalised(f"{_name(story, name)} looks like this: {_ended(description)}")
 
 
 def position(region: Box) -> str:
@@ -91,7 +77,61 @@ def position(region: Box) -> str:
     return f"{down} {across}".strip() or "in the centre"
 
 
-def _joined(sentences: Sequence[str]) -> str:
-    """Gives each sentence a capital letter and, if it lacks one, a full stop."""
-    ended = (s if re.search(r"[.!?\u3002\uff01\uff1f]\W?$", s) else f"{s}." for s in sentences if s)
-    return " ".join(sentence[0].upper() + sentence[1:] for sentence in ended)
+def _introductions(story: Story, shown: Sequence[Portrait]) -> list[str]:
+    sentences = []
+    for number, portrait in enumerate(shown, 1):
+        if portrait.is_named:
+            name = _name(story, portrait.name)
+            sentences.append(f"Image {number} shows {name}: {_ended(portrait.description)}")
+        else:
+            sentences.append(_USES[portrait.kind].format(number))
+    return sentences
+
+
+def _name(story: Story, name: str) -> str:
+    """Returns `Pip` for `pip`, `the kite` for `kite`, and `the character` for one with no name."""
+    character = story.characters.get(name)
+    if character and character.description == name:
+        return "the character"
+    if name != name.lower() or name != without_article(name):
+        return name
+    is_a_word = character is None or story.cast().is_common_noun(name)
+    return f"the {name}" if is_a_word else _capitalised(name)
+
+
+def _room(story: Story, index: int) -> list[str]:
+    """Asks for room without naming text or a title, which the model would then write."""
+    scene = story.scenes[index]
+    layout = story.layout_of(index)
+    sentences = []
+    if layout == "cover":
+        sentences.append("The top third of the picture is calm, open background.")
+    elif layout in ("full", "spread") and scene.caption:
+        place = position(scene.text_box) if scene.text_box else "at the top"
+        sentences.append(f"There is a calm, open area of background {place}.")
+    if layout == "spread":
+        sentences.append("Faces and the main action are well to the left or right of the centre.")
+    return sentences
+
+
+def _style(story: Story) -> str:
+    """Makes a sentence of a style such as `a watercolour illustration of`."""
+    style = re.sub(r"\s+of$|[\s,:]+$", "", story.style)
+    return "" if style.lower() in ("", "a picture", "an image") else f"Style: {_ended(style)}"
+
+
+def _joined(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def _ended(text: str) -> str:
+    has_an_end = re.search(r"[.!?\u2026\u3002\uff01\uff1f]\W?$", text)
+    return text if has_an_end else f"{text}."
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _paragraph(sentences: Sequence[str]) -> str:
+    return " ".join(filter(None, sentences))

@@ -7,11 +7,11 @@ from storyloom.errors import counted, excerpt, listed, warn
 from storyloom.methods import Method
 from storyloom.methods.steps import ReferencePictures
 from storyloom.planning.portraits import Portrait
-from storyloom.planning.shot import Sampling, Shot
+from storyloom.planning.shot import Sampling, Shot, hashed_seed
 from storyloom.planning.strategies.plain import unsupported_picture
 from storyloom.planning.strategies.reference_prompts import portrait_prompt, position, scene_prompt
 from storyloom.planning.strategies.strategy import Strategy
-from storyloom.story.noun_phrases import with_outfit
+from storyloom.story.outfits import described_anew
 
 
 class ReferenceStrategy(Strategy):
@@ -43,7 +43,7 @@ class ReferenceStrategy(Strategy):
 
     def portraits_in(self, index: int) -> list[Portrait]:
         resolved = self.story.resolved_scenes[index]
-        portraits = list(map(self._in_outfit, resolved.cast, resolved.descriptions))
+        portraits = list(map(self._in_outfit, resolved.cast, resolved.typed_descriptions))
         control = self.story.scenes[index].control
         if control:
             portraits.append(Portrait(control.picture, "sketch", "", control.picture))
@@ -67,12 +67,27 @@ class ReferenceStrategy(Strategy):
     def tied(self, shot: Shot, digests: Sequence[str]) -> Shot:
         return shot.model_copy(update={"images": tuple(digests)})
 
+    def scene_shots(self) -> list[Shot]:
+        """A picture that starts from the noise of its own reference can come out burnt."""
+        shots = super().scene_shots()
+        seeds: dict[Portrait, int] = {}
+        for index, shot in enumerate(shots):
+            drawn = [source for source in self.scene_sources(index) if not source.file]
+            for source in drawn:
+                if source not in seeds:
+                    seeds[source] = self.portrait_shot(source).sampling.seed
+            if shot.sampling.seed in (seeds[source] for source in drawn):
+                seed = hashed_seed(shot.sampling.seed, "scene")
+                sampling = shot.sampling.model_copy(update={"seed": seed})
+                shots[index] = shot.model_copy(update={"sampling": sampling})
+        return shots
+
     def _scene_shot(self, index: int, sampling: Sampling) -> Shot:
         return Shot(
             prompt=scene_prompt(
                 self.story, index, self.portraits_in(index), self.scene_sources(index)
             ),
-            framing=self.story.resolved_scenes[index].framing or None,
+            framing=self.story.resolved_scenes[index].camera or None,
             method=self.method,
             sampling=sampling,
         )
@@ -93,7 +108,7 @@ class ReferenceStrategy(Strategy):
         main = self.main_portrait(name)
         if description == main.description:
             return main
-        whole = with_outfit(main.description, description)
+        whole = described_anew(main.description, description)
         return replace(main, description=whole, file=None, main=main, outfit=description)
 
     def _warn_of_pictures_left_out(self) -> None:

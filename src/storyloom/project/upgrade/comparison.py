@@ -112,8 +112,10 @@ class StoredStory:
         resolved = story.resolved_scenes[index]
         agrees = dict.fromkeys(WORDS, True)
         if "reference" not in shot["method"]:
-            has_cast = prompts.has_identity(shot, story.style, resolved.descriptions)
-            has_words = prompts.has_words(shot, version, slot["encoded"], resolved.descriptions)
+            has_cast = prompts.has_identity(shot, story.style, resolved.typed_descriptions)
+            has_words = prompts.has_words(
+                shot, version, slot["encoded"], resolved.typed_descriptions
+            )
         elif self.plan.method.uses("reference"):
             has_cast = prompts.has_opening(shot, story.style, strategy.scene_sources(index))
             has_words = prompts.has_sentence(shot, story, index, strategy.portraits_in(index))

@@ -115,12 +115,13 @@ def _frames(folder: Path, count: int) -> list[str]:
 
 def _removed_scenes(story: Story, shelf: list[Data]) -> Iterator[tuple[Story, list[Data]]]:
     """Yields a story of each scene that had left, so that it is done if it is put back."""
+    keys = {name: getattr(story, name) for name in Story.model_fields}
     for slot in shelf[-MAX_SCENES:]:
         with suppress(StoryloomError, json.JSONDecodeError):  # its cast may have left too
             extras, end = json.JSONDecoder().raw_decode(slot["extras"])
             scene = extras | {"prompt": slot["prompt"], "cast": slot["cast"]}
             scene["shot"] = slot["extras"][end:] or None
-            yield Story.parse(dict(story) | {"scenes": [scene], "text_pages": ()}), [slot]
+            yield Story.parse(keys | {"scenes": [scene], "text_pages": ()}), [slot]
 
 
 def _stored(data: Data, manifest: Manifest, story: Story, slots: list[Data]) -> StoredStory:

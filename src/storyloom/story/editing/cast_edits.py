@@ -78,26 +78,6 @@ def removed(story: Data, section: str, name: str) -> Data:
     return story
 
 
-def with_named_in_cast(story: Data) -> Data:
-    """Whoever a prompt names is in its picture, even if its cast was chosen before."""
-    try:
-        names = _names_of(story)
-    except StoryloomError:  # checking the story reports it
-        return story
-
-    def completed(scene: Data) -> Data:
-        if scene.get("cast") is None:
-            return scene
-        cast = _listed_names(scene["cast"])
-        present = {name.casefold() for name in cast}
-        named = dict.fromkeys(names.names_in(f"{scene.get('prompt')}, {scene.get('shot', '')}"))
-        missing = [name for name in named if name.casefold() not in present]
-        return scene | {"cast": cast + missing} if missing else scene
-
-    scenes = [completed(scene) for scene in story["scenes"]]
-    return story | {"scenes": scenes, "cover": completed(story["cover"])}
-
-
 def _with_speaker_renamed(dialogue: Any, old: str, new: str) -> Any:
     if isinstance(dialogue, list):
         return [_with_speaker_renamed(speech, old, new) for speech in dialogue]

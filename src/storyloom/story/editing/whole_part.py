@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from storyloom.errors import Problem, StoryloomError
-from storyloom.story.editing.cast_edits import with_named_in_cast
 from storyloom.story.editing.ids import has_picture
 from storyloom.story.editing.long_form import SECTIONS, ValuePath, file_form, value_at
 from storyloom.story.editing.problems import EditingProblem
@@ -29,7 +28,7 @@ def whole_part(draft: Data, saved: Data) -> tuple[Data | None, list[Fault]]:
     So a half-written scene does not keep the other edits out of the story file. There is no whole
     part if even that is not a valid story. Both stories are in their long form.
     """
-    part = with_named_in_cast(draft)
+    part = draft
     faults = list(_unwritten(draft))
     for unwritten in faults:
         part = _reverted(part, saved, unwritten.path)

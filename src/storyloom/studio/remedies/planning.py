@@ -12,6 +12,7 @@ REMEDIES: dict[Kind, str] = {
     PlanProblem.UNUSED_PORTRAIT: _USE_PORTRAITS,
     PlanProblem.NO_ADAPTER: "Remove the picture, or choose another model in Settings.",
     PlanProblem.STRANGER: "Add {name} as a character, and say how they look.",
+    PlanProblem.DOUBTFUL_CAST: "To leave them out, click the name at the top of the card.",
     PlanProblem.NOBODY_NAMED: "Add a character, and name them here.",
     PlanProblem.NEEDS_MASK: "Paint over the part that should change.",
     PlanProblem.TAKES_NO_MASK: "Clear the painted area, and say what to do.",

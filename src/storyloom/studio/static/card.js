@@ -61,16 +61,10 @@ function removeScene(id) {
 
 function toggleInCast(path, id, name) {
   const present = state.casts[id] ?? [];
-  const words = at(path)
-    .prompt.toLowerCase()
-    .split(/[^\p{L}\p{M}]+/u);
-  if (!present.includes(name)) {
-    state.casts[id] = [...present, name];
-  } else if (words.includes(name.toLowerCase())) {
-    notice(`${name} is named in this scene. To leave them out, take the name out of its words.`);
-    return;
-  } else {
+  if (present.includes(name)) {
     state.casts[id] = present.filter((other) => other !== name);
+  } else {
+    state.casts[id] = [...present, name];
   }
   set([...path, "cast"], state.casts[id]);
 }
