@@ -14,8 +14,7 @@ from storyloom.backends.diffusers.attention.hooks import (
 )
 from storyloom.backends.diffusers.attention.regions import region_mask
 from storyloom.backends.diffusers.sharing.anchor import portrait_attention
-from storyloom.backends.diffusers.sharing.blending import PREVIEW_CELLS, SEARCH_DEPTHS
-from storyloom.backends.diffusers.sharing.portrait import PASSES
+from storyloom.backends.diffusers.sharing.portrait import SEARCH_PASSES, STUDY_PASSES
 from storyloom.story.regions import columns
 
 _GRID = (128, 128)
@@ -52,18 +51,16 @@ def anchor_cost() -> dict[str, float]:
     plain = 2 * one_pass * _STEPS
     pixels = torch.empty(1, 3, 1024, 1024, device="meta")
     encoding = _flops(lambda: vae.encode(pixels))
-    preview_latent = torch.empty(1, 4, PREVIEW_CELLS, PREVIEW_CELLS, device="meta")
-    preview = _flops(lambda: vae.decode(preview_latent))
     recorded_bytes = sum(2 * tensor.numel() for tensor in record.values())
     figures = {"record, GB in half precision": recorded_bytes / 1e9}
     for count in (1, 2):
         regions = [region_mask(box, _GRID) for box in columns(count)]
         with hooked_attention(layers, portrait_attention([record] * count, regions, 1)):
             denoising = _flops(lambda: step(2)) * _STEPS
-        blending = count * preview + len(SEARCH_DEPTHS) * (preview + count * encoding)
-        figures[f"a scene of {count}, against plain"] = (denoising + blending) / plain
-    analysis = PASSES * one_pass + encoding
-    return figures | {"studying a portrait, once, against plain": analysis / plain}
+        figures[f"a scene of {count}, against plain"] = denoising / plain
+    figures["studying a portrait, against plain"] = (STUDY_PASSES * one_pass + encoding) / plain
+    figures["a search for words, against plain"] = SEARCH_PASSES * one_pass / plain
+    return figures
 
 
 def _flops(work: Callable[[], object]) -> int:

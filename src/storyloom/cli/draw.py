@@ -9,6 +9,7 @@ from storyloom.builtin import EXAMPLE_STORY
 from storyloom.cli import console, options
 from storyloom.cli.flags import Flags, takes_settings
 from storyloom.cli.options import option
+from storyloom.cli.project import say_found_words
 from storyloom.errors import StoryloomError, warn_of
 
 if TYPE_CHECKING:
@@ -127,6 +128,7 @@ def _finish(project: "ProjectEditor", drawn: "list[PictureId]") -> None:
     for portrait, file in project.portrait_files().items():
         if project.plan.portraits[portrait].is_named:
             console.say(f"Portrait of {portrait}: {file}")
+    say_found_words(project)
     console.say(f"Pictures: {project.frames.folder}")
     console.say(f"Sheet: {project.folder / SHEET}")
 

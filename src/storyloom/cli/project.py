@@ -42,6 +42,7 @@ def status(folder: options.Folder) -> None:
         console.say(f"Flags: {', '.join([*others, *fields])}")
     for which in project.states:
         console.say(_status_line(project, which))
+    say_found_words(project)
     counts = Counter(state.status for state in project.scenes)
     console.say(", ".join(f"{count} {name}" for name, count in counts.items()) + ".")
     removed = [slot for slot in manifest.removed_scenes if not slot.unplaced]
@@ -54,6 +55,13 @@ def status(folder: options.Folder) -> None:
         console.say(explained(problem))
     if project.needs_drawing and not unplaced:
         console.say(f"To bring it up to date: storyloom draw {quote(str(folder))}")
+
+
+def say_found_words(project: "Project") -> None:
+    from storyloom.project.found_words import worded_descriptions
+
+    for which, description in worded_descriptions(project).items():
+        console.say(f"With words found in its portrait, {which} is: {description}")
 
 
 def pick(

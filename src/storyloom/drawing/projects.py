@@ -9,6 +9,7 @@ from storyloom.drawing.runner import Runner
 from storyloom.drawing.stories import Job, draw_jobs, draw_story
 from storyloom.errors import StoryloomError, warn
 from storyloom.files.pictures import open_picture
+from storyloom.planning.found_words import FoundWords
 from storyloom.planning.groups import takes_wanted
 from storyloom.planning.ids import PictureId, PortraitId, SceneId
 from storyloom.planning.plan import Plan
@@ -110,6 +111,13 @@ class _ProjectStore:
             for which, state in self._project.states.items()
             if isinstance(which, PortraitId) and state.shown
         }
+
+    def found_words(self) -> dict[str, FoundWords]:
+        found: dict[str, FoundWords] = {}
+        for which, state in self._project.states.items():
+            if isinstance(which, PortraitId) and state.shown and state.shown.recipe:
+                found |= state.shown.recipe.found_words
+        return found
 
     def _save(self, job: Job, drawn: Drawn, portraits: Mapping[PortraitId, str]) -> None:
         project = self._project

@@ -9,6 +9,7 @@ from PIL.Image import Image
 
 from storyloom.backends.backend import Drawn
 from storyloom.drawing.runner import Runner
+from storyloom.planning.found_words import FoundWords
 from storyloom.planning.ids import PictureId, PortraitId, scene_id
 from storyloom.planning.plan import Plan
 from storyloom.planning.portraits import InputPicture, open_given
@@ -37,6 +38,9 @@ class PictureStore(Protocol):
 
     def drawn_portraits(self) -> dict[PortraitId, InputPicture]: ...
 
+    def found_words(self) -> dict[str, FoundWords]:
+        """The words that are stored with the drawn portraits, by their digests."""
+
 
 class MemoryStore:
     def __init__(self) -> None:
@@ -60,6 +64,10 @@ class MemoryStore:
             for which, image in self.images.items()
             if isinstance(which, PortraitId)
         }
+
+    def found_words(self) -> dict[str, FoundWords]:
+        """It lasts for one run, and the back end remembers the words for that long."""
+        return {}
 
 
 def draw_story(
@@ -93,10 +101,11 @@ def draw_jobs(
     """Draws pictures from these portraits, none of which is among the jobs."""
     digests = {which: portrait.digest for which, portrait in portraits.items()}
     images = {portrait.digest: portrait.image for portrait in portraits.values()}
-    named_shots = [
-        (prefix + job.which.progress_label(plan.story), plan.tied(job.which, job.shot, digests))
-        for job in jobs
-    ]
+    found_words = store.found_words()
+    named_shots = []
+    for job in jobs:
+        shot = plan.tied(job.which, job.shot, digests).with_found_words(found_words)
+        named_shots.append((prefix + job.which.progress_label(plan.story), shot))
     store.keep(jobs, runner.render(named_shots, images, later), digests)
 
 

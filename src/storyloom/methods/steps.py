@@ -1,9 +1,9 @@
 """The settings of each step. Their defaults are the published ones."""
 
 from collections.abc import Iterable
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
 from storyloom.files.record import Record
 
@@ -120,12 +120,21 @@ class Plain(StrategySettings):
     name: Literal["plain"] = "plain"
 
 
+def _switch_or_auto(value: object) -> object:
+    if value == "auto":
+        return value
+    try:
+        return TypeAdapter(bool).validate_python(value)
+    except ValidationError:
+        raise ValueError("it should be on, off or auto.") from None
+
+
 class Anchor(StrategySettings):
     name: Literal["anchor"] = "anchor"
     strength: float = Field(1.0, gt=0, le=1)
-    """Likeness against freedom. At 0.5 or less, nothing of the portrait is blended in."""
-    words: bool = True
-    """Add words for the portrait's colours and accessory to the character's description."""
+    """The weight of the attention to the portrait."""
+    words: Annotated[Literal["auto", True, False], BeforeValidator(_switch_or_auto)] = "auto"
+    """Add words for the portrait's colours and accessory. Auto is on only for built-in models."""
 
 
 class ReferencePictures(StrategySettings):

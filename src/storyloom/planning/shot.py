@@ -1,11 +1,13 @@
 """A shot holds everything that one picture depends on, except the model."""
 
 import hashlib
+from collections.abc import Mapping
 
 from pydantic import Field
 
 from storyloom.files.record import Record
 from storyloom.methods import Method
+from storyloom.planning.found_words import FoundWords
 from storyloom.planning.prompt import Prompt
 from storyloom.story.regions import WHOLE, Box
 
@@ -58,6 +60,8 @@ class Subject(Record):
     """Whether this scene describes it otherwise."""
     portrait: str = ""
     """The digest of its portrait's pixels."""
+    found_words: FoundWords | None = None
+    """The words that are stored with that portrait."""
 
 
 class Inpaint(Record):
@@ -101,6 +105,18 @@ class Shot(Record):
             # The scene's words are hashed, not its number, so that scenes can be moved.
             seed = hashed_seed(seed, self.scene_prompt.scenes[0])
         return self.model_copy(update={"sampling": self.sampling.model_copy(update={"seed": seed})})
+
+    def with_found_words(self, found: Mapping[str, FoundWords]) -> "Shot":
+        """Gives each of the cast the words for its portrait. `found` is keyed by their digests."""
+        cast = []
+        for role in self.cast:
+            words = found.get(role.portrait)
+            # A locked portrait keeps its words when its description is changed.
+            if words and words.description == role.description:
+                cast.append(role.model_copy(update={"found_words": words}))
+            else:
+                cast.append(role)
+        return self.model_copy(update={"cast": tuple(cast)})
 
     def with_variation(self, take: int, strength: float) -> "Shot":
         variation = Variation(seed=hashed_seed(self.sampling.seed, take), strength=strength)

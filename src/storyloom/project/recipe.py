@@ -1,12 +1,15 @@
 """What a take's PNG records of how it was made."""
 
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter, model_validator
 
 from storyloom.files.record import Record
+from storyloom.planning.found_words import FOUND_WORDS, FoundWords
 from storyloom.project.inputs import Inputs
 from storyloom.project.manifest import FORMAT
+
+_WORDS_BY_DIGEST = TypeAdapter(dict[str, FoundWords])
 
 
 class Recipe(Record):
@@ -18,6 +21,16 @@ class Recipe(Record):
     is_retake: bool = False
     details: dict[str, Any] = Field(default_factory=dict)
     """The back end's own account."""
+
+    @property
+    def found_words(self) -> dict[str, FoundWords]:
+        """The words for this portrait, or for this scene's portraits, by the portrait's digest."""
+        return _WORDS_BY_DIGEST.validate_python(self.details.get(FOUND_WORDS, {}))
+
+    @model_validator(mode="after")
+    def _check_found_words(self) -> Self:
+        _ = self.found_words
+        return self
 
 
 class Fix(Record):

@@ -6,6 +6,7 @@ from typing import Any
 from storyloom.errors import warnings_to
 from storyloom.planning.ids import PictureId, SceneId
 from storyloom.project import manifest_file
+from storyloom.project.found_words import worded_descriptions
 from storyloom.project.project import Project
 from storyloom.project.retouches import scratch_folder
 from storyloom.project.take import Take
@@ -19,7 +20,14 @@ _SHOWN_FLAGS = {"model", "method", "seed", "draft", "fast", "size"}
 def pictures(workspace: Workspace) -> dict[str, Any]:
     if not workspace.has_story:
         flags = _shown_flags(workspace.unsaved.flags)
-        return {"pictures": {}, "casts": {}, "unplaced": [], "looks": {}, "flags": flags}
+        return {
+            "pictures": {},
+            "foundWords": {},
+            "casts": {},
+            "unplaced": [],
+            "looks": {},
+            "flags": flags,
+        }
     with warnings_to(lambda _: None):
         with workspace.lock:
             ids = [*workspace.text.drawn_ids, "cover"]
@@ -30,8 +38,10 @@ def pictures(workspace: Workspace) -> dict[str, Any]:
     def name(which: PictureId) -> str:
         return f"scene:{ids[which.index]}" if isinstance(which, SceneId) else f"portrait:{which}"
 
+    found_words = {name(which): text for which, text in worded_descriptions(project).items()}
     return {
         "pictures": {name(which): _picture(project, which) for which in project.states},
+        "foundWords": found_words,
         "casts": {key: scene.cast for key, scene in zip(ids, story.resolved_scenes, strict=False)},
         "unplaced": [
             slot.id or slot.prompt for slot in project.manifest.all_slots if slot.unplaced

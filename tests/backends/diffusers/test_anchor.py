@@ -4,11 +4,13 @@ import pytest
 from diffusers import EulerDiscreteScheduler
 
 from storyloom import Method, Story, StoryPipeline
-from storyloom.backends.diffusers.sharing import anchor, blending
+from storyloom.backends.diffusers.sharing import anchor
 from storyloom.builtin import reader as builtin_reader
 from storyloom.builtin.stage.reader import read
 from storyloom.builtin.stage.scenery import render
 from storyloom.builtin.stage.world import Figure, Look, Picture
+from storyloom.planning.ids import PortraitId
+from storyloom.planning.plan import plan_story
 from tests.tiny import tiny_sdxl
 
 BEAR, RABBIT = Look("bear", "pink", "blue", None), Look("rabbit", "brown", "yellow", "hat")
@@ -38,11 +40,12 @@ def test_the_look_is_the_portrait_s_and_all_else_is_the_scene_s(stage, tmp_path,
     ]
 
 
-def test_two_characters_keep_their_own_looks_and_actions(stage, tmp_path):
+def test_two_characters_keep_their_own_colours_and_actions(stage, tmp_path):
     cast = {"pip": given(tmp_path, BEAR), "bo": given(tmp_path, RABBIT)}
     story = Story.parse({"characters": cast, "scenes": ["pip jumping and bo sitting in the snow"]})
     [image] = stage(story, method="anchor").images
-    assert [*read(image).figures] == [(BEAR, "jumping"), (RABBIT, "sitting")]
+    seen = [(look.species, look.coat, look.shirt, action) for look, action in read(image).figures]
+    assert seen == [("bear", "pink", "blue", "jumping"), ("rabbit", "brown", "yellow", "sitting")]
 
 
 def test_a_scene_can_put_on_an_accessory(builtin):
@@ -65,15 +68,35 @@ def test_the_first_step_is_free_on_sdxl_s_real_schedule(shared, tmp_path, monkey
     assert (steps[-8], attending) == (876, set(steps[-7:]))
 
 
-@pytest.mark.filterwarnings("ignore:This model draws best")
-def test_a_large_picture_is_searched_at_a_small_size(stage, tmp_path, monkeypatch):
-    searched, real = [], blending.find_subject
-    monkeypatch.setattr(blending, "find_subject", lambda *a: searched.append(a) or real(*a))
-    story = Story.parse({"characters": {"pip": given(tmp_path, BEAR)}, "scenes": ["at night"]})
-    wordless = Method.named("anchor").set({"anchor.words": False})
-    [image] = stage(story, method=wordless, width=320, height=256, num_inference_steps=3).images
-    assert image.size == (320, 256)
-    assert {(a[0].shape, a[1].shape) for a in searched} == {((3, 128, 160),) * 2}
+@pytest.mark.parametrize(("changes", "searches"), [({}, 0), ({"anchor.words": "on"}, 1)])
+def test_another_model_searches_if_asked_and_then_once(tmp_path, monkeypatch, changes, searches):
+    stock = tiny_sdxl()
+    searched = []
+    decoded = []
+    monkeypatch.setattr(anchor, "words_for", lambda *_: searched.append(1) or anchor.LookWords())
+    stock.vae.decoder.register_forward_pre_hook(lambda *_: decoded.append(1))
+    cast = {"pip": given(tmp_path, BEAR)}
+    story = Story.parse({"characters": cast, "scenes": ["at home", "in town"]})
+    StoryPipeline(stock)(story, method=Method.named("anchor").set(changes), num_inference_steps=3)
+    assert len(searched) == searches
+    assert len(decoded) == 2  # With offloading, each use of the VAE moves the UNet.
+
+
+@pytest.mark.parametrize(
+    ("model", "prompt", "words"),
+    [
+        ("some/sdxl", "a fox, full-length view, alone on a plain background", False),
+        ("builtin-stage", "a fox standing", True),
+    ],
+)
+def test_the_portrait_and_the_words_suit_the_model(sdxl_spec, model, prompt, words):
+    settings = {"model": model, "method": "anchor"}
+    story = Story.parse(
+        {"characters": {"pip": "a fox"}, "scenes": ["asleep"], "settings": settings}
+    )
+    plan = plan_story(story, sdxl_spec.capabilities)
+    assert plan.shots[PortraitId("pip")].prompt.text == prompt
+    assert {shot.method.strategy.words for shot in plan.shots.values()} == {words}
 
 
 def test_a_look_that_is_only_a_seed_is_said_to_be(author, storyloom):

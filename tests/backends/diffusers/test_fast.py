@@ -140,7 +140,8 @@ def test_anchor_leaves_a_caller_s_weights_trainable():
         lambda *_: modes.append(torch.is_inference_mode_enabled())
     )
     pipe(Story.of("a red fox wearing blue with a hat", ["waving"]), method="anchor", seed=11)
-    assert any(modes)  # The head was found, so the VAE ran inside the denoising loop.
+    assert modes
+    assert not any(modes)
     for part in (pipe.pipeline.unet, pipe.pipeline.vae):
         assert not any(weight.is_inference() for weight in part.parameters())
 

@@ -5,10 +5,12 @@ import pytest
 from storyloom import Method, Story
 from storyloom.backends.diffusers.sharing.anchor import mentions_and_clauses
 from storyloom.backends.diffusers.sharing.look_words import (
-    LookWords,
     find_look_words,
+    for_outfit,
+    for_scene,
     with_look_words,
 )
+from storyloom.planning.found_words import LookWords
 from tests.shots import plan
 
 
@@ -25,7 +27,7 @@ def found(description, helpful, known_words=None):
     def listed(texts):
         return list(errors(texts))
 
-    return find_look_words(description, description.index("fox"), listed, listed, known_words)
+    return find_look_words(description, listed, listed, known_words)
 
 
 LOOK = {"orange fox": 0.6, "wearing blue": 0.6, "crown": 0.9}
@@ -47,30 +49,50 @@ def test_a_word_is_added_only_if_it_helps_and_is_not_said(description, helpful, 
     assert found(description, helpful) == LookWords(*words)
 
 
-def test_a_person_is_given_no_skin_colour():
-    def errors(texts):
-        return [0.5 ** text.count("pink") for text in texts]
-
-    assert find_look_words("a girl", 2, errors, errors, None) == LookWords(clothes="pink")
+@pytest.mark.parametrize(
+    ("description", "worded"),
+    [
+        ("a little fox", "a black little fox wearing red with a hat"),
+        ("a fox wearing blue", "a black fox wearing blue with a hat"),
+        ("a girl", "a girl wearing red with a hat"),
+        ("a farmer", "a farmer wearing red with a hat"),
+        ("a Nigerian schoolboy", "a Nigerian schoolboy wearing red with a hat"),
+        ("a lighthouse keeper", "a lighthouse keeper wearing red with a hat"),
+        ("a girl, curly hair, freckles", "a girl, curly hair, freckles wearing red with a hat"),
+        ("a girl with a fox", "a girl with a fox wearing red with a hat"),
+        ("a teal dragon", "a teal dragon wearing red with a hat"),
+        ("a fox with teal fur", "a fox with teal fur wearing red with a hat"),
+        ("a boy wearing dungarees", "a boy wearing dungarees with a hat"),
+        ("a girl with green eyes", "a girl with green eyes wearing red with a hat"),
+        ("a girl with a green coat and a cap", "a girl with a green coat and a cap"),
+    ],
+)
+def test_no_word_colours_a_person_or_contradicts_the_description(description, worded):
+    helpful = {"a black ": 0.5, "wearing red": 0.5, "a hat": 0.5}
+    assert found(description, helpful).added_to(description) == worded
 
 
 @pytest.mark.parametrize(
     ("scene", "kept"),
     [
         ("bows, and drinks two glasses of milk in a meadow", ("pink", "blue", "a hat")),
-        ("in a yellow raincoat", ("pink", "", "a hat")),
+        ("in a yellow raincoat", ("pink", "", "")),
+        ("asleep in bed in pyjamas", ("pink", "", "")),
+        ("swimming in a swimsuit", ("pink", "", "")),
+        ("all in black", ("pink", "", "")),
+        ("in a green meadow", ("pink", "blue", "a hat")),
         ("takes off his tall hat", ("pink", "blue", "")),
         ("wearing a crown", ("pink", "", "")),
     ],
 )
 def test_what_a_scene_says_is_worn_wins(scene, kept):
-    assert LookWords("pink", "blue", "a hat").for_scene(scene) == LookWords(*kept)
+    assert for_scene(LookWords("pink", "blue", "a hat"), scene) == LookWords(*kept)
 
 
 def test_another_outfit_keeps_the_body_s_colour_unless_it_gives_one():
     words = LookWords("pink", "blue", "a hat")
-    assert words.for_outfit("a fox in red pyjamas", 2) == LookWords("pink")
-    assert words.for_outfit("a white fox", 8) == LookWords()
+    assert for_outfit(words, "a fox in red pyjamas") == LookWords("pink")
+    assert for_outfit(words, "a white fox") == for_outfit(words, "a teal fox") == LookWords()
 
 
 def test_words_go_before_a_description_s_ending():

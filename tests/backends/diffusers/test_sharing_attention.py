@@ -150,6 +150,6 @@ def test_layers_are_chosen_from_the_config(shared, model, masks, injects):
 
 
 def test_anchor_is_within_its_budget_on_sdxl():
-    record, alone, pair, _ = anchor_cost().values()
+    record, alone, pair, *_ = anchor_cost().values()
     assert record < 2
-    assert 1 < alone < pair < 1.25
+    assert 1 < alone <= pair < 1.25

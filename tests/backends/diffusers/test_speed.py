@@ -10,7 +10,7 @@ from torch._dynamo.utils import counters
 from transformers import CLIPTextConfig
 
 from benchmarks.random_sdxl import random_sdxl
-from storyloom import Method, Story, StoryloomError, StoryloomWarning, StoryPipeline
+from storyloom import Story, StoryloomError, StoryloomWarning, StoryPipeline
 from storyloom.backends.diffusers.backbone import Backbone
 from storyloom.backends.diffusers.speed.weights import optimise_weights
 from storyloom.planning.sampling import draft_steps
@@ -75,16 +75,14 @@ def test_compiled_pictures_agree_and_compiling_comes_to_an_end(tmp_path):
     Image.radial_gradient("L").save(portrait := tmp_path / "pip.png")
     pip = {"description": "a red fox", "portrait": str(portrait)}
     given = Story.parse({"characters": {"pip": pip}, "scenes": SCENES})
-    # Tracing chooses a place, and on random weights any rounding can change its choice.
-    unblended = Method.named("anchor").set({"anchor.strength": 0.5})
-    for story, method in ((FOX, "decorstory"), (FOX, "sdec"), (given, unblended)):
+    for story, method in ((FOX, "decorstory"), (FOX, "sdec"), (given, "anchor")):
         ours, theirs = (p(story, method=method, num_inference_steps=2) for p in (compiled, eager))
         assert np.abs(pixels(ours) - pixels(theirs)).max() <= 1
     # A block is compiled once for each pattern of hooks, of which there are few.
     for seed in (1, 2):
         graphs = counters["stats"]["unique_graphs"]
         other = Story.of(f"cat {seed}", ["at night", "in town"])
-        for story, method in ((other, "decorstory"), (other, "sdec"), (given, unblended)):
+        for story, method in ((other, "decorstory"), (other, "sdec"), (given, "anchor")):
             compiled(story, method=method, seed=seed, num_inference_steps=2)
     assert before < graphs == counters["stats"]["unique_graphs"]
 

@@ -5,9 +5,22 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from torch import Tensor
 
 _SD_ALPHAS_CUMPROD = np.cumprod(1 - np.linspace(0.00085**0.5, 0.012**0.5, 1000) ** 2)
+_PATCH_SIDE = 1 / 8
+
+
+def depth_for(patch_snr: float, grid: tuple[int, int], alphas: NDArray[np.float64]) -> float:
+    """Returns the depth at which a patch an eighth of the picture wide has that signal to noise.
+
+    Noise averages out over a patch's cells, so a larger latent needs more of it to hide as much.
+    The ratio is of amplitudes. If no timestep is noisy enough, the noisiest is the nearest.
+    """
+    cells_across = _PATCH_SIDE * math.sqrt(grid[0] * grid[1])
+    ratios = cells_across * np.sqrt(alphas / (1 - alphas))
+    return int(np.abs(ratios - patch_snr).argmin()) / len(alphas)
 
 
 @dataclass(frozen=True)
@@ -44,6 +57,9 @@ class NoiseSchedule:
             alpha = 1 / (1 + (math.exp(4 * timestep) / self._sigma_data) ** 2)
             timestep = float(np.interp(-alpha, -self._alphas, self._steps))
         return timestep / len(self._alphas)
+
+    def depth_for(self, patch_snr: float, grid: tuple[int, int]) -> float:
+        return depth_for(patch_snr, grid, self._alphas)
 
     def at(self, depth: float) -> NoiseLevel:
         timestep = depth * len(self._alphas)

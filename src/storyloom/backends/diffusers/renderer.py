@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Protocol
+from typing import Any, Protocol
 
 from PIL.Image import Image
 
@@ -15,6 +15,7 @@ from storyloom.backends.diffusers.sharing.leads import LeadsRenderer
 from storyloom.backends.diffusers.sharing.storydiffusion import render_storydiffusion
 from storyloom.backends.diffusers.text.edits import encode_and_edit, prompts_to_encode
 from storyloom.errors import General, StoryloomError, is_out_of_memory
+from storyloom.planning.found_words import FOUND_WORDS
 from storyloom.planning.shot import Shot
 
 # A diffusers pipeline is not thread-safe, and several callers may share one.
@@ -32,8 +33,9 @@ class ShotRenderer:
 
     def __init__(self, backbone: Backbone) -> None:
         self.backbone = backbone
+        self._anchor = AnchorRenderer(backbone)
         self._with_cast: dict[str, _StrategyRenderer] = {
-            "anchor": AnchorRenderer(backbone),
+            "anchor": self._anchor,
             "consistory": LeadsRenderer(backbone, render_consistory),
             "storydiffusion": LeadsRenderer(backbone, render_storydiffusion),
         }
@@ -57,6 +59,13 @@ class ShotRenderer:
             # With nobody's attention to share, the stock pipeline does all of the work.
             text = encode_and_edit(shot, self.backbone.encode)
             return self.backbone.generate(text, shot, on_step, pictures)
+
+    def findings(self, shot: Shot, image: Image) -> dict[str, Any]:
+        """What was found in rendering that shot as `image`, for the picture's details."""
+        found = self._anchor.found_words(shot, image)
+        if not found:
+            return {}
+        return {FOUND_WORDS: {digest: words.model_dump() for digest, words in found.items()}}
 
 
 @contextmanager

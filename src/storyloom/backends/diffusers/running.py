@@ -69,6 +69,7 @@ class RunningModel:
             **self.machine,
             "memory": self._loaded.memory,
             "versions": _VERSIONS,
+            **self.renderer.findings(shot, image),
         }
         if shot.method.plugin:
             details["plugin"] = shot.method.plugin.info().model_dump()

@@ -13,9 +13,6 @@ from storyloom.backends.diffusers.conditioning import Conditioning
 from storyloom.backends.diffusers.noise_levels import NoiseLevel, NoiseSchedule
 from storyloom.planning.shot import Shot
 
-EditEstimates = Callable[[Tensor, float], Tensor]
-"""Takes a batch of estimates and the depth of noise, and returns the edited batch."""
-
 
 class StopDrawing(Exception):
     """Raised by a hook to end the denoising loop early."""
@@ -47,27 +44,6 @@ def counting_steps(backbone: Backbone) -> Iterator[StepCounter]:
 
     with backbone.pipe.unet.register_forward_pre_hook(count_step):
         yield counter
-
-
-@contextmanager
-def editing_estimate(
-    backbone: Backbone, edit: EditEstimates, when: Callable[[], bool]
-) -> Iterator[None]:
-    """Applies `edit` to each branch's estimate of the clean latent, whenever `when()` is true."""
-    schedule = NoiseSchedule(backbone.pipe.scheduler)
-
-    def edit_output(_: object, args: tuple[Tensor, ...], outputs: tuple[Tensor]) -> tuple[Tensor]:
-        if not when():
-            return outputs
-        [output] = outputs
-        depth = schedule.depth(float(args[1]))
-        level = schedule.at(depth)
-        estimate = level.estimate(args[0], output)
-        change = edit(estimate, depth).to(estimate) - estimate
-        return (output + (change / level.out).to(output),)
-
-    with backbone.pipe.unet.register_forward_hook(edit_output):
-        yield
 
 
 def denoiser(

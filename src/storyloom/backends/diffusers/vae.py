@@ -1,4 +1,4 @@
-"""Converts between a picture and the latent that a UNet denoises."""
+"""Encodes a picture as the latent that a UNet denoises."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,16 +17,6 @@ def latent_of(pipe: Any, image: Image) -> Tensor:
         latents: Tensor = encoded if isinstance(encoded, Tensor) else encoded.mode()
     mean, std = _latent_statistics(vae)
     return (latents[0].float().cpu() - mean) / std * float(vae.config.scaling_factor)
-
-
-def pixels_of(pipe: Any, latent: Tensor) -> Tensor:
-    """Returns (3, height, width), from -1 to 1, in float32 on the CPU."""
-    with _running_vae(pipe) as vae:
-        mean, std = _latent_statistics(vae)
-        unscaled = latent.cpu() / float(vae.config.scaling_factor) * std + mean
-        batch = unscaled[None].to(pipe._execution_device, vae.dtype)
-        pixels: Tensor = vae.decode(batch, return_dict=False)[0]
-    return pixels[0].float().cpu().clamp(-1, 1)
 
 
 @contextmanager

@@ -2,13 +2,31 @@
 
 from collections.abc import Sequence
 
+from storyloom.builtin import MODEL_FOLDERS
+from storyloom.methods import Method
+from storyloom.methods.steps import Anchor
+from storyloom.planning.capabilities import Capabilities
 from storyloom.planning.portraits import Portrait
+from storyloom.planning.prompt import Prompt
 from storyloom.planning.shot import Shot, Subject
 from storyloom.planning.strategies.plain import PlainStrategy
+from storyloom.story import Story
+
+_FULL_LENGTH = "full-length view, alone on a plain background"
 
 
 class AnchorStrategy(PlainStrategy):
     portrait_kinds = ("character",)
+
+    def __init__(self, story: Story, method: Method, model: Capabilities) -> None:
+        """A story that names no model may be drawn on any, so its back end settles `auto`."""
+        self._is_built_in = story.settings.model in MODEL_FOLDERS
+        settings = method.strategy
+        assert isinstance(settings, Anchor)
+        if settings.words == "auto" and story.settings.model:
+            settings = settings.model_copy(update={"words": self._is_built_in})
+        self._words = settings.words
+        super().__init__(story, method.model_copy(update={"strategy": settings}), model)
 
     def portraits_in(self, index: int) -> list[Portrait]:
         return [self.main_portrait(name) for name in self.story.resolved_scenes[index].cast]
@@ -25,8 +43,28 @@ class AnchorStrategy(PlainStrategy):
         )
         return shot.model_copy(update={"cast": cast})
 
+    def _portrait_shot(self, portrait: Portrait) -> Shot:
+        """Asked for a character alone, a large model often draws a bust, or a busy scene."""
+        shot = super()._portrait_shot(portrait)
+        identity = shot.prompt.identity
+        if not identity.endswith((".", ",", ";", "!", "BREAK")):
+            identity += ","
+        prompt = Prompt(identity=identity, scenes=(_FULL_LENGTH,))
+        method = Method(strategy=Anchor(words=self._words))
+        shot = shot.model_copy(update={"prompt": prompt, "method": method})
+        return for_built_in_model(shot) if self._is_built_in else shot
+
     def _subjects(self, index: int) -> tuple[Subject, ...]:
         return self._subjects_in(index, self.regions_of(index))
 
     def _warn_of_unkept_looks(self) -> None:
         """It uses every portrait, character's seed and region."""
+
+
+def for_built_in_model(portrait: Shot) -> Shot:
+    """Asks for a whole, upright figure in a word that the built-in models know."""
+    if portrait.prompt.scenes != (_FULL_LENGTH,):
+        return portrait
+    [role] = portrait.cast
+    prompt = Prompt(identity=portrait.prompt.identity[: role.span[1]], scenes=("standing",))
+    return portrait.model_copy(update={"prompt": prompt})

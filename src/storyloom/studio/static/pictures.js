@@ -265,10 +265,17 @@ function givenForPortrait(path) {
   ];
 }
 
+/** The description as the scenes have it, if words were found in the portrait. */
+function foundWords(path) {
+  return state.foundWords?.[nameOf(path)];
+}
+
 function controls(path) {
   if (isScene(path)) return [takes(path), givenForScene(path)];
-  if (at(path)[fileKey(path)]) return givenForPortrait(path);
-  return [looks(path), takes(path), givenForPortrait(path)];
+  const words = foundWords(path);
+  const note = words && h("p.found-words", {}, `With words found in this portrait: ${words}`);
+  if (at(path)[fileKey(path)]) return [note, givenForPortrait(path)];
+  return [note, looks(path), takes(path), givenForPortrait(path)];
 }
 
 function open(path, title) {
@@ -284,7 +291,8 @@ function open(path, title) {
     refill(large, [url], () =>
       url ? picture(url, 1400, title) : h("span.empty", {}, "No picture yet"),
     );
-    refill(side, [at(path), drawnAt(path), state.looks[path[1]]], () => controls(path));
+    const sources = [at(path), drawnAt(path), state.looks[path[1]], foundWords(path)];
+    refill(side, sources, () => controls(path));
   }
   changes.addEventListener("change", update);
   box.addEventListener("close", () => changes.removeEventListener("change", update));

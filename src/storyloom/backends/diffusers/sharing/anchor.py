@@ -1,7 +1,7 @@
-"""The `anchor` method: a scene takes each character's words, details and head from a portrait."""
+"""The `anchor` method: each character in a scene attends to its portrait, and takes its words."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
 from itertools import pairwise
@@ -22,10 +22,10 @@ from storyloom.backends.diffusers.attention.maps import on_grid
 from storyloom.backends.diffusers.attention.regions import region_mask
 from storyloom.backends.diffusers.attention.shared import attend_also
 from storyloom.backends.diffusers.backbone import Backbone, OnStep
-from storyloom.backends.diffusers.sharing.blending import head_blending
+from storyloom.backends.diffusers.noise_levels import NoiseSchedule
 from storyloom.backends.diffusers.sharing.look_words import (
-    LookWords,
-    changes_an_accessory,
+    for_outfit,
+    for_scene,
     with_look_words,
 )
 from storyloom.backends.diffusers.sharing.portrait import (
@@ -34,16 +34,19 @@ from storyloom.backends.diffusers.sharing.portrait import (
     words_for,
 )
 from storyloom.backends.diffusers.text.edits import encode_and_edit
-from storyloom.backends.diffusers.unet_hooks import counting_steps, editing_estimate
+from storyloom.backends.diffusers.unet_hooks import counting_steps
+from storyloom.files.pictures import pixel_digest
 from storyloom.methods.steps import Anchor
-from storyloom.planning.shot import Shot
+from storyloom.planning.found_words import FoundWords, LookWords
+from storyloom.planning.shot import Shot, Subject
+from storyloom.planning.strategies.anchor import for_built_in_model
 from storyloom.story.regions import WHOLE
 
 CastSpans = list[list[tuple[int, int]]]
 """For each character, the stretches of the prompt that belong to it."""
 
-# Portraits are unused above this noise depth, where they would force a layout of one figure.
-_LAYOUT_DEPTH = 0.88
+LAYOUT_SNR = 0.137
+"""Portraits are unused below this signal to noise, where they would force a lone figure."""
 _CLAUSE_END = re.compile(r"(,|\band|\bwhile|\bas) the $", re.I)
 _PREPOSITION = (
     "in|into|inside|outside|at|on|by|near|beside|under|over|through|across|along|among|behind"
@@ -62,94 +65,120 @@ class AnchorRenderer:
 
     def __init__(self, backbone: Backbone) -> None:
         self._backbone = backbone
-        self._cache: dict[object, PortraitFeatures] = {}
+        self._features: dict[object, PortraitFeatures] = {}
+        self._words: dict[object, FoundWords] = {}
 
     def render(self, shot: Shot, pictures: Mapping[str, Image], on_step: OnStep | None) -> Image:
         if shot.is_portrait:
             return self._render_portrait(shot, on_step)
         backbone = self._backbone
         unet = backbone.pipe.unet
-        settings = shot.method.strategy
-        assert isinstance(settings, Anchor)
-        portraits = self._portraits(shot, pictures)
-        [scene] = shot.scene_prompt.scenes
-        if settings.words:
-            shot = with_look_words(shot, list(self._cast_words(shot, portraits)))
+        grid = backbone.grid(shot)
+        if self._adds_words(shot):
+            cast_words = [self._words_in_scene(pictures, role, shot) for role in shot.cast]
+            shot = with_look_words(shot, cast_words)
+        records = [self._studied(pictures[role.portrait], role, shot).tokens for role in shot.cast]
         text = encode_and_edit(shot, backbone.encode)
-        regions = [region_mask(role.region, backbone.grid(shot)) for role in shot.cast]
-        amount = 2 * settings.strength - 1
-        blended = {}
-        if amount > 0 and not changes_an_accessory(scene):
-            for number, role in enumerate(shot.cast):
-                if not role.altered:
-                    blended[number] = (portraits[number], regions[number])
-        records = [portrait.tokens for portrait in portraits]
-        areas = list(regions)
-        attend = portrait_attention(records, regions, settings.strength)
-
-        def confine_attention(number: int, area: Tensor) -> None:
-            # Scenery that went on attending to the portrait would take on its colours.
-            nonlocal attend
-            areas[number] = area
-            attend = portrait_attention(records, areas, settings.strength)
+        regions = [region_mask(role.region, grid) for role in shot.cast]
+        attend = portrait_attention(records, regions, _settings(shot).strength)
+        layout_depth = NoiseSchedule(backbone.pipe.scheduler).depth_for(LAYOUT_SNR, grid)
 
         with counting_steps(backbone) as counter, ExitStack() as patches:
 
             def after_layout() -> bool:
                 # Some schedules start below the layout's depth, so the first step is always free.
                 is_first_of_several = counter.step == 0 and counter.steps > 1
-                return counter.depth <= _LAYOUT_DEPTH and not is_first_of_several
-
-            def before_last_step() -> bool:
-                # The last step hides the blend's edges, however few steps there are.
-                return after_layout() and counter.step < counter.steps - 1
+                return counter.depth <= layout_depth and not is_first_of_several
 
             layers = attention_layers(unet, cross=False)
-            patches.enter_context(hooked_attention(layers, lambda call: attend(call), after_layout))
+            patches.enter_context(hooked_attention(layers, attend, after_layout))
             if any(role.region != WHOLE for role in shot.cast):
                 bias = _text_bias(backbone, shot, regions, text.encoders[0].rows)
                 patches.enter_context(biased_keys(unet, bias, after_layout))
-            if blended:
-                edit = head_blending(backbone, blended, amount, confine_attention)
-                patches.enter_context(editing_estimate(backbone, edit, before_last_step))
             return backbone.generate(text, shot, on_step)
 
+    def found_words(self, shot: Shot, image: Image) -> dict[str, FoundWords]:
+        """For a shot that was rendered as `image`: its portraits' words, by their digests."""
+        if not (shot.cast and shot.method.uses("anchor") and self._adds_words(shot)):
+            return {}
+        found = {}
+        for role in shot.cast:
+            digest = pixel_digest(image) if shot.is_portrait else role.portrait
+            found[digest] = role.found_words or self._words[_key(digest, role, shot)]
+        return found
+
+    @property
+    def _is_built_in(self) -> bool:
+        return self._backbone.spec.tokenizers[0].known_words is not None
+
+    def _adds_words(self, shot: Shot) -> bool:
+        words = _settings(shot).words
+        return self._is_built_in if words == "auto" else words
+
     def _render_portrait(self, shot: Shot, on_step: OnStep | None) -> Image:
-        """Draws a plain sketch, then draws it again from the same noise with words for its look.
+        """With words, it draws a sketch, and then draws that again with the sketch's words.
 
         A sketch can be ambiguous, such as showing half a hat. Each scene would resolve that
         differently, so the second drawing resolves it once for all of them.
         """
         backbone = self._backbone
+        if self._is_built_in:
+            shot = for_built_in_model(shot)
+        text = encode_and_edit(shot, backbone.encode)
+        if not self._adds_words(shot):
+            return backbone.generate(text, shot, on_step)
         [role] = shot.cast
-        sketch = backbone.generate(encode_and_edit(shot, backbone.encode), shot, None)
+        sketch = backbone.generate(text, shot, None)
         words = words_for(backbone, analyse_portrait(backbone, sketch, role, shot), role, shot)
         worded = with_look_words(shot, [words])
-        return backbone.generate(encode_and_edit(worded, backbone.encode), worded, on_step)
+        image = backbone.generate(encode_and_edit(worded, backbone.encode), worded, on_step)
+        # The scenes need the words for this picture, which may not be quite like its sketch.
+        self._search(image, role.model_copy(update={"portrait": pixel_digest(image)}), shot)
+        return image
 
-    def _cast_words(self, shot: Shot, portraits: Sequence[PortraitFeatures]) -> Iterator[LookWords]:
-        for portrait, role in zip(portraits, shot.cast, strict=True):
-            words = words_for(self._backbone, portrait, role, shot)
-            if role.altered:
-                outfit = shot.prompt.identity[slice(*role.span)]
-                words = words.for_outfit(outfit, role.noun[0] - role.span[0])
-            yield words.for_scene(shot.scene_prompt.scenes[0])
+    def _words_in_scene(
+        self, pictures: Mapping[str, Image], role: Subject, shot: Shot
+    ) -> LookWords:
+        found = role.found_words
+        if found is None:
+            # At one size, so that the words do not depend on which scene is drawn first.
+            width, height = self._backbone.spec.capabilities.size
+            sampling = shot.sampling.model_copy(update={"width": width, "height": height})
+            at_usual_size = shot.model_copy(update={"sampling": sampling})
+            found = self._search(pictures[role.portrait], role, at_usual_size)
+        words = found.words
+        if role.altered:
+            words = for_outfit(words, shot.prompt.identity[slice(*role.span)])
+        return for_scene(words, shot.scene_prompt.scenes[0])
 
-    def _portraits(self, shot: Shot, pictures: Mapping[str, Image]) -> list[PortraitFeatures]:
-        grid = self._backbone.grid(shot)
-        options = (shot.sampling.freeu, shot.sampling.clip_skip)
-        portraits = []
-        for role in shot.cast:
-            key = (role.portrait, role.description, shot.style, grid, options)
-            features = self._cache.pop(key, None)  # It is put back as the newest.
-            if features is None:
-                features = analyse_portrait(self._backbone, pictures[role.portrait], role, shot)
-            self._cache[key] = features
-            portraits.append(features)
-        while len(self._cache) > max(_CACHED_PORTRAITS, len(portraits)):
-            oldest = next(iter(self._cache))
-            del self._cache[oldest]
-        return portraits
+    def _search(self, portrait: Image, role: Subject, shot: Shot) -> FoundWords:
+        key = _key(role.portrait, role, shot)
+        if key not in self._words:
+            words = words_for(self._backbone, self._studied(portrait, role, shot), role, shot)
+            self._words[key] = FoundWords(description=role.description, words=words)
+        return self._words[key]
+
+    def _studied(self, portrait: Image, role: Subject, shot: Shot) -> PortraitFeatures:
+        key = (_key(role.portrait, role, shot), self._backbone.grid(shot))
+        features = self._features.pop(key, None)  # It is put back as the newest.
+        if features is None:
+            features = analyse_portrait(self._backbone, portrait, role, shot)
+        self._features[key] = features
+        while len(self._features) > max(_CACHED_PORTRAITS, len(shot.cast)):
+            oldest = next(iter(self._features))
+            del self._features[oldest]
+        return features
+
+
+def _settings(shot: Shot) -> Anchor:
+    settings = shot.method.strategy
+    assert isinstance(settings, Anchor)
+    return settings
+
+
+def _key(digest: str, role: Subject, shot: Shot) -> object:
+    """All that the study of a portrait depends on, except the size."""
+    return digest, role.description, shot.style, shot.sampling.freeu, shot.sampling.clip_skip
 
 
 def _text_bias(

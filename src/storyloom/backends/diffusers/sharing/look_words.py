@@ -6,12 +6,15 @@ the portrait. Words keep a look in any pose, because the model already knows how
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
-from itertools import product
+from dataclasses import replace
+from itertools import pairwise, product
 from math import prod
 
+from storyloom.planning.found_words import Edit, LookWords, edited
 from storyloom.planning.prompt import Prompt
 from storyloom.planning.shot import Shot, Subject
+from storyloom.story.emphasis import plain
+from storyloom.story.nouns import is_animal, sure_noun
 
 COLOURS = (
     *("black", "white", "grey", "red", "orange", "yellow"),
@@ -22,72 +25,31 @@ ACCESSORIES = ("a hat", "a cap", "a crown", "a helmet", "a scarf", "a bow", "gla
 # A word is added only if it lowers the model's error by this share.
 _MIN_GAINS = {"body": 0.01, "clothes": 0.05, "accessory": 0.01}
 
-_ANY_COLOUR = "|".join((*COLOURS, "gray", "gold(en)?", "silver", "ginger", "blonde?", "crimson"))
 _ANY_ACCESSORY = "|".join(phrase.split()[-1] for phrase in ACCESSORIES)
-_COLOUR = re.compile(rf"\b({_ANY_COLOUR})\b", re.I)
 _ACCESSORY = re.compile(rf"\b({_ANY_ACCESSORY})s?\b", re.I)
 _WORN_ACCESSORY = re.compile(
     rf"\b(wear\w*|wore|in|with|without|on|off)( [\w'-]+){{0,3}} ({_ANY_ACCESSORY})\b", re.I
 )
-_WORN_CLOTHES = re.compile(rf"\b(wear\w*|wore|dressed|in( an?| his| her)? ({_ANY_COLOUR}))\b", re.I)
-_ARTICLE = re.compile(r"(an?|the) ", re.I)
-_ENDING = re.compile(r"([\s.,;!]|\bBREAK\b)*$")
-# Before these nouns, a colour would be read as the colour of a person's skin.
-_PERSON = re.compile(
-    r"\b(boy|girl|(wo)?man|child|kid|baby|toddler|teenager|person|lady|guy|king|queen|prince(ss)?"
-    r"|(grand)?(mother|father)|grand[mp]a|brother|sister|student|teacher|doctor|nurse)\b",
-    re.I,
+_ABOUT_CLOTHES = frozenset(
+    """wear wears wearing wore dressed disguised clothes costume outfit uniform suit armour armor
+    pyjamas pajamas nightgown nightdress swimsuit trunks bikini wetsuit spacesuit coat raincoat
+    jacket cloak cape robe gown dress skirt shirt blouse jumper sweater cardigan hoodie waistcoat
+    vest apron trousers pants jeans shorts dungarees overalls""".split()  # noqa: SIM905
+)
+# Any other word before a noun may be a colour, such as teal or copper.
+_COLOURLESS = frozenset(
+    ("little", "small", "tiny", "big", "large", "young", "old", "happy", "cartoon")
 )
 
 MOST_CANDIDATES = 2 * len(COLOURS) + 7 + len(ACCESSORIES) + 1
 """How many descriptions a search can try. Seven are arrangements of the two best colours."""
 
-Edit = tuple[int, int, str]
-"""The start and stop of some text, and what replaces it."""
 Errors = Callable[[Sequence[str]], Sequence[float]]
 """Takes descriptions, and returns the model's error in denoising the portrait with each."""
 
 
-@dataclass(frozen=True)
-class LookWords:
-    """The words to add to a description. One that is empty is not added."""
-
-    body: str = ""
-    clothes: str = ""
-    accessory: str = ""
-
-    def edits(self, description: str) -> list[Edit]:
-        """Returns the edits that add these words. The body's colour needs an article to follow."""
-        edits = []
-        article = _ARTICLE.match(description)
-        if self.body and article:
-            word = article[1]
-            if word.lower() != "the":
-                word = word[0]  # It keeps the case of the "a".
-                if self.body[0] in "aeiou":
-                    word += "n"
-            edits.append((0, article.end(), f"{word} {self.body} "))
-        # With "and", a model can take the accessory for a second character.
-        worn = " with ".join(words for words in (self.clothes, self.accessory) if words)
-        if worn:
-            end = len(_ENDING.sub("", description))
-            edits.append((end, end, f" wearing {worn}"))
-        return edits
-
-    def for_scene(self, scene: str) -> "LookWords":
-        """Leaves out the words that the scene may contradict."""
-        clothes = "" if _WORN_CLOTHES.search(scene) else self.clothes
-        accessory = "" if changes_an_accessory(scene) else self.accessory
-        return LookWords(self.body, clothes, accessory)
-
-    def for_outfit(self, description: str, noun: int) -> "LookWords":
-        """Keeps only the body's colour, unless this other description gives one."""
-        return LookWords("" if _COLOUR.search(description[:noun]) else self.body)
-
-
 def find_look_words(
     description: str,
-    noun: int,
     colour_errors: Errors,
     accessory_errors: Errors,
     known_words: Collection[str] | None,
@@ -104,17 +66,17 @@ def find_look_words(
         candidates = list(dict.fromkeys(candidates))
         if len(candidates) == 1:
             return candidates[0]
-        texts = [_edited(description, words.edits(description)) for words in candidates]
+        texts = [words.added_to(description) for words in candidates]
         costs = []
         for words, error in zip(candidates, errors(texts), strict=True):
             gains = [gain for kind, gain in _MIN_GAINS.items() if getattr(words, kind)]
             costs.append(error / prod(1 - gain for gain in gains))
         return candidates[costs.index(min(costs))]
 
-    has_colour = _COLOUR.search(description[:noun])
-    is_person = _PERSON.match(description, noun)
-    bodies = known(COLOURS) if _ARTICLE.match(description) and not (has_colour or is_person) else []
-    clothes = [] if _COLOUR.search(description[noun:]) else known(COLOURS)
+    bodies = known(COLOURS) if _may_colour_body(description) else []
+    # In a description, what follows "in" is nearly always worn.
+    has_clothes = _mentions_clothes(description) or "in" in _words_of(description)
+    clothes = [] if has_clothes else known(COLOURS)
     words = best([LookWords(clothes=colour) for colour in clothes or [""]], colour_errors)
     words = best([replace(words, body=colour) for colour in bodies or [""]], colour_errors)
     # A colour helps wherever it stands in the prompt, so each is also tried in the other's place.
@@ -127,9 +89,43 @@ def find_look_words(
     return best(with_each, accessory_errors)
 
 
-def changes_an_accessory(scene: str) -> bool:
-    """Whether a scene says that an accessory is worn, put on or taken off."""
-    return bool(_WORN_ACCESSORY.search(scene))
+def for_scene(words: LookWords, scene: str) -> LookWords:
+    """Leaves out the words that the scene may contradict."""
+    if _mentions_clothes(scene):
+        return LookWords(words.body)
+    if _WORN_ACCESSORY.search(scene):
+        return LookWords(words.body, words.clothes)
+    return words
+
+
+def for_outfit(words: LookWords, description: str) -> LookWords:
+    """Keeps only the body's colour, unless this other description may give one."""
+    return LookWords(words.body if _may_colour_body(description) else "")
+
+
+def _may_colour_body(description: str) -> bool:
+    """Whether it is of a known animal, and surely says nothing of that animal's colour."""
+    noun = (sure_noun(description) or "").lower()
+    words = _words_of(description)
+    if noun not in words or not is_animal(noun) or words[0] not in ("a", "an", "the"):
+        return False
+    position = words.index(noun)
+    before = words[1:position]
+    after = words[position + 1 :]
+    only_adds_belongings = not after or after[0] in ("in", "wearing", "holding", "carrying")
+    return _COLOURLESS.issuperset(before) and only_adds_belongings
+
+
+def _mentions_clothes(text: str) -> bool:
+    words = _words_of(text)
+    for word in words:
+        if word in _ABOUT_CLOTHES or word.removesuffix("s") in _ABOUT_CLOTHES:
+            return True
+    return any(first == "in" and second in COLOURS for first, second in pairwise(words))
+
+
+def _words_of(text: str) -> list[str]:
+    return re.findall(r"\w+", plain(text).lower())
 
 
 def with_look_words(shot: Shot, cast_words: Sequence[LookWords]) -> Shot:
@@ -155,11 +151,5 @@ def with_look_words(shot: Shot, cast_words: Sequence[LookWords]) -> Shot:
         noun = moved(first, first + 1), moved(last, last)
         return role.model_copy(update={"span": span, "noun": noun})
 
-    prompt = Prompt(identity=_edited(identity, edits), scenes=shot.prompt.scenes)
+    prompt = Prompt(identity=edited(identity, edits), scenes=shot.prompt.scenes)
     return shot.model_copy(update={"prompt": prompt, "cast": tuple(map(respanned, shot.cast))})
-
-
-def _edited(text: str, edits: Sequence[Edit]) -> str:
-    for start, stop, new in sorted(edits, reverse=True):
-        text = text[:start] + new + text[stop:]
-    return text

@@ -18,41 +18,38 @@ from storyloom.backends.diffusers.attention.hooks import (
 from storyloom.backends.diffusers.attention.maps import attention_to, on_grid
 from storyloom.backends.diffusers.backbone import Backbone
 from storyloom.backends.diffusers.noise_levels import NoiseSchedule
-from storyloom.backends.diffusers.sharing.blur import box_blur
-from storyloom.backends.diffusers.sharing.head import head_masks
 from storyloom.backends.diffusers.sharing.look_words import (
     MOST_CANDIDATES,
-    LookWords,
     find_look_words,
 )
 from storyloom.backends.diffusers.unet_hooks import denoiser
 from storyloom.backends.diffusers.vae import latent_of
 from storyloom.files.pictures import padded
 from storyloom.methods.otsu import above_otsu
+from storyloom.planning.found_words import LookWords
 from storyloom.planning.prompt import Prompt
 from storyloom.planning.shot import Shot, Subject
-from storyloom.story.noun_phrases import noun_span
 
-_MASK_DEPTHS = (0.3, 0.5, 0.6, 0.7)
-_GROWTH = 0.2
+# Each is the signal to noise in a patch, as `noise_levels.depth_for` takes it.
+MASK_SNRS = (2.278, 1.127, 0.765, 0.484)
+COLOUR_SNR = 0.268
+ACCESSORY_SNR = 0.765
+# The record must hold the finest detail at any size, so it is made with almost no noise.
 _RECORD_DEPTH = 0.05
-_COLOUR_DEPTH = 0.8
-_ACCESSORY_DEPTH = 0.6
-PASSES = 2 * len(_MASK_DEPTHS) + 1 + 2 * MOST_CANDIDATES
-"""The most UNet passes that studying a portrait can take."""
+_GROWTH = 0.2
+STUDY_PASSES = 2 * len(MASK_SNRS) + 1
+SEARCH_PASSES = 2 * MOST_CANDIDATES
+"""The most UNet passes that a search for words can take."""
 
 
 @dataclass
 class PortraitFeatures:
     """A portrait's features, held on the CPU and reused at every step of every scene."""
 
-    image: Image.Image
     latent: Tensor
     mask: Tensor
     tokens: dict[str, Tensor]
     """The subject's inputs to each self-attention layer."""
-    words: LookWords | None = None
-    """The words for its look, once they have been searched for."""
 
 
 def analyse_portrait(
@@ -74,7 +71,8 @@ def analyse_portrait(
     layers = nearest_to(32, up_layers, grid)
     changes = []
     maps = []
-    for level in map(schedule.at, _MASK_DEPTHS):
+    for patch_snr in MASK_SNRS:
+        level = schedule.at(schedule.depth_for(patch_snr, grid))
         sample = level.noised(latent, torch.randn(latent.shape, generator=generator))
         with attention_to(rows, layers) as step_maps:
             output = named(sample, level)
@@ -91,40 +89,39 @@ def analyse_portrait(
     with hooked_attention(attention_layers(unet, cross=False), record):
         named(level.noised(latent, torch.randn(latent.shape, generator=generator)), level)
     backbone.pipe.maybe_free_model_hooks()
-    return PortraitFeatures(image, latent, matte(latent, core, mask), tokens)
+    return PortraitFeatures(latent, matte(latent, core, mask), tokens)
 
 
 def words_for(
     backbone: Backbone, portrait: PortraitFeatures, role: Subject, shot: Shot
 ) -> LookWords:
-    """Returns the words for the portrait's look, which are searched for only once."""
-    if portrait.words is None:
-        radius = max(1, min(portrait.mask.shape[1:]) // 16)
-        near = box_blur(portrait.mask, radius)
-        head = box_blur(torch.maximum(*head_masks(portrait.mask)), radius)
-        errors = partial(_denoising_errors, backbone, portrait.latent, shot)
-        # Colours are judged on the subject's blurred inside, and accessories round its head.
-        portrait.words = find_look_words(
-            role.description,
-            noun_span(role.description)[0],
-            partial(errors, _COLOUR_DEPTH, lambda error: near**3 * box_blur(error, radius) ** 2),
-            partial(errors, _ACCESSORY_DEPTH, lambda error: head * error**2),
-            backbone.spec.tokenizers[0].known_words,
-        )
-        backbone.pipe.maybe_free_model_hooks()
-    return portrait.words
+    """Searches for words for the portrait's look."""
+    radius = max(1, min(portrait.mask.shape[1:]) // 16)
+    near = _box_blur(portrait.mask, radius)
+    top = _box_blur(_upper_part(portrait.mask, 2 * radius), radius)
+    errors = partial(_denoising_errors, backbone, portrait.latent, shot)
+    # Colours are judged on the subject's blurred inside, and accessories round its upper part.
+    words = find_look_words(
+        role.description,
+        partial(errors, COLOUR_SNR, lambda error: near**3 * _box_blur(error, radius) ** 2),
+        partial(errors, ACCESSORY_SNR, lambda error: top * error**2),
+        backbone.spec.tokenizers[0].known_words,
+    )
+    backbone.pipe.maybe_free_model_hooks()
+    return words
 
 
 def _denoising_errors(
     backbone: Backbone,
     latent: Tensor,
     shot: Shot,
-    depth: float,
+    patch_snr: float,
     squared: Callable[[Tensor], Tensor],
     descriptions: Sequence[str],
 ) -> list[float]:
     """Returns each description's error in denoising the latent, from the same two noisy copies."""
-    level = NoiseSchedule(backbone.pipe.scheduler).at(depth)
+    schedule = NoiseSchedule(backbone.pipe.scheduler)
+    level = schedule.at(schedule.depth_for(patch_snr, backbone.grid(shot)))
     noise = torch.randn(latent.shape, generator=torch.Generator("cpu").manual_seed(0))
     # Opposite noises cancel much of each other's effect.
     samples = [level.noised(latent, noise), level.noised(latent, -noise)]
@@ -140,10 +137,10 @@ def _denoising_errors(
 
 
 def subject_masks(changes: list[Tensor], maps: list[Tensor]) -> tuple[Tensor, Tensor]:
-    """Returns a core mask for attention, which must exclude scenery, and a grown one to blend.
+    """Returns a core mask for attention, which must exclude scenery, and a grown one for words.
 
     The core is where the subject's words both change the UNet's output and are attended to. It is
-    grown into the areas that they only change, such as an object that the subject holds.
+    grown into the areas that they only change, such as the subject's clothes.
     """
     change = torch.stack([_unit_range(difference) for difference in changes]).mean(0)
     side = min(change.shape[1:])
@@ -151,8 +148,9 @@ def subject_masks(changes: list[Tensor], maps: list[Tensor]) -> tuple[Tensor, Te
     change = avg_pool2d(change, 2 * radius + 1, stride=1, padding=radius, count_include_pad=False)
     change = _unit_range(change)
     attention = interpolate(torch.stack(maps).mean(0)[None], change.shape[1:], mode="bilinear")[0]
-    core = grown = (above_otsu((change * _unit_range(attention)).sqrt()) >= 0).float()
+    core = (above_otsu((change * _unit_range(attention)).sqrt()) >= 0).float()
     changed = above_otsu(change.sqrt()) >= 0
+    grown = core
     for _ in range(round(_GROWTH * side)):
         grown = grown.maximum(max_pool2d(grown, 3, 1, 1) * changed)
     return core, grown
@@ -161,7 +159,7 @@ def subject_masks(changes: list[Tensor], maps: list[Tensor]) -> tuple[Tensor, Te
 def matte(latent: Tensor, core: Tensor, grown: Tensor) -> Tensor:
     """Fades the mask's edge wherever it resembles the scenery just outside it.
 
-    Otherwise the model could turn a patch of the portrait's wall, on a night sky, into a hat.
+    Otherwise the colour of the portrait's wall could be taken for the subject's.
     """
     radius = max(1, min(latent.shape[1:]) // 16)
 
@@ -175,6 +173,20 @@ def matte(latent: Tensor, core: Tensor, grown: Tensor) -> Tensor:
     distance = torch.cdist(latent.flatten(1).T, scenery[:: radius**2]).amin(1).view_as(grown)
     unlike = (distance / distance[core > 0].median().clamp(1e-6)).clamp(max=1) ** 2
     return torch.maximum(grown * unlike, 1 - dilate(1 - core, 1))
+
+
+def _upper_part(mask: Tensor, reach: int) -> Tensor:
+    """Returns the mask down to its middle row, and `reach` rows above it, where a hat could be."""
+    rows = torch.arange(mask.shape[1]).view(1, -1, 1)
+    middle = (mask * rows).sum() / mask.sum()
+    taller = max_pool2d(mask.round(), (2 * reach + 1, 1), 1, (reach, 0))
+    return taller * (rows <= middle)
+
+
+def _box_blur(picture: Tensor, radius: int) -> Tensor:
+    """Averages over a square window in two one-dimensional passes, which is far quicker."""
+    side = 2 * radius + 1
+    return avg_pool2d(avg_pool2d(picture, (side, 1), 1, (radius, 0)), (1, side), 1, (0, radius))
 
 
 def _unit_range(values: Tensor) -> Tensor:
