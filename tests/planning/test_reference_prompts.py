@@ -69,6 +69,11 @@ def test_names_are_tied_to_their_pictures_before_the_author_s_sentence():
     )
 
 
+def test_a_thing_that_only_the_shot_names_is_described():
+    text = shot_of({"prompt": "Pip waves", "shot": "CU on the kite"}).prompt.text
+    assert "The kite looks like this: an orange diamond kite." in text
+
+
 def test_regions_are_said_after_the_sentence():
     scene = {"prompt": "Pip and Bo dance", "regions": {"Pip": "right", "bo": "left"}}
     assert shot_of(scene).prompt.scenes == (

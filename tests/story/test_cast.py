@@ -24,6 +24,11 @@ def story_of(*scenes, characters=CAST, **more):
         ("little Bo asleep", f"{BO},", "little frog asleep"),
         ({"prompt": "at sea", "cast": "Bo, pim"}, f"{BO} and {PIM}", "at sea"),
         ({"prompt": "at sea", "cast": []}, "", "at sea"),
+        (
+            'Bo hugs brave Pim by a sign, "PIM"',
+            f"{BO} and {PIM},",
+            'the frog hugs brave otter by a sign, "PIM"',
+        ),
         ({"prompt": "near Pim", "characters": {"pim": "a seal"}}, "a seal,", "near the seal"),
         ({"prompt": "Snow falls", "cast": "Bo"}, f"{BO},", "Snow falls"),
         ({"prompt": "Bo dreams of Pim", "cast": "Bo"}, BO, "dreams of Pim"),
@@ -42,7 +47,7 @@ def test_names_become_descriptions(scene, identity, words):
         ({"ann": "a girl riding a bike"}, "rain on Ann", "rain on the girl"),
         ({"pip": "a fox", "olive": "an owl"}, "Pip eats an olive", "eats an olive"),
         ({"Olive": "an owl named Olive"}, "rain on Olive", "rain on the owl"),
-        ({"bo": "a man smiling kindly"}, "rain on Bo", "rain on the man"),
+        ({"bo": "a man smiling kindly"}, "rain on Bo", "rain on the man smiling kindly"),
         ({"pip": "a fox", "bo": "a cat"}, "Pip在雪地里", "the fox在雪地里"),
         ({"Rose": "a girl"}, "Rose picks a rose", "picks a rose"),
         ({"fox": "a red fox", "owl": "an owl"}, "the owl sees the fox", "the owl sees the fox"),
@@ -67,6 +72,10 @@ def test_kinds_of_name(characters, scene, words):
         ("a tall glorp with feelers", "the tall glorp with feelers"),
         ("a fox terrier puppy", "the puppy"),
         ("a bear keeper's apprentice", "the bear keeper's apprentice"),
+        ("a giant red squirrel", "the squirrel"),
+        ("a giant talking carrot", "the giant talking carrot"),
+        ("a giant, friendly glorp", "the giant, friendly glorp"),
+        ("a garden swing with ropes", "the garden swing with ropes"),
         ("une loutre grise", "une loutre grise"),
         ({"description": "a tall glorp with feelers", "noun": "alien"}, "the alien"),
     ],
@@ -94,6 +103,22 @@ NORA = "a five-year-old girl with brown skin, two puffs of black hair"
             "a boy in a coat, in pyjamas under his coat",
         ),
         ("a boy in a coat", "with a black eye", "a boy in a coat, with a black eye"),
+        ("a boy in a coat", "barefoot, in pyjamas", "a boy, barefoot, in pyjamas"),
+        ("a boy in a coat", "soaking wet", "a boy in a coat, soaking wet"),
+        ("a boy in a coat", "without his coat", "a boy without his coat"),
+        ("a boy in a coat", "a warm, woolly jumper", "a boy in a warm, woolly jumper"),
+        ("a boy in a coat", "wearing glasses", "a boy in a coat, wearing glasses"),
+        ("a boy in a coat", "holding a hat", "a boy in a coat, holding a hat"),
+        ("a boy in jeans and shoes", "in wellies", "a boy in jeans, in wellies"),
+        ("a boy in a coat over a blue shirt", "in a suit", "a boy in a suit"),
+        ("a boy in a coat holding a teddy", "in a suit", "a boy holding a teddy, in a suit"),
+        ("a boy in a T-shirt with a star on it", "in a suit", "a boy in a suit"),
+        ("a boy with a big, floppy hat", "in a suit", "a boy in a suit"),
+        ("A thin boy. He wears a red coat.", "in a suit", "A thin boy in a suit"),
+        ("a girl in a hijab and a dress", "in jeans", "a girl in a hijab, in jeans"),
+        ("a dog with a golden coat", "in a cape", "a dog with a golden coat, in a cape"),
+        ("a fox, orange and white, green scarf", "in a suit", "a fox, orange and white, in a suit"),
+        ("a boy in a coat", "old man", "old man"),
         ("a boy in a coat", "an old man", "an old man"),
     ],
 )
@@ -145,6 +170,9 @@ def test_a_scene_that_names_nobody_gets_a_warning(sdxl_spec):
     [
         ("The empty quay. Pim is gone.", CAST, "Pim is gone"),
         ("a gull lands on Pim's bicycle", CAST, "Pim's bicycle"),
+        ("Pim has left the room", CAST, "Pim has left the room"),
+        ("She is gone.", {"pim": PIM}, "She is gone"),
+        ("the moon over the empty pond", {"pim": PIM}, "the moon over the empty pond"),
         ("Bo at the table without Pim", CAST, "without Pim"),
         ("a cottage at dawn. No people.", {"pim": PIM}, "No people"),
     ],
@@ -159,10 +187,31 @@ def test_a_cast_that_the_prompt_seems_to_contradict_gets_a_warning(
 
 
 @pytest.mark.parametrize(
-    "prompt", ["Pim in an empty room", "Pim left the house", "Pim in Pim's bed"]
+    "prompt",
+    [
+        "Pim in an empty room",
+        "Pim left the house",
+        "Pim in Pim's bed",
+        "Pim's tired face",
+        "Pim's running home",
+        "Pim is missing a tooth",
+        "holding an empty cup",
+        "She finds an abandoned kitten",
+    ],
 )
 def test_an_ordinary_mention_gets_no_warning(sdxl_spec, prompt):
-    assert PIM in plan(story_of(prompt), sdxl_spec, Method())[0].prompt.text
+    story = story_of(prompt, characters={"pim": PIM})
+    assert PIM in plan(story, sdxl_spec, Method())[0].prompt.text
+
+
+def test_the_one_who_looks_in_a_point_of_view_shot_gets_a_warning(sdxl_spec):
+    with pytest.warns(StoryloomWarning, match="pim's POV., but 'pim' will be drawn"):
+        plan(story_of({"prompt": "Bo climbs", "shot": "Pim's POV"}), sdxl_spec, Method())
+
+
+def test_unknown_clothes_that_replace_a_description_get_a_warning(sdxl_spec):
+    with pytest.warns(StoryloomWarning, match="'a kaftan' replaces the whole description"):
+        plan(story_of({"prompt": "Bo sits", "characters": {"bo": "a kaftan"}}), sdxl_spec, Method())
 
 
 def test_a_misspelt_name_in_a_prompt_gets_a_warning(sdxl_spec):

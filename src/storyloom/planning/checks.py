@@ -8,6 +8,7 @@ from storyloom.planning.plan import Plan
 from storyloom.planning.problems import PlanProblem
 from storyloom.story import Settings, Story
 from storyloom.story.noun_phrases import FUNCTION_WORDS
+from storyloom.story.nouns import sure_noun
 from storyloom.story.sizes import in_pixels
 
 _FOLLOWED_BY_ALL = ("model", "method", "set", "size")
@@ -21,6 +22,7 @@ def check_plan(plan: Plan) -> None:
     _warn_of_settings(plan, model)
     _warn_of_names(plan.story)
     warn_of_doubtful_casts(plan.story)
+    _warn_of_doubtful_outfits(plan.story)
 
 
 def unsupported_method(method: Method, step: str, model: Capabilities) -> StoryloomError:
@@ -119,3 +121,17 @@ def _warn_of_names(story: Story) -> None:
     unnamed = [name for name in (*story.places, *story.things) if name not in named]
     if unnamed:
         warn(f"No prompt names {listed(map(excerpt, unnamed), 3)}, so no scene will show it.")
+
+
+def _warn_of_doubtful_outfits(story: Story) -> None:
+    """Clothes that storyloom does not know, such as `a kaftan`, look like a new description."""
+    for index, scene in enumerate(story.resolved_scenes):
+        for name, whole in zip(scene.cast, scene.descriptions, strict=True):
+            usual = story.characters[name].description
+            noun = sure_noun(usual)
+            if noun and noun not in whole.lower() and not sure_noun(whole):
+                warn(
+                    f"In {story.label(index)}, {excerpt(whole)} replaces the whole description of "
+                    f"{excerpt(name)}. If it is an outfit, start it with `in`.",
+                    where=Where(scene=index),
+                )

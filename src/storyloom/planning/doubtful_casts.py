@@ -7,15 +7,27 @@ from storyloom.planning.problems import PlanProblem
 from storyloom.story import Story
 
 _NOBODY = r"\b(?:no (?:people|one|humans|characters|figures)|no-one|nobody|without people)\b"
-_EMPTY = r"\b(?:empty|deserted|abandoned|unoccupied)\b"
+# `holding an empty cup` continues a description, so only a sentence about something else counts.
+_EMPTY = r"(?:^|(?<=\. ))(?:(?:the|an?) [^.]{0,60}?)?\b(?:empty|deserted|abandoned)\b[^.,]{0,30}"
+_PRONOUN = r"\b(?:he|she|his|her|him)\b"
+_AWAY = (
+    r"(?:(?:gone|missing|left)(?= *(?:[.,;!]|$))|gone (?:away|home)|absent|vanished|disappeared"
+    r"|nowhere|off.?screen|out of (?:sight|frame|shot))\b"
+)
 # Each is looked for in a prompt that has NUL in the place of one name.
 _ABSENT = (
-    r"\0(?:['\u2019]s| is| was| are| has| had)?(?: now| long| already)? (?:gone|missing|absent|left"
-    r"(?= *(?:[.,;!]|$))|vanished|disappeared|nowhere|off.?screen|out of (?:sight|frame|shot))\b",
+    rf"\0(?:['\u2019]s| is| was| are| has| had)?(?: now| long| already)? {_AWAY}",
+    r"\0 ha[sd] left the \w+",
     r"\0(?: is|['\u2019]s)(?: not|n['\u2019]t) (?:here|there|in|visible|shown|seen)\b",
     r"\b(?:without|no sign of|no trace of) \0(?!['\u2019]s)",
+    r"\0(?:['\u2019]s?)? (?:p\.?o\.?v|point.of.view)\b",
 )
-_ONLY_OWNER = r"\0['\u2019]s [\w-]+"
+_BODY = (
+    r"(?:arm|back|beak|belt|cheek|ear|eye|face|finger|foot|hair|hand|head|knee|lap|leg|mouth|nose"
+    r"|paw|shoulder|tail|thumb|wing)s?|feet"
+)
+# Not `NAME's tired face`, nor `NAME's running`.
+_ONLY_OWNER = rf"\0['\u2019]s (?!(?:[\w-]+ )?(?:{_BODY})\b|\w+ing\b)[\w-]+"
 
 
 def warn_of_doubtful_casts(story: Story) -> None:
@@ -32,7 +44,7 @@ def warn_of_doubtful_casts(story: Story) -> None:
             placed = {typed.casefold() for typed in (*scene.characters, *scene.regions)}
             if name.casefold() in placed:
                 continue
-            marked = cast.renamed(scene.prompt, name, "\0")
+            marked = cast.renamed(f"{scene.prompt}, {scene.shot or ''}", name, "\0")
             doubt = _doubt(marked)
             if doubt:
                 others = [member for member in members if member != name]
@@ -50,7 +62,9 @@ def _doubt(marked: str) -> str | None:
     """Returns the words which suggest that a character is not in the picture."""
     patterns = list(_ABSENT)
     if "\0" not in marked:
-        patterns += [_NOBODY, _EMPTY]
+        patterns += [_NOBODY, rf"\b(?:he|she) (?:is|has) {_AWAY}"]
+        if not re.search(_PRONOUN, marked, re.IGNORECASE):
+            patterns += [_EMPTY]
     elif not re.search(r"\0(?!['\u2019]s\b)", marked):
         patterns += [_ONLY_OWNER]
     else:

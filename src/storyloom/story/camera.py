@@ -35,15 +35,19 @@ _MOVE_VERB = (
     r"(?:arc|boom|cran|doll|pan|pedestal|pull|push|swish|tilt|track|truck|whip|zoom)"
     r"(?:e|es|s|y|ies|ying|ing|ning)?"
 )
-_DIRECTION = r"up|down|left|right|in|out|back|away|forward|across|along|around|over|to|with|from"
-_MANNER = r"(?:(?:the )?camera |then |and |slow(?:ly)? |fast |quick |crash |whip )*"
-# `truck in the rain` is no move.
-_MOVE = re.compile(
-    rf"{_MANNER}(?:{_MOVE_VERB} (?!in (?:the|an?) )(?:{_DIRECTION}|shot)\b.*|{_MOVE_VERB}"
-    r"|hand-?held|steadicam|rack focus.*|static|locked off)\.?",
-    re.IGNORECASE,
+_DIRECTION = r"up|down|left|right|in(?! the| an? )|out|back|away|forward|across|along|around|shot"
+_MANNER = r"(?:(?:with|as|then|and|an?|slow|slowly|fast|quick|crash|whip) ){0,4}"
+_MOVE = (
+    rf"{_MANNER}(?:(?:the )?camera \w+|{_MOVE_VERB}(?:[ -](?:{_DIRECTION})|(?= to | with |$))"
+    r"|hand-?held|steadicam|rack focus|static|locked off)\b"
 )
-_SUBJECT_FOLLOWS = re.compile(r"\b(?:of|on|over|at|with|the|an?)\b(?!-)", re.IGNORECASE)
+_STARTS_WITH_MOVE = re.compile(_MOVE, re.IGNORECASE)
+# In `CU Mara pulling up her hood`, only the camera's own words may come before a move.
+_CAMERA_WORDS = {*" ".join(_ABBREVIATIONS.values()).lower().split(), *_ABBREVIATIONS, "up"}
+_ASIDE = re.compile(rf" ?\({_MOVE}[^()]*\)| (?:- |(?=as (?:the )?camera )){_MOVE}.*", re.I)
+_END_OF_MOVE = re.compile(r"\b(?:to|into|on) (.+)", re.IGNORECASE)
+# Not the strokes of `3/4 view` and `w/ Teo`.
+_SEPARATOR = re.compile(r"[,;]|(?<!\d)(?<!\b[wW])/")
 _TIME = re.compile(
     r"(?:(?:(\d{1,2}):)?(\d{1,3})(?::| ?m(?:in|ins)? ?))?"
     r"(\d{0,4}[.,]?\d+)? ?(?:s|secs?\.?|seconds?|\")?"
@@ -52,7 +56,7 @@ _TIME = re.compile(
 
 def spelt_out(camera: str) -> str:
     """Returns `close-up, low angle` for `CU / low`. Other words stay as they are."""
-    parts = [part.strip(" .") for part in re.split(r"[,;/]", camera)]
+    parts = [part.strip(" .") for part in _SEPARATOR.split(camera)]
     return ", ".join(
         _ABBREVIATIONS.get(_bare(part)) or _capitals_spelt_out(part) for part in parts if part
     )
@@ -60,18 +64,22 @@ def spelt_out(camera: str) -> str:
 
 def still_framing(camera: str) -> str:
     """Returns `wide shot` for `WS, crane up`. Told of the move, a model might draw a crane."""
-    parts = [_without_move(part.split()) for part in re.split(r"[,;/]", camera)]
-    return spelt_out(", ".join(parts))
+    parts = (_ASIDE.sub("", part).strip(" .") for part in _SEPARATOR.split(camera))
+    return spelt_out(", ".join(map(_without_move, parts)))
 
 
-def _without_move(words: list[str]) -> str:
-    """A move runs to the end of its part. In the subject, as in `CU on the pan`, it is a noun."""
-    for count in range(len(words)):
-        before = " ".join(words[:count])
-        may_follow = not before or before.endswith(" -") or not _SUBJECT_FOLLOWS.search(before)
-        if may_follow and _MOVE.fullmatch(" ".join(words[count:])):
-            return before.removesuffix(" -")
-    return " ".join(words)
+def _without_move(part: str) -> str:
+    """A move runs to the end of its part, but where it ends is kept: `push in to CU`."""
+    words = part.split()
+    for count, word in enumerate(words[:4]):
+        move = " ".join(words[count:])
+        if _STARTS_WITH_MOVE.match(move):
+            end = _END_OF_MOVE.search(move)
+            start = " ".join(words[:count])
+            return start or (end[1] if end else "")
+        if _bare(word) not in _CAMERA_WORDS:
+            break
+    return part
 
 
 def is_size_or_angle(text: str) -> bool:
@@ -85,10 +93,12 @@ def _bare(word: str) -> str:
 
 def _capitals_spelt_out(part: str) -> str:
     """`OTS Mara` has an abbreviation, but neither `Ms Gray` nor `LOW ANGLE` has one."""
-    return " ".join(
-        _ABBREVIATIONS.get(_bare(word), word) if _is_initials(word) else word
-        for word in part.split()
-    )
+    words = part.split()
+    for place, word in enumerate(words):
+        is_the_subject = place > 0 and words[place - 1].lower() in ("of", "in", "over")  # WS of LA
+        if _is_initials(word) and not is_the_subject:
+            words[place] = _ABBREVIATIONS.get(_bare(word), word)
+    return " ".join(words)
 
 
 def _is_initials(word: str) -> bool:

@@ -19,7 +19,7 @@ from storyloom.story.text import MAX_LENGTH
 # This leaves out Chinese and Japanese letters, since no space separates them from a name.
 _LETTER = r"[^\W\u2e80-\U0003ffff]"
 _JOINER = r"\s*(?:,\s*and\b|,|\band\b|&)\s*"
-_POSSESSIVE = re.compile(r"['\u2019]s\b")
+_POSSESSIVE = re.compile(r"['\u2019]s\b|(?<=s)['\u2019](?= \w)")
 _NOT_NAMES = FUNCTION_WORDS | {"no", "not", "now", "he", "she", "it", "they", "we", "so", "then"}
 # NUL stands for a name: `NAME and Zed`, `NAME waves at Zed`, `Zed and NAME`, `Zed meets NAME`.
 _STRANGER = re.compile(
@@ -265,6 +265,8 @@ class Cast:
             name = self._name(match)
             if name not in mentions or (name in self._common_nouns and name not in undescribed):
                 continue
+            if _is_quoted(match):  # the words of a sign
+                continue
             mention = mentions[name]
             before = prompt[position : match.start()]
             possessive = _POSSESSIVE.match(prompt, match.end())
@@ -313,6 +315,11 @@ def _name_pattern(name: str) -> str:
     if name == name.lower():
         return f"(?i:{re.escape(name)})"
     return f"(?:{re.escape(name)}|{re.escape(name.upper())})"
+
+
+def _is_quoted(match: re.Match[str]) -> bool:
+    opens = _text_before(match).endswith(('"', "\u201c"))
+    return opens and match.string.startswith(('"', "\u201d"), match.end())
 
 
 def _text_before(match: re.Match[str]) -> str:

@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from storyloom.story.noun_phrases import PREPOSITIONS, without_article
-from storyloom.story.nouns import sure_noun, up_to_sure_noun
+from storyloom.story.nouns import is_adjective, sure_noun, up_to_sure_noun
 
 _DETERMINER = r"(?:\b(?:an?|the|his|her|its|their|my|your|our|this)|['\u2019]s)"
 _ADJECTIVE = rf"(?!(?:an?|the|{'|'.join(PREPOSITIONS)}|\w+s) )[\w-]+"
 # A noun phrase that still lacks its noun, such as `his torn `.
 _UNFINISHED = re.compile(rf"({_DETERMINER}) ((?:{_ADJECTIVE} ){{0,2}})$", re.IGNORECASE)
-_INTRODUCED = re.compile(rf"(?:{_DETERMINER}|\b(?:little|big|young|old|baby|poor)) $", re.I)
+_TITLES = r"\b(?:Aunt|Captain|Doctor|Dr\.?|King|Miss|Mr\.?|Mrs\.?|Prince|Princess|Queen|Sir|Uncle)"
+_INTRODUCED = re.compile(rf"(?:(?i:{_DETERMINER})|{_TITLES}) $")
+_SEVERAL_PARTS = re.compile(rf"[^\w '-]|\b(?:{'|'.join(PREPOSITIONS)}|and|who|that|\w+ing)\b")
 _BY_PREPOSITION = re.compile(rf"(?:^|\b(?:{'|'.join(PREPOSITIONS)}) )$", re.IGNORECASE)
 
 
@@ -33,7 +35,7 @@ class Mention:
 
     def possessive(self, is_character: bool) -> str:
         """A description of several parts cannot take `'s`."""
-        if self.noun or len(without_article(self.description).split()) == 1:
+        if self.noun or not _SEVERAL_PARTS.search(self.description):
             return f"{self.definite}'s"
         return "their" if is_character else "its"
 
@@ -56,7 +58,8 @@ def mentions_of(descriptions: Mapping[str, str], given: Mapping[str, str]) -> di
 
 def in_place_of_name(before: str, phrase: str) -> str:
     """Joins `little ` and `the frog` as `little frog`."""
-    if not _INTRODUCED.search(before):
+    follows_an_adjective = before.endswith(" ") and is_adjective(before[:-1].rpartition(" ")[2])
+    if not (follows_an_adjective or _INTRODUCED.search(before)):
         return before + phrase
     if phrase in ("their", "its"):  # `little their bed` is no phrase
         return f"{before}one's"

@@ -28,8 +28,9 @@ _ANIMALS = _words("""
 _PEOPLE = _words("""
     actor alien angel artist astronaut aunt baby baker ballerina boy brother builder captain chef
     child clown cook cowboy dad dancer detective doctor driver dwarf elf explorer fairy farmer
-    father firefighter fisherman gardener gentleman ghost giant girl gnome goblin grandfather
-    grandma grandmother grandpa granny guard inspector kid king knight lady librarian magician man
+    father firefighter fisherman gardener gentleman ghost giant gingerbread_man girl gnome
+    goblin grandfather grandma grandmother grandpa granny guard inspector kid king knight lady
+    librarian magician man
     mermaid monk monster mother mum musician ninja nurse officer painter person pilot pirate
     policeman policewoman postman prince princess queen robot sailor schoolboy schoolgirl scientist
     sister snowman soldier student superhero teacher teenager toddler troll uncle vampire viking
@@ -45,8 +46,14 @@ _PLACES_AND_THINGS = _words("""
 """)
 _KNOWN = _ANIMALS | _PEOPLE | _PLACES_AND_THINGS
 _AFTER_A_NOUN = _words("""
-    about aged at by called from holding in made named near of on that under wearing which who
-    whose with without
+    about aged at by called carrying covered dressed fringed from holding in made named near of on
+    riding sitting standing that under wearing which who whose with without
+""")
+_ADJECTIVES = _words("""
+    baby beige big black blue brave bright brown clever cold dark dear faded fluffy foggy giant gold
+    golden gray green grey grumpy happy heavy huge large little lonely long misty moonlit muddy navy
+    new old orange pale pink poor purple rainy red sad short shy silver sleepy small snowy soft
+    spotted stormy striped sunny tall thick thin tiny tired toy warm wet white woolly yellow young
 """)
 _TOKEN = re.compile(r"[\w'\u2019-]+|[^\w\s]")
 
@@ -70,12 +77,17 @@ def up_to_sure_noun(description: str) -> str | None:
         return None
     for token, word, following in zip(tokens[1:], words[1:], [*words[2:], "."], strict=False):
         ends_the_phrase = following in _AFTER_A_NOUN or not following[0].isalnum()
-        begins_a_clause = following.endswith(("ing", "ed")) and following not in _KNOWN
-        if word in _KNOWN and (ends_the_phrase or begins_a_clause):
+        may_be_an_adjective = is_adjective(word) and following in (",", "(")  # a giant, kind ant
+        if word in _KNOWN and ends_the_phrase and not may_be_an_adjective:
             return text[: token.end()]
         if ends_the_phrase or following in ("a", "an", "the", "his", "her", "its", "their"):
             return None
     return None
+
+
+def is_adjective(word: str) -> bool:
+    """It knows only the commonest."""
+    return word.lower() in _ADJECTIVES
 
 
 def is_animal(noun: str) -> bool:

@@ -39,6 +39,10 @@ def scene_prompt(
     for portrait in wanted[len(shown) :]:
         if portrait.is_named:
             opening.append(described(story, portrait.name, portrait.description))
+    others = story.places | story.things
+    for name in dict.fromkeys(story.cast().others_in(scene.camera)):
+        if name not in scene.others:
+            opening.append(described(story, name, others[name].description))
     cast = [_name(story, name) for name in scene.cast]
     opening.append(f"Draw a new picture of {_joined(cast)}." if cast else "Draw a new picture.")
     kinds = {portrait.kind for portrait in shown}
