@@ -125,14 +125,14 @@ _loaded_builtins = {}
 _cached_get_command = cache(typer.main.get_command)
 
 
-def _load_builtin_once(source, device, dtype, adapters):
+def _load_builtin_once(source, device, dtype, adapters, note):
     """Commands share the built-in model. With any add-on or loading option it is loaded anew."""
     asked = source.settings.model_dump(include={"model", *LOAD_SETTINGS}, exclude_none=True)
     if asked != {"model": "builtin"} or adapters != RequiredAdapters():
-        return load(source, device, dtype, adapters)
+        return load(source, device, dtype, adapters, note)
     key = (device, dtype, source.settings.size)  # the size decides how memory is saved
     if key not in _loaded_builtins:
-        _loaded_builtins[key] = load(source, device, dtype, adapters)
+        _loaded_builtins[key] = load(source, device, dtype, adapters, note)
     return _loaded_builtins[key]
 
 

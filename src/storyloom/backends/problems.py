@@ -54,11 +54,17 @@ class ModelProblem(Kind):
     OFFLOAD_NEEDS_GPU = auto()
     INT8_NOT_FOR_MODEL = auto()
     INT8_WOULD_FIT = auto()
+    SHORT_OF_MEMORY = auto()
+    SHORT_OF_MEMORY_IN_FLOAT32 = auto()
+    CARD_LACKS_BFLOAT16 = auto()
+    NO_GPU_AND_NO_MODEL = auto()
+    """It has `model`, the default."""
     NO_MEMORY_TO_LOAD = auto()
     NO_SPACE_FOR_LEADS = auto()
     COMPILE_FAILED = auto()
 
     # Nothing is wrong: the back end says what it is doing.
+    DOWNLOADING = auto()
     LOADING = auto()
     USING_PRESET = auto()
 

@@ -11,10 +11,8 @@ from storyloom.cli.remedies import explained
 from storyloom.errors import Problem, StoryloomError, warnings_to
 
 if TYPE_CHECKING:
-    import torch
-
     from storyloom.backends.diffusers.families import Family
-    from storyloom.backends.diffusers.loading.memory import Sizes
+    from storyloom.backends.diffusers.loading.budget import Budget
 
 _PACKAGES = ("storyloom", "torch", "diffusers", "transformers", "accelerate", "peft")
 _EXTRAS = ("fastapi", "matplotlib", "ray", "dreamsim", "torchao")
@@ -29,11 +27,13 @@ def doctor(device: options.Device = None, dtype: options.Dtype = None, *, flags:
 
     import torch
 
-    from storyloom.backends.diffusers.hardware import choose_device, choose_dtype
+    from storyloom.backends.diffusers.hardware import choose_device, choose_dtype, read_hardware
     from storyloom.backends.diffusers.loading.adapters import RequiredAdapters
+    from storyloom.backends.diffusers.loading.budget import Budget
+    from storyloom.backends.diffusers.loading.downloads import download_folder, free_disk
     from storyloom.backends.diffusers.loading.known_models import KNOWN_MODELS
-    from storyloom.backends.diffusers.loading.memory import free_bytes
     from storyloom.backends.diffusers.loading.pipeline import empty_components, sizes_of
+    from storyloom.backends.diffusers.loading.shortages import gigabytes
     from storyloom.backends.diffusers.loading.source import locate
     from storyloom.backends.diffusers.schedulers import with_sampler
     from storyloom.story.settings import KLEIN
@@ -42,14 +42,17 @@ def doctor(device: options.Device = None, dtype: options.Dtype = None, *, flags:
     with warnings_to(_say_problem):  # Why a GPU is not used belongs in the report.
         chosen = choose_device(device)
     name = f" ({torch.cuda.get_device_name(chosen)})" if chosen.type == "cuda" else ""
-    free = free_bytes(chosen)
-    console.say(f"Device: {chosen}{name}, with {free / 1e9:.1f} GB free")
+    hardware = read_hardware(chosen)
+    console.say(f"Device: {chosen}{name}, with {gigabytes(hardware.free)} free")
+    if hardware.has_own_memory:
+        console.say(f"The computer's own memory: {gigabytes(hardware.free_ram)} free")
+    console.say(f"Downloads go to {download_folder()}, with {gigabytes(free_disk())} free")
 
     def report_known(model: str) -> None:
         family, sizes = KNOWN_MODELS[model]
         width, height = in_pixels(flags.size, (1024, 1024))
         precision = choose_dtype(dtype, chosen, family.half_precision)
-        _report(family, sizes(width * height, precision), flags.memory, chosen, free)
+        _report(family, Budget(sizes(width * height, precision), hardware, flags.memory))
 
     try:
         source = locate(flags)
@@ -73,36 +76,29 @@ def doctor(device: options.Device = None, dtype: options.Dtype = None, *, flags:
         )
         sizes = sizes_of(source, empty_components(source), precision, RequiredAdapters())
         family = None if flags.model in MODEL_FOLDERS else source.family
-        _report(family, sizes, flags.memory, chosen, free)
+        _report(family, Budget(sizes, hardware, flags.memory))
     if flags.model is None:
         console.say(f"With --model klein ({KLEIN}):")
         report_known(KLEIN)
 
 
-def _report(
-    family: "Family | None", sizes: "Sizes", asked: str | None, device: "torch.device", free: int
-) -> None:
+def _report(family: "Family | None", budget: "Budget") -> None:
     """`family` is None for the built-in model, which is not under its family's licence."""
-    from storyloom.backends.diffusers.loading.memory import mode_name
+    from storyloom.backends.diffusers.loading.shortages import gigabytes, problems_of
 
     if family:
         console.say(f"Licence of the makers' {family.name} weights: {family.licence}")
     else:
         console.say("Licence of the built-in model: MIT, like the rest of storyloom")
-    memory = mode_name(asked, sizes.mode(asked, device, free))
-    total = sum(sizes.weights_with(asked).values())
+    dtype = str(budget.sizes.dtype).removeprefix("torch.")
     console.say(
-        f"It would use --dtype {str(sizes.dtype).removeprefix('torch.')} and --memory {memory}, "
-        f"for {total / 1e9:.1f} GB of weights."
+        f"It would use --dtype {dtype} and --memory {budget.mode_name}, "
+        f"for {gigabytes(budget.all_weights)} of weights."
     )
-    if device.type != "cuda" and total > free:
-        if sizes.dtype.itemsize > 2:
-            console.say("That is more than is free. Choose a smaller model, or --dtype bfloat16.")
-        else:
-            console.say("That is more than is free. Choose a smaller model.")
-    advice = sizes.advice(asked, device, free)
-    if advice:
-        _say_problem(advice)
+    if budget.needs_tiles:
+        console.say("Pictures would be decoded in tiles.")
+    for problem in problems_of(budget):
+        _say_problem(problem)
 
 
 def _say_problem(problem: Problem) -> None:

@@ -133,20 +133,64 @@ def run(hub, hub_cache, hub_fork_server, tmp_path):
     return run
 
 
-def test_the_default_model_downloads_only_what_it_needs_then_works_offline(hub, run, tmp_path):
+def notice_of(hub, names, repo, hub_cache):
+    size = sum(len(hub.files[name]) for name in names)
+    return f"Downloading {size / 1e6:.1f} MB of {repo} to {hub_cache / 'hub'}."
+
+
+def test_python_says_what_it_fetches_and_fetches_nothing_in_vain(
+    hub, hub_cache, hub_fork_server, tmp_path
+):
+    shutil.rmtree(hub_cache, ignore_errors=True)
+    program = """
+import sys
+from storyloom import StoryloomError, StoryPipeline
+from storyloom.backends.diffusers.hardware import Hardware
+from storyloom.backends.diffusers.loading import downloads, pipeline
+ram, disk = map(float, sys.argv[1:])
+pipeline.read_hardware = lambda _: Hardware("cpu", ram, ram, ram)
+downloads.free_disk = lambda: disk
+try:
+    StoryPipeline.from_pretrained("some/model", device="cpu")
+    print("loaded")
+except StoryloomError as error:
+    print(error.problem.kind.name)
+"""
+
+    def attempt(ram, disk):
+        result = hub_fork_server.run(["-c", program, ram, disk], cwd=tmp_path)
+        weights = [name for name in hub.sent if name.endswith(".safetensors")]
+        return result.stdout.strip(), weights, result.stderr
+
+    assert attempt("1e3", "1e12")[:2] == ("SHORT_OF_MEMORY_IN_FLOAT32", [])
+    assert attempt("1e12", "1e3")[:2] == ("DISK_FULL", [])
+    outcome, weights, said = attempt("1e12", "1e12")
+    assert outcome == "loaded"
+    assert notice_of(hub, weights, "some/model", hub_cache) in said
+    outcome, _, said = attempt("1e3", "1e3")  # with the weights at hand, it only warns
+    assert outcome == "loaded"
+    assert "this computer's memory" in said
+    assert "Downloading" not in said
+
+
+def test_the_default_model_downloads_only_what_it_needs_then_works_offline(
+    hub, hub_cache, run, tmp_path
+):
     assert run("check").returncode == 0
     assert not [name for name in hub.sent if name.endswith(".safetensors")]
 
-    half = ["draw", "--steps", "1", "--dtype", "float16"]
+    half = ["draw", "--steps", "1", "--dtype", "float16", "--device", "cpu"]
     online = run(*half, "--out", "online")
     assert online.returncode == 0, online.stderr
     weights = [name for name in hub.sent if name.endswith(".safetensors")]
     assert [".fp16." in name for name in weights] == [True] * 4
+    assert notice_of(hub, weights, DEFAULT_MODEL, hub_cache) in online.stderr
 
     hub.asked, hub.fault = [], lambda: None
     offline = run(*half, "--out", "offline")
     assert offline.returncode == 0, offline.stderr
     assert not hub.asked
+    assert "Downloading" not in offline.stderr
 
     other_precision = run("draw", "--steps", "1", "--dtype", "float32", "--out", "other")
     assert other_precision.returncode == 0, other_precision.stderr
@@ -200,7 +244,12 @@ for repo in sys.argv[1:]:
 
 
 def test_a_project_stays_at_its_commits_until_told_otherwise(hub, run):
-    draw = ["draw", "--steps=1", "--lora=hf://some/loras/styles/ink.safetensors:0.5"]
+    draw = [
+        "draw",
+        "--steps=1",
+        "--device=cpu",
+        "--lora=hf://some/loras/styles/ink.safetensors:0.5",
+    ]
     first = run(*draw)
     assert "Drew 1," in first.stdout, first.stderr
     assert "styles/ink.safetensors" in hub.sent

@@ -11,8 +11,6 @@ import torch
 from safetensors.torch import save_file
 
 from storyloom import Story, StoryloomError, StoryloomWarning, StoryPipeline
-from storyloom.backends.diffusers.loading.memory import Sizes, move_to_device, weights_of
-from storyloom.backends.diffusers.loading.pipeline import empty_components
 from storyloom.backends.diffusers.loading.source import locate
 from storyloom.builtin.reader import read
 from storyloom.story import Settings
@@ -162,44 +160,6 @@ def test_a_random_seed_in_a_story_is_chosen_once_and_recorded(author, builtin, m
     first, second = (builtin(Story.read("story.yaml")) for _ in range(2))
     assert first.seed != second.seed
     assert builtin(Story.read("story.yaml"), seed=first.seed).images == first.images
-
-
-@pytest.fixture(scope="module")
-def sdxl_weights(shared):
-    source = locate(Settings(model=str(shared / "architectures/sdxl")))
-    return weights_of(empty_components(source), torch.float16)
-
-
-@pytest.mark.parametrize(
-    ("device", "free", "memory"),
-    [
-        ("cuda", 23, "full"),
-        ("cuda", 11, "tiled"),
-        ("cuda", 7.3, "offload"),
-        ("cuda", 5, "sequential"),
-        ("mps", 5, "tiled"),
-    ],
-)
-def test_memory_is_chosen_from_what_is_free(sdxl_weights, device, free, memory):
-    assert sum(sdxl_weights.values()) == pytest.approx(6.94e9, rel=0.01)
-    sizes = Sizes(sdxl_weights, 1024**2, torch.float16)
-    assert sizes.mode(None, torch.device(device), free * 1e9) == memory
-
-
-def test_tiles_are_smaller_than_sdxl_s_picture():
-    stock = tiny_sdxl()
-    stock.vae.tile_sample_min_size, stock.vae.tile_latent_min_size = 1024, 512
-    move_to_device(stock, torch.device("cpu"), "tiled")
-    assert (stock.vae.use_tiling, stock.vae.tile_latent_min_size) == (True, 256)
-
-
-def test_doctor(author, monkeypatch):
-    monkeypatch.setattr("storyloom.backends.diffusers.loading.memory.free_bytes", lambda _: 8e9)
-    report = author("doctor", "--model=builtin", "--device=cpu")
-    assert f"torch {torch.__version__}" in report
-    assert "16 steps, guidance 3, 64x64" in report
-    assert "--dtype float32 and --memory full" in report
-    assert "13.9 GB of weights.\nThat is more than is free" in author("doctor", "--device=cpu")
 
 
 @pytest.mark.skipif(

@@ -1,8 +1,8 @@
 """Wraps a stock diffusers pipeline as two calls: encode a prompt, and generate a picture."""
 
 import math
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
@@ -13,10 +13,14 @@ import torch
 from PIL.Image import Image
 from torch import Tensor
 
+from storyloom.backends.diffusers.attention.kernels import frugal_kernels
 from storyloom.backends.diffusers.conditioning import Conditioning, EncoderOutput
-from storyloom.backends.diffusers.families import family_of
+from storyloom.backends.diffusers.families import Family, family_of
+from storyloom.backends.diffusers.families.family import Encoded
 from storyloom.backends.diffusers.inpainting import keeping_unmasked
+from storyloom.backends.diffusers.loading.memory import tiles_if_needed
 from storyloom.backends.diffusers.loading.resolver import FileResolver
+from storyloom.backends.diffusers.loading.spare_encoder import SpareEncoder
 from storyloom.backends.diffusers.read_spec import spec_of_pipeline
 from storyloom.backends.diffusers.reference_cache import reusing_latents
 from storyloom.backends.diffusers.shot_options import ShotOptions
@@ -42,6 +46,14 @@ STEP_CALLBACK = ContextVar[StepCallback | None]("callback_on_step_end", default=
 """The Python caller's `callback_on_step_end`, as diffusers defines it."""
 
 
+def _encode_texts(
+    family: Family, pipe: Any, spare_encoder: SpareEncoder | None, texts: Sequence[str], skip: int
+) -> Encoded:
+    if spare_encoder:
+        spare_encoder.bring_back()
+    return family.encode(pipe, texts, skip)
+
+
 class Backbone:
     """The pipeline does the encoding and the denoising. This class only prepares its arguments."""
 
@@ -51,14 +63,19 @@ class Backbone:
         spec: ModelSpec | None = None,
         resolver: FileResolver | None = None,
         compile: bool = False,
+        whole_pixels: int | None = None,
+        spare_encoder: SpareEncoder | None = None,
     ) -> None:
+        """A picture of more than `whole_pixels` is decoded in tiles."""
         self.pipe = pipe
         self.resolver = resolver or FileResolver(Digests())
         self.family = family_of(*(kind.__name__ for kind in type(pipe).__mro__))
         self.spec = spec or spec_of_pipeline(self.family, pipe)
         self._options = ShotOptions(pipe, self.family)
         self._compile = compile
-        self.texts = TextCache(partial(self.family.encode, pipe))
+        self._whole_pixels = whole_pixels
+        self.spare_encoder = spare_encoder
+        self.texts = TextCache(partial(_encode_texts, self.family, pipe, spare_encoder))
         self._reference_latents: dict[object, Tensor] = {}
 
     def clear_caches(self) -> None:
@@ -161,7 +178,7 @@ class Backbone:
                 tensors = tensors | {"latents": blend(step, tensors["latents"])}
             return tensors
 
-        with ExitStack() as patches:
+        with self.drawing(sampling), ExitStack() as patches:
             arguments = patches.enter_context(family.inputs(pipe, text, sampling))
             arguments |= patches.enter_context(self.shot_options(shot))
             if shot.images:
@@ -193,6 +210,18 @@ class Backbone:
                 output_type="np",  # in a PIL image, NaN would look like black
             )
         return self.checked_image(output)
+
+    @contextmanager
+    def drawing(self, sampling: Sampling) -> Iterator[None]:
+        """Saves memory while one picture is drawn. Its prompts must be encoded already."""
+        if self.spare_encoder:
+            self.spare_encoder.drop()
+        pixels = sampling.width * sampling.height
+        with (
+            tiles_if_needed(self.pipe, pixels, self._whole_pixels),
+            frugal_kernels(self.device, self.denoiser.dtype),
+        ):
+            yield
 
     def checked_image(self, output: Any) -> Image:
         """The picture in a pipeline's output, whose type must be `np`."""

@@ -10,13 +10,21 @@ from PIL.Image import Image
 from storyloom.backends.backend import Backend, Drawn, OnStep, Options
 from storyloom.backends.diffusers.backbone import STEP_CALLBACK, Backbone, StepCallback
 from storyloom.backends.diffusers.checks import check_supported
-from storyloom.backends.diffusers.hardware import choose_device, choose_dtype, warn_if_slow
+from storyloom.backends.diffusers.default_model import check_default_model
+from storyloom.backends.diffusers.hardware import (
+    choose_device,
+    choose_dtype,
+    warn_if_model_is_slow,
+    warn_if_slow,
+)
 from storyloom.backends.diffusers.loading.adapters import RequiredAdapters, find_adapters
+from storyloom.backends.diffusers.loading.downloads import print_download
 from storyloom.backends.diffusers.loading.pipeline import load
 from storyloom.backends.diffusers.loading.source import locate
 from storyloom.backends.diffusers.preparing import prepared
 from storyloom.backends.diffusers.renderer import PIPELINE_LOCK, ShotRenderer
 from storyloom.backends.diffusers.shot_options import progress_bar_config
+from storyloom.files.digests import Digests
 from storyloom.planning.plan import Plan, plan_story
 from storyloom.planning.shot import Shot
 from storyloom.story import Settings, Story
@@ -62,12 +70,19 @@ def load_backbone(
     dtype: str | torch.dtype | None,
 ) -> Backbone:
     """Loads a model at once, with the adapters that the story needs if there is one."""
+    check_default_model(settings, Digests(), device)
     chosen_device = choose_device(device)
     source = locate(settings)
+    spec = source.spec
     adapters = RequiredAdapters()
     if story:
-        check_supported(plan_story(story, source.spec.capabilities), source.spec)
-        adapters = find_adapters(story, source.spec, source.resolver)
+        plan = plan_story(story, spec.capabilities)
+        check_supported(plan, spec)
+        adapters = find_adapters(story, spec, source.resolver)
+        warn_if_slow(list(plan.shots.values()), spec, chosen_device)
+    else:
+        warn_if_model_is_slow(spec, chosen_device)
     precision = choose_dtype(dtype, chosen_device, source.family.half_precision)
-    pipe, _ = load(source, chosen_device, precision, adapters)
-    return Backbone(pipe, source.spec, source.resolver, bool(settings.compile))
+    loaded = load(source, chosen_device, precision, adapters, print_download, keeps_encoder=True)
+    compiles = bool(settings.compile)
+    return Backbone(loaded.pipe, spec, source.resolver, compiles, loaded.budget.whole_pixels)

@@ -1,7 +1,9 @@
-"""Chooses the device and dtype to draw with, and warns when a CPU would take long."""
+"""Reads the facts of this computer, and chooses the device and dtype to draw with."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
+import psutil
 import torch
 
 from storyloom.backends.diffusers.cuda import card_problem, missing_cuda_build
@@ -13,7 +15,52 @@ from storyloom.planning.shot import Shot
 _DTYPES = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
 _DTYPES |= {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 _FLOPS_PER_CORE = 40e9
-_WARN_ABOVE_SECONDS = 15 * 60
+_SLOW_STORY_SECONDS = 15 * 60
+_SLOW_PICTURE_SECONDS = 5 * 60
+_AMPERE = (8, 0)
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """The facts that decide how a model is fitted. All sizes are in bytes."""
+
+    kind: str
+    """The device's type: `cuda`, `mps` or `cpu`."""
+    free: int
+    """The device's free memory."""
+    free_ram: int
+    ram_and_swap: int
+    lacks_bfloat16: bool = False
+
+    @property
+    def has_own_memory(self) -> bool:
+        """A Mac's GPU shares the computer's memory."""
+        return self.kind == "cuda"
+
+
+def read_hardware(device: torch.device) -> Hardware:
+    ram = psutil.virtual_memory()
+    free = ram.available
+    if device.type == "cuda":
+        free = torch.cuda.mem_get_info(device)[0]
+    elif device.type == "mps":
+        torch.mps.empty_cache()  # or the cache would count as memory in use
+        free = torch.mps.recommended_max_memory() - torch.mps.driver_allocated_memory()
+    ram_and_swap = ram.total + psutil.swap_memory().total
+    return Hardware(device.type, free, ram.available, ram_and_swap, lacks_bfloat16(device))
+
+
+def lacks_bfloat16(device: torch.device) -> bool:
+    """Whether it is a card from before Ampere, which stores bfloat16 but has no kernels for it."""
+    return device.type == "cuda" and torch.cuda.get_device_capability(device) < _AMPERE
+
+
+def empty_cache(device: torch.device) -> None:
+    """Hands back the memory of tensors that are gone, which torch would keep for new ones."""
+    if device.type == "cuda":
+        torch.cuda.empty_cache()
+    elif device.type == "mps":
+        torch.mps.empty_cache()
 
 
 def choose_device(requested: str | torch.device | None) -> torch.device:
@@ -76,11 +123,30 @@ def warn_if_slow(shots: Sequence[Shot], spec: ModelSpec, device: torch.device) -
     pixels = 0
     for shot in shots:
         sampling = shot.sampling
-        passes = sampling.steps
-        if spec.guidance_kind == "negative" and sampling.guidance > 1:
-            passes *= 2
+        passes = _passes(spec, sampling.steps, sampling.guidance)
         pixels += sampling.width * sampling.height * passes * (1 + len(shot.images))
+    _warn_of_time("the story", pixels, spec, _SLOW_STORY_SECONDS)
+
+
+def warn_if_model_is_slow(spec: ModelSpec, device: torch.device) -> None:
+    """For a model that is loaded with no story, it judges by one picture at the defaults."""
+    if device.type != "cpu":
+        return
+    defaults = spec.capabilities
+    width, height = defaults.size
+    pixels = width * height * _passes(spec, defaults.steps, defaults.guidance)
+    _warn_of_time("each picture", pixels, spec, _SLOW_PICTURE_SECONDS)
+
+
+def _passes(spec: ModelSpec, steps: int, guidance: float) -> int:
+    if spec.guidance_kind == "negative" and guidance > 1:
+        return 2 * steps
+    return steps
+
+
+def _warn_of_time(what: str, pixels: int, spec: ModelSpec, most_seconds: int) -> None:
+    """`pixels` is summed over every pass of the denoiser."""
     seconds = pixels * spec.flops_per_pixel / (_FLOPS_PER_CORE * torch.get_num_threads())
-    if seconds > _WARN_ABOVE_SECONDS:
+    if seconds > most_seconds:
         time = f"{seconds / 3600:.0f} hours" if seconds > 5400 else f"{seconds / 60:.0f} minutes"
-        warn(f"On this CPU the story will take roughly {time}.", ModelProblem.SLOW_ON_CPU)
+        warn(f"On this CPU {what} will take roughly {time}.", ModelProblem.SLOW_ON_CPU)

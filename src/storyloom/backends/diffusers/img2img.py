@@ -22,6 +22,8 @@ class Img2Img:
         kind = getattr(diffusers, backbone.family.img2img)
         pipe = backbone.pipe
         given = {**pipe.config, "add_watermarker": False, **pipe.components}
+        if backbone.spare_encoder:  # It would keep in memory what the backbone drops.
+            given[backbone.spare_encoder.component] = None
         wanted = signature(kind).parameters.keys() & given.keys()
         self._backbone = backbone
         self._pipe = kind(**{name: given[name] for name in wanted})
@@ -35,6 +37,7 @@ class Img2Img:
         sampling = shot.sampling
         text = backbone.with_negative(backbone.encode(shot.prompt, 0, sampling.clip_skip), sampling)
         with (
+            backbone.drawing(sampling),
             family.inputs(backbone.pipe, text, sampling) as inputs,
             backbone.shot_options(shot) as options,
         ):

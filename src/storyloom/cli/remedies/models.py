@@ -64,6 +64,13 @@ REMEDIES: dict[Kind, str] = {
     ModelProblem.OFFLOAD_NEEDS_GPU: "On the CPU, try --memory tiled.",
     ModelProblem.INT8_NOT_FOR_MODEL: "Try --memory offload.",
     ModelProblem.INT8_WOULD_FIT: "To use it, give --memory int8.",
+    ModelProblem.SHORT_OF_MEMORY: "To see what a model needs: storyloom doctor --model MODEL",
+    ModelProblem.SHORT_OF_MEMORY_IN_FLOAT32: "With --dtype bfloat16 it takes half as much.",
+    ModelProblem.NO_GPU_AND_NO_MODEL: (
+        "\n  For a quick look, with no download: add --model builtin, or run `storyloom demo`"
+        "\n  To go on with SDXL anyway: add --model {model}"
+        "\n  To see what this computer can run: storyloom doctor"
+    ),
     ModelProblem.NO_MEMORY_TO_LOAD: "Or use --memory offload.",
     ModelProblem.NO_SPACE_FOR_LEADS: "Or use --fast or --method anchor.",
     ModelProblem.COMPILE_FAILED: "Install them, or draw with --no-compile.",

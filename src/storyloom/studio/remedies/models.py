@@ -26,6 +26,10 @@ REMEDIES: dict[Kind, str] = {
     ModelProblem.NEEDS_ANOTHER_TORCH: _INSTALL_TORCH,
     ModelProblem.CHOSEN_CARD_NEEDS_ANOTHER_TORCH: _INSTALL_TORCH,
     ModelProblem.SLOW_ON_CPU: "For a quick look, choose a practice model in Settings.",
+    ModelProblem.INT8_WOULD_FIT: "To use it, write `memory: int8` in the story file's settings.",
+    ModelProblem.NO_GPU_AND_NO_MODEL: (
+        "In Settings, choose a practice model for a quick look, or SDXL to go on anyway."
+    ),
     ModelProblem.NO_MEMORY_TO_LOAD: "Or choose a smaller model in Settings.",
     ModelProblem.NO_SPACE_FOR_LEADS: "Or choose another method in Settings.",
     ModelProblem.PICTURE_IS_NAN: _CHOOSE_ANOTHER,

@@ -12,16 +12,21 @@ from storyloom.errors import StoryloomError, at_setting, warn
 from storyloom.files.control_maps import check_map
 from storyloom.files.pictures import open_picture
 from storyloom.files.sketches import check_sketch
+from storyloom.methods import Method
+from storyloom.methods.steps import ReferencePictures
+from storyloom.planning.plan import plan_story
 from storyloom.planning.problems import PlanProblem
 from storyloom.story import Story
 
 
 @dataclass(frozen=True)
 class RequiredAdapters:
-    """The adapters that a story's reference and control pictures need."""
+    """The adapters that a story's reference and control pictures need, and their number."""
 
     ip_adapter: str | None = None
     has_control: bool = False
+    references: int | None = None
+    """The most pictures that a scene gives to a model that takes them itself, if that is known."""
 
 
 def find_adapters(
@@ -34,7 +39,7 @@ def find_adapters(
             warn(f"An IP-Adapter has no effect on {spec.family}.", where=at_setting("ip_adapter"))
         if settings.controlnet:
             warn(f"A ControlNet has no effect on {spec.family}.", where=at_setting("controlnet"))
-        return RequiredAdapters()
+        return RequiredAdapters(references=_most_references(story, spec))
     _check_pictures(story)
     ip_adapter = ip_adapter_of(story, spec)
     named = (controlnet_of(story, index, spec) for index in range(len(story.scenes)))
@@ -54,6 +59,14 @@ def find_adapters(
     if settings.controlnet and settings.controlnet not in controlnets:
         warn("The ControlNet has no effect: no scene has a control picture that uses it.")
     return RequiredAdapters(ip_adapter, bool(controlnets))
+
+
+def _most_references(story: Story, spec: ModelSpec) -> int | None:
+    """It counts for `reference` whatever the story's method, since a comparison may use that."""
+    if not spec.capabilities.max_references:
+        return None
+    plan = plan_story(story, spec.capabilities, Method(strategy=ReferencePictures()))
+    return max((len(sources) for sources in plan.sources.values()), default=0)
 
 
 def _check_pictures(story: Story) -> None:

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import Any
 
-import torch
-
 from storyloom.backends.diffusers.families import Family
 from storyloom.backends.problems import ModelProblem
 from storyloom.errors import General, StoryloomError, at_setting
@@ -32,8 +30,10 @@ def quantise(components: Mapping[str, Any]) -> None:
             quantize_(layer, config)
 
 
-def quantised_layers(name: str, component: Any) -> list[torch.nn.Linear]:
+def quantised_layers(name: str, component: Any) -> list[Any]:
     """A language model's head is left, since it shares its weights with the embedding."""
+    import torch  # A model is checked without it.
+
     if name == "vae" or not isinstance(component, torch.nn.Module):
         return []
     layers = (layer for key, layer in component.named_modules() if key != "lm_head")

@@ -4,7 +4,7 @@ import torch
 
 from storyloom.backends.diffusers.families.klein import Klein
 from storyloom.backends.diffusers.families.unet import Sdxl
-from storyloom.backends.diffusers.loading.memory import Sizes
+from storyloom.backends.diffusers.loading.budget import Sizes
 from storyloom.story.settings import DEFAULT_MODEL, KLEIN
 
 _SDXL = {"unet": 2567e6, "text_encoder": 123e6, "text_encoder_2": 695e6, "vae": 84e6}
@@ -26,7 +26,15 @@ def _klein(pixels: int, dtype: torch.dtype) -> Sizes:
     for part, count in _KLEIN_LINEAR.items():
         saved = count * (dtype.itemsize - 1)
         int8_weights[part] = int(weights[part] - saved)
-    return Sizes(weights, pixels, dtype, int8_weights, Klein.max_references, channels=3072)
+    return Sizes(
+        weights,
+        pixels,
+        dtype,
+        int8_weights,
+        channels=3072,
+        references=Klein.max_references,
+        spare_encoder="text_encoder",
+    )
 
 
 KNOWN_MODELS = {DEFAULT_MODEL: (Sdxl(), _sdxl), KLEIN: (Klein(), _klein)}

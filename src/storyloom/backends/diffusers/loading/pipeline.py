@@ -3,31 +3,33 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from storyloom.backends.diffusers.hardware import read_hardware
 from storyloom.backends.diffusers.ip_adapter import load_ip_adapter
 from storyloom.backends.diffusers.loading import addons, hub, klein_file
 from storyloom.backends.diffusers.loading.adapters import RequiredAdapters
+from storyloom.backends.diffusers.loading.budget import OFFLOADING_MODES, Budget, Sizes
+from storyloom.backends.diffusers.loading.downloads import Download, missing_weights
 from storyloom.backends.diffusers.loading.hub import load_errors
 from storyloom.backends.diffusers.loading.int8 import quantise
-from storyloom.backends.diffusers.loading.memory import (
-    Sizes,
-    free_bytes,
-    mode_name,
-    move_to_device,
-    weights_of,
-)
+from storyloom.backends.diffusers.loading.memory import move_to_device, use_tiles, weights_of
+from storyloom.backends.diffusers.loading.shortages import check_computer
 from storyloom.backends.diffusers.loading.single_file import check_unscaled, load_bare_unet
 from storyloom.backends.diffusers.loading.source import Checkpoint, ModelSource, read_json
+from storyloom.backends.diffusers.loading.spare_encoder import SpareEncoder, spare_encoder_of
 from storyloom.backends.diffusers.loading.weights import check_complete, load_complete
 from storyloom.backends.diffusers.quiet import quiet
 from storyloom.backends.diffusers.speed.weights import optimise_weights
 from storyloom.backends.problems import ModelProblem
-from storyloom.errors import StoryloomError, at_setting, warn_of
+from storyloom.builtin import MODEL_FOLDERS
+from storyloom.errors import Listener, StoryloomError, at_setting
 from storyloom.story.locations import is_one_file, on_hub
 from storyloom.story.sizes import in_pixels
 
@@ -35,36 +37,102 @@ _CONTROLNET_SHARE = 0.5
 _COMPONENT_FILES = ("*.json", "*model{}.safetensors", "*model{}-*.safetensors")
 
 
+@dataclass(frozen=True)
+class LoadedPipeline:
+    pipe: Any
+    """The stock diffusers pipeline."""
+    budget: Budget
+    """How it was fitted into memory."""
+    spare_encoder: SpareEncoder | None
+
+
 def load(
-    source: ModelSource, device: torch.device, dtype: torch.dtype, adapters: RequiredAdapters
-) -> tuple[Any, str]:
-    """Returns the stock diffusers pipeline and the memory mode that was applied to it."""
+    source: ModelSource,
+    device: torch.device,
+    dtype: torch.dtype,
+    adapters: RequiredAdapters,
+    note: Listener,
+    keeps_encoder: bool = False,
+) -> LoadedPipeline:
+    """`note` hears of a download. `keeps_encoder` is for a pipeline that a program will hold."""
     settings = source.settings
-    if settings.memory in ("offload", "sequential") and device.type == "cpu":
+    if settings.memory in OFFLOADING_MODES and device.type == "cpu":
         sentence = f"The memory mode {settings.memory} needs a GPU."
         raise StoryloomError(sentence, ModelProblem.OFFLOAD_NEEDS_GPU, at_setting("memory"))
-    free = free_bytes(device)
+    hardware = read_hardware(device)
+
+    def budget_of(components: Mapping[str, Any]) -> Budget:
+        sizes = sizes_of(source, components, dtype, adapters)
+        if keeps_encoder:
+            sizes = replace(sizes, spare_encoder=None)
+        return Budget(sizes, hardware, settings.memory)
+
+    the_model = f"the model {settings.model_name}"
     with quiet():
+        if settings.model_name not in MODEL_FOLDERS:
+            with load_errors(the_model, ModelProblem.CANNOT_LOAD_MODEL):
+                expected = budget_of(empty_components(source))
+                download = _download_of(source, dtype)
+            check_computer(expected, will_download=download is not None)
+            if download:
+                note(download.notice())
         pipe = _load_pipeline(source, dtype)
         _add_addons(pipe, source, adapters)
         if settings.compile:
             optimise_weights(pipe, device)
-        sizes = sizes_of(source, pipe.components, dtype, adapters)
-        memory = sizes.mode(settings.memory, device, free)
-        advice = sizes.advice(settings.memory, device, free)
-        if advice:
-            warn_of(advice)
-        what = f"the model {settings.model_name} on {device}"
-        with load_errors(what, ModelProblem.CANNOT_LOAD_MODEL):
+        budget = budget_of(pipe.components)  # which now include an IP-Adapter's
+        with load_errors(f"{the_model} on {device}", ModelProblem.CANNOT_LOAD_MODEL):
             if settings.memory == "int8":
                 quantise(pipe.components)
-            move_to_device(pipe, device, memory, tiled=sizes.needs_tiles(memory, free))
-    return pipe, mode_name(settings.memory, memory)
+            if budget.needs_tiles:
+                use_tiles(pipe, budget.whole_pixels or 0)
+            move_to_device(pipe, device, budget.mode)
+    name = budget.dropped_encoder
+    if name is None:
+        return LoadedPipeline(pipe, budget, None)
+    load_again = partial(_load_encoder_again, source, name, dtype)
+    return LoadedPipeline(pipe, budget, SpareEncoder(pipe, name, device, load_again))
+
+
+def _download_of(source: ModelSource, dtype: torch.dtype) -> Download | None:
+    """What must be fetched of the model: all its components, or those that its one file lacks."""
+    checkpoint = source.checkpoint
+    remote = on_hub(checkpoint.configs if checkpoint else source.settings.model_name)
+    if remote is None:
+        return None
+    repo = remote[0]
+    folder = source.folder
+    listing = hub.listing(repo, folder.name)
+    variant = _pick_variant(folder / source.family.denoiser, listing, dtype)
+    if checkpoint:
+        components = _lacking_names(source, checkpoint)
+    else:
+        components = list(read_json(folder / "model_index.json"))
+    if source.settings.vae and "vae" in components:
+        components.remove("vae")
+    return missing_weights(repo, folder, components, variant)
+
+
+def _load_encoder_again(source: ModelSource, name: str, dtype: torch.dtype) -> Any:
+    what = f"the model {source.settings.model_name}"
+    with quiet(), load_errors(what, ModelProblem.CANNOT_LOAD_MODEL):
+        if source.checkpoint:
+            encoder = _lacking_component(source, source.checkpoint, name, dtype)
+        else:
+            variant = _pick_variant(source.folder / source.family.denoiser, [], dtype)
+            encoder = _load_component(source.folder, name, dtype, variant)
+        if source.settings.memory == "int8":
+            quantise({name: encoder})
+    return encoder
 
 
 def _load_pipeline(source: ModelSource, dtype: torch.dtype) -> Any:
+    import diffusers
+
     settings = source.settings
-    parts = {"scheduler": source.scheduler}
+    parts: dict[str, Any] = {"scheduler": source.scheduler}
+    if "add_watermarker" in signature(getattr(diffusers, source.family.pipeline)).parameters:
+        parts["add_watermarker"] = False  # By default it depends on what else is installed.
     if settings.vae:
         with load_errors(f"the VAE {settings.vae}", ModelProblem.CANNOT_LOAD_VAE):
             path = _find_vae(source, settings.vae)
@@ -107,9 +175,18 @@ def sizes_of(
         weights["controlnet"] = int(_CONTROLNET_SHARE * weights["unet"])
     if family.denoiser == "unet":
         return Sizes(weights, width * height, dtype)
-    in_int8 = weights_of(components, dtype, int8=True)
-    channels = components["transformer"].inner_dim
-    return Sizes(weights, width * height, dtype, in_int8, family.max_references, channels)
+    references = None
+    if family.max_references:
+        references = family.max_references if adapters.references is None else adapters.references
+    return Sizes(
+        weights,
+        width * height,
+        dtype,
+        int8_weights=weights_of(components, dtype, int8=True),
+        channels=components["transformer"].inner_dim,
+        references=references,
+        spare_encoder=spare_encoder_of(source),
+    )
 
 
 def empty_components(source: ModelSource) -> dict[str, Any]:
@@ -181,11 +258,7 @@ def _from_file(
     index = read_json(folder / "model_index.json")
     names = _encoder_names(index)
     encoders = [encoder for encoder in family.encoders if encoder.component in names]
-    prefixes = {encoder.component: encoder.checkpoint_prefix for encoder in encoders}
-    prefixes["vae"] = family.vae_prefix
-    for name, prefix in prefixes.items():
-        if name not in parts and not checkpoint.header.has(prefix):
-            parts[name] = _lacking_component(source, checkpoint, name, dtype)
+    _add_lacking(source, checkpoint, dtype, parts)
     if checkpoint.header.is_bare_unet:
         parts["unet"] = load_bare_unet(checkpoint.file, folder, dtype)
     kind = getattr(diffusers, family.pipeline)
@@ -194,7 +267,7 @@ def _from_file(
     pipe = kind.from_single_file(str(checkpoint.file), config=str(folder), dtype=dtype, **parts)
     for encoder in encoders:
         encoder.after_single_file(getattr(pipe, encoder.component))
-    for name in (*prefixes, family.denoiser):
+    for name in (*names, "vae", family.denoiser):
         check_complete(getattr(pipe, name).eval(), f"its {name}")  # diffusers can leave dropout on.
     return pipe
 
@@ -205,10 +278,27 @@ def _from_klein_file(
     from diffusers import Flux2KleinPipeline
 
     parts["transformer"] = klein_file.load_transformer(checkpoint.file, source.folder, dtype)
-    for name in ("text_encoder", "vae"):
+    _add_lacking(source, checkpoint, dtype, parts)
+    return Flux2KleinPipeline.from_pretrained(source.folder, dtype=dtype, **parts)
+
+
+def _lacking_names(source: ModelSource, checkpoint: Checkpoint) -> list[str]:
+    """The components that are not read from a single file."""
+    if checkpoint.klein_width:
+        return ["text_encoder", "vae"]
+    names = _encoder_names(read_json(source.folder / "model_index.json"))
+    encoders = [encoder for encoder in source.family.encoders if encoder.component in names]
+    prefixes = {encoder.component: encoder.checkpoint_prefix for encoder in encoders}
+    prefixes["vae"] = source.family.vae_prefix
+    return [name for name, prefix in prefixes.items() if not checkpoint.header.has(prefix)]
+
+
+def _add_lacking(
+    source: ModelSource, checkpoint: Checkpoint, dtype: torch.dtype, parts: dict[str, Any]
+) -> None:
+    for name in _lacking_names(source, checkpoint):
         if name not in parts:
             parts[name] = _lacking_component(source, checkpoint, name, dtype)
-    return Flux2KleinPipeline.from_pretrained(source.folder, dtype=dtype, **parts)
 
 
 def _lacking_component(

@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from storyloom.backends.diffusers.hardware import lacks_bfloat16
+
 
 def optimise_weights(pipe: Any, device: torch.device) -> None:
     from diffusers import StableDiffusionXLPipeline
@@ -12,9 +14,8 @@ def optimise_weights(pipe: Any, device: torch.device) -> None:
     if device.type != "cuda":
         return
     vae = pipe.vae
-    has_bfloat16 = torch.cuda.get_device_capability(device) >= (8, 0)
     upcast = vae.config.force_upcast and isinstance(pipe, StableDiffusionXLPipeline)
-    if vae.dtype == torch.float16 and upcast and has_bfloat16:
+    if vae.dtype == torch.float16 and upcast and not lacks_bfloat16(device):
         # The VAE overflows in float16, so diffusers uses float32. bfloat16 has the same range.
         vae.to(dtype=torch.bfloat16)
         first_layer = getattr(vae, "post_quant_conv", None) or vae.decoder
