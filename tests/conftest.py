@@ -22,6 +22,7 @@ import pytest
 import torch
 import typer.main
 from hypothesis import settings
+from transformers import CLIPTokenizer
 
 from storyloom import StoryPipeline
 from storyloom.backends.diffusers.loading.adapters import RequiredAdapters
@@ -87,6 +88,13 @@ def shared():
 def sdxl_spec(shared):
     """SDXL's real tokenizers and sizes."""
     return locate(Settings(model=str(shared / "architectures/sdxl"))).spec
+
+
+@pytest.fixture(scope="session")
+def sdxl_tokenizers(shared):
+    """The same tokenizers, as the pipeline has them."""
+    folders = [shared / "architectures/sdxl" / name for name in ("tokenizer", "tokenizer_2")]
+    return [CLIPTokenizer.from_pretrained(folder) for folder in folders]
 
 
 @pytest.fixture(scope="session")

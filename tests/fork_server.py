@@ -23,6 +23,7 @@ from unittest import SkipTest
 
 DRAWING_MODULES = (
     "storyloom.backends.diffusers.backend",
+    "storyloom.backends.diffusers.running",
     "diffusers.pipelines.stable_diffusion_xl.pipeline_stable_diffusion_xl",
 )
 

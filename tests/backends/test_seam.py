@@ -45,7 +45,7 @@ def test_the_commands_work_where_torch_cannot_be_imported(tmp_path):
 
 def test_previews_and_fixes_work_through_it_too(author):
     Path("story.yaml").write_text(STORY)
-    checked = author("check", ".")
+    checked = author("check", ".", "--details")
     assert "stripes:any, reference, 48x32" in checked
     assert "seed" not in checked
     author("audition", "story.yaml", "--takes=2")

@@ -72,9 +72,10 @@ def test_a_repeated_scene_gets_its_own_file(storyloom):
 
 def test_check_shows_prompts_and_windows_without_weights(storyloom, shared):
     scenes = [f"--scene={'snow ' * 30}{n}" for n in range(3)]
-    result = storyloom(
-        "check", "--character=a fox", *scenes, "--model", shared / "architectures/sdxl"
-    )
+    arguments = ("check", "--character=a fox", *scenes, "--model", shared / "architectures/sdxl")
+    lines = storyloom(*arguments).out.splitlines()
+    assert [line.split(":")[0] for line in lines if line[:2] == "  "] == ["  cast", "  prompt"] * 3
+    result = storyloom(*arguments, "--details")
     assert result.code == 0
     assert f"prompt: a fox {'snow ' * 30}1 {'snow ' * 30}2\n  window: scenes 2, 3" in result.out
     assert "tokens: 64 of 75 (character 2, this scene 31)" in result.out

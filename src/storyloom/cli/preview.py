@@ -1,7 +1,9 @@
 """The commands that show what would be drawn, and list the methods."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Annotated, get_args
+
+from typer import Option
 
 from storyloom.cli import console, options
 from storyloom.cli.flags import Flags, takes_settings
@@ -18,10 +20,13 @@ def check(
     choice: options.Choice = None,
     character: options.Character = None,
     scene: options.Scenes = None,
+    details: Annotated[
+        bool, Option("--details", help="Also show seeds, weights, chunks, windows and tokens.")
+    ] = False,
     *,
     flags: Flags,
 ) -> None:
-    """Show each scene's exact prompt, tokens and window. Loads no weights."""
+    """Show who is in each picture, and the words that the model gets. Loads no weights."""
     from storyloom.planning.portraits import open_given
     from storyloom.project.request import current_manifest
 
@@ -40,7 +45,10 @@ def check(
     console.say(_settings_line(plan))
     for which in plan.shots:
         console.say(f"\n{which.label(story)}", "bold")
-        for line in (*_picture_lines(plan, which), *runner.backend.reading_of(plan, which)):
+        lines = list(_picture_lines(plan, which, details))
+        if details:
+            lines += runner.backend.reading_of(plan, which)
+        for line in lines:
             console.say(f"  {line}")
 
 
@@ -59,13 +67,13 @@ def _settings_line(plan: "Plan") -> str:
     return ", ".join(parts)
 
 
-def _picture_lines(plan: "Plan", which: "PictureId") -> Iterator[str]:
+def _picture_lines(plan: "Plan", which: "PictureId", details: bool) -> Iterator[str]:
     from storyloom.planning.ids import SceneId
 
     shot = plan.shots[which]
     if isinstance(which, SceneId):
         yield f"cast: {', '.join(plan.story.resolved_scenes[which.index].cast) or 'nobody'}"
-    if "seed" in plan.strategy.model.settings:
+    if details and "seed" in plan.strategy.model.settings:
         yield f"seed: {shot.sampling.seed}"
     if shot.sampling.negative:
         yield f"negative: {shot.sampling.negative}"

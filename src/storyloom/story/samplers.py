@@ -6,7 +6,9 @@ from storyloom.errors import excerpt, listed, suggest
 
 Options = dict[str, object]
 
-_SDE: Options = {"algorithm_type": "sde-dpmsolver++"}
+# These are stated in full, since a scheduler would otherwise take them from the model's.
+_ODE: Options = {"algorithm_type": "dpmsolver++", "solver_order": 2, "solver_type": "midpoint"}
+_SDE: Options = _ODE | {"algorithm_type": "sde-dpmsolver++"}
 _PLAIN: dict[str, tuple[str, Options]] = {
     "Euler": ("EulerDiscrete", {}),
     "Euler a": ("EulerAncestralDiscrete", {}),
@@ -18,8 +20,8 @@ _PLAIN: dict[str, tuple[str, Options]] = {
     "DPM2": ("KDPM2Discrete", {}),
     "DPM2 a": ("KDPM2AncestralDiscrete", {}),
     "DPM++ SDE": ("DPMSolverSDE", {}),
-    "DPM++ 2S a": ("DPMSolverSinglestep", _SDE | {"lower_order_final": True}),
-    "DPM++ 2M": ("DPMSolverMultistep", {"algorithm_type": "dpmsolver++"}),
+    "DPM++ 2S SDE": ("DPMSolverSinglestep", _SDE | {"lower_order_final": True}),
+    "DPM++ 2M": ("DPMSolverMultistep", _ODE),
     "DPM++ 2M SDE": ("DPMSolverMultistep", _SDE),
     "DPM++ 2M SDE Heun": ("DPMSolverMultistep", _SDE | {"solver_type": "heun"}),
     "DPM++ 3M SDE": ("DPMSolverMultistep", _SDE | {"solver_order": 3}),
@@ -43,10 +45,12 @@ SAMPLERS = _PLAIN | {
     for name, (kind, options) in _PLAIN.items()
     if schedule == "SGM Uniform" or name not in _WITHOUT_SIGMAS
 }
+MISNAMED = {name.replace("2S SDE", "2S a"): name for name in SAMPLERS if "2S SDE" in name}
+"""Names that stories may hold, each with the other sampler that it drew with. None can draw."""
 _SPELLINGS = {"ancestral": "a", "gpu|bh2|normal$": "", "simple$": "sgmuniform"}
 _NOT_IN_DIFFUSERS = (
     "dpmfast|dpmadaptive|restart|heunpp2|ipndm|resmultistep|ersde|seeds[23]|gradientestimation"
-    "|eulerdy|eulersmea|sasolverpece|.*cfgpp"
+    "|dpmpp2sa|eulerdy|eulersmea|sasolverpece|.*cfgpp"
 )
 _ANY_SCHEDULE = "karras|exponential|beta|(ddim)?uniform|polyexp|klopt|align|linearquad|auto"
 
@@ -54,7 +58,7 @@ _ANY_SCHEDULE = "karras|exponential|beta|(ddim)?uniform|polyexp|klopt|align|line
 def sampler_named(typed: str) -> str:
     """Returns a sampler's usual name, given it in any case or spacing, or in ComfyUI's spelling."""
     wanted = _normalised(typed)
-    names = {_normalised(name): name for name in SAMPLERS}
+    names = {_normalised(name): name for name in (*SAMPLERS, *MISNAMED)}
     if wanted in names:
         return names[wanted]
     if re.match(_NOT_IN_DIFFUSERS, wanted):

@@ -181,15 +181,26 @@ def test_a_text_encoder_lora_at_one_then_zero_then_one():
     assert first == third != second == pixels()
 
 
-def test_layers_that_diffusers_drops_are_told():
+def test_layers_that_diffusers_drops_are_merged_all_the_same():
     (stock := tiny_sdxl()).save_pretrained("base")
-    save_lora(stock, "a.safetensors", ["text_encoder"], kohya=True)
+    changes = save_lora(stock, "a.safetensors", ["text_encoder"], kohya=True)
     save_file(
         {k: v for k, v in load_file("a.safetensors").items() if "out_proj" not in k},
         "b.safetensors",
     )
-    with pytest.warns(StoryloomWarning, match="Only 2 of the 4 layers"):
-        loaded(lora="b.safetensors")
+    for name, layer in stock.text_encoder.named_modules():
+        if layer in changes and "out_proj" not in name:
+            layer.weight.data += changes[layer]
+    merged = loaded(lora="b.safetensors").pipeline
+    assert_close(merged.text_encoder.state_dict(), stock.text_encoder.state_dict())
+
+
+def test_a_picture_s_parameters_list_its_loras(author):
+    (stock := tiny_sd15()).save_pretrained("base")
+    save_lora(stock, "ink.safetensors", ["unet"], kohya=True)
+    author.draw(["at home"], "--model=base", "--lora=ink.safetensors:0.8")
+    text = Image.open("book/frames/0001.png").info["parameters"]
+    assert "at home <lora:ink:0.8>\nNegative prompt: " in text
 
 
 def test_a_lora_counts_by_its_content(author):
@@ -235,7 +246,7 @@ def test_an_embedding_of_several_vectors_in_both_encoders(author):
         stock, character="a <p>"
     )
     flags = ("--model=base", "--embedding=PimV2.safetensors:<p>", "--scene=at home")
-    assert "(character 4," in author("check", "--character=a <p>", *flags)
+    assert "(character 4," in author("check", "--details", "--character=a <p>", *flags)
 
 
 @pytest.mark.parametrize("layout", ["a1111", "diffusers"])

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from storyloom import StoryloomError, StoryloomWarning
+from storyloom import StoryloomError
 from storyloom.planning.prompt import Prompt
 from tests.backends.diffusers.test_fitting import shots_of
+from tests.backends.remedies import warned_with
 
 
 def chunks_of(spec, text):
@@ -54,10 +55,12 @@ PHRASES = st.sampled_from(
 
 
 @given(st.lists(st.lists(PHRASES, min_size=1, max_size=12), min_size=2, max_size=4))
-def test_spans_and_weights_are_exact_across_chunks(sdxl_spec, segments):
+def test_spans_and_weights_are_exact_across_chunks(sdxl_spec, sdxl_tokenizers, segments):
     identity, *scenes = (" ".join(typed for typed, _, _ in phrases) for phrases in segments)
-    for layout in sdxl_spec.token_rows(Prompt(identity=identity, scenes=scenes)):
-        backend, spans, rows = layout.tokenizer.backend, layout.spans, []
+    layouts = sdxl_spec.token_rows(Prompt(identity=identity, scenes=scenes))
+    for layout, backend in zip(layouts, sdxl_tokenizers, strict=True):
+        spans = layout.spans
+        rows = []
         for chunk in layout.chunks:
             ids = backend(chunk.text, padding="max_length", truncation=True).input_ids
             weights = [1] * 77
@@ -128,9 +131,9 @@ def test_what_cannot_be_encoded_is_refused(sdxl_spec, scene, negative, message):
     ],
 )
 def test_what_is_not_read_or_is_doubtful_gets_one_warning(sdxl_spec, scene, message):
-    with pytest.warns(StoryloomWarning, match=f"scene 1.*{message}") as caught:
+    with warned_with(f"scene 1.*{message}"):
         [shot] = shots_of(sdxl_spec, "a fox", [scene])
-    assert (len(caught), shot.prompt.scenes) == (1, (scene,))
+    assert shot.prompt.scenes == (scene,)
 
 
 def test_clear_syntax_and_clear_text_get_no_warning(sdxl_spec):

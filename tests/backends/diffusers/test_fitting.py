@@ -22,10 +22,10 @@ def shots_of(spec, character, scenes, **settings):
     )
 
 
-def assert_exact_spans(spec, prompt):
+def assert_exact_spans(spec, tokenizers, prompt):
     """Each span holds the tokens of its own text, among those that the encoder is given."""
-    for layout in spec.token_rows(prompt):
-        backend, spans = layout.tokenizer.backend, layout.spans
+    for layout, backend in zip(spec.token_rows(prompt), tokenizers, strict=True):
+        spans = layout.spans
         ids = backend(prompt.text, padding="max_length", truncation=True).input_ids
         for text, span in zip(prompt.segments, [spans.identity, *spans.scenes], strict=True):
             assert ids[span] == backend(text, add_special_tokens=False).input_ids
@@ -33,7 +33,7 @@ def assert_exact_spans(spec, prompt):
         assert ids[spans.end] == [backend.eos_token_id, *padding]
 
 
-def test_a_long_story_keeps_character_and_scene_whole(sdxl_spec):
+def test_a_long_story_keeps_character_and_scene_whole(sdxl_spec, sdxl_tokenizers):
     scenes = [
         f"splashing noisily through puddle {n} beside the zigzagging old quay" for n in range(24)
     ]
@@ -42,7 +42,7 @@ def test_a_long_story_keeps_character_and_scene_whole(sdxl_spec):
     for shot in shots:
         assert shot.prompt.identity == CHARACTER
         assert len(shot.prompt.scenes) > 1
-        assert_exact_spans(sdxl_spec, shot.prompt)
+        assert_exact_spans(sdxl_spec, sdxl_tokenizers, shot.prompt)
 
 
 def test_at_most_ten_scenes_share_a_prompt(sdxl_spec):
@@ -76,24 +76,24 @@ def test_a_window_fits_and_has_no_room_for_another_neighbour(costs, data):
         ("a fox", ["at door #4, holding a [red] kite (torn)", "by the sea"]),
     ],
 )
-def test_spans_are_exact(sdxl_spec, character, scenes):
+def test_spans_are_exact(sdxl_spec, sdxl_tokenizers, character, scenes):
     for index, shot in enumerate(shots_of(sdxl_spec, character, scenes)):
         assert (shot.target, shot.prompt.text) == (index, " ".join([character, *scenes]))
-        assert_exact_spans(sdxl_spec, shot.prompt)
+        assert_exact_spans(sdxl_spec, sdxl_tokenizers, shot.prompt)
 
 
 @pytest.mark.parametrize("scene", ["在雪地里跑", "at Zoë's café", "waving 🦊👋🏽", "в снегу"])
-def test_other_scripts_have_exact_spans_and_a_warning(sdxl_spec, scene):
+def test_other_scripts_have_exact_spans_and_a_warning(sdxl_spec, sdxl_tokenizers, scene):
     with pytest.warns(StoryloomWarning, match="only English") as caught:
         shots = shots_of(sdxl_spec, "a fox", [scene, "by the sea"])
     assert "scene 1" in str(caught[0].message)
-    assert_exact_spans(sdxl_spec, shots[0].prompt)
+    assert_exact_spans(sdxl_spec, sdxl_tokenizers, shots[0].prompt)
 
 
 @given(st.lists(st.text("aZé雪🦊!'s.,#1 \u0301İ", max_size=5), min_size=2, max_size=4))
-def test_spans_are_exact_for_any_text(sdxl_spec, texts):
+def test_spans_are_exact_for_any_text(sdxl_spec, sdxl_tokenizers, texts):
     identity, *scenes = (text.strip() or "x" for text in texts)
-    assert_exact_spans(sdxl_spec, Prompt(identity=identity, scenes=scenes))
+    assert_exact_spans(sdxl_spec, sdxl_tokenizers, Prompt(identity=identity, scenes=scenes))
 
 
 def test_a_negative_without_guidance_is_not_dropped_silently(sdxl_spec):
@@ -107,7 +107,7 @@ def test_the_end_token_cannot_be_typed(sdxl_spec):
 
 
 @pytest.mark.filterwarnings("ignore::storyloom.StoryloomWarning")
-def test_every_consistory_story_can_be_planned(sdxl_spec, shared):
+def test_every_consistory_story_can_be_planned(sdxl_spec, sdxl_tokenizers, shared):
     groups = yaml.safe_load((shared / "benchmarks/consistory+.yaml").read_bytes())
     shots = [
         shot
@@ -117,4 +117,4 @@ def test_every_consistory_story_can_be_planned(sdxl_spec, shared):
     ]
     assert len(shots) == 1100
     for prompt in {shot.prompt for shot in shots}:
-        assert_exact_spans(sdxl_spec, prompt)
+        assert_exact_spans(sdxl_spec, sdxl_tokenizers, prompt)

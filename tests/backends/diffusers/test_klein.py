@@ -78,9 +78,9 @@ def test_only_the_base_model_takes_a_negative(distilled, base):
 
 
 @given(st.lists(st.text("aZ 7é雪🦊!'s.,", min_size=1, max_size=6), min_size=2, max_size=4))
-def test_spans_hold_each_part_s_own_text_inside_the_chat_template(spec, texts):
+def test_spans_hold_each_part_s_own_text_inside_the_chat_template(spec, distilled, texts):
     [tokenizer], (identity, *scenes) = spec.tokenizers, (" ".join(t.split()) or "x" for t in texts)
-    prompt, backend = Prompt(identity=identity, scenes=scenes), tokenizer.backend
+    prompt, backend = Prompt(identity=identity, scenes=scenes), distilled.tokenizer
     ids = backend.apply_chat_template(
         [{"role": "user", "content": prompt.text}],
         add_generation_prompt=True,

@@ -43,7 +43,8 @@ def stock(shared):
 
 def by(stock, prompt, seed=42, size=(24, 16), **options):
     width, height = size
-    options = {"num_inference_steps": 2, "max_area": width * height} | options
+    usual = {"num_inference_steps": 2, "guidance_scale": 2.5, "max_area": width * height}
+    options = usual | options
     generator = torch.Generator().manual_seed(seed)
     return stock(prompt=prompt, width=width, height=height, generator=generator, **options)[0][0]
 
@@ -67,7 +68,7 @@ def test_plain_gives_the_stock_pixels_at_the_size_asked_for(stock, size):
 
 def test_the_defaults_are_the_stock_ones(stock):
     defaults = Backbone(stock).spec.capabilities
-    assert (defaults.steps, defaults.guidance) == (28, 3.5)
+    assert (defaults.steps, defaults.guidance) == (28, 2.5)
 
 
 def test_reference_is_the_default_and_equals_the_stock_pipeline(stock):
@@ -171,5 +172,5 @@ def test_a_single_file_is_told_from_dev_by_its_name(name, repo):
         "guidance_in.in_layer.bias": (3072,),
         "img_in.weight": (3072, 64),
     }
-    header = Header({key: torch.empty(shape, device="meta") for key, shape in shapes.items()}, {})
+    header = Header(shapes, {})
     assert config_repo(header, name) == f"black-forest-labs/{repo}"

@@ -213,7 +213,7 @@ def test_clip_skip_makes_pictures_stale_only_if_it_changes_them(author):
 
 def test_check_shows_a_project_s_chunks_and_weights_with_its_flags(author):
     author.draw(["in the (snow:1.3) BREAK at night"], "--negative=((hat))", "--clip-skip=3")
-    shown = author("check", "book", "--seed=7")
+    shown = author("check", "book", "--seed=7", "--details")
     for line in (
         "64x64, clip skip 3",
         "seed: 7",

@@ -1,17 +1,27 @@
-"""LoHa and LoKr, against changes that are computed here another way."""
+"""LoHa, LoKr and DoRA, against changes that are computed here another way."""
 
 import pytest
 import torch
+from peft import LoraConfig, inject_adapter_in_model
 from safetensors.torch import save_file
 from torch.testing import assert_close
 
-from storyloom import StoryloomError, StoryloomWarning
+from storyloom import StoryloomError
+from storyloom.backends.addon_problems import AddonProblem
 from storyloom.backends.diffusers.families.unet import Sdxl
-from storyloom.backends.diffusers.loading.addons import check_lora, merge_lora
+from storyloom.backends.diffusers.loading.addons import merge_lora
+from storyloom.backends.diffusers.loading.loras import find_loras
+from storyloom.backends.diffusers.loading.resolver import FileResolver
+from storyloom.files.digests import Digests
+from storyloom.story import Settings
 from tests.original import unet_name
 from tests.tiny import tiny_sdxl
 
 RANK, ALPHA = 3, 1.5
+
+
+def check(file):
+    find_loras(Settings(lora=str(file)), Sdxl(), FileResolver(Digests()))
 
 
 def factored(name, core, outputs, inputs, kernel):
@@ -62,14 +72,14 @@ def test_every_linear_and_convolution_changes_as_the_file_says(tmp_path, form):
             }
             layer.weight.data += 0.5 * change
     save_file(tensors, file := tmp_path / "a.safetensors")
-    check_lora(file)
+    check(file)
     merge_lora(ours, Sdxl(), file, 0.5)
     for part in parts:
         weights = (getattr(pipe, part).state_dict() for pipe in (ours, expected))
         assert_close(*weights, rtol=1e-4, atol=1e-4)
 
 
-def test_layers_that_do_not_fit_are_told(tmp_path):
+def test_layers_that_do_not_fit_are_refused(tmp_path):
     pipe, file = tiny_sdxl(), tmp_path / "a.safetensors"
 
     def merge(**sizes):
@@ -79,9 +89,75 @@ def test_layers_that_do_not_fit_are_told(tmp_path):
         )
         merge_lora(pipe, Sdxl(), file, 1)
 
-    with pytest.warns(StoryloomWarning, match="Only 1 of the 2 layers"):
+    with pytest.raises(StoryloomError, match="only 1 of its 2 layers"):
         merge(lora_unet_conv_in=(8, 4, 3, 3), lora_unet_other=(2, 2))
     with pytest.raises(StoryloomError, match="none of its weights fit"):
         merge(lora_unet_other=(2, 2))
     with pytest.raises(StoryloomError, match="other sizes"):
         merge(lora_unet_conv_in=(4, 8, 3, 3))
+
+
+def dora_layers():
+    """peft's DoRA layers in a small UNet, with random weights, by name."""
+    config = LoraConfig(
+        r=RANK, target_modules=["to_v", "conv1"], init_lora_weights=False, use_dora=True
+    )
+    config.lora_alpha = ALPHA
+    unet = inject_adapter_in_model(config, tiny_sdxl().unet)
+    layers = {name: layer for name, layer in unet.named_modules() if hasattr(layer, "lora_A")}
+    for layer in layers.values():
+        magnitudes = layer.lora_magnitude_vector["default"].weight
+        magnitudes.data = magnitudes.data * (0.5 + torch.rand_like(magnitudes))
+    return layers
+
+
+@pytest.mark.parametrize(("form", "weight"), [("kohya", 1), ("kohya", 0.5), ("peft", 0.5)])
+def test_a_dora_moves_each_layer_towards_what_peft_merges(tmp_path, form, weight):
+    layers = dora_layers()
+    tensors = {}
+    for name, layer in layers.items():
+        down = layer.lora_A["default"].weight.data
+        up = layer.lora_B["default"].weight.data
+        magnitudes = layer.lora_magnitude_vector["default"].weight.data.flatten()
+        if form == "kohya":
+            key = f"lora_unet_{name.replace('.', '_')}"
+            tensors[f"{key}.lora_down.weight"] = down
+            tensors[f"{key}.lora_up.weight"] = up
+            tensors[f"{key}.alpha"] = torch.tensor(ALPHA)
+            tensors[f"{key}.dora_scale"] = magnitudes.view(-1, *[1] * (up.ndim - 1))
+        else:
+            tensors[f"unet.{name}.lora_A.weight"] = down
+            tensors[f"unet.{name}.lora_B.weight"] = up * ALPHA / RANK
+            saved = layer.lora_magnitude_vector["default"].weight.data
+            tensors[f"unet.{name}.lora_magnitude_vector"] = saved
+    file = tmp_path / "a.safetensors"
+    save_file(tensors, file)
+    check(file)
+    ours = tiny_sdxl()
+    merge_lora(ours, Sdxl(), file, weight)
+    for name, layer in layers.items():
+        before = layer.weight.clone()
+        layer.merge()
+        assert_close(ours.unet.get_submodule(name).weight, before.lerp(layer.weight, weight))
+
+
+def test_a_dora_may_give_each_input_its_magnitude(tmp_path):
+    pipe = tiny_sdxl()
+    weights = pipe.unet.conv_in.weight
+    factors, change = adapted("loha", *weights.shape)
+    directions = weights.detach() + change
+    magnitudes = torch.rand(1, 4, 1, 1)
+    factors |= {"dora_scale": magnitudes, "alpha": torch.tensor(ALPHA)}
+    file = tmp_path / "a.safetensors"
+    save_file({f"lora_unet_conv_in.{name}": value for name, value in factors.items()}, file)
+    merge_lora(pipe, Sdxl(), file, 1)
+    for k, magnitude in enumerate(magnitudes.flatten()):
+        assert_close(weights[:, k], magnitude * directions[:, k] / directions[:, k].norm())
+
+
+def test_magnitudes_that_cannot_be_read_are_refused(tmp_path):
+    file = tmp_path / "a.safetensors"
+    save_file({"x.lora_A.weight": torch.ones(1), "x.magnitude": torch.ones(1)}, file)
+    with pytest.raises(StoryloomError, match="DoRA") as refused:
+        check(file)
+    assert refused.value.problem.kind is AddonProblem.LORA_NOT_READ_WHOLE

@@ -92,7 +92,7 @@ def test_the_makers_timesteps_and_guidance(name, kind, timesteps, guidance):
     assert not scheduler.config.clip_sample
 
 
-def test_hyper_flux_has_its_steps_and_asks_for_its_weight(shared, tmp_path):
+def test_hyper_flux_has_its_steps_and_its_weight(shared, tmp_path, storyloom):
     save_lora(
         tiny_sdxl(),
         file := tmp_path / "Hyper-FLUX.1-dev-16steps-lora.safetensors",
@@ -100,6 +100,18 @@ def test_hyper_flux_has_its_steps_and_asks_for_its_weight(shared, tmp_path):
         kohya=True,
     )
     assert detected("ink", file.name, family=Flux) == "hyper"
+    model = str(shared / "architectures/flux-schnell")
+
+    def weight(lora, **more):
+        [(_, merged_at)] = locate(Settings(model=model, lora=lora, **more)).loras
+        return merged_at
+
+    assert weight(f"{file}:0.2") == 0.2
+    assert weight(str(file), preset="none") == 1
     with pytest.warns(StoryloomWarning, match=r"lora.safetensors:0\.125"):
-        source = locate(Settings(model=str(shared / "architectures/flux-schnell"), lora=str(file)))
+        assert weight(f"{file}:0.9") == 0.9
+    run = storyloom("check", "--character=a fox", "--scene=home", "--model", model, "--lora", file)
+    assert "at its makers' weight, 0.125, and not at 1. For another" in run.err
+    source = locate(Settings(model=model, lora=str(file)))
+    assert source.loras == ((file, 0.125),)
     assert source.spec.capabilities.steps == 16

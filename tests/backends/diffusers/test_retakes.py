@@ -86,10 +86,10 @@ def test_a_named_sampler_that_adds_noise():
 @pytest.mark.parametrize(
     ("kind", "settings", "name", "drawn_by"),
     [
-        (EulerDiscreteScheduler, {}, "EulerDiscreteScheduler", "EulerDiscrete"),
+        (EulerDiscreteScheduler, {}, "Euler", "EulerDiscrete"),
         (EulerDiscreteScheduler, {"fast": True}, "DPM++ 2M Karras", "DPMSolverMultistep"),
         (EulerDiscreteScheduler, {"fast": True, "sampler": "DDIM"}, "DDIM", "DDIM"),
-        (LCMScheduler, {"fast": True}, "LCMScheduler", "LCM"),
+        (LCMScheduler, {"fast": True}, "LCM", "LCM"),
     ],
 )
 def test_the_sampler_s_name_is_that_of_what_draws(kind, settings, name, drawn_by):

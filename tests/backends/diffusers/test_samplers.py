@@ -3,14 +3,16 @@
 from inspect import signature
 from pathlib import Path
 
+import diffusers
 import numpy as np
 import pytest
 import torch
-from diffusers import EulerDiscreteScheduler
+from diffusers import DPMSolverMultistepScheduler, EulerDiscreteScheduler
 from PIL import Image
 
-from storyloom.backends.diffusers.schedulers import with_sampler
+from storyloom.backends.diffusers.schedulers import sampler_name, with_sampler
 from storyloom.builtin.reader import read
+from storyloom.planning.shot import Sampling
 from storyloom.story.samplers import SAMPLERS, sampler_named
 
 
@@ -43,6 +45,41 @@ def test_comfyui_s_names(typed, name):
 def test_a_sampler_that_diffusers_lacks_is_named(typed, message):
     with pytest.raises(ValueError, match=message):
         sampler_named(typed)
+
+
+def test_a_story_with_a_misnamed_sampler_opens_and_is_told_the_true_name(author, storyloom):
+    author.write(["at home"], settings={"sampler": "DPM++ 2S a"})
+    run = storyloom("check", "story.yaml")
+    assert run.code == 1
+    assert "no sampler DPM++ 2S a. " in run.err
+    assert "--sampler 'DPM++ 2S SDE'" in run.err
+    assert "DPM++ 2S a" not in SAMPLERS
+
+
+@pytest.mark.parametrize(
+    ("kind", "config", "sampler", "name"),
+    [
+        ("FlowMatchEulerDiscrete", {}, None, "Euler"),
+        ("PNDM", {"skip_prk_steps": True}, None, "PLMS"),
+        ("KDPM2AncestralDiscrete", {}, None, "DPM2 a"),
+        ("DPMSolverMultistep", {"use_karras_sigmas": True}, None, "DPM++ 2M Karras"),
+        ("DPMSolverMultistep", {"algorithm_type": "sde-dpmsolver++"}, None, "DPM++ 2M SDE"),
+        ("DPMSolverSinglestep", {}, None, "DPMSolverSinglestepScheduler"),
+        ("EulerAncestralDiscrete", {"use_karras_sigmas": True}, None, "Euler a"),
+        ("EDMDPMSolverMultistep", {}, None, "DPM++ 2M Karras"),
+        ("EDMDPMSolverMultistep", {}, "Euler", "Euler Karras"),
+    ],
+)
+def test_what_draws_is_recorded_under_its_own_name(kind, config, sampler, name):
+    scheduler = getattr(diffusers, f"{kind}Scheduler").from_config(config)
+    sampling = Sampling(seed=0, steps=4, guidance=1, width=64, height=64, sampler=sampler)
+    assert sampler_name(scheduler, sampling) == name
+
+
+def test_a_named_sampler_takes_no_solver_from_the_model():
+    model = DPMSolverMultistepScheduler(solver_order=3, solver_type="heun")
+    config = with_sampler(model, "DPM++ 2M SDE").config
+    assert (config.solver_order, config.solver_type) == (2, "midpoint")
 
 
 # LCM needs a consistency model, and not a denoiser.

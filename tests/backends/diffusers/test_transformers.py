@@ -65,15 +65,13 @@ def test_sd3_takes_a_negative_and_works_without_t5(pipes):
 @pytest.mark.parametrize("identity", ["a red fox", "Léa's café!!!", ""])
 def test_t5_s_spans_hold_each_part_s_own_tokens(pipes, identity):
     spec = Backbone(pipes["flux"]).spec
-    [t5] = spec.tokenizers
+    t5 = pipes["flux"].tokenizer_2
     prompt = Prompt(
         identity=identity, scenes=("a fox, hopping", "über (the) 7 seas", "a fox, hopping")
     )
-    ids, spans = t5.backend(prompt.text).input_ids, spec.token_rows(prompt)[0].spans
-    assert [t5.backend.decode(ids[span]) for span in (spans.identity, *spans.scenes)] == [
-        *prompt.segments
-    ]
-    assert (ids[spans.end.start], spans.end.stop) == (t5.backend.eos_token_id, 512)
+    ids, spans = t5(prompt.text).input_ids, spec.token_rows(prompt)[0].spans
+    assert [t5.decode(ids[span]) for span in (spans.identity, *spans.scenes)] == [*prompt.segments]
+    assert (ids[spans.end.start], spans.end.stop) == (t5.eos_token_id, 512)
 
 
 def test_sdec_on_t5_has_no_start_row_to_pass_over():

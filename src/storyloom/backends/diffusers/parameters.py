@@ -1,21 +1,19 @@
 """Writes the PNG `parameters` text that A1111, ComfyUI and Civitai read."""
 
 import json
+from collections.abc import Sequence
+from pathlib import Path
 
 from storyloom.planning.shot import Shot
-from storyloom.story.samplers import SAMPLERS
 
-# The names that A1111 gives to diffusers' schedulers.
-_SAMPLERS = {SAMPLERS[name][0]: name for name in ("Euler a", "PLMS", "DPM++ 2M", "UniPC")}
+_NEGATIVE = "\nNegative prompt: "
 
 
 def parameters(shot: Shot, sampler: str, model: str, file_hash: str | None) -> str:
-    """`sampler` is a sampler's name, or a scheduler's class."""
     sampling = shot.sampling
-    sampler = sampler.removesuffix("Scheduler")
     fields: dict[str, object] = {
         "Steps": sampling.steps,
-        "Sampler": _SAMPLERS.get(sampler, sampler.removesuffix("Discrete")),
+        "Sampler": sampler,
         "CFG scale": f"{sampling.guidance:g}",
         "Seed": sampling.seed,
         "Size": f"{sampling.width}x{sampling.height}",
@@ -29,7 +27,13 @@ def parameters(shot: Shot, sampler: str, model: str, file_hash: str | None) -> s
         fields["Variation seed"] = shot.variation.seed
         fields["Variation seed strength"] = shot.variation.strength
     last = ", ".join(f"{key}: {_quoted(str(value))}" for key, value in fields.items())
-    return f"{shot.scene_prompt.text}\nNegative prompt: {sampling.negative or ''}\n{last}, RNG: CPU"
+    return f"{shot.scene_prompt.text}{_NEGATIVE}{sampling.negative or ''}\n{last}, RNG: CPU"
+
+
+def with_loras(text: str, loras: Sequence[tuple[Path, float]]) -> str:
+    """Adds each LoRA and its weight to the prompt in such a text, which is where A1111 has them."""
+    tags = "".join(f" <lora:{file.stem}:{weight:g}>" for file, weight in loras if weight)
+    return text.replace(_NEGATIVE, tags + _NEGATIVE, 1)
 
 
 def _quoted(value: str) -> str:

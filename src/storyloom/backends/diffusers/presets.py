@@ -3,7 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
+
+from storyloom.story.locations import on_hub
 
 
 @dataclass(frozen=True)
@@ -114,6 +117,11 @@ _TECHNICAL = (
     "|baked|no|vae|dpm(?:pp)?|sde|karras|euler.?a?|pruned|ema|only|full|final|beta|alpha|fix(?:ed)?"
     "|mix|merged?|edition|version|model|weights|pytorch|safetensors)*"
 )
+
+
+def short_name(location: str) -> str:
+    """Drops a local path's parent folders, whose names could match a preset by accident."""
+    return location if on_hub(location) else Path(location).name
 
 
 def detect_preset(

@@ -7,8 +7,9 @@ from typing import Any
 from storyloom.backends.diffusers.checks import unsupported_step
 from storyloom.backends.diffusers.families.family import Family, Parts
 from storyloom.backends.diffusers.presets import Preset, detect_preset
-from storyloom.backends.diffusers.schedulers import check_sampling
+from storyloom.backends.diffusers.schedulers import SchedulerConfig, check_sampling
 from storyloom.backends.diffusers.spec import Feature, ModelSpec
+from storyloom.backends.diffusers.text.vocabulary import Vocabulary
 from storyloom.errors import StoryloomError
 from storyloom.methods import PRESETS
 from storyloom.planning.capabilities import Capabilities
@@ -16,27 +17,24 @@ from storyloom.story import Settings
 
 
 def read_spec(family: Family, parts: Parts, preset: Preset | None) -> ModelSpec:
-    tokenizers = tuple(
-        encoder.tokenizer(backend, parts.denoiser) for encoder, backend in parts.tokenizers.items()
-    )
-    for tokenizer in tokenizers:
-        # transformers fills in what a tokenizer's files lack, rather than refuse them.
-        if len(tokenizer.backend) < 256 or tokenizer.length > 100_000:
-            raise StoryloomError("its tokenizer lacks a vocabulary or a model_max_length")
-        # Long text is tokenized only to be counted, so transformers' warning of it would mislead.
-        warned = tokenizer.backend.deprecation_warnings
-        warned["sequence-length-is-longer-than-the-specified-maximum"] = True
+    tokenizers = []
+    for encoder, vocabulary in parts.vocabularies.items():
+        # transformers makes up a tiny vocabulary for a tokenizer whose files have none.
+        if vocabulary.backend.get_vocab_size(with_added_tokens=False) < 256:
+            raise StoryloomError("its tokenizer lacks a vocabulary")
+        tokenizers.append(encoder.tokenizer(vocabulary, parts.denoiser))
+    capabilities = _capabilities(family, parts, preset)
     # Only the built-in model states its sampling, and SDXL's adapters do not fit it.
     is_builtin = "_sampling" in parts.denoiser
     return ModelSpec(
         family=family.name,
         features=family.features,
-        all_tokenizers=tokenizers,
-        capabilities=_capabilities(family, parts, preset),
+        all_tokenizers=tuple(tokenizers),
+        capabilities=capabilities,
         usual_adapters={} if is_builtin else family.default_adapters,
         guidance_kind=family.guidance_kind(parts),
-        starts_from_pure_noise=bool(parts.scheduler.config.get("rescale_betas_zero_snr")),
-        check_sampling=partial(check_sampling, parts.scheduler),
+        starts_from_pure_noise=parts.scheduler.starts_from_pure_noise,
+        check_sampling=partial(check_sampling, parts.scheduler, capabilities.steps),
         flops_per_pixel=family.flops_per_pixel(parts),
     )
 
@@ -71,9 +69,12 @@ def spec_of_pipeline(family: Family, pipe: Any) -> ModelSpec:
     for name in (part + e.suffix for e in encoders for part in ("tokenizer", "text_encoder")):
         if getattr(pipe, name) is None:
             raise StoryloomError(f"This pipeline has no {name}, which storyloom needs.")
-    tokenizers = {encoder: getattr(pipe, f"tokenizer{encoder.suffix}") for encoder in encoders}
+    vocabularies = {
+        encoder: Vocabulary.of(getattr(pipe, f"tokenizer{encoder.suffix}")) for encoder in encoders
+    }
+    scheduler = SchedulerConfig.of(pipe.scheduler)
     denoiser = getattr(pipe, family.denoiser)
-    parts = Parts(tokenizers, pipe.config, denoiser.config, pipe.vae.config, pipe.scheduler)
+    parts = Parts(vocabularies, pipe.config, denoiser.config, pipe.vae.config, scheduler)
     name = Path(str(pipe.name_or_path or "")).name
-    preset = detect_preset(family.presets, name, [], type(pipe.scheduler).__name__)
+    preset = detect_preset(family.presets, name, [], scheduler.kind)
     return read_spec(family, parts, family.presets.get(preset or ""))

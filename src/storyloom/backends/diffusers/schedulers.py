@@ -1,36 +1,70 @@
 """Builds a model's scheduler for a preset, a prediction type or a named sampler."""
 
-import math
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
-from functools import wraps
+from dataclasses import dataclass
 from inspect import signature
 from typing import Any
 
-import torch
-from torch.overrides import TorchFunctionMode
-
+from storyloom.backends.addon_problems import AddonProblem
 from storyloom.backends.diffusers.quiet import quiet
 from storyloom.backends.problems import ModelProblem
 from storyloom.errors import StoryloomError, at_setting, first_line, listed
-from storyloom.planning.shot import Sampling, Shot, Variation
-from storyloom.story.samplers import SAMPLERS
+from storyloom.planning.shot import Sampling, Shot
+from storyloom.story.samplers import MISNAMED, SAMPLERS
 
 _ZERO_SNR = "rescale_betas_zero_snr"
 _PLAIN_SIGMAS = {f"use_{kind}_sigmas": False for kind in ("karras", "exponential", "beta")}
 # These are the beginnings of samplers' names.
 _NOT_FROM_PURE_NOISE = ("Heun", "PLMS", "DPM2", "SA-Solver")
 _NOT_FOR_SAMPLE_PREDICTION = ("Euler a", "PLMS", "DPM2", "DPM++ SDE")
+_KARRAS: dict[str, object] = {"sigma_schedule": "karras"}
+_EDM_2M = ("EDMDPMSolverMultistep", SAMPLERS["DPM++ 2M"][1])
 # Flow-matching and EDM models allow only these samplers. Keys are scheduler class name prefixes.
 _SPECIAL_SAMPLERS: dict[str, dict[str, tuple[str, dict[str, object]]]] = {
     "FlowMatch": {"Euler": ("FlowMatchEulerDiscrete", {})},
     "EDM": {
-        **dict.fromkeys(("Euler", "Euler Karras"), ("EDMEuler", {})),
-        **dict.fromkeys(("DPM++ 2M", "DPM++ 2M Karras"), ("EDMDPMSolverMultistep", {})),
+        "Euler": ("EDMEuler", {}),
+        "Euler Karras": ("EDMEuler", _KARRAS),
+        "DPM++ 2M": _EDM_2M,
+        "DPM++ 2M Karras": (_EDM_2M[0], _EDM_2M[1] | _KARRAS),
     },
 }
+# These tell apart the samplers that share a class.
+_SOLVER_OPTIONS = ("algorithm_type", "solver_order", "solver_type")
+
+
+@dataclass(frozen=True)
+class SchedulerConfig:
+    """What is known of a scheduler without importing diffusers, and the way to build it."""
+
+    kind: str
+    """The name of its class."""
+    values: Mapping[str, Any]
+    """Its config. What is left to the class's defaults may be missing."""
+    build: Callable[[], Any]
+
+    @classmethod
+    def of(cls, scheduler: Any) -> "SchedulerConfig":
+        return cls(type(scheduler).__name__, scheduler.config, lambda: scheduler)
+
+    def changed(self, kind: str | None, options: Mapping[str, object]) -> "SchedulerConfig":
+        def build() -> Any:
+            return scheduler_with(self.build(), kind, options)
+
+        return SchedulerConfig(kind or self.kind, {**self.values, **options}, build)
+
+    @property
+    def prediction_type(self) -> str | None:
+        default = None if self.kind.startswith("FlowMatch") else "epsilon"
+        stated: str | None = self.values.get("prediction_type", default)
+        return stated
+
+    @property
+    def starts_from_pure_noise(self) -> bool:
+        return bool(self.values.get(_ZERO_SNR))
 
 
 def scheduler_with(scheduler: Any, kind: str | None, options: Mapping[str, object]) -> Any:
@@ -45,14 +79,7 @@ def with_sampler(scheduler: Any, sampler: str | None) -> Any:
     """Returns a new scheduler for `sampler` that keeps the model's noise schedule."""
     if sampler is None:
         return scheduler_with(scheduler, None, {})
-    choices = _samplers_for(scheduler)
-    if sampler not in choices:
-        raise StoryloomError(
-            f"This model cannot use {sampler}. The sampler can be: {listed(choices)}.",
-            ModelProblem.SAMPLER_NOT_FOR_MODEL,
-            at_setting("sampler"),
-        )
-    kind, options = choices[sampler]
+    kind, options = _class_and_options(type(scheduler).__name__, sampler)
     chosen = scheduler_with(scheduler, f"{kind}Scheduler", _PLAIN_SIGMAS | options)
     if scheduler.config.get(_ZERO_SNR) and _ZERO_SNR not in signature(type(chosen)).parameters:
         # It cannot rescale the betas, so it is given them. A last beta of 1 would divide by zero.
@@ -61,16 +88,63 @@ def with_sampler(scheduler: Any, sampler: str | None) -> Any:
     return chosen
 
 
-def _samplers_for(scheduler: Any) -> Mapping[str, tuple[str, dict[str, object]]]:
+def _class_and_options(model_kind: str, sampler: str) -> tuple[str, dict[str, object]]:
+    """Raises unless a model whose scheduler has the class `model_kind` can use the sampler."""
+    choices = _samplers_for(model_kind)
+    if sampler in choices:
+        return choices[sampler]
+    true_name = MISNAMED.get(sampler)
+    if true_name in choices:
+        raise StoryloomError(
+            f"diffusers has no sampler {sampler}. The nearest is {true_name}, "
+            "at twice as many steps.",
+            AddonProblem.SAMPLER_MISNAMED,
+            at_setting("sampler"),
+            sampler=true_name,
+        )
+    raise StoryloomError(
+        f"This model cannot use {sampler}. The sampler can be: {listed(choices)}.",
+        ModelProblem.SAMPLER_NOT_FOR_MODEL,
+        at_setting("sampler"),
+    )
+
+
+def _samplers_for(kind: str) -> Mapping[str, tuple[str, dict[str, object]]]:
     for prefix, samplers in _SPECIAL_SAMPLERS.items():
-        if type(scheduler).__name__.startswith(prefix):
+        if kind.startswith(prefix):
             return samplers
     return SAMPLERS
 
 
 def sampler_name(scheduler: Any, sampling: Sampling) -> str:
     """Names what draws a shot, on a pipeline that has this scheduler between shots."""
-    return _replacing_sampler(scheduler, sampling) or type(scheduler).__name__
+    sampler = _replacing_sampler(scheduler, sampling)
+    if sampler is None:
+        return _name_of(scheduler)
+    if type(scheduler).__name__.startswith("EDM"):  # Even a plain name has a schedule there.
+        return _name_of(with_sampler(scheduler, sampler))
+    return sampler
+
+
+def _name_of(scheduler: Any) -> str:
+    """The name that web UIs give to what it does, or else the name of its class."""
+    class_name = type(scheduler).__name__
+    config = scheduler.config
+    for name, (kind, options) in _samplers_for(class_name).items():
+        solves_alike = all(config.get(k) == options[k] for k in _SOLVER_OPTIONS if k in options)
+        if class_name == f"{kind}Scheduler" and solves_alike:
+            return name + _schedule_suffix(scheduler)
+    return class_name
+
+
+def _schedule_suffix(scheduler: Any) -> str:
+    # A config also keeps the options of the scheduler that it was made from, which may go unread.
+    read = signature(type(scheduler)).parameters
+    config = {key: value for key, value in scheduler.config.items() if key in read}
+    for schedule in ("karras", "exponential", "beta"):
+        if config.get(f"use_{schedule}_sigmas") or config.get("sigma_schedule") == schedule:
+            return f" {schedule.title()}"
+    return ""
 
 
 def _replacing_sampler(scheduler: Any, sampling: Sampling) -> str | None:
@@ -85,6 +159,8 @@ def _replacing_sampler(scheduler: Any, sampling: Sampling) -> str | None:
 @contextmanager
 def using_sampler(pipe: Any, shot: Shot) -> Iterator[dict[str, float]]:
     """Gives the pipeline the shot's sampler, and yields the pipeline's arguments for it."""
+    from storyloom.backends.diffusers.varied_noise import VariedNoise
+
     original = pipe.scheduler
     sampler = _replacing_sampler(original, shot.sampling)
     scheduler = original
@@ -100,7 +176,7 @@ def using_sampler(pipe: Any, shot: Shot) -> Iterator[dict[str, float]]:
     if shot.variation:
         # The noise that a sampler adds at each step can outweigh the starting noise entirely.
         scheduler = copy(scheduler)  # The original may be the caller's.
-        scheduler.step = _VariedNoise(shot.variation).around(scheduler.step)
+        scheduler.step = VariedNoise(shot.variation).around(scheduler.step)
     pipe.scheduler = scheduler
     try:
         yield arguments
@@ -116,43 +192,23 @@ def second_order_sampler(scheduler: Any) -> str | None:
     return "DPM++ 2M" if scheduler.config.get(_ZERO_SNR) else "DPM++ 2M Karras"
 
 
-class _VariedNoise(TorchFunctionMode):
-    """Mixes a variation into the noise that a sampler adds, as it is into the starting noise."""
-
-    def __init__(self, variation: Variation) -> None:
-        self._seed = variation.seed
-        self._angle = variation.strength * math.pi / 2
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result = func(*args, **kwargs or {})
-        if func is not torch.randn:
-            return result
-        # Seeded by the noise itself, since torchsde draws some again and expects the same.
-        seed = hash((self._seed, *result.flatten()[:4].tolist()))
-        other = torch.randn(result.shape, generator=torch.Generator().manual_seed(seed))
-        return math.cos(self._angle) * result + math.sin(self._angle) * other.to(result)
-
-    def around(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        @wraps(function)  # The pipeline reads a step's signature.
-        def varied(*args: Any, **kwargs: Any) -> Any:
-            with self:
-                return function(*args, **kwargs)
-
-        return varied
-
-
-def check_sampling(scheduler: Any, sampling: Sampling) -> None:
-    chosen = with_sampler(scheduler, sampling.sampler)
-    if chosen.config.get("use_dynamic_shifting"):  # Its timesteps need a size, and never fail.
-        return
+def check_sampling(scheduler: SchedulerConfig, usual_steps: int, sampling: Sampling) -> None:
     sampler = sampling.sampler or ""
-    if scheduler.config.get(_ZERO_SNR) and sampler.startswith(_NOT_FROM_PURE_NOISE):
+    if sampler:
+        _class_and_options(scheduler.kind, sampler)
+    if scheduler.values.get("use_dynamic_shifting"):  # Its timesteps need a size, and never fail.
+        return
+    if scheduler.starts_from_pure_noise and sampler.startswith(_NOT_FROM_PURE_NOISE):
         sentence = f"{sampler} cannot start from this model's pure noise."
         raise StoryloomError(sentence, ModelProblem.SAMPLER_FAILS, at_setting("sampler"))
-    predicts_sample = chosen.config.get("prediction_type") == "sample"
-    if predicts_sample and sampler.startswith(_NOT_FOR_SAMPLE_PREDICTION):
+    if scheduler.prediction_type == "sample" and sampler.startswith(_NOT_FOR_SAMPLE_PREDICTION):
         sentence = f"{sampler} cannot sample this model."
         raise StoryloomError(sentence, ModelProblem.SAMPLER_FAILS, at_setting("sampler"))
+    if sampler or sampling.steps != usual_steps:  # Only these are worth importing torch for.
+        _check_steps(with_sampler(scheduler.build(), sampling.sampler), sampling)
+
+
+def _check_steps(chosen: Any, sampling: Sampling) -> None:
     try:
         with quiet():
             chosen.set_timesteps(sampling.steps)

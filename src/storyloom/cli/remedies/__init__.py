@@ -4,6 +4,7 @@ from pathlib import Path
 from shlex import quote
 
 from storyloom.cli.remedies import (
+    addons,
     editing,
     export,
     importing,
@@ -21,6 +22,7 @@ REMEDIES: dict[Kind, str] = {
         "Close other programs, or use --memory offload, --memory sequential or a smaller --size. "
         "--compile also takes memory."
     ),
+    **addons.REMEDIES,
     **editing.REMEDIES,
     **export.REMEDIES,
     **importing.REMEDIES,

@@ -3,18 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import Any
 
 from storyloom.backends.diffusers.text.tokens import Tokenizer
+from storyloom.backends.diffusers.text.vocabulary import Vocabulary, read_clip, read_t5
+from storyloom.errors import StoryloomError
 
 Config = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class TextEncoder(ABC):
-    tokenizer_class: ClassVar[str]
-    """Its name in transformers."""
     suffix: str
     """What follows `tokenizer` and `text_encoder` in the names of the pipeline's components."""
     checkpoint_prefix: str
@@ -26,34 +26,46 @@ class TextEncoder(ABC):
         return f"text_encoder{self.suffix}"
 
     @abstractmethod
-    def tokenizer(self, backend: Any, denoiser: Config) -> Tokenizer:
-        """Describes how the pipeline uses this transformers tokenizer."""
+    def read_vocabulary(self, folder: Path) -> Vocabulary: ...
+
+    @abstractmethod
+    def tokenizer(self, vocabulary: Vocabulary, denoiser: Config) -> Tokenizer:
+        """Describes how the pipeline uses this vocabulary."""
 
     def after_single_file(self, model: Any) -> None:  # noqa: B027 - most need nothing
         """Mends what diffusers leaves undone when it reads this encoder from a single file."""
 
 
 class Clip(TextEncoder):
-    tokenizer_class = "CLIPTokenizer"
+    def read_vocabulary(self, folder: Path) -> Vocabulary:
+        return read_clip(folder)
 
-    def tokenizer(self, backend: Any, denoiser: Config) -> Tokenizer:
-        from diffusers.loaders import TextualInversionLoaderMixin
-
-        length = backend.model_max_length
-        expand = partial(TextualInversionLoaderMixin().maybe_convert_prompt, tokenizer=backend)
+    def tokenizer(self, vocabulary: Vocabulary, denoiser: Config) -> Tokenizer:
+        length = vocabulary.config.get("model_max_length")
+        if not length or length > 100_000:  # transformers saves a huge number for none
+            raise StoryloomError("its tokenizer lacks a model_max_length")
         return Tokenizer(
-            "CLIP", backend, length, tokens_before=1, tokens_after=1, expand_inversions=expand
+            "CLIP",
+            vocabulary,
+            length,
+            tokens_before=1,
+            tokens_after=1,
+            takes_inversions=True,
+            marks=("<|startoftext|>", "<|endoftext|>"),
         )
 
 
 @dataclass(frozen=True, kw_only=True)
 class T5(TextEncoder):
-    tokenizer_class = "T5Tokenizer"
     rows: Callable[[Config], int]
     """How many rows the pipeline asks for, given the denoiser's config."""
 
-    def tokenizer(self, backend: Any, denoiser: Config) -> Tokenizer:
-        return Tokenizer("T5", backend, self.rows(denoiser), tokens_before=0, tokens_after=1)
+    def read_vocabulary(self, folder: Path) -> Vocabulary:
+        return read_t5(folder)
+
+    def tokenizer(self, vocabulary: Vocabulary, denoiser: Config) -> Tokenizer:
+        rows = self.rows(denoiser)
+        return Tokenizer("T5", vocabulary, rows, tokens_before=0, tokens_after=1, marks=("</s>",))
 
     def after_single_file(self, model: Any) -> None:
         model.encoder.embed_tokens.weight = model.shared.weight  # files hold it only once

@@ -1,23 +1,32 @@
-"""The base class for all that differs between one family of models and the next."""
+"""The base class for all that differs between one family of models and the next.
+
+A story is checked against a family without torch, so only the methods that draw import it.
+"""
+
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
-import torch
 from PIL.Image import Image
-from torch import Tensor
 
-from storyloom.backends.diffusers.conditioning import Conditioning
 from storyloom.backends.diffusers.families.encoders import Config, TextEncoder
 from storyloom.backends.diffusers.presets import Preset
+from storyloom.backends.diffusers.schedulers import SchedulerConfig
 from storyloom.backends.diffusers.spec import Feature, GuidanceKind
-from storyloom.backends.diffusers.vae import latent_of
+from storyloom.backends.diffusers.text.vocabulary import Vocabulary
 from storyloom.planning.shot import Sampling
 
-Encoded = tuple[Sequence[Tensor | None], Tensor | None]
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor
+
+    from storyloom.backends.diffusers.conditioning import Conditioning
+
+Encoded: TypeAlias = "tuple[Sequence[Tensor | None], Tensor | None]"
 """Each encoder's rows, or None where the denoiser does not read them, and the pooled vector."""
 
 
@@ -25,12 +34,12 @@ Encoded = tuple[Sequence[Tensor | None], Tensor | None]
 class Parts:
     """All of a pipeline except its weights."""
 
-    tokenizers: Mapping[TextEncoder, Any]
-    """The transformers tokenizer of each encoder that the pipeline has."""
+    vocabularies: Mapping[TextEncoder, Vocabulary]
+    """One for each encoder that the pipeline has."""
     pipeline: Config
     denoiser: Config
     vae: Config
-    scheduler: Any
+    scheduler: SchedulerConfig
 
     @property
     def vae_scale_factor(self) -> int:
@@ -56,8 +65,6 @@ class Family(ABC):
     """Which of CLIP's layers the denoiser reads, where 1 is the last. It is 0 for none."""
     encodes_first = False
     """Whether to encode all prompts before drawing, so that a large encoder is needed once."""
-    half_precision = torch.bfloat16
-    """Large encoders and transformers overflow in float16."""
     patch_size = 2
     """The latent's sides are multiples of this."""
     vae_prefix: str
@@ -67,6 +74,13 @@ class Family(ABC):
     default_adapters: ClassVar[Mapping[str, str]] = {}
     """The usual IP-Adapter, under `reference`, and the usual ControlNet for each kind."""
     freeu: ClassVar[Mapping[str, float]] = {}
+
+    @property
+    def half_precision(self) -> torch.dtype:
+        """Large encoders and transformers overflow in float16."""
+        import torch
+
+        return torch.bfloat16
 
     @abstractmethod
     def defaults(self, parts: Parts, preset: Preset | None) -> Preset:
@@ -102,6 +116,8 @@ class Family(ABC):
 
     def encode_image(self, pipe: Any, image: Image) -> Tensor:
         """A picture's latent, shaped like that noise. Only inpainting needs it."""
+        from storyloom.backends.diffusers.vae import latent_of
+
         return latent_of(pipe, image)[None]
 
     def reference_inputs(self, pictures: Sequence[Image]) -> dict[str, Any]:

@@ -1,18 +1,21 @@
 """FLUX.1 reads T5's rows in joint attention, and only a pooled vector from CLIP."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-import torch
-from torch import Tensor
-
-from storyloom.backends.diffusers.conditioning import Conditioning
 from storyloom.backends.diffusers.families.encoders import T5, Clip, Config
 from storyloom.backends.diffusers.families.family import Encoded, Family, Parts
 from storyloom.backends.diffusers.presets import HYPER_FLUX, Preset
 from storyloom.backends.diffusers.spec import Feature, GuidanceKind
 from storyloom.planning.shot import Sampling
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from storyloom.backends.diffusers.conditioning import Conditioning
 
 _DEV = Preset(steps=28, guidance=3.5)
 _SCHNELL = Preset(steps=4, guidance=0)
@@ -51,6 +54,8 @@ class Flux(Family):
 
     @contextmanager
     def inputs(self, pipe: Any, text: Conditioning, sampling: Sampling) -> Iterator[dict[str, Any]]:
+        import torch
+
         [t5] = text.encoders
         repeats = [t5.rows[t5.spans.identity]] * (round(text.identity_weight) - 1)
         rows = torch.cat([t5.rows, *repeats])

@@ -1,26 +1,32 @@
 """FLUX.2 klein reads a chat model's rows, and up to four reference pictures, in joint attention."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
 
-import torch
+from jinja2.sandbox import ImmutableSandboxedEnvironment
 from PIL import ImageOps
 from PIL.Image import Image, Resampling, new
-from torch import Tensor
 
-from storyloom.backends.diffusers.conditioning import Conditioning
 from storyloom.backends.diffusers.families.encoders import Config, TextEncoder
 from storyloom.backends.diffusers.families.family import Encoded, Family, Parts
 from storyloom.backends.diffusers.presets import Preset
 from storyloom.backends.diffusers.spec import Feature, GuidanceKind
 from storyloom.backends.diffusers.text.tokens import Tokenizer
+from storyloom.backends.diffusers.text.vocabulary import Vocabulary, read_qwen
 from storyloom.errors import StoryloomError
 from storyloom.files.pictures import padded
-from storyloom.methods.ipca import identity_bias
-from storyloom.methods.precision import cast_like
 from storyloom.planning.shot import Sampling
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from storyloom.backends.diffusers.conditioning import Conditioning
 
 _DISTILLED = Preset(steps=4, guidance=1, pipeline={"is_distilled": True})
 _BASE = Preset(steps=50, guidance=4, pipeline={"is_distilled": False})
@@ -31,19 +37,25 @@ _MOST_ASPECT = 8
 
 
 class Qwen3(TextEncoder):
-    tokenizer_class = "Qwen2Tokenizer"
+    def read_vocabulary(self, folder: Path) -> Vocabulary:
+        return read_qwen(folder)
 
-    def tokenizer(self, backend: Any, denoiser: Config) -> Tokenizer:
-        if not backend.chat_template:
+    def tokenizer(self, vocabulary: Vocabulary, denoiser: Config) -> Tokenizer:
+        template = vocabulary.config.get("chat_template")
+        if not template:
             raise StoryloomError("its tokenizer lacks a chat template")
-        chat = backend.apply_chat_template(
-            [{"role": "user", "content": "PROMPT"}],
-            tokenize=False,
+        # The template comes with the model, so it runs in a sandbox, as it does in transformers.
+        jinja = ImmutableSandboxedEnvironment(
+            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+        )
+        chat = jinja.from_string(template).render(
+            messages=[{"role": "user", "content": "PROMPT"}],
             add_generation_prompt=True,
             enable_thinking=False,
         )
-        before, after = (len(backend.encode(part)) for part in chat.split("PROMPT"))
-        return Tokenizer("Qwen3", backend, _ROWS, before, after, is_chat_model=True)
+        bare = Tokenizer("Qwen3", vocabulary, _ROWS, 0, 0, is_chat_model=True)
+        before, after = chat.split("PROMPT")
+        return replace(bare, tokens_before=bare.count(before), tokens_after=bare.count(after))
 
 
 class Klein(Family):
@@ -71,6 +83,11 @@ class Klein(Family):
 
     @contextmanager
     def inputs(self, pipe: Any, text: Conditioning, sampling: Sampling) -> Iterator[dict[str, Any]]:
+        import torch
+
+        from storyloom.methods.ipca import identity_bias
+        from storyloom.methods.precision import cast_like
+
         [qwen] = text.encoders
         negative = None if text.negative is None else text.negative.encoders[0].rows[None]
 

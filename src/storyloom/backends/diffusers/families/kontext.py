@@ -1,20 +1,29 @@
 """FLUX.1 Kontext is FLUX.1 dev, trained to read one reference picture in joint attention."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from PIL.Image import Image
-from torch import Tensor
 
-from storyloom.backends.diffusers.conditioning import Conditioning
+from storyloom.backends.diffusers.families.family import Parts
 from storyloom.backends.diffusers.families.flux import Flux
-from storyloom.backends.diffusers.presets import Preset
+from storyloom.backends.diffusers.presets import HYPER_FLUX, Preset
 from storyloom.backends.diffusers.spec import Feature
 from storyloom.files.pictures import padded
 from storyloom.planning.shot import Sampling
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from storyloom.backends.diffusers.conditioning import Conditioning
+
+# The makers' own guidance, from cli_kontext.py in black-forest-labs/flux.
+_GUIDANCE = 2.5
 # The pipeline fails on a smaller reference, and stretches a narrower one to this aspect.
 _LEAST_SIDE = 16
 _MOST_ASPECT = 1568 / 672
@@ -25,9 +34,12 @@ class Kontext(Flux):
     pipeline = "FluxKontextPipeline"
     licence = "non-commercial"
     features = Flux.features | {Feature.INPAINTING}
-    presets: ClassVar[Mapping[str, Preset]] = {}
+    presets: ClassVar[Mapping[str, Preset]] = {"hyper": replace(HYPER_FLUX, guidance=_GUIDANCE)}
     max_references = 1
     encodes_first = True
+
+    def defaults(self, parts: Parts, preset: Preset | None) -> Preset:
+        return preset or Preset(steps=28, guidance=_GUIDANCE)
 
     @contextmanager
     def inputs(self, pipe: Any, text: Conditioning, sampling: Sampling) -> Iterator[dict[str, Any]]:

@@ -11,31 +11,18 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import ParameterDict
 
+from storyloom.backends.addon_problems import AddonProblem
 from storyloom.backends.diffusers.families import Family
 from storyloom.backends.diffusers.loading import klein_file, lycoris
 from storyloom.backends.diffusers.loading.single_file import check_unscaled, read_header
 from storyloom.backends.diffusers.loading.weights import check_complete
-from storyloom.errors import StoryloomError, excerpt, warn
+from storyloom.backends.diffusers.text.vocabulary import Vocabulary
+from storyloom.errors import StoryloomError, excerpt
 
 _UP_WEIGHT = r"(.+)\.(?:lora[._]up|lora_B)\.weight"
-_OTHER_LYCORIS = (".oft_blocks", ".oft_diag", ".on_input", ".a1.weight")
 _ADAPTER = "merging"
 _NO_FIT = "none of its weights fit. It is for another family, or in a form that cannot be read"
 _FLUX2_VAE = "AutoencoderKLFlux2"
-
-
-def check_lora(file: Path) -> None:
-    if file.suffix != ".safetensors":
-        return
-    header = read_header(file)
-    if not header.is_lora:
-        raise StoryloomError(
-            "it is not a plain LoRA, a LoHa or a LoKr. It may be a checkpoint or an embedding"
-        )
-    if any(key.endswith(_OTHER_LYCORIS) for key in header.tensors):
-        raise StoryloomError("it is an OFT, IA3 or GLoRA. Of LyCORIS, only LoHa and LoKr are read")
-    if any("dora_scale" in key for key in header.tensors):
-        warn(f"{file.name} is a DoRA. Its magnitudes are not read, so its look will differ.")
 
 
 def merge_lora(pipe: Any, family: Family, file: Path, weight: float) -> None:
@@ -51,7 +38,9 @@ def merge_lora(pipe: Any, family: Family, file: Path, weight: float) -> None:
     else:
         used, in_file = _merge_plain(pipe, family, file, weights, weight)
     if used < in_file:
-        warn(f"Only {used} of the {in_file} layers of {file.name} change this model.")
+        raise StoryloomError(
+            f"only {used} of its {in_file} layers fit this model", AddonProblem.LORA_NOT_READ_WHOLE
+        )
 
 
 def _merge_plain(
@@ -77,13 +66,30 @@ def _merge_plain(
             layer.scaling[_ADAPTER] = 1.0
     in_file = [key for key, up in weights.items() if up.any() and re.fullmatch(_UP_WEIGHT, key)]
     used = [layer for layer in layers if layer.lora_B[_ADAPTER].weight.any()]
+    if len(used) < len(in_file) and not has_metadata:
+        # diffusers drops layers of some files without a word. They may still fit by their names.
+        pipe.unload_lora_weights()
+        by_name, _ = lycoris.merge(pipe, weights, weight)
+        return by_name, len(in_file)
     for layer in layers:
         # Some checkpoints have NaN in CLIP's last layer, which SDXL does not use.
         if not layer.get_base_layer().weight.isfinite().all():
             layer.delete_adapter(_ADAPTER)
-    pipe.fuse_lora(components=parts, lora_scale=weight, safe_fusing=True)
+    if any("lora_magnitude_vector" in key for key in weights):
+        _fuse_dora(pipe, parts, layers, weight)
+    else:
+        pipe.fuse_lora(components=parts, lora_scale=weight, safe_fusing=True)
     pipe.unload_lora_weights()
     return len(used), len(in_file)
+
+
+def _fuse_dora(pipe: Any, parts: list[str], layers: list[Any], weight: float) -> None:
+    """peft would give the magnitudes in full at any weight, even at 0."""
+    originals = [layer.get_base_layer().weight.detach().clone() for layer in layers]
+    pipe.fuse_lora(components=parts, safe_fusing=True)
+    for layer, original in zip(layers, originals, strict=True):
+        fused = layer.get_base_layer().weight
+        fused.data = original.lerp(fused.data, weight)
 
 
 def _with_alphas_applied(weights: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -142,7 +148,8 @@ def read_inversion(file: Path, word: str | None, widths: list[int]) -> Inversion
     return Inversion((word or trained).lower(), vectors)
 
 
-def add_word(tokenizer: Any, inversion: Inversion) -> None:
+def add_word(vocabulary: Vocabulary, inversion: Inversion) -> None:
+    tokenizer = vocabulary.backend
     if {inversion.word, f"{inversion.word}</w>"} & tokenizer.get_vocab().keys():
         raise StoryloomError(
             f"{excerpt(inversion.word)} is already a word. Give it another, as in FILE:<my-word>"

@@ -2,16 +2,15 @@
 
 import re
 from pathlib import Path
-from typing import Any
-
-import torch
-from safetensors.torch import load_file
-from torch import Tensor
+from typing import TYPE_CHECKING, Any
 
 from storyloom.backends.diffusers.loading.single_file import is_lora_key
 from storyloom.backends.diffusers.loading.weights import check_complete
 from storyloom.backends.problems import ModelProblem
 from storyloom.errors import StoryloomError, warn
+
+if TYPE_CHECKING:
+    import torch
 
 _PREFIX = "model.diffusion_model."
 # Each size of FLUX.2 has a text encoder of another width.
@@ -19,19 +18,19 @@ _KLEIN_SIZES = {7680: "4B", 12288: "9B"}
 _DEV_WIDTH = 15360
 
 
-def text_width(tensors: dict[str, Tensor]) -> int | None:
+def text_width(shapes: dict[str, list[int]]) -> int | None:
     """The width of the text rows that a FLUX.2 checkpoint reads, or None for any other file."""
-    weights = _without_prefix(tensors)
-    is_flux2 = {"single_stream_modulation.lin.weight", "txt_in.weight"} <= weights.keys()
-    return weights["txt_in.weight"].shape[1] if is_flux2 else None
+    shapes = _without_prefix(shapes)
+    is_flux2 = {"single_stream_modulation.lin.weight", "txt_in.weight"} <= shapes.keys()
+    return shapes["txt_in.weight"][1] if is_flux2 else None
 
 
-def check_klein(tensors: dict[str, Tensor], name: str) -> None:
+def check_klein(width: int, name: str) -> None:
     """Refuses the FLUX.2 checkpoints that klein's pipeline would draw wrongly with."""
-    if text_width(tensors) == _DEV_WIDTH:
+    if width == _DEV_WIDTH:
         raise StoryloomError("it is FLUX.2 dev. Of FLUX.2, storyloom draws only with klein")
     if _has_word(name, "kv"):
-        raise StoryloomError("by its name it is klein KV, which needs a pipeline of its weights")
+        raise StoryloomError("by its name it is klein KV, which needs a pipeline of its own")
 
 
 def is_base(name: str) -> bool:
@@ -48,8 +47,9 @@ def klein_repo(width: int, name: str) -> str:
     return f"black-forest-labs/FLUX.2-klein-{size}"
 
 
-def load_transformer(file: Path, configs: Path, dtype: torch.dtype) -> Any:
+def load_transformer(file: Path, configs: Path, dtype: "torch.dtype") -> Any:
     from diffusers import Flux2Transformer2DModel
+    from safetensors.torch import load_file
 
     weights = _without_prefix(load_file(file))  # diffusers cannot read FLUX.2 with the prefix
     weights = {key: value for key, value in weights.items() if not is_lora_key(key)}
@@ -60,10 +60,11 @@ def load_transformer(file: Path, configs: Path, dtype: torch.dtype) -> Any:
     return check_complete(model, "its transformer")
 
 
-def load_vae(file: Path, configs: Path, dtype: torch.dtype) -> Any:
+def load_vae(file: Path, configs: Path, dtype: "torch.dtype") -> Any:
     """Reads a file that has diffusers' names for the weights, or the makers'."""
     from diffusers import AutoencoderKLFlux2
     from diffusers.loaders.single_file_utils import convert_ldm_vae_checkpoint
+    from safetensors.torch import load_file
 
     vae = AutoencoderKLFlux2.from_config(AutoencoderKLFlux2.load_config(configs / "vae"))
     weights = {}
@@ -81,7 +82,7 @@ def load_vae(file: Path, configs: Path, dtype: torch.dtype) -> Any:
     return vae.to(dtype).eval()
 
 
-def _without_prefix(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+def _without_prefix(tensors: dict[str, Any]) -> dict[str, Any]:
     return {key.removeprefix(_PREFIX): value for key, value in tensors.items()}
 
 

@@ -1,4 +1,4 @@
-"""Adds LyCORIS' LoHa and LoKr to a pipeline's weights, since diffusers reads neither."""
+"""Adds LyCORIS' LoHa, LoKr and DoRA to a pipeline's weights, which diffusers does not read."""
 
 import re
 from collections import defaultdict
@@ -14,17 +14,19 @@ from storyloom.errors import StoryloomError
 
 Factors = Mapping[str, Tensor]
 
-_KEY = re.compile(r"(.+?)\.((?:hada|lokr|lora)_\w+|alpha|[wb]_norm)(?:\.weight)?")
+_KEY = re.compile(r"(.+?)\.((?:hada|lokr|lora)_\w+|alpha|dora_scale|[wb]_norm)(?:\.weight)?")
+_SIGNS = (".hada_", ".lokr_", ".dora_scale")
+_USUAL_NAMES = {"lora_A": "lora_down", "lora_B": "lora_up"}
 _PREFIXES = {
     "unet": ("lora_unet", "lycoris", "unet"),
     "transformer": ("lora_transformer", "lycoris", "transformer"),
-    "text_encoder": ("lora_te", "lora_te1"),
-    "text_encoder_2": ("lora_te2",),
+    "text_encoder": ("lora_te", "lora_te1", "text_encoder"),
+    "text_encoder_2": ("lora_te2", "text_encoder_2"),
 }
 
 
 def is_lycoris(keys: Iterable[str]) -> bool:
-    return any(".hada_" in key or ".lokr_" in key for key in keys)
+    return any(sign in key for key in keys for sign in _SIGNS)
 
 
 @torch.no_grad()
@@ -36,20 +38,36 @@ def merge(pipe: Any, tensors: Mapping[str, Tensor], weight: float) -> tuple[int,
         match = _KEY.fullmatch(key)
         if match:
             layer_name, part = match.groups()
-            in_file[layer_name.replace(".", "_")][part] = tensor
+            in_file[layer_name.replace(".", "_")][_USUAL_NAMES.get(part, part)] = tensor
     used = in_file.keys() & layers.keys()
     for name in used:
         factors = {part: tensor.float() for part, tensor in in_file[name].items()}
-        _add(layers[name].weight, weight * _change(factors))
+        weights = layers[name].weight
+        change = _shaped_like(weights, _change(factors))
+        if "dora_scale" in factors:
+            change = _with_magnitudes(weights + change, factors["dora_scale"]) - weights
+        _add(weights, weight * change)
         if "b_norm" in factors:
             _add(layers[name].bias, weight * factors["b_norm"])
     return len(used), len(in_file)
 
 
 def _add(weights: Tensor, change: Tensor) -> None:
+    weights.copy_(weights.float() + _shaped_like(weights, change))
+
+
+def _shaped_like(weights: Tensor, change: Tensor) -> Tensor:
     if (len(change), change.numel()) != (len(weights), weights.numel()):
         raise StoryloomError("its layers have other sizes, so it is for another family")
-    weights.copy_(weights.float() + change.reshape(weights.shape))
+    return change.reshape(weights.shape)
+
+
+def _with_magnitudes(directions: Tensor, magnitudes: Tensor) -> Tensor:
+    """DoRA gives each output's weights a learnt length, or each input's if its first axis is 1."""
+    axis = 1 if len(magnitudes) == 1 else 0
+    others = [other for other in range(directions.ndim) if other != axis]
+    lengths: Tensor = torch.linalg.vector_norm(directions, dim=others, keepdim=True)
+    return directions * magnitudes.reshape(lengths.shape) / lengths.clamp(min=1e-12)
 
 
 def _change(factors: Factors) -> Tensor:

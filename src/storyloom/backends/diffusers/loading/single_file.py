@@ -3,15 +3,16 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file
-from torch import Tensor
 
+from storyloom.backends.diffusers.quiet import quiet
 from storyloom.backends.problems import ModelProblem
 from storyloom.errors import StoryloomError
+
+if TYPE_CHECKING:
+    import torch
 
 _PREFIX = "model.diffusion_model."
 _DENOISER = re.compile(r"model\.diffusion_model\.|double_blocks\.|joint_blocks\.")
@@ -22,8 +23,8 @@ _SCALE = re.compile(r"(?:^|\.)(scaled_fp8|scale_weight|weight_scale|comfy_quant|
 
 @dataclass(frozen=True)
 class Header:
-    tensors: dict[str, Tensor]
-    """Meta tensors, which have shapes but no values."""
+    shapes: dict[str, list[int]]
+    """The shape of each tensor."""
     metadata: dict[str, str]
 
     @property
@@ -33,19 +34,19 @@ class Header:
 
     @property
     def lora_keys(self) -> list[str]:
-        return [key for key in self.tensors if is_lora_key(key)]
+        return [key for key in self.shapes if is_lora_key(key)]
 
     @property
     def has_denoiser(self) -> bool:
-        return any(_DENOISER.match(key) and not is_lora_key(key) for key in self.tensors)
+        return any(_DENOISER.match(key) and not is_lora_key(key) for key in self.shapes)
 
     @property
     def is_bare_unet(self) -> bool:
         """Whether it is a UNet with no prefix to its keys, in diffusers' layout or the original."""
-        return any(_UNET_DECODER.match(key) and not is_lora_key(key) for key in self.tensors)
+        return any(_UNET_DECODER.match(key) and not is_lora_key(key) for key in self.shapes)
 
     def has(self, prefix: str) -> bool:
-        return any(key.startswith(prefix) for key in self.tensors)
+        return any(key.startswith(prefix) for key in self.shapes)
 
 
 def is_lora_key(key: str) -> bool:
@@ -54,10 +55,9 @@ def is_lora_key(key: str) -> bool:
 
 def read_header(file: Path) -> Header:
     try:
-        with safe_open(file, "pt") as opened:
+        with safe_open(file, "numpy") as opened:
             shapes = {key: opened.get_slice(key).get_shape() for key in opened.keys()}  # noqa: SIM118
-            tensors = {key: torch.empty(shape, device="meta") for key, shape in shapes.items()}
-            return Header(tensors, opened.metadata() or {})
+            return Header(shapes, opened.metadata() or {})
     except SafetensorError:
         raise StoryloomError(
             "it is not a whole .safetensors file. Download it again, or convert it to one"
@@ -70,7 +70,7 @@ def check_unscaled(path: Path) -> None:
     for file in files:
         if file.suffix != ".safetensors":
             continue
-        for key in read_header(file).tensors:
+        for key in read_header(file).shapes:
             scale = _SCALE.search(key)
             if scale:
                 raise StoryloomError(
@@ -89,8 +89,10 @@ def checkpoint_header(file: Path) -> Header:
     return header
 
 
-def load_bare_unet(file: Path, configs: Path, dtype: torch.dtype) -> Any:
+def load_bare_unet(file: Path, configs: Path, dtype: "torch.dtype") -> Any:
+    import torch
     from diffusers import UNet2DConditionModel
+    from safetensors.torch import load_file
 
     weights = {key: value for key, value in load_file(file).items() if not is_lora_key(key)}
     options = {"config": str(configs), "subfolder": "unet", "dtype": dtype}
@@ -109,12 +111,13 @@ def load_bare_unet(file: Path, configs: Path, dtype: torch.dtype) -> Any:
 
 def config_repo(header: Header, name: str) -> str:
     """Returns the repository whose configs and tokenizers fit the checkpoint."""
-    from diffusers.loaders.single_file_utils import CHECKPOINT_KEY_NAMES, fetch_diffusers_config
+    with quiet():
+        import torch
+        from diffusers.loaders.single_file_utils import CHECKPOINT_KEY_NAMES, fetch_diffusers_config
 
-    tensors = dict(header.tensors)
-    widths = {
-        value.shape[-1] for key, value in tensors.items() if key.endswith("attn2.to_k.weight")
-    }
+    shapes = header.shapes
+    tensors = {key: torch.empty(shape, device="meta") for key, shape in shapes.items()}
+    widths = {shape[-1] for key, shape in shapes.items() if key.endswith("attn2.to_k.weight")}
     if widths == {2048}:  # diffusers knows SDXL only by a text encoder, which the file may lack.
         tensors[CHECKPOINT_KEY_NAMES["xl_base"]] = torch.empty(0)
     repo = str(fetch_diffusers_config(tensors)["pretrained_model_name_or_path"])
@@ -125,4 +128,4 @@ def config_repo(header: Header, name: str) -> str:
 
 def predicts_v(header: Header, name: str) -> bool:
     stated = header.metadata.get("modelspec.prediction_type") == "v"
-    return stated or "v_pred" in header.tensors or bool(re.search(r"v[-_ ]?pred", name, re.I))
+    return stated or "v_pred" in header.shapes or bool(re.search(r"v[-_ ]?pred", name, re.I))

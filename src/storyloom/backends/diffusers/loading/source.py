@@ -1,17 +1,21 @@
-"""Locates a model and its add-ons, and reads their configs without loading the model's weights."""
+"""Locates a model and its add-ons, and reads their configs without loading the model's weights.
+
+It imports torch only for a setting that needs it, such as an embedding.
+"""
 
 import json
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from storyloom.backends.diffusers import presets
 from storyloom.backends.diffusers.families import Family, family_of
 from storyloom.backends.diffusers.families.family import Parts
 from storyloom.backends.diffusers.families.klein import Klein
-from storyloom.backends.diffusers.loading import addons, klein_file
+from storyloom.backends.diffusers.loading import klein_file
 from storyloom.backends.diffusers.loading.hub import load_errors
-from storyloom.backends.diffusers.loading.int8 import check_int8
+from storyloom.backends.diffusers.loading.loras import find_loras
 from storyloom.backends.diffusers.loading.resolver import FileResolver
 from storyloom.backends.diffusers.loading.single_file import (
     Header,
@@ -19,10 +23,10 @@ from storyloom.backends.diffusers.loading.single_file import (
     config_repo,
     predicts_v,
 )
-from storyloom.backends.diffusers.presets import Preset
-from storyloom.backends.diffusers.quiet import quiet
+from storyloom.backends.diffusers.presets import Preset, short_name
+from storyloom.backends.diffusers.quiet import quiet, quiet_hub
 from storyloom.backends.diffusers.read_spec import read_spec
-from storyloom.backends.diffusers.schedulers import scheduler_with
+from storyloom.backends.diffusers.schedulers import SchedulerConfig
 from storyloom.backends.diffusers.spec import Feature, ModelSpec
 from storyloom.backends.problems import ModelProblem
 from storyloom.builtin import MODEL_FOLDERS
@@ -30,6 +34,9 @@ from storyloom.errors import StoryloomError, at_setting, listed, warn
 from storyloom.files.digests import Digests
 from storyloom.story import Settings
 from storyloom.story.locations import is_one_file, on_hub
+
+if TYPE_CHECKING:
+    from storyloom.backends.diffusers.loading.addons import Inversion
 
 _SMALL_FILES = (
     "model_index.json",
@@ -61,17 +68,20 @@ class ModelSource:
     family: Family
     preset: str | None
     """The name of its preset."""
-    scheduler: Any
+    scheduler_config: SchedulerConfig
     spec: ModelSpec
     loras: tuple[tuple[Path, float], ...]
-    inversions: tuple[addons.Inversion, ...]
+    inversions: tuple["Inversion", ...]
+
+    @cached_property
+    def scheduler(self) -> Any:
+        return self.scheduler_config.build()
 
     @property
     def detected_settings(self) -> str:
         """The preset, prediction type and trigger words in effect, whether set or detected."""
-        config = self.scheduler.config
-        labels = [self.preset, config.get("prediction_type")]
-        if config.get("rescale_betas_zero_snr"):
+        labels = [self.preset, self.scheduler_config.prediction_type]
+        if self.scheduler_config.starts_from_pure_noise:
             labels.append("zsnr")
         labels += [inversion.word for inversion in self.inversions]
         return " ".join(label for label in labels if label) or "plain"
@@ -81,15 +91,17 @@ def locate(settings: Settings, digests: Digests | None = None) -> ModelSource:
     """Reads only the model's small files, so that bad input is reported before a long download."""
     resolver = FileResolver(digests or Digests())
     the_model = f"the model {settings.model_name}"
-    with quiet():
+    with quiet_hub():
         with load_errors(the_model, ModelProblem.CANNOT_LOAD_MODEL):
             folder, checkpoint = _find_model(settings, resolver)
-            family, parts = _read_parts(folder)
+            family, parts = _read_parts(folder, the_model)
             if checkpoint:
                 _check_configs_fit(checkpoint, family, parts)
         if settings.memory == "int8":
+            from storyloom.backends.diffusers.loading.int8 import check_int8
+
             check_int8(family)
-        loras = [(_find_lora(lora.source, resolver), lora.weight) for lora in settings.lora or ()]
+        loras = find_loras(settings, family, resolver)
         inversions = _read_inversions(settings, resolver, family, folder, parts)
         if settings.vae:
             with load_errors(f"the VAE {settings.vae}", ModelProblem.CANNOT_LOAD_VAE):
@@ -97,7 +109,8 @@ def locate(settings: Settings, digests: Digests | None = None) -> ModelSource:
         preset_name = _choose_preset(settings, family, parts, checkpoint)
         preset = None
         if preset_name:
-            preset = _adjusted_preset(family.presets[preset_name], settings)
+            model, lora_names = _short_names(settings)
+            preset = presets.adjust_preset(family.presets[preset_name], [model, *lora_names])
             parts = replace(parts, pipeline={**parts.pipeline, **preset.pipeline})
         if settings.prediction and Feature.PREDICTION_TYPE not in family.features:
             raise _not_for_model(
@@ -113,9 +126,9 @@ def locate(settings: Settings, digests: Digests | None = None) -> ModelSource:
         checkpoint=checkpoint,
         family=family,
         preset=preset_name,
-        scheduler=scheduler,
+        scheduler_config=scheduler,
         spec=spec,
-        loras=tuple(loras),
+        loras=loras,
         inversions=inversions,
     )
 
@@ -144,10 +157,10 @@ def _find_model(settings: Settings, resolver: FileResolver) -> tuple[Path, Check
     stray = header.lora_keys
     if stray:
         warn(f"{file.name} also holds {len(stray)} of a LoRA's weights, which are not used.")
-    width = klein_file.text_width(header.tensors)
+    width = klein_file.text_width(header.shapes)
     if width:
-        klein_file.check_klein(header.tensors, _short_name(name))
-        configs = settings.config or klein_file.klein_repo(width, _short_name(name))
+        klein_file.check_klein(width, short_name(name))
+        configs = settings.config or klein_file.klein_repo(width, short_name(name))
     else:
         configs = settings.config or config_repo(header, file.name)
     what = f"the configs for {file.name} from {configs}"
@@ -165,10 +178,7 @@ def _check_configs_fit(checkpoint: Checkpoint, family: Family, parts: Parts) -> 
         )
 
 
-def _read_parts(folder: Path) -> tuple[Family, Parts]:
-    import diffusers
-    import transformers
-
+def _read_parts(folder: Path, the_model: str) -> tuple[Family, Parts]:
     index = read_json(_require(folder, "model_index.json"))
     for part, kind in index.items():
         if isinstance(kind, list) and (part == "_class_name" or kind[0] not in _LIBRARIES):
@@ -176,18 +186,28 @@ def _read_parts(folder: Path) -> tuple[Family, Parts]:
     class_name = index.get("_class_name", "a model that names no pipeline")
     # An LCM pipeline has SD 1.5's components, and SD 1.5's pipeline can embed guidance too.
     family = family_of(class_name.replace("LatentConsistencyModel", "StableDiffusion"))
-    tokenizers = {}
+    vocabularies = {}
     for encoder in family.encoders:
         library = index.get(encoder.component, [None])[0]
         if library or not encoder.optional:
-            tokenizer_class = getattr(transformers, encoder.tokenizer_class)
             tokenizer_folder = _require(folder, f"tokenizer{encoder.suffix}")
-            tokenizers[encoder] = tokenizer_class.from_pretrained(tokenizer_folder)
+            vocabularies[encoder] = encoder.read_vocabulary(tokenizer_folder)
     denoiser = read_json(_require(folder, family.denoiser) / "config.json")
     vae = read_json(_require(folder, "vae") / "config.json")
-    scheduler_class = getattr(diffusers, index["scheduler"][1])
-    scheduler = scheduler_class.from_pretrained(_require(folder, "scheduler"))
-    return family, Parts(tokenizers, index, denoiser, vae, scheduler)
+    scheduler = _read_scheduler(_require(folder, "scheduler"), index["scheduler"][1], the_model)
+    return family, Parts(vocabularies, index, denoiser, vae, scheduler)
+
+
+def _read_scheduler(folder: Path, kind: str, the_model: str) -> SchedulerConfig:
+    values = read_json(folder / "scheduler_config.json")
+
+    def build() -> Any:
+        with quiet(), load_errors(the_model, ModelProblem.CANNOT_LOAD_MODEL):
+            import diffusers
+
+            return getattr(diffusers, kind).from_config(dict(values))
+
+    return SchedulerConfig(kind, values, build)
 
 
 def _choose_preset(
@@ -203,7 +223,7 @@ def _choose_preset(
             raise StoryloomError(sentence, ModelProblem.UNKNOWN_PRESET, at_setting("preset"))
         return settings.preset
     model, loras = _short_names(settings)
-    detected = presets.detect_preset(family.presets, model, loras, type(parts.scheduler).__name__)
+    detected = presets.detect_preset(family.presets, model, loras, parts.scheduler.kind)
     if detected:
         return detected
     if checkpoint and checkpoint.klein_width and klein_file.is_base(model):
@@ -215,49 +235,33 @@ def _choose_preset(
     return None
 
 
-def _adjusted_preset(preset: Preset, settings: Settings) -> Preset:
-    """Fits the preset to the files' names, and warns if its LoRA has far too high a weight."""
-    for lora in settings.lora or ():
-        name = _short_name(lora.source)
-        is_too_high = preset.lora_weight and lora.weight > 2 * preset.lora_weight
-        if is_too_high and presets.is_lora_of(preset, name):
-            usual = f"{name}:{preset.lora_weight}"
-            sentence = f"The makers use this LoRA at a lower weight than {lora.weight:g}: {usual}"
-            warn(sentence, where=at_setting("lora"))
-    model, loras = _short_names(settings)
-    return presets.adjust_preset(preset, [model, *loras])
-
-
 def _make_scheduler(
     settings: Settings, parts: Parts, preset: Preset | None, checkpoint: Checkpoint | None
-) -> Any:
+) -> SchedulerConfig:
     options = dict(preset.options) if preset else {}
     header = checkpoint.header if checkpoint else Header({}, {})
     if settings.prediction == "epsilon":
         options["prediction_type"] = "epsilon"
     elif settings.prediction or (checkpoint and predicts_v(header, checkpoint.file.name)):
         options["prediction_type"] = "v_prediction"
-        if settings.prediction == "v-zsnr" or "ztsnr" in header.tensors:
+        if settings.prediction == "v-zsnr" or "ztsnr" in header.shapes:
             options |= {"rescale_betas_zero_snr": True, "timestep_spacing": "trailing"}
     kind = preset.scheduler if preset else None
     if kind == presets.PLAYGROUND.scheduler and not parts.vae.get("latents_std"):
         sentence = "These are not Playground v2.5's configs."
         raise StoryloomError(sentence, ModelProblem.NOT_PLAYGROUND, at_setting("config"))
-    return scheduler_with(parts.scheduler, kind, options)
-
-
-def _find_lora(location: str, resolver: FileResolver) -> Path:
-    with load_errors(f"the LoRA {location}", ModelProblem.CANNOT_LOAD_LORA):
-        file = resolver.file(location)
-        addons.check_lora(file)
-        return file
+    return parts.scheduler.changed(kind, options)
 
 
 def _read_inversions(
     settings: Settings, resolver: FileResolver, family: Family, folder: Path, parts: Parts
-) -> tuple[addons.Inversion, ...]:
+) -> tuple["Inversion", ...]:
+    if not settings.embedding:
+        return ()
+    from storyloom.backends.diffusers.loading import addons
+
     inversions = []
-    for embedding in settings.embedding or ():
+    for embedding in settings.embedding:
         with load_errors(f"the embedding {embedding.source}", ModelProblem.CANNOT_LOAD_EMBEDDING):
             if Feature.TEXTUAL_INVERSION not in family.features:
                 raise StoryloomError(f"storyloom has no textual inversion for {family.name}")
@@ -267,8 +271,8 @@ def _read_inversions(
             ]
             file = resolver.file(embedding.source)
             inversion = addons.read_inversion(file, embedding.word, widths)
-            for tokenizer in parts.tokenizers.values():
-                addons.add_word(tokenizer, inversion)
+            for vocabulary in parts.vocabularies.values():
+                addons.add_word(vocabulary, inversion)
         inversions.append(inversion)
     return tuple(inversions)
 
@@ -280,10 +284,5 @@ def _require(folder: Path, name: str) -> Path:
 
 
 def _short_names(settings: Settings) -> tuple[str, list[str]]:
-    loras = [_short_name(lora.source) for lora in settings.lora or () if lora.weight]
-    return _short_name(settings.model_name), loras
-
-
-def _short_name(location: str) -> str:
-    """Drops a local path's parent folders, whose names could match a preset by accident."""
-    return location if on_hub(location) else Path(location).name
+    loras = [short_name(lora.source) for lora in settings.lora or () if lora.weight]
+    return short_name(settings.model_name), loras

@@ -2,10 +2,12 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from tokenizers import Encoding
+
+from storyloom.backends.diffusers.text.vocabulary import Vocabulary
 from storyloom.backends.diffusers.text.window import window
 from storyloom.planning.prompt import Prompt
 from storyloom.story.emphasis import plain
@@ -17,16 +19,17 @@ class Tokenizer:
 
     encoder: str
     """The encoder's name in messages."""
-    backend: Any
+    vocabulary: Vocabulary
     length: int
     """How many rows the encoder gives."""
     tokens_before: int
     tokens_after: int
     """How many tokens the pipeline puts before and after the text."""
-    expand_inversions: Callable[[str], str] | None = None
-    """Writes out every token of each textual inversion, if the encoder takes those."""
+    takes_inversions: bool = False
     is_chat_model: bool = False
     """Whether the tokens round the text are a chat template. Such models read many languages."""
+    marks: tuple[str, ...] = ()
+    """The tokens that begin and end the text, if there is no chat template."""
 
     @property
     def limit(self) -> int:
@@ -36,7 +39,7 @@ class Tokenizer:
     @property
     def known_words(self) -> frozenset[str] | None:
         """Every word that the model was trained on, if its tokenizer lists them."""
-        words = self.backend.init_kwargs.get("known_words")
+        words = self.vocabulary.config.get("known_words")
         if words is None:
             return None
         added = re.findall(r"[^\W_]+", " ".join(self.added_words).lower())
@@ -45,17 +48,17 @@ class Tokenizer:
     @property
     def added_words(self) -> list[str]:
         """The words of textual inversions, without the tokens that carry their further vectors."""
-        if not self.expand_inversions:
+        if not self.takes_inversions:
             return []
-        tokens = self.backend.added_tokens_decoder.values()
+        tokens = self.vocabulary.backend.get_added_tokens_decoder().values()
         added = {token.content for token in tokens if not token.special}
         return sorted(word for word in added if re.sub(r"_\d+$", "", word) not in added - {word})
 
     @property
     def control_tokens(self) -> tuple[str, ...]:
         if self.is_chat_model:
-            return tuple(self.backend.get_added_vocab())
-        return tuple(filter(None, (self.backend.bos_token, self.backend.eos_token)))
+            return tuple(self._added_tokens)
+        return self.marks
 
     def count(self, text: str) -> int:
         return len(self._token_starts(self._as_tokenized(text)))
@@ -77,15 +80,33 @@ class Tokenizer:
         pattern = "|".join(map(re.escape, words))
         return re.sub(pattern, lambda hit: words.get(hit[0].lower(), hit[0]), text, flags=re.I)
 
+    @property
+    def _added_tokens(self) -> list[str]:
+        tokens = self.vocabulary.backend.get_added_tokens_decoder().values()
+        return [token.content for token in tokens]
+
     def _as_tokenized(self, text: str) -> str:
+        """Writes out every token of each textual inversion, as the pipeline does."""
+        if not self.added_words:
+            return text
         text = self.respelt(text)
-        return self.expand_inversions(text) if self.expand_inversions else text
+        added = set(self._added_tokens)
+        for word in added.intersection(self._encoded(text).tokens):
+            tokens = [word]
+            while f"{word}_{len(tokens)}" in added:
+                tokens.append(f"{word}_{len(tokens)}")
+            text = text.replace(word, " ".join(tokens))
+        return text
+
+    def _encoded(self, text: str) -> Encoding:
+        backend = self.vocabulary.backend
+        # A pipeline that shares the tokenizer turns these on each time that it encodes.
+        backend.no_padding()
+        backend.no_truncation()
+        return backend.encode(text, add_special_tokens=False)
 
     def _token_starts(self, text: str) -> list[int]:
-        encoded = self.backend(
-            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
-        )
-        starts = [start for start, _ in encoded["offset_mapping"]]
+        starts = [start for start, _ in self._encoded(text).offsets]
         # Some tokenizers' tokens include the space before them.
         return [start + 1 if text.startswith(" ", start) else start for start in starts]
 
