@@ -46,6 +46,6 @@ def spare_encoder_of(source: ModelSource) -> str | None:
     for file, _ in source.loras:
         if file.suffix != ".safetensors":
             return None
-        if any("lora_te" in key or "text_encoder" in key for key in read_header(file).tensors):
+        if any("lora_te" in key or "text_encoder" in key for key in read_header(file).shapes):
             return None
     return encoder.component
