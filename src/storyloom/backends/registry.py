@@ -14,6 +14,10 @@ def open_backend(settings: Settings, digests: Digests, options: Options) -> Back
     if settings.scheme in BACKENDS:
         return BACKENDS[settings.scheme](settings, digests, options)
 
+    from storyloom.backends.diffusers.default_model import check_default_model
+
+    check_default_model(settings, digests, options.device)
+
     # It imports torch, which the other back ends do without.
     from storyloom.backends.diffusers.backend import DiffusersBackend
 

@@ -1,5 +1,7 @@
 """With no GPU, the default model is fetched only for someone who has chosen it."""
 
+import re
+
 import pytest
 import torch
 from huggingface_hub import constants
@@ -52,3 +54,17 @@ def test_it_goes_on_once_the_weights_and_not_only_the_configs_are_downloaded(tmp
         check_default_model(Settings(), Digests(), None)
     (unet / "diffusion_pytorch_model.safetensors").touch()
     check_default_model(Settings(), Digests(), None)
+
+
+@pytest.mark.parametrize("command", [["draw"], ["audition"], ["compare"], ["bench", "--out=runs"]])
+def test_a_command_stops_before_it_asks_the_hub(storyloom, tmp_path, command):
+    (tmp_path / "fox.yaml").write_text("characters: {pim: a fox}\nscenes: [Pim runs, Pim sits]\n")
+    run = storyloom(*command, "fox.yaml")
+    assert run.code == 1
+    assert re.search(CHOICES, run.err), run.err
+    assert not list(tmp_path.rglob("storyloom.json"))
+
+
+def test_check_goes_on_to_ask_the_hub(storyloom):
+    run = storyloom("check", "--character", "a fox", "--scene", "at home")
+    assert "cannot be reached" in run.err
