@@ -39,7 +39,7 @@ def check(
         manifest = current_manifest(file, request)
         story = options.story_with_flags(manifest.story, manifest.flags, manifest.random_seed)
         recorded = manifest.model
-    runner = options.runner_for(story, None, None, recorded)
+    runner = options.runner_for(story, "cpu", None, recorded)
     plan = runner.plan(story)
     open_given(plan.portraits.values())
     console.say(_settings_line(plan))

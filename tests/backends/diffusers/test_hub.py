@@ -220,9 +220,12 @@ for repo in sys.argv[1:]:
     print(_find_weights(repo, resolver, torch.float16)[1] if is_net else resolver.file(repo).name)
 """
 
+    notices = []
+
     def found(*repos):
         result = hub_fork_server.run(["-c", program, *repos], cwd=tmp_path)
         assert result.returncode == 0, result.stderr
+        notices.append(result.stderr.count("Downloading "))
         return result.stdout.split()
 
     names = found("some/net")
@@ -241,6 +244,7 @@ for repo in sys.argv[1:]:
     for listing in hub_cache.glob("hub/*/trees"):  # older clients kept none
         shutil.rmtree(listing)
     assert found("some/net", "some/lora") == names
+    assert notices == [1, 1, 0, 0]
 
 
 def test_a_project_stays_at_its_commits_until_told_otherwise(hub, run):

@@ -31,7 +31,7 @@ class DiffusersBackend(Backend):
 
     def __init__(self, settings: Settings, digests: Digests, options: Options) -> None:
         super().__init__(settings, digests, options)
-        self.source = locate(settings, digests)
+        self.source = locate(settings, digests, options.note)
         self.spec = self.source.spec
         self._adapters = RequiredAdapters()
         self._model: RunningModel | None = None

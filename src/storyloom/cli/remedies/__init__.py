@@ -19,8 +19,8 @@ from storyloom.errors import General, Kind, Problem
 REMEDIES: dict[Kind, str] = {
     General.NEEDS_EXTRA: 'In a clone, run: pip install ".[{extra}]"',
     General.OUT_OF_MEMORY: (
-        "Close other programs, or use --memory offload, --memory sequential or a smaller --size. "
-        "--compile also takes memory."
+        "Close other programs, or use a smaller --size. With a graphics card of its own, the "
+        "computer can also use --memory offload or --memory sequential. --compile takes memory."
     ),
     **addons.REMEDIES,
     **editing.REMEDIES,

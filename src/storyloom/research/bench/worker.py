@@ -12,6 +12,7 @@ import torch
 
 from storyloom.backends.backend import Options
 from storyloom.backends.diffusers.hardware import choose_device
+from storyloom.backends.diffusers.loading.downloads import print_download
 from storyloom.drawing.projects import draw_project
 from storyloom.drawing.runner import Runner
 from storyloom.errors import Problem, StoryloomError, first_line, listed, warn, warnings_to
@@ -39,7 +40,7 @@ class Worker:
                 ResearchProblem.OUTPUT_NOT_SHARED,
             )
         self._setup = setup
-        self._options = Options(setup.device, setup.dtype)
+        self._options = Options(setup.device, setup.dtype, print_download)
         self._device = choose_device(setup.device)
         self._capabilities = self._runner.backend.capabilities if setup.draws else None
         before = memory_in_use(self._device)

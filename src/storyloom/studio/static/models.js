@@ -10,7 +10,7 @@ const MODELS = {
     title: "FLUX.2 klein",
     about: "Trained to keep a character that it is shown. Downloads 16 GB.",
   },
-  [SDXL]: { title: "SDXL", about: "Has many community styles. Downloads 7 GB." },
+  [SDXL]: { title: "SDXL", about: "Has many community styles. Downloads 7 to 14 GB." },
   builtin: {
     title: "Practice model",
     about:

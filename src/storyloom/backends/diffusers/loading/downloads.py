@@ -2,11 +2,12 @@
 
 import shutil
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from huggingface_hub import constants, errors, get_cached_repo_tree
+from huggingface_hub.utils import filter_repo_objects  # type: ignore[attr-defined]
 
 from storyloom.backends.problems import ModelProblem
 from storyloom.errors import Problem, StoryloomError
@@ -44,15 +45,31 @@ def missing_weights(
     repo: str, snapshot: Path, components: Iterable[str], variant: str | None
 ) -> Download | None:
     """What the cache's `snapshot` of a diffusers repository lacks of these components' weights."""
+    sizes = _sizes(repo, snapshot)
+    wanted = [name for part in components for name in weight_files(sizes, part, variant)]
+    return _missing(repo, snapshot, {name: sizes[name] for name in wanted})
+
+
+def missing_files(repo: str, snapshot: Path, patterns: Sequence[str]) -> Download | None:
+    """What the cache's `snapshot` lacks of the files that match."""
+    sizes = _sizes(repo, snapshot)
+    wanted = filter_repo_objects(sizes, allow_patterns=list(patterns))
+    return _missing(repo, snapshot, {name: sizes[name] for name in wanted})
+
+
+def _sizes(repo: str, snapshot: Path) -> dict[str, int]:
+    """It is empty if nothing can be downloaded."""
     if constants.HF_HUB_OFFLINE:
-        return None
+        return {}
     try:
         tree = get_cached_repo_tree(repo, revision=snapshot.name)
     except errors.CachedRepoTreeNotFoundError:  # then the hub could not be reached
-        return None
-    sizes = {file.path: file.size for file in tree}
-    wanted = [name for part in components for name in weight_files(sizes, part, variant)]
-    missing = sum(sizes[name] for name in wanted if not (snapshot / name).exists())
+        return {}
+    return {file.path: file.size for file in tree}
+
+
+def _missing(repo: str, snapshot: Path, sizes: dict[str, int]) -> Download | None:
+    missing = sum(size for name, size in sizes.items() if not (snapshot / name).exists())
     if not missing:
         return None
     return Download(repo, missing, download_folder(), free_disk())

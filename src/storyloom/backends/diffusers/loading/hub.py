@@ -16,10 +16,12 @@ from huggingface_hub.utils.tqdm import (
     enable_progress_bars,
 )
 
+from storyloom.backends.diffusers.loading.downloads import missing_files
 from storyloom.backends.problems import ModelProblem
 from storyloom.errors import (
     General,
     Kind,
+    Listener,
     Problem,
     StoryloomError,
     at_setting,
@@ -41,13 +43,19 @@ _SETTINGS: dict[Kind, str] = {
 }
 
 
-def snapshot(repo: str, revision: str | None, patterns: Sequence[str], use_cache: bool) -> Path:
+def snapshot(
+    repo: str, revision: str | None, patterns: Sequence[str], use_cache: bool, note: Listener
+) -> Path:
     """Returns the repository's folder, with the files that match. Its name is the commit."""
     download = partial(snapshot_download, repo, revision=revision, allow_patterns=list(patterns))
     if use_cache:
         with suppress(errors.LocalEntryNotFoundError):
             return Path(download(local_files_only=True))
     if any(pattern.endswith(("*", *WEIGHT_ENDINGS)) for pattern in patterns):
+        listed = Path(download(allow_patterns=[]))  # it records only the list of files
+        missing = missing_files(repo, listed, patterns)
+        if missing:
+            note(missing.notice())
         with download_bars():
             return Path(download())
     return Path(download())

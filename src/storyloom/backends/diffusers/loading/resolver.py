@@ -5,7 +5,8 @@ from glob import escape
 from pathlib import Path
 
 from storyloom.backends.diffusers.loading import hub
-from storyloom.errors import StoryloomError, listed
+from storyloom.backends.diffusers.loading.downloads import print_download
+from storyloom.errors import Listener, StoryloomError, listed
 from storyloom.files.digests import Digests
 from storyloom.story.locations import on_hub
 
@@ -13,8 +14,10 @@ from storyloom.story.locations import on_hub
 class FileResolver:
     """It looks in the hub's cache first, so that what is downloaded needs no network."""
 
-    def __init__(self, digests: Digests) -> None:
+    def __init__(self, digests: Digests, note: Listener = print_download) -> None:
+        """`note` hears of each download of weights before it starts."""
         self.digests = digests
+        self._note = note
 
     def folder(self, location: str, patterns: Sequence[str], revision: str | None = None) -> Path:
         """Returns a location's local path. From the hub, only files that match are downloaded."""
@@ -29,7 +32,8 @@ class FileResolver:
         repo, file_name = remote
         key = f"{location}@{revision}" if revision else location
         revision = self.digests.commit(key) or revision
-        path = hub.snapshot(repo, revision, patterns, _cache_can_answer(repo, revision, file_name))
+        use_cache = _cache_can_answer(repo, revision, file_name)
+        path = hub.snapshot(repo, revision, patterns, use_cache, self._note)
         self.digests.pin(key, f"{location}@{path.name}")
         return path
 

@@ -14,6 +14,7 @@ from storyloom.backends.diffusers.families import Family, family_of
 from storyloom.backends.diffusers.families.family import Parts
 from storyloom.backends.diffusers.families.klein import Klein
 from storyloom.backends.diffusers.loading import klein_file
+from storyloom.backends.diffusers.loading.downloads import print_download
 from storyloom.backends.diffusers.loading.hub import load_errors
 from storyloom.backends.diffusers.loading.loras import find_loras
 from storyloom.backends.diffusers.loading.resolver import FileResolver
@@ -30,7 +31,7 @@ from storyloom.backends.diffusers.schedulers import SchedulerConfig
 from storyloom.backends.diffusers.spec import Feature, ModelSpec
 from storyloom.backends.problems import ModelProblem
 from storyloom.builtin import MODEL_FOLDERS
-from storyloom.errors import StoryloomError, at_setting, listed, warn
+from storyloom.errors import Listener, StoryloomError, at_setting, listed, warn
 from storyloom.files.digests import Digests
 from storyloom.story import Settings
 from storyloom.story.locations import is_one_file, on_hub
@@ -87,9 +88,11 @@ class ModelSource:
         return " ".join(label for label in labels if label) or "plain"
 
 
-def locate(settings: Settings, digests: Digests | None = None) -> ModelSource:
+def locate(
+    settings: Settings, digests: Digests | None = None, note: Listener = print_download
+) -> ModelSource:
     """Reads only the model's small files, so that bad input is reported before a long download."""
-    resolver = FileResolver(digests or Digests())
+    resolver = FileResolver(digests or Digests(), note)
     the_model = f"the model {settings.model_name}"
     with quiet_hub():
         with load_errors(the_model, ModelProblem.CANNOT_LOAD_MODEL):
