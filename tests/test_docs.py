@@ -96,11 +96,10 @@ def test_the_printing_examples_are_stories(tmp_path):
 
 def test_the_reference_prompt_is_what_check_prints(author, shared):
     Path("pim.yaml").write_text(blocks("docs/authors/story-files.md", "yaml")[1])
-    printed = author(
-        "check", "pim.yaml", "--details", "--model", shared / "architectures/flux2-klein-4b"
-    )
-    [example] = blocks("docs/researchers/methods.md", "text")
-    assert example in printed
+    printed = author("check", "pim.yaml", "--model", shared / "architectures/flux2-klein-4b")
+    page = (ROOT / "docs/researchers/methods.md").read_text("utf-8")
+    quoted = " ".join(re.findall(r"(?m)^> (.*)", page))
+    assert f"prompt: {quoted}\n" in printed
 
 
 def test_the_starter_uses_reference_on_klein_with_its_places_and_things(storyloom, shared):

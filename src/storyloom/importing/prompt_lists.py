@@ -10,6 +10,7 @@ from storyloom.errors import StoryloomError, listed
 from storyloom.files.pictures import opened
 from storyloom.importing.imported import Imported, ImportedScene
 from storyloom.story import Settings
+from storyloom.story.addons import LORA_TAG
 from storyloom.story.noun_phrases import FUNCTION_WORDS, noun_phrase, up_to_noun
 from storyloom.story.readers.document import error_on_line
 from storyloom.story.text import MAX_LENGTH, MAX_SCENES, with_plain_spaces
@@ -50,6 +51,7 @@ def read_prompts(file: Path, text: str) -> Imported:
     if not entries:
         raise StoryloomError(f"{file} has no prompts.")
     _move_settings(entries, story)
+    _take_out_loras(entries, story)
     styles = {"".join(_QUALITY_TAGS.findall(entry["prompt"])) for entry in entries}
     style = styles.pop() if len(styles) == 1 else ""
     if style:
@@ -162,7 +164,7 @@ def _parameters(lines: list[tuple[int, str]]) -> Iterator[Entry]:
                 is_quoted = re.fullmatch(r'"[^\\\x00-\x1f]*"', value)
                 entry[name.lower().replace(" ", "_")] = json.loads(value) if is_quoted else value
             schedule = entry.pop("schedule_type", "")
-            if schedule in ("Karras", "Exponential"):
+            if schedule not in ("", "Automatic"):
                 entry["sampler"] = f"{entry.get('sampler', '')} {schedule}"
             yield entry
             entry = {}
@@ -203,6 +205,17 @@ def _move_settings(entries: list[Entry], story: Imported) -> None:
             unused.append(f"{key} {values[0][:40]}".strip())
     if unused:
         story.guesses.append(f"Not used: {listed(unused)}.")
+
+
+def _take_out_loras(entries: list[Entry], story: Imported) -> None:
+    """A tag gives only a LoRA's name, and a story needs its file."""
+    tags = []
+    for entry in entries:
+        tags += re.findall(LORA_TAG, entry["prompt"])
+        entry["prompt"] = re.sub(rf",? ?{LORA_TAG}", "", entry["prompt"]).strip(", ")
+    if tags:
+        named = listed(dict.fromkeys(tags))
+        story.guesses.append(f"Not used: {named}. Give each LoRA's file in the setting `lora`.")
 
 
 def _shared_opening(prompts: list[str]) -> str:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from storyloom.errors import General, Kind, excerpt, listed, warn
+from storyloom.errors import StoryloomError, excerpt, listed, warn
 from storyloom.planning.problems import PlanProblem
 from storyloom.story import Story
+from storyloom.story.addons import LORA_TAG
 from storyloom.story.emphasis import parse, unread
 
 _STRONG = 2
@@ -27,18 +28,25 @@ _UNREAD = {
     r"|\)-+(?![^ ,.])|[\w>]\+\++|[^\W\d]{2}\+(?![^ ,.]))": _HOW_TO_WEIGHT,
 }
 _ADD_ONS = {
-    r"<(?:lora|lyco|hypernet):[^<>]{0,200}>": PlanProblem.LORA_IN_PROMPT,
+    LORA_TAG: PlanProblem.LORA_IN_PROMPT,
     r"\bembedding:[\w.-]{1,200}": PlanProblem.EMBEDDING_IN_PROMPT,
 }
 _SINGLE_PAIR = re.compile(r"\([^()]{1,200}\)|\[[^\[\]:|]{1,200}\]")
 
 
 def warn_of_syntax(texts: Mapping[str, str], assembled: Iterable[tuple[str, str]] = ()) -> None:
-    """`assembled` are whole prompts, with their names. Joining texts can change how they read."""
+    """`assembled` are whole prompts, with their names. Joining texts can change how they read.
+
+    A tag that asks for an add-on is refused, since the picture would be drawn without it.
+    """
     typed = [(name, unread(text)) for name, text in texts.items()]
     joined = [(name, unread(text)) for name, text in assembled]
     for pattern, kind in _ADD_ONS.items():
-        _warn_as_text(_found(pattern, typed), "A prompt cannot load an add-on.", kind)
+        found = _found(pattern, typed)
+        if found:
+            name, tag = next(iter(found.items()))
+            sentence = f"{name} has {excerpt(tag)}, but a prompt cannot load an add-on. Remove it."
+            raise StoryloomError(sentence, kind)
     for pattern, instead in _UNREAD.items():
         _warn_as_text(_found(pattern, typed) or _found(pattern, joined), instead)
     weights = {name: set(parse(text).weights) - {1} for name, text in texts.items()}
@@ -65,7 +73,7 @@ def _found(pattern: str | re.Pattern[str], texts: Iterable[tuple[str, str]]) -> 
     return {name: hit[0] for name, hit in hits if hit}
 
 
-def _warn_as_text(found: Mapping[str, str], instead: str, kind: Kind = General.OTHER) -> None:
+def _warn_as_text(found: Mapping[str, str], instead: str) -> None:
     if found:
         example = excerpt(next(iter(found.values())).replace("\0", ""))
-        warn(f"{example} in {listed(found, 3)} is read as plain text. {instead}", kind)
+        warn(f"{example} in {listed(found, 3)} is read as plain text. {instead}")

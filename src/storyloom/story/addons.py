@@ -9,6 +9,9 @@ from pydantic import Field, model_validator
 from storyloom.files.record import Record
 from storyloom.story.locations import Location, absolute_location, absolute_path
 
+LORA_TAG = r"<(?:lora|lyco|hypernet):[^<>]{0,200}>"
+"""How A1111 names a LoRA in a prompt."""
+
 
 class Lora(Record):
     """A LoRA and its weight. It can also be written `PATH_OR_ID[:WEIGHT]`."""

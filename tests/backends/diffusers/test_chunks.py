@@ -118,7 +118,6 @@ def test_what_cannot_be_encoded_is_refused(sdxl_spec, scene, negative, message):
         ("in {snow|rain}", "at random"),
         ("in [snow:rain:0.4]", "switch or blend"),
         ("in [snow|rain]", "switch or blend"),
-        ("in snow <lora:ink:0.8>", "cannot load an add-on"),
         ("[NC] a hill", "cast: "),
         ("waving at [Nils]", "without brackets"),
         ("on a COFFEE BREAK", "commas round BREAK"),
@@ -127,13 +126,18 @@ def test_what_cannot_be_encoded_is_refused(sdxl_spec, scene, negative, message):
         *((text, "For a weight") for text in ("(red:1,3)", "(red:+1.3)", "(red\uff1a1.3)")),
         ("(red:2.5)", "over 2"),
         ("in snow AND a dog", "does not blend"),
-        ("in snow, embedding:bad_hands", "cannot load an add-on"),
     ],
 )
 def test_what_is_not_read_or_is_doubtful_gets_one_warning(sdxl_spec, scene, message):
     with warned_with(f"scene 1.*{message}"):
         [shot] = shots_of(sdxl_spec, "a fox", [scene])
     assert shot.prompt.scenes == (scene,)
+
+
+@pytest.mark.parametrize("tag", ["<lora:ink:0.8>", "embedding:bad_hands"])
+def test_a_tag_that_asks_for_an_add_on_is_refused(sdxl_spec, tag):
+    with pytest.raises(StoryloomError, match=f"scene 1.* has '{tag}', but a prompt cannot load"):
+        shots_of(sdxl_spec, "a fox", [f"in snow, {tag}"])
 
 
 def test_clear_syntax_and_clear_text_get_no_warning(sdxl_spec):
