@@ -267,7 +267,7 @@ function givenForPortrait(path) {
 
 /** The description as the scenes have it, if words were found in the portrait. */
 function foundWords(path) {
-  return state.foundWords?.[nameOf(path)];
+  return state.foundWords[nameOf(path)];
 }
 
 function controls(path) {

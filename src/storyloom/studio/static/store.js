@@ -11,6 +11,7 @@ export const state = {
   pictures: {},
   casts: {},
   looks: {},
+  foundWords: {},
   flags: {},
   unplaced: [],
   jobs: [],
