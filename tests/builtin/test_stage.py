@@ -89,7 +89,7 @@ def test_the_suite_is_its_two_splits_and_never_changes():
     )
     assert whole == reporting + tuning
     prompts = [story.scene_text(k) for story in whole + pairs for k in range(len(story.scenes))]
-    assert hashlib.sha256(json.dumps(prompts).encode()).hexdigest()[:8] == "bc39df29"
+    assert hashlib.sha256(json.dumps(prompts).encode()).hexdigest()[:8] == "687897b2"
 
 
 def test_the_model_draws_what_plain_prompts_ask(author):

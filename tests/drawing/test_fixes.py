@@ -145,7 +145,8 @@ def test_on_klein_an_instruction_needs_no_mask(author, klein_folder):
     seed = json.loads(after.text["storyloom"])["fix"]["details"]["shot"]["sampling"]["seed"]
     stock = diffusers.Flux2KleinPipeline.from_pretrained(klein_folder)
     generator = torch.Generator().manual_seed(seed)
-    [expected] = stock(before, "Give the fox a hat", num_inference_steps=2, generator=generator)[0]
+    prompt = "Pip looks like this: a red fox. Give Pip a hat"
+    [expected] = stock(before, prompt, num_inference_steps=2, generator=generator)[0]
     assert after.tobytes() == expected.tobytes()
 
 

@@ -105,7 +105,8 @@ def test_a_profile_that_cannot_be_used_is_warned_of(tmp_path, profile):
 def test_a_project_takes_pictures_with_profiles_and_stays_done(author):
     Image.new("RGB", (64, 64), IN_P3).save("p.png", icc_profile=DISPLAY_P3)
     pip = {"pip": {"description": "a red fox", "portrait": "p.png"}}
-    author.draw(["at home", "by the sea"], characters=pip, settings={"method": "anchor"})
+    settings = {"method": "anchor", "set": {"anchor.words": "off"}}  # the search for words is slow
+    author.draw(["at home", "by the sea"], characters=pip, settings=settings)
     author("add", "book", 2, "p.png")
     drawn, added = (state.shown for state in Project.open(Path("book")).scenes)
     assert drawn.recipe.inputs.portraits["pip"] == released_digest("p.png")

@@ -69,3 +69,10 @@ def test_words_are_on_unless_switched_off_on_a_built_in_model(author, searches):
     assert author.draw(["at home"], "--set=anchor.words=on", **FOX) == 0
     assert author.draw(["at home"], "--set=anchor.words=off", **FOX) == 1
     assert "pip is:" not in author("status", "book")
+
+
+def test_check_and_a_picture_s_parameters_tell_of_the_words(author, searches):
+    author.draw(["at home"], **FOX)
+    assert "added: words for the portrait's look" in author("check", "story.yaml")
+    parameters = Image.open("book/frames/0001.png").info["parameters"]
+    assert parameters.startswith("a pink fox wearing a hat at home")

@@ -25,6 +25,7 @@ from storyloom.story import Settings
 from tests.author import PLACES
 from tests.stripes import Stripes
 
+ANCHOR = ("--method=anchor", "--set=anchor.words=off")  # the search for words is slow
 TOM = {"characters": {"tom": "a red fox", "bo": "a blue owl"}}
 
 
@@ -33,12 +34,12 @@ def key_in(message):
 
 
 def test_a_renamed_character_keeps_its_locks(author):
-    author.draw(["Tom at home", "Bo at home"], "--method=anchor", **TOM)
+    author.draw(["Tom at home", "Bo at home"], *ANCHOR, **TOM)
     author("lock", "book", 1, "tom")
     before = author.frames()
     characters = {"bo": "a blue owl", "rusty": "a red fox"}
     scenes = ["Bo at home", "Rusty at home"]
-    assert author.draw(scenes, "--method=anchor", characters=characters) == 0
+    assert author.draw(scenes, *ANCHOR, characters=characters) == 0
     assert author.frames() == before[::-1]
     assert author("status", "book").count("locked") == 2
 
@@ -145,7 +146,7 @@ def test_the_user_s_own_picture_is_not_moved_to_another_scene(author, storyloom)
 
 
 def test_a_locked_portrait_is_not_dropped_when_all_about_it_changes(author, storyloom):
-    author.draw(["Tom at home"], "--method=anchor", **TOM)
+    author.draw(["Tom at home"], *ANCHOR, **TOM)
     author("lock", "book", "tom")
     author.write(["Rusty by the sea"], characters={"rusty": "a grey cat"})
     run = storyloom("draw", "book")

@@ -11,7 +11,8 @@ from storyloom.planning.ids import PortraitId
 from storyloom.project.project import Project
 from storyloom.research.evaluate.best_of import most_alike
 
-ANCHOR = {"method": "anchor", "steps": 3}
+# The search for words is slow, and test_found_words.py covers it.
+ANCHOR = {"method": "anchor", "steps": 3, "set": {"anchor.words": "off"}}
 CAST = {"pip": "a fox", "bo": "an owl"}
 SCENES = ["pip at home", "bo in town"]
 

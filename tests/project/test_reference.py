@@ -77,7 +77,7 @@ def test_the_user_s_pictures_count_by_their_content(author, storyloom, story):
 def test_check_shows_the_prompt_and_which_picture_is_which(author, storyloom, story):
     story["things"] |= {"ball": "a ball", "hat": "a top hat"}
     author.write(["Bo and Pip with the ball and the kite at the house"], **story)
-    run = storyloom("check", "story.yaml")
+    run = storyloom("check", "story.yaml", "--details")
     assert ", reference, 1 steps, guidance 1, 64x64" in run.out
     assert "image 1: the portrait of 'bo' (drawn)\n  image 2: the portrait of 'pip'" in run.out
     assert "The scene: Bo and Pip with the ball and the kite at the house." in run.out

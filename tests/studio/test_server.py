@@ -460,3 +460,17 @@ def test_a_locked_scene_that_was_replaced_in_the_page_does_not(striped):
 
     striped.edit(replace)
     assert not striped.run("draw")["error"]
+
+
+def test_a_name_that_is_typed_joins_the_cast_unless_it_is_taken_out_again(striped):
+    def casts_after(**keys):
+        striped.edit(lambda story: story["scenes"][0].update(keys))
+        return Story.read("book/story.yaml").resolved_scenes[0].cast
+
+    striped.edit(lambda story: story["characters"].update(Bo={"description": "an owl"}))
+    assert casts_after(cast=["pip"]) == ("pip",)
+    assert casts_after(prompt="at home with Bo") == ("pip", "Bo")
+    assert casts_after(prompt="at home with Books") == ("pip",)
+    assert casts_after(prompt="dreaming of Bo") == ("pip", "Bo")
+    assert casts_after(cast=["pip"]) == ("pip",)
+    assert casts_after(prompt="dreaming of Bo at night") == ("pip",)

@@ -68,6 +68,7 @@ def _settings_line(plan: "Plan") -> str:
 
 
 def _picture_lines(plan: "Plan", which: "PictureId", details: bool) -> Iterator[str]:
+    from storyloom.methods.steps import Anchor
     from storyloom.planning.ids import SceneId
 
     shot = plan.shots[which]
@@ -81,6 +82,9 @@ def _picture_lines(plan: "Plan", which: "PictureId", details: bool) -> Iterator[
         for number, portrait in enumerate(plan.sources[which], 1):
             yield f"image {number}: {portrait.label} ({portrait.file or 'drawn'})"
     yield f"prompt: {shot.prompt.text}"
+    strategy = shot.method.strategy
+    if isinstance(strategy, Anchor) and strategy.words is True and shot.cast:
+        yield "added: words for the portrait's look, which `status` shows once it is drawn"
 
 
 def methods() -> None:

@@ -14,6 +14,7 @@ from pathlib import Path
 from storyloom.errors import StoryloomError
 from storyloom.files import atomic
 from storyloom.story import Story
+from storyloom.story.editing.cast_edits import CastByTyping
 from storyloom.story.editing.conflicts import is_settled, with_incoming
 from storyloom.story.editing.ids import has_picture
 from storyloom.story.editing.long_form import file_form, long_form
@@ -34,6 +35,7 @@ class StoryFile:
         """The file that the story is read from, if it has one yet."""
         self._source_text = read_text(file) if file else None
         self._draft = folder / DRAFT
+        self._cast_by_typing = CastByTyping()
 
         editable = StoryYaml.read(file) if file else None
         if editable:
@@ -81,6 +83,7 @@ class StoryFile:
 
     def save(self, base: Data, edited: Data) -> None:
         """Takes in an edit of `base`, which may be an earlier version of the document."""
+        edited = self._cast_by_typing.applied(base, edited)
         if base == self.document:
             self._keep(edited, ())
         else:

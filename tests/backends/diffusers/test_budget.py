@@ -93,6 +93,9 @@ def test_the_encoder_is_dropped_only_where_that_frees_memory():
     [
         (klein(card(15, ram=13.6)), r"16\.0 GB of this computer's memory.*13\.6 GB.*--memory int8"),
         (klein(card(1.2)), r"card has 1\.2 GB free\. Close other programs"),
+        (klein(card(7.5), "full"), r"mode full takes about 1\d\.\d GB.*auto would take less"),
+        (klein(card(6), "offload"), "mode offload takes about"),
+        (klein(cpu(20), "int8", dtype=torch.float32), r"takes about 3\d\.\d GB"),
         (klein(mac(8)), r"at most 9\.7 GB.*--memory int8"),
         (sdxl(cpu(8), dtype=torch.float32), "--dtype bfloat16"),
     ],

@@ -178,8 +178,17 @@ def test_the_caller_s_ip_adapter_is_used_and_restored_when_drawing_raises(stock)
 @pytest.mark.parametrize("memory", ["offload", "sequential"])
 def test_offloading_s_hooks_change_no_pixel(stock, memory):
     own = story([{"prompt": "at home", "control": CONTROL}], method="anchor", steps=3)
-    pipe = StoryPipeline.for_story(own, device="cpu")
-    expected, pipe = drawn(own, pipe), StoryPipeline.for_story(own, device="cpu")
+
+    def loaded():
+        """Offloading copies weights out of their file, and a product's last bit depends on that."""
+        pipe = StoryPipeline.for_story(own, device="cpu")
+        for part in pipe.pipeline.components.values():
+            for weight in part.parameters() if isinstance(part, torch.nn.Module) else ():
+                weight.data = weight.data.clone()
+        return pipe
+
+    expected = drawn(own, loaded())
+    pipe = loaded()
     if memory == "offload":
         pipe.pipeline.enable_model_cpu_offload(device="cpu")
     else:

@@ -179,7 +179,7 @@ def test_reference_is_the_default_and_equals_the_stock_pipeline(distilled, spec,
     pip, bo, house, style = (drawn[name] for name in ("Pip", "Bo", "house", "style picture"))
     assert house.size == (96, 80)
     framing = "A full-length picture of a red fox, alone on a plain white background."
-    opening = "Use only the art style of image 1, and none of its content."
+    opening = "Take only the art style from image 1."
     assert pip == by(distilled, f"{opening} Style: a watercolour. {framing}", image=[style])
     pyjamas = drawn["Pip: in pyjamas"]
     for image, prompt, shot, pictures in zip(

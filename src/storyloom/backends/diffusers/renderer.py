@@ -60,6 +60,10 @@ class ShotRenderer:
             text = encode_and_edit(shot, self.backbone.encode)
             return self.backbone.generate(text, shot, on_step, pictures)
 
+    def as_read(self, shot: Shot, pictures: Mapping[str, Image]) -> Shot:
+        """A shot that was rendered, with the prompt that the model got."""
+        return self._anchor.worded(shot, pictures)
+
     def findings(self, shot: Shot, image: Image) -> dict[str, Any]:
         """What was found in rendering that shot as `image`, for the picture's details."""
         found = self._anchor.found_words(shot, image)

@@ -89,7 +89,8 @@ class RunningModel:
         }
         if shot.method.plugin:
             details["plugin"] = shot.method.plugin.info().model_dump()
-        text = parameters(shot, sampler, self.settings.public_model_name, self._file_hash())
+        as_read = self.renderer.as_read(shot, pictures)
+        text = parameters(as_read, sampler, self.settings.public_model_name, self._file_hash())
         return Drawn(image, details, text)
 
     @property

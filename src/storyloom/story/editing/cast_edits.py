@@ -78,6 +78,42 @@ def removed(story: Data, section: str, name: str) -> Data:
     return story
 
 
+class CastByTyping:
+    """Someone whose name is typed into a prompt joins that scene's cast, if it has a list.
+
+    They leave again if the name was only the start of another word, or is deleted.
+    """
+
+    def __init__(self) -> None:
+        self._joined: set[tuple[str, str]] = set()
+
+    def applied(self, before: Data, after: Data) -> Data:
+        try:
+            names = _names_of(after)
+        except StoryloomError:  # checking the story reports it
+            return after
+        old_scenes = (*before["scenes"], before["cover"])
+        old_prompts = {scene.get("id"): scene.get("prompt") or "" for scene in old_scenes}
+        after = deepcopy(after)
+        for scene in _pictured_scenes(after):
+            old_prompt = old_prompts.get(scene.get("id"), scene["prompt"])
+            if scene.get("cast") is not None and old_prompt != scene["prompt"]:
+                self._update(scene, names.names_in(old_prompt), names.names_in(scene["prompt"]))
+        return after
+
+    def _update(self, scene: Data, were_named: list[str], named: list[str]) -> None:
+        cast = _listed_names(scene["cast"])
+        for name in dict.fromkeys((*were_named, *named)):
+            key = (scene.get("id", ""), name)
+            is_in_cast = name.casefold() in map(str.casefold, cast)
+            if name not in were_named and not is_in_cast:
+                self._joined.add(key)
+                cast = scene["cast"] = [*cast, name]
+            elif name not in named and key in self._joined:
+                self._joined.remove(key)
+                cast = scene["cast"] = [other for other in cast if other != name]
+
+
 def _with_speaker_renamed(dialogue: Any, old: str, new: str) -> Any:
     if isinstance(dialogue, list):
         return [_with_speaker_renamed(speech, old, new) for speech in dialogue]

@@ -109,6 +109,24 @@ class Budget:
         return sum(self.weights.values())
 
     @property
+    def loading(self) -> int:
+        """int8 is made after loading. Until then only weights in float32 need the memory, since
+        others are used straight from their files.
+        """
+        if self.sizes.dtype == torch.float32:
+            return sum(self.sizes.weights.values())
+        return self.all_weights
+
+    @property
+    def on_card(self) -> int:
+        """The most that a card holds while it denoises."""
+        if self.mode == "sequential":
+            return self.denoising
+        if self.mode == "offload":
+            return self._offloading_peak
+        return self.kept_weights + self.denoising
+
+    @property
     def dropped_encoder(self) -> str | None:
         """A card's encoder is offloaded instead, which is quicker to undo."""
         if self.hardware.has_own_memory or self.asked in OFFLOADING_MODES:

@@ -62,6 +62,11 @@ def _obstacle(budget: Budget) -> str | None:
             f"Drawing takes about {gigabytes(budget.denoising)} besides the weights, and the "
             f"card has {gigabytes(hardware.free)} free."
         )
+    if hardware.has_own_memory and budget.on_card > budget.room:
+        return (
+            f"The memory mode {budget.mode} takes about {gigabytes(budget.on_card)}, and the card "
+            f"has {gigabytes(hardware.free)} free. The mode auto would take less."
+        )
     needed = _ram_needed(budget)
     limit = hardware.ram_and_swap
     if hardware.kind == "mps":
@@ -97,9 +102,9 @@ def _slowdown(budget: Budget) -> str | None:
 def _ram_needed(budget: Budget) -> int:
     """Weights that stay on a card only pass through the computer's memory."""
     if not budget.hardware.has_own_memory:
-        return max(budget.all_weights, budget.kept_weights + budget.denoising)
+        return max(budget.loading, budget.kept_weights + budget.denoising)
     if budget.mode in OFFLOADING_MODES:
-        return budget.all_weights
+        return budget.loading
     return 0
 
 

@@ -74,9 +74,7 @@ class AnchorRenderer:
         backbone = self._backbone
         unet = backbone.pipe.unet
         grid = backbone.grid(shot)
-        if self._adds_words(shot):
-            cast_words = [self._words_in_scene(pictures, role, shot) for role in shot.cast]
-            shot = with_look_words(shot, cast_words)
+        shot = self.worded(shot, pictures)
         records = [self._studied(pictures[role.portrait], role, shot).tokens for role in shot.cast]
         text = encode_and_edit(shot, backbone.encode)
         regions = [region_mask(role.region, grid) for role in shot.cast]
@@ -96,6 +94,13 @@ class AnchorRenderer:
                 bias = _text_bias(backbone, shot, regions, text.encoders[0].rows)
                 patches.enter_context(biased_keys(unet, bias, after_layout))
             return backbone.generate(text, shot, on_step)
+
+    def worded(self, shot: Shot, pictures: Mapping[str, Image]) -> Shot:
+        """A scene's shot, with any words that are added for its portraits."""
+        if shot.is_portrait or not (shot.method.uses("anchor") and self._adds_words(shot)):
+            return shot
+        cast_words = [self._words_in_scene(pictures, role, shot) for role in shot.cast]
+        return with_look_words(shot, cast_words)
 
     def found_words(self, shot: Shot, image: Image) -> dict[str, FoundWords]:
         """For a shot that was rendered as `image`: its portraits' words, by their digests."""
