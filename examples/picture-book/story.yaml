@@ -29,21 +29,21 @@ blurb:
     حكاية عن الطريق الطويل إلى صديق.
 
 # The seeds are the best of five, and the prompts use only words that builtin-stage knows.
-# With `model: klein`, write freely.
+# With `model: klein`, write freely, and remove `set` from the settings.
 style: a picture of
 characters:
-  pip: {description: an orange fox in a green shirt, seed: 7}
-  bo: {description: a brown bear in a red shirt, seed: 6}
+  pip: {description: an orange fox in a green shirt and a hat, seed: 7}
+  bo: {description: a brown bear in a red shirt and a crown, seed: 6}
 
 cover:
   prompt: pip sitting with a balloon by the sea
-  seed: 2
+  seed: 4
 
 scenes:
   - id: present
     layout: facing
     prompt: pip standing with a balloon in the city
-    seed: 2
+    seed: 1
     caption:
       en: |
         It was Bo’s birthday, and Pip had found the very best present:
@@ -58,7 +58,7 @@ scenes:
 
   - id: wave
     prompt: pip waving in the city
-    seed: 2
+    seed: 5
     caption:
       en: Then somebody said good morning. And Pip waved.
       ar: ثم ألقى أحدهم تحية الصباح، فلوّح بيب بيده.
@@ -80,28 +80,28 @@ scenes:
 
   - id: run
     prompt: pip running in the desert
-    seed: 2
+    seed: 5
     caption:
       en: “Come back!” called Pip. He ran until his feet were hot.
       ar: "نادى بيب: «ارجعا!» وركض حتى سخنت قدماه."
 
   - id: forest
     prompt: pip jumping in the forest
-    seed: 1
+    seed: 4
     caption:
       en: In the forest they caught on a branch. Pip jumped. Nearly!
       ar: وفي الغابة علق البالونان بغصن. قفز بيب، وكاد يمسكهما!
 
   - id: snow
     prompt: pip running in the snow
-    seed: 2
+    seed: 4
     caption:
       en: He ran until his feet were cold.
       ar: وركض حتى بردت قدماه.
 
   - id: rest
     prompt: pip sitting in the snow
-    seed: 3
+    seed: 4
     caption:
       en: He ran until he could not run at all.
       ar: وركض حتى لم يعد يقوى على الركض.
@@ -118,7 +118,7 @@ scenes:
   - id: empty-handed
     layout: facing
     prompt: pip sitting by the sea
-    seed: 2
+    seed: 4
     caption:
       en: |
         Pip sat down on the sand.
@@ -131,14 +131,14 @@ scenes:
 
   - id: found
     prompt: bo standing with a balloon by the sea
-    seed: 2
+    seed: 1
     caption:
       en: “Look what the wind brought me!” said Bo.
       ar: "قال بو: «انظر ماذا أحضرت لي الريح!»"
 
   - id: laugh
     prompt: pip jumping by the sea
-    seed: 2
+    seed: 4
     caption:
       en: Pip laughed until he bounced.
       ar: ضحك بيب حتى قفز من الفرح.
@@ -146,7 +146,7 @@ scenes:
   - id: cake
     layout: below
     prompt: bo sitting with a cake in the forest
-    seed: 4
+    seed: 3
     caption:
       en: Bo shared his cake. Pip shared his story.
       ar: قدّم بو كعكته، وحكى بيب حكايته.
@@ -154,7 +154,7 @@ scenes:
   - id: again
     layout: below
     prompt: bo waving at night
-    seed: 2
+    seed: 3
     caption:
       en: “That is my best present!” said Bo. “Tell it again.”
       ar: "قال بو: «هذه أجمل هداياي! احكِها مرة أخرى.»"
@@ -162,7 +162,7 @@ scenes:
   - id: asleep
     layout: facing
     prompt: pip sleeping at night
-    seed: 4
+    seed: 2
     caption:
       en: But Pip was already asleep.
       ar: لكن بيب كان قد نام.
@@ -172,3 +172,5 @@ scenes:
 settings:
   model: builtin-stage
   method: portraits
+  # At full strength, the ground of a portrait shows through in some scenes.
+  set: {anchor.strength: 0.3}
