@@ -93,10 +93,10 @@ class CastByTyping:
         except StoryloomError:  # checking the story reports it
             return after
         old_scenes = (*before["scenes"], before["cover"])
-        old_prompts = {scene.get("id"): scene.get("prompt") or "" for scene in old_scenes}
+        old_prompts = {scene.get("id"): scene.get("prompt") for scene in old_scenes}
         after = deepcopy(after)
         for scene in _pictured_scenes(after):
-            old_prompt: str = old_prompts.get(scene.get("id"), scene["prompt"])
+            old_prompt = old_prompts.get(scene.get("id"), scene["prompt"]) or ""
             if scene.get("cast") is not None and old_prompt != scene["prompt"]:
                 self._update(scene, names.names_in(old_prompt), names.names_in(scene["prompt"]))
         return after
