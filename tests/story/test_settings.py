@@ -20,3 +20,9 @@ def test_tuning_carries_over_to_a_method_that_has_the_step():
 def test_flags_that_contradict_each_other_are_refused():
     with pytest.raises(StoryloomError, match="no effect while ipca is off"):
         TUNED.overridden(method="plain", set={"ipca.weight": 4}).chosen_method()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("size", "stored"), [("64x32", [64, 32]), ("16:9", "16:9")])
+def test_a_size_is_stored_without_a_warning(size, stored):
+    assert Settings.parse({"size": size}).model_dump(mode="json")["size"] == stored

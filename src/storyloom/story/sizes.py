@@ -4,7 +4,7 @@ import math
 import re
 from typing import Annotated, Any
 
-from pydantic import PlainValidator
+from pydantic import PlainSerializer, PlainValidator
 
 from storyloom.errors import excerpt
 
@@ -60,4 +60,9 @@ def _checked(size: Any) -> Pixels | str:
     return width, height
 
 
-Size = Annotated[Pixels | str, PlainValidator(_checked, json_schema_input_type=str | Pixels)]
+Size = Annotated[
+    Pixels | str,
+    PlainValidator(_checked, json_schema_input_type=str | Pixels),
+    # Without it, pydantic writes the pixels as JSON twice, and warns the second time.
+    PlainSerializer(lambda size: size),
+]
