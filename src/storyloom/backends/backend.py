@@ -39,6 +39,10 @@ class Options:
     """Hears what the back end is doing, or has chosen."""
     cache: dict[str, Any] = field(default_factory=dict)
     """Holds what is slow to load, for the next back end that is given these options."""
+    server: str | None = None
+    """An address that the user gave. It must never come from a story or a project."""
+    jobs: int | None = None
+    """How many pictures to ask a service or server for at a time."""
 
 
 class Enlarger(Protocol):

@@ -3,10 +3,17 @@
 from collections.abc import Callable
 
 from storyloom.backends.backend import Backend, Options
+from storyloom.backends.remote.comfyui import ComfyUiBackend
+from storyloom.backends.remote.openai import OpenAiBackend
+from storyloom.backends.remote.openrouter import OpenRouterBackend
 from storyloom.files.digests import Digests
 from storyloom.story import Settings
 
-BACKENDS: dict[str, Callable[[Settings, Digests, Options], Backend]] = {}
+BACKENDS: dict[str, Callable[[Settings, Digests, Options], Backend]] = {
+    "openrouter": OpenRouterBackend,
+    "openai": OpenAiBackend,
+    "comfyui": ComfyUiBackend,
+}
 """By scheme. A model that has none of these schemes is drawn with diffusers."""
 
 

@@ -5,6 +5,7 @@ import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from pi_heif import register_heif_opener
 from PIL import Image, ImageCms, ImageOps, ImageStat, UnidentifiedImageError
@@ -32,7 +33,7 @@ def open_picture(file: Path) -> Image.Image:
         return converted(image, "RGB", lambda band: _on_white(_high_bytes(band)))
 
 
-def open_in_srgb(file: Path) -> Image.Image:
+def open_in_srgb(file: Path | BinaryIO) -> Image.Image:
     """Opens a picture as `open_picture` does, but converts from its colour profile to sRGB."""
     with opened(file) as image:
         to_8_bits = stretching(image) if image.mode in ("I", "F") else _high_bytes
@@ -51,7 +52,7 @@ def open_with_alpha(file: Path) -> Image.Image:
 
 
 @contextmanager
-def opened(file: Path) -> Iterator[Image.Image]:
+def opened(file: Path | BinaryIO) -> Iterator[Image.Image]:
     """Yields the upright picture in its file's own mode, and explains why one cannot be read."""
     try:
         with Image.open(file) as image:
@@ -135,7 +136,7 @@ def _on_white(band: Image.Image) -> Image.Image:
     return Image.alpha_composite(Image.new("RGBA", band.size, "white"), band.convert("RGBA"))
 
 
-def _profile_conversion(image: Image.Image, file: Path) -> Conversion:
+def _profile_conversion(image: Image.Image, file: Path | BinaryIO) -> Conversion:
     """Returns a conversion from the picture's colour profile to sRGB, which keeps transparency."""
     embedded = image.info.get("icc_profile")
     if not embedded or image.mode == "LAB":

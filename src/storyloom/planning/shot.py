@@ -88,6 +88,8 @@ class Shot(Record):
     control: AdapterInput | None = None
     images: tuple[str, ...] = ()
     """The digests of the reference pictures that the model itself takes, in order."""
+    is_edit: bool = False
+    """Whether the picture is the first of those, changed, and must line up with it."""
     inpaint: Inpaint | None = None
 
     @property

@@ -68,6 +68,8 @@ class Settings(Record):
     guidance: float | None = Field(None, ge=0, le=100)
     size: Size | None = None
     """WIDTHxHEIGHT in pixels, or a shape such as 16:9 for the model's nearest size."""
+    quality: Annotated[Line, Lower] | None = Field(None, examples=["low", "medium", "high"])
+    """On a service, one of the model's levels of quality, which sets its price."""
     negative: Line | None = None
     sampler: _Sampler | None = Field(None, examples=list(SAMPLERS))
     freeu: bool | None = None

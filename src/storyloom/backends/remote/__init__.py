@@ -1,0 +1,1 @@
+"""The back ends that draw through a service or a server. None imports torch."""

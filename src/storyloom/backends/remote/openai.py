@@ -1,0 +1,5 @@
+from storyloom.backends.remote.remote import RemoteBackend
+
+
+class OpenAiBackend(RemoteBackend):
+    pass

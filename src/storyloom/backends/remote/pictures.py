@@ -1,0 +1,76 @@
+"""Makes the picture files that are sent to a server, and fits those that come back."""
+
+import io
+import math
+
+from PIL import Image, ImageOps
+
+from storyloom.backends.backend import Size
+from storyloom.errors import StoryloomError, warn
+from storyloom.files.pictures import open_in_srgb, padded
+from storyloom.files.rescue import rescue, rescue_picture
+from storyloom.services.problems import ServiceProblem
+
+REFERENCE_PIXELS = 1536 * 1024
+"""Services charge by a reference's area, and their models read it at about this size."""
+_MOST_CUT_SILENTLY = 0.1
+
+
+def shrunk(image: Image.Image) -> Image.Image:
+    scale = math.sqrt(REFERENCE_PIXELS / (image.width * image.height))
+    if scale >= 1:
+        return image
+    size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
+    return image.resize(size, Image.Resampling.LANCZOS)
+
+
+def as_upload(image: Image.Image) -> bytes:
+    """A PNG of the pixels alone, with no EXIF, colour profile or text."""
+    bare = Image.frombytes(image.mode, image.size, image.tobytes())
+    stream = io.BytesIO()
+    bare.save(stream, "PNG", compress_level=1)
+    return stream.getvalue()
+
+
+def with_margins(image: Image.Image, size: Size) -> Image.Image:
+    return padded(image, size)
+
+
+def mask_with_margins(mask: Image.Image, size: Size) -> Image.Image:
+    return ImageOps.pad(mask, size, color=0).point(lambda value: 255 if value else 0)
+
+
+def opened(picture: bytes, server: str) -> Image.Image:
+    try:
+        return open_in_srgb(io.BytesIO(picture))
+    except StoryloomError:
+        raise StoryloomError(
+            f"What {server} sent is not a picture that storyloom can read. "
+            f"It is kept as {rescue(picture, 'reply', '.bin')}.",
+            ServiceProblem.BAD_REPLY,
+        ) from None
+
+
+def fitted(image: Image.Image, wanted: Size, ordered: Size, is_exact: bool) -> Image.Image:
+    """Cuts a picture to the `wanted` shape, about its centre. It is never scaled up.
+
+    It keeps the pixels that were paid for, unless the user gave the size in pixels (`is_exact`).
+    """
+    scale = min(image.width / wanted[0], image.height / wanted[1])
+    size = (max(1, round(wanted[0] * scale)), max(1, round(wanted[1] * scale)))
+    if _share_cut(image.size, wanted) > _share_cut(ordered, wanted) + _MOST_CUT_SILENTLY:
+        warn(
+            f"A picture came back as {image.width}x{image.height}, and was cut to its shape. "
+            f"The whole of it is kept as {rescue_picture(image, 'uncut')}."
+        )
+    left = (image.width - size[0]) // 2
+    top = (image.height - size[1]) // 2
+    cut = image.crop((left, top, left + size[0], top + size[1]))
+    if is_exact and scale > 1:
+        return cut.resize(wanted, Image.Resampling.LANCZOS)
+    return cut
+
+
+def _share_cut(size: Size, shape: Size) -> float:
+    ratio = size[0] * shape[1] / (size[1] * shape[0])
+    return 1 - min(ratio, 1 / ratio)

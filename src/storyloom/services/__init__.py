@@ -1,0 +1,1 @@
+"""Talks to services and servers over HTTP: their addresses, keys, failures and retries."""
