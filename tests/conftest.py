@@ -11,6 +11,10 @@ from pathlib import Path
 _chosen = os.environ.setdefault("USERS_HF_HUB_OFFLINE", os.environ.get("HF_HUB_OFFLINE", "0"))
 ONLINE = os.environ | {"HF_HUB_OFFLINE": _chosen}
 os.environ["HF_HUB_OFFLINE"] = "1"
+# No test may find the user's own keys.
+os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
+for _variable in ("OPENAI_API_KEY", "OPENROUTER_API_KEY", "STORYLOOM_SERVER_KEY"):
+    os.environ.pop(_variable, None)
 # And Ray stays on loopback.
 os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
 
@@ -64,6 +68,7 @@ def _user_folders(tmp_path_factory):
     """storyloom notes its projects and outputs in the user's folders, which tests must not fill."""
     os.environ["HF_HOME"] = huggingface_hub.constants.HF_HOME  # downloads stay where they are
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 

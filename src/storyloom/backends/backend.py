@@ -13,6 +13,7 @@ from storyloom.planning.capabilities import Capabilities
 from storyloom.planning.ids import PictureId
 from storyloom.planning.plan import Plan
 from storyloom.planning.shot import Shot
+from storyloom.services.bill import Quote
 from storyloom.story import Settings, Story
 
 OnStep = Callable[[int, int], None]
@@ -43,6 +44,8 @@ class Options:
     """An address that the user gave. It must never come from a story or a project."""
     jobs: int | None = None
     """How many pictures to ask a service or server for at a time."""
+    agrees: Callable[[Quote], bool] = lambda _: False
+    """Asks the user before paid work."""
 
 
 class Enlarger(Protocol):

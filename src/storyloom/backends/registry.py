@@ -6,7 +6,9 @@ from storyloom.backends.backend import Backend, Options
 from storyloom.backends.remote.comfyui import ComfyUiBackend
 from storyloom.backends.remote.openai import OpenAiBackend
 from storyloom.backends.remote.openrouter import OpenRouterBackend
+from storyloom.errors import StoryloomError, at_setting, suggest
 from storyloom.files.digests import Digests
+from storyloom.services.problems import ServiceProblem
 from storyloom.story import Settings
 
 BACKENDS: dict[str, Callable[[Settings, Digests, Options], Backend]] = {
@@ -18,7 +20,7 @@ BACKENDS: dict[str, Callable[[Settings, Digests, Options], Backend]] = {
 
 
 def open_backend(settings: Settings, digests: Digests, options: Options) -> Backend:
-    if settings.scheme in BACKENDS:
+    if is_remote(settings, options):
         return BACKENDS[settings.scheme](settings, digests, options)
 
     from storyloom.backends.diffusers.default_model import check_default_model
@@ -29,3 +31,27 @@ def open_backend(settings: Settings, digests: Digests, options: Options) -> Back
     from storyloom.backends.diffusers.backend import DiffusersBackend
 
     return DiffusersBackend(settings, digests, options)
+
+
+def is_remote(settings: Settings, options: Options) -> bool:
+    """It raises for a scheme that is unknown, and for options that a local model cannot use."""
+    if settings.scheme in BACKENDS:
+        return True
+    if settings.scheme:
+        raise StoryloomError(
+            f"No kind of model begins with {settings.scheme}:. {suggest(settings.scheme, BACKENDS)}",
+            where=at_setting("model"),
+        )
+    if options.server is not None:
+        raise StoryloomError(
+            "A server is only for a model that begins with openrouter:, openai: or comfyui:.",
+            ServiceProblem.NOT_FOR_MODEL,
+            option="server",
+        )
+    if (options.jobs or 1) > 1:
+        raise StoryloomError(
+            "A model on this computer draws one picture at a time.",
+            ServiceProblem.NOT_FOR_MODEL,
+            option="jobs",
+        )
+    return False

@@ -15,6 +15,7 @@ from storyloom.cli import (
     draw,
     enlarge,
     export,
+    key,
     preview,
     project,
     research,
@@ -58,7 +59,12 @@ _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
         export.export,
     ),
     _RESEARCH: (research.score, bench.bench, research.compare, research.explain, preview.methods),
-    "For setting up, and when something is wrong": (doctor.doctor, project.repair, write.schema),
+    "For setting up, and when something is wrong": (
+        key.key,
+        doctor.doctor,
+        project.repair,
+        write.schema,
+    ),
 }
 for heading, commands in _GROUPS.items():
     for command in commands:

@@ -10,6 +10,7 @@ from typer import Argument
 
 from storyloom.cli import console, options
 from storyloom.cli.flags import Flags, takes_settings
+from storyloom.cli.machine import Machine, takes_machine
 from storyloom.cli.options import option
 from storyloom.cli.remedies import explained
 from storyloom.errors import General, StoryloomError, listed, warn, warn_of
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 
 @takes_settings(without=("method", "set"))
+@takes_machine()
 def bench(
     suite: Annotated[
         str,
@@ -29,8 +31,12 @@ def bench(
     ],
     out: Annotated[Path, option("DIR", "The folder to draw into.")],
     methods: Annotated[
-        str, option("A,B", "Methods or groups, as `storyloom methods` lists, or none.")
-    ] = "plain,decorstory,sdec",
+        str | None,
+        option(
+            "A,B",
+            f"Methods or groups, as `storyloom methods` lists, or none. {options.USUAL_METHODS}",
+        ),
+    ] = None,
     pictures: Annotated[
         list[str] | None, option("NAME=FOLDER", "Another tool's pictures, as a row. Repeat it.")
     ] = None,
@@ -45,9 +51,8 @@ def bench(
     workers: Annotated[
         int | None, option("N", "With --ray. Default: one a GPU, else a CPU.", min=1)
     ] = None,
-    device: options.Device = None,
-    dtype: options.Dtype = None,
     *,
+    machine: Machine,
     flags: Flags,
 ) -> None:
     """Draw a suite of stories with several methods, and tabulate their scores."""
@@ -61,8 +66,6 @@ def bench(
 
     if workers and ray is None:
         raise StoryloomError("--workers needs --ray. To use this machine: --ray local.")
-    rows = _rows(methods, pictures or [])
-    baseline = _baseline(baseline, rows)
     loaded_suite = load_suite(suite).first(limit)
     first_story = loaded_suite.stories[0]
     if first_story.settings.with_flags(flags).seed == -1:
@@ -70,6 +73,12 @@ def bench(
             "A benchmark must be repeatable, and the story's seed is -1. Give --seed."
         )
     settings = options.story_with_flags(first_story, flags).settings
+    if settings.scheme and ray is not None:
+        raise StoryloomError(
+            "--ray is not for a service or server. Give --jobs to draw more at once."
+        )
+    rows = _rows(options.methods_for(settings, methods), pictures or [])
+    baseline = _baseline(baseline, rows)
     # A built-in model's reader gives the default metrics, but it reads only one size.
     model_to_read = settings.model if settings.size in (None, (SIZE, SIZE), "1:1") else None
     metric_names = None if metrics is None else options.names(metrics)
@@ -90,7 +99,7 @@ def bench(
         console.note(line)
 
     try:
-        description, outcomes = run(benchmark, out, Machines(device, dtype, ray, workers), report)
+        description, outcomes = run(benchmark, out, Machines(machine, ray, workers), report)
     except KeyboardInterrupt:
         console.note("Stopped. Finished pictures are kept: run the same command to go on.")
         raise

@@ -72,8 +72,12 @@ def progress(names: Sequence[str]) -> Iterator[Callable[[int, int, int], None]]:
         def advance(index: int, step: int, steps: int) -> None:
             nonlocal printed
             done = (index + step / steps) / len(names)
-            left = timedelta(seconds=round((monotonic() - started) * (1 - done) / done))
-            text = f"{names[index]}  step {step}/{steps}  {left} left"
+            text = names[index]
+            if steps > 1:
+                text += f"  step {step}/{steps}"
+            if done:
+                left = timedelta(seconds=round((monotonic() - started) * (1 - done) / done))
+                text += f"  {left} left"
             bar.update(task, completed=done, description=text)
             if not live and (step == steps or monotonic() - printed > 20):
                 note(text)

@@ -1,5 +1,7 @@
 """The commands that draw."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from shlex import quote
@@ -8,11 +10,16 @@ from typing import TYPE_CHECKING, Annotated
 from storyloom.builtin import EXAMPLE_STORY
 from storyloom.cli import console, options
 from storyloom.cli.flags import Flags, takes_settings
+from storyloom.cli.machine import Machine, runner_for, takes_machine
 from storyloom.cli.options import option
+from storyloom.cli.picture_folder import PictureFolder
 from storyloom.cli.project import say_found_words
 from storyloom.errors import StoryloomError, warn_of
+from storyloom.services.problems import ServiceProblem
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
+
     from storyloom.planning.ids import PictureId
     from storyloom.project.editor import ProjectEditor
     from storyloom.project.manifest import Manifest
@@ -24,20 +31,20 @@ def demo(out: options.Out = None) -> None:
 
 
 @takes_settings()
+@takes_machine()
 def draw(
     file: options.StoryOrProject = None,
     out: options.Out = None,
     choice: options.Choice = None,
     character: options.Character = None,
     scene: options.Scenes = None,
-    device: options.Device = None,
-    dtype: options.Dtype = None,
     metadata: options.Metadata = None,
     best_of: Annotated[
         int, option("N", "Draw N takes a scene, and pick the most alike.", min=1, max=16)
     ] = 1,
     forget: options.Forget = None,
     *,
+    machine: Machine,
     flags: Flags,
 ) -> None:
     """Draw the scenes that have no picture yet, or have changed."""
@@ -51,24 +58,39 @@ def draw(
     atomic.check_writable(folder)
     manifest = current_manifest(folder, replace(request, metadata=metadata))
     story = options.story_with_flags(manifest.story, manifest.flags, manifest.random_seed)
-    if best_of == 1 and not (device or dtype) and _has_nothing_to_draw(folder, manifest):
+    names_a_machine = machine.device or machine.dtype or machine.server is not None
+    if best_of == 1 and not names_a_machine and _has_nothing_to_draw(folder, manifest):
         return
 
-    runner = options.runner_for(story, device, dtype, manifest.model)
+    runner = runner_for(story, machine, manifest.model)
     plan = runner.plan(story)  # before the folder is touched, in case of bad input
     picker = None
     if best_of > 1:
         from storyloom.backends.diffusers.hardware import choose_device
         from storyloom.research.evaluate.best_of import BestOfPicker
 
-        picker = BestOfPicker(choose_device(device))
+        picker = BestOfPicker(choose_device(machine.device))
     with ProjectEditor.locking(folder, manifest) as project:
         project.check_placed()
-        with console.resumable(folder):
+        with console.resumable(folder), _sheet_after_refusal(project):
             drawn = draw_project(runner, plan, project, best_of)
             if picker:
                 picker.pick(project)
         _finish(project, drawn)
+
+
+@contextmanager
+def _sheet_after_refusal(project: "ProjectEditor") -> Iterator[None]:
+    """When moderation refuses some pictures, all the others are finished."""
+    from storyloom.export.project_sheets import refresh_sheet
+
+    try:
+        yield
+    except StoryloomError as error:
+        if error.problem.kind is ServiceProblem.REFUSED:
+            project.save()
+            refresh_sheet(project)
+        raise
 
 
 def _folder_to_draw_into(file: Path | None, out: Path | None) -> Path:
@@ -133,13 +155,16 @@ def _finish(project: "ProjectEditor", drawn: "list[PictureId]") -> None:
     console.say(f"Sheet: {project.folder / SHEET}")
 
 
+@takes_machine()
 def retake(
     folder: options.Folder,
     scene: options.Scene,
     takes: Annotated[int, option("N", "How many to draw.", min=1, max=100)] = 1,
-    vary: Annotated[float, option("X", "0.25 changes a little, and 1 starts afresh.")] = 0.5,
-    device: options.Device = None,
-    dtype: options.Dtype = None,
+    vary: Annotated[
+        float | None, option("X", "0.25 changes a little, and 1 starts afresh. Default: 0.5.")
+    ] = None,
+    *,
+    machine: Machine,
 ) -> None:
     """Draw a scene again, differently. Its earlier takes stay."""
     from storyloom.drawing.projects import draw_retakes
@@ -148,11 +173,11 @@ def retake(
     from storyloom.project.editor import ProjectEditor
     from storyloom.project.lookup import find_picture
 
-    if not 0 < vary <= 1:
+    if vary is not None and not 0 < vary <= 1:
         raise StoryloomError(f"--vary must be over 0 and at most 1, not {vary:g}.")
     with ProjectEditor.locking(folder) as project:
         which = find_picture(project, scene)
-        runner = options.runner_for(project.story, device, dtype, project.manifest.model)
+        runner = runner_for(project.story, machine, project.manifest.model)
         draw_retakes(runner, project, which, takes, vary)
         refresh_sheet(project)
         sheet = write_takes_sheet(project, which)
@@ -163,6 +188,7 @@ def retake(
         console.say(f"Then redraw its scenes: storyloom draw {quote(str(folder))}")
 
 
+@takes_machine()
 def fix(
     folder: options.Folder,
     scene: options.Scene,
@@ -172,8 +198,8 @@ def fix(
         option("FILE", "White where it may change. Optional on klein and Kontext."),
     ] = None,
     take: options.Take = None,
-    device: options.Device = None,
-    dtype: options.Dtype = None,
+    *,
+    machine: Machine,
 ) -> None:
     """Mend the picture that a scene shows. The result is a new take."""
     from storyloom.drawing.fixes import draw_fix
@@ -187,7 +213,7 @@ def fix(
         project.check_placed()
         project.check_unlocked(which)
         number = take or project.shown(which).number
-        runner = options.runner_for(project.story, device, dtype, project.manifest.model)
+        runner = runner_for(project.story, machine, project.manifest.model)
         shot = draw_fix(runner, project, which, number, prompt, mask)
         refresh_sheet(project)
     mended = project.shown(which)
@@ -203,6 +229,7 @@ def fix(
 
 
 @takes_settings(without=("seed",))
+@takes_machine()
 def audition(
     file: options.StoryFile,
     character: Annotated[
@@ -212,9 +239,8 @@ def audition(
     seed: Annotated[int, option("N", "The first seed.", min=0, max=2**62)] = 1,
     out: options.Sheet = None,
     choice: options.Choice = None,
-    device: options.Device = None,
-    dtype: options.Dtype = None,
     *,
+    machine: Machine,
     flags: Flags,
 ) -> None:
     """Draw a character at several seeds on one sheet, to choose a look."""
@@ -224,9 +250,24 @@ def audition(
     story = options.story_with_flags(options.story_from(file, choice, None, None), flags)
     out = options.sheet_path(out, file, "audition")
     names = [story.cast().find(name) for name in character or story.characters]
-    runner = options.runner_for(story, device, dtype)
-    panels = list(previews.audition(runner, story, names, range(seed, seed + takes)))
+    runner = runner_for(story, machine)
+    keeper = PictureFolder(out.with_suffix(""))
+    panels = {}
+
+    def keep(name: str, number: int, image: "Image") -> None:
+        label = previews.look_label(runner, name, number)
+        if runner.remote:
+            label = keeper.save(label, image).name
+        panels[name, number] = previews.panel(image, label)
+
+    seeds = range(seed, seed + takes)
+    with keeper.announced():
+        previews.audition(runner, story, names, seeds, keep)
+    in_order = [panels[name, number] for name in names for number in seeds]
     columns = 4 if takes % 4 == 0 else min(takes, 6)
-    save_sheet(out, story.title, panels, columns, named_by_user=True)
+    save_sheet(out, story.title, in_order, columns, named_by_user=True)
     console.say(f"Sheet: {out}")
-    console.say("To keep a look, give the character that seed: {description: ..., seed: N}")
+    if runner.remote:
+        console.say("To keep a look, give the character that file: {description: ..., portrait: F}")
+    else:
+        console.say("To keep a look, give the character that seed: {description: ..., seed: N}")

@@ -6,10 +6,12 @@ from typing import Annotated
 from typer import Argument
 
 from storyloom.cli import console, options
+from storyloom.cli.machine import Machine, runner_for, takes_machine
 from storyloom.cli.options import option
 from storyloom.errors import StoryloomError
 
 
+@takes_machine()
 def enlarge(
     folder: options.Folder,
     scenes: Annotated[
@@ -25,35 +27,36 @@ def enlarge(
     upscaler: Annotated[
         Path | None, option("FILE", "Use this upscaler, such as Real-ESRGAN, and not the model.")
     ] = None,
-    device: options.Device = None,
-    dtype: options.Dtype = None,
+    *,
+    machine: Machine,
 ) -> None:
     """Make the pictures large enough to print, as new takes."""
-    from storyloom.backends.backend import Enlarger
-    from storyloom.drawing.enlarging import DEFAULT_STRENGTH, enlarge_pictures
+    from storyloom.drawing.enlarging import enlarge_pictures, enlarge_with_model
     from storyloom.export.assembly import print_widths
     from storyloom.export.project_sheets import refresh_sheet
     from storyloom.planning.ids import scene_id
     from storyloom.project.editor import ProjectEditor
 
-    if upscaler and (strength or dtype):
+    if upscaler and (strength or machine.dtype):
         raise StoryloomError("--strength and --dtype have no effect with --upscaler.")
+    if upscaler and (machine.server or machine.jobs):
+        raise StoryloomError("--server and --jobs have no effect with --upscaler.")
     with ProjectEditor.locking(folder) as project:
         story = project.story
         chosen = [scene_id(story, story.find(typed)) for typed in scenes or ()]
-        enlarger: Enlarger
+        widths = print_widths(project, page, dpi)
+        if chosen:
+            widths = {scene: widths[scene] for scene in chosen}
+        name = upscaler.name if upscaler else story.settings.public_model_name
+        console.note(f"Enlarging with {name}. If you stop it, the same command goes on.")
         if upscaler:
             from storyloom.backends.diffusers.enlargers import FileEnlarger
             from storyloom.backends.diffusers.hardware import choose_device
 
-            enlarger = FileEnlarger(upscaler, choose_device(device))
+            enlarger = FileEnlarger(upscaler, choose_device(machine.device))
+            enlarged, kept = enlarge_pictures(project, enlarger, widths, console.progress)
         else:
-            runner = options.runner_for(story, device, dtype, project.manifest.model)
-            enlarger = runner.backend.enlarger(story, strength or DEFAULT_STRENGTH)
-        widths = print_widths(project, page, dpi)
-        if chosen:
-            widths = {scene: widths[scene] for scene in chosen}
-        console.note(f"Enlarging with {enlarger.name}. If you stop it, the same command goes on.")
-        enlarged, kept = enlarge_pictures(project, enlarger, widths, console.progress)
+            runner = runner_for(story, machine, project.manifest.model)
+            enlarged, kept = enlarge_with_model(runner, project, widths, strength)
         refresh_sheet(project)
     console.say(f"Enlarged {enlarged}; {kept} already had {dpi} dpi.")

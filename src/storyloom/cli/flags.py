@@ -19,6 +19,7 @@ Command = Callable[..., None]
 Flags: TypeAlias = "Settings"  # lets commands name the type without importing pydantic
 
 _MODEL_HELP = (
+    "openrouter:AUTHOR/MODEL, openai:MODEL, comfyui:WORKFLOW.json, "
     "klein (FLUX.2 klein 4B, Apache-2.0), builtin-stage, builtin, a hub id, a folder or a "
     ".safetensors file. Default: SDXL (Open RAIL++-M). klein 9B, FLUX.1 dev and Kontext are "
     "non-commercial; `storyloom doctor --model M` gives a model's licence."
@@ -33,7 +34,8 @@ _FLAGS: dict[str, tuple[Any, str, str]] = {
     "seed": (int, "N", "The starting noise; -1 for a random one. Default: 42."),
     "steps": (int, "N", "Denoising steps. Default: the model's."),
     "guidance": (float, "G", "Guidance scale. Default: the model's."),
-    "size": (str, "WxH", "In pixels, or a shape such as 16:9. Default: the model's."),
+    "size": (str, "WxH", "In pixels, a shape such as 16:9, or print. Default: the model's."),
+    "quality": (str, "LEVEL", "On a service, such as low, medium or high. It sets the price."),
     "negative": (str, "TEXT", "What not to draw."),
     "sampler": (str, "NAME", "Such as 'Euler a' or 'DPM++ 2M Karras'. Default: the model's."),
     "freeu": (bool, "", "Use FreeU."),
@@ -57,21 +59,42 @@ _FLAGS: dict[str, tuple[Any, str, str]] = {
     ),
 }
 # These flags are of no use to the commands that inspect a model without drawing.
-DRAWING_ONLY = {"seed", "negative", "freeu", "ip_adapter", "controlnet", "compile", "draft", "fast"}
+DRAWING_ONLY = {
+    "quality",
+    "seed",
+    "negative",
+    "freeu",
+    "ip_adapter",
+    "controlnet",
+    "compile",
+    "draft",
+    "fast",
+}
 
 
 def takes_settings(without: Collection[str] = ()) -> Callable[[Command], Command]:
     """Adds the settings flags to a command, and passes their values to it as `flags`."""
-    names = [name for name in _FLAGS if name not in without]
+    flags = {name: _annotation(name) for name in _FLAGS if name not in without}
+    return adding_flags(flags, "flags", _settings)
+
+
+def adding_flags(
+    flags: dict[str, Any], argument: str, combine: Callable[[dict[str, Any]], object]
+) -> Callable[[Command], Command]:
+    """Gives a command these annotated flags, which reach it combined as one `argument`."""
+    added = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in flags.items()
+    ]
 
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(*positional: Any, **keywords: Any) -> None:
-            values = {name: keywords.pop(name, None) for name in names}
-            command(*positional, **keywords, flags=_settings(values))
+            values = {name: keywords.pop(name, None) for name in flags}
+            command(*positional, **keywords, **{argument: combine(values)})
 
         declared = signature(command).parameters.values()
-        parameters = [*(p for p in declared if p.name != "flags"), *map(_parameter, names)]
+        parameters = [*(parameter for parameter in declared if parameter.name != argument), *added]
         run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
@@ -79,12 +102,11 @@ def takes_settings(without: Collection[str] = ()) -> Callable[[Command], Command
     return decorate
 
 
-def _parameter(name: str) -> Parameter:
+def _annotation(name: str) -> Any:
     kind, metavar, help = _FLAGS[name]
     flag = f"--{name}/--no-{name}" if kind is bool else f"--{name.replace('_', '-')}"
     option = Option(flag, metavar=metavar or None, help=help, show_default=False)
-    annotation: Any = Annotated[kind | None, option]
-    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+    return Annotated[kind | None, option]
 
 
 def _settings(values: dict[str, Any]) -> "Settings":

@@ -8,13 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from storyloom.cli import console
-from storyloom.cli.remedies import explained
 from storyloom.errors import StoryloomError, excerpt, listed, suggest, warn
 from storyloom.files import atomic
 
 if TYPE_CHECKING:
-    from storyloom.drawing.runner import Runner
-    from storyloom.project.model_info import ModelInfo
     from storyloom.project.request import Request
     from storyloom.story import Settings, Story
 
@@ -52,6 +49,14 @@ Dtype = Annotated[str | None, option("T", "float16, bfloat16 or float32. Default
 Metrics = Annotated[str | None, option("A,B", "Default: dino; on the built-in model, exact ones.")]
 Masks = Annotated[str | None, option("M", "dino (the default) or carvekit.")]
 Protocol = Annotated[str | None, option("P", "A paper's metrics and masks: decorstory or sdec.")]
+
+USUAL_METHODS = "Default: plain,decorstory,sdec; on a service or server, plain,reference."
+
+
+def methods_for(settings: "Settings", typed: str | None) -> str:
+    if typed is not None:
+        return typed
+    return "plain,reference" if settings.scheme else "plain,decorstory,sdec"
 
 
 def names(text: str) -> list[str]:
@@ -124,16 +129,6 @@ def story_with_flags(story: "Story", flags: "Settings", random_seed: int | None 
     if flags.negative is not None and all(scene.negative is not None for scene in story.scenes):
         warn("--negative has no effect: every scene has a negative prompt of its own.")
     return story.with_settings(settings)
-
-
-def runner_for(
-    story: "Story", device: Device, dtype: Dtype, recorded: "ModelInfo | None" = None
-) -> "Runner":
-    from storyloom.backends.backend import Options
-    from storyloom.drawing.runner import Runner
-
-    options = Options(device, dtype, lambda note: console.note(explained(note)))
-    return Runner.open(story.settings, options, recorded, console.progress)
 
 
 def sheet_path(out: Path | None, story: Path | None, kind: str) -> Path:

@@ -1,12 +1,14 @@
 """The commands that show what would be drawn, and list the methods."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, get_args
 
 from typer import Option
 
 from storyloom.cli import console, options
 from storyloom.cli.flags import Flags, takes_settings
+from storyloom.cli.machine import Machine, runner_for, takes_machine
 from storyloom.errors import StoryloomError, warn_of
 
 if TYPE_CHECKING:
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 
 @takes_settings()
+@takes_machine(without=("device", "dtype", "jobs", "yes"))
 def check(
     file: options.StoryOrProject = None,
     choice: options.Choice = None,
@@ -24,6 +27,7 @@ def check(
         bool, Option("--details", help="Also show seeds, weights, chunks, windows and tokens.")
     ] = False,
     *,
+    machine: Machine,
     flags: Flags,
 ) -> None:
     """Show who is in each picture, and the words that the model gets. Loads no weights."""
@@ -39,7 +43,7 @@ def check(
         manifest = current_manifest(file, request)
         story = options.story_with_flags(manifest.story, manifest.flags, manifest.random_seed)
         recorded = manifest.model
-    runner = options.runner_for(story, "cpu", None, recorded)
+    runner = runner_for(story, replace(machine, device="cpu"), recorded)
     plan = runner.plan(story)
     open_given(plan.portraits.values())
     console.say(_settings_line(plan))
@@ -59,7 +63,7 @@ def _settings_line(plan: "Plan") -> str:
     model = plan.strategy.model
     sampling = plan.scene_shots[0].sampling
     parts = [settings.model_name, name_on_model(settings.method, model.default_method)]
-    if "steps" in model.settings:
+    if sampling.steps:
         parts += [f"{sampling.steps} steps", f"guidance {sampling.guidance:g}"]
     parts.append(f"{sampling.width}x{sampling.height}")
     if sampling.clip_skip:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +12,7 @@ from typer import Argument
 
 from storyloom.cli import console, options
 from storyloom.cli.flags import Flags, takes_settings
+from storyloom.cli.machine import Machine, takes_machine
 from storyloom.cli.options import option
 from storyloom.cli.remedies import explained
 from storyloom.errors import StoryloomError, listed
@@ -31,6 +33,7 @@ Scenes = Annotated[
 def status(folder: options.Folder) -> None:
     """Say which scenes are done, stale or missing, and why."""
     from storyloom.project.project import Project
+    from storyloom.services.bill import dollars
 
     project = Project.open(folder)
     manifest = project.manifest
@@ -45,6 +48,8 @@ def status(folder: options.Folder) -> None:
     say_found_words(project)
     counts = Counter(state.status for state in project.scenes)
     console.say(", ".join(f"{count} {name}" for name, count in counts.items()) + ".")
+    if project.spent:
+        console.say(f"Spent on its takes: {dollars(project.spent)}")
     removed = [slot for slot in manifest.removed_scenes if not slot.unplaced]
     if removed:
         places = listed((f"{slot.prompt[:40]!r} in takes/{slot.key}" for slot in removed), 5)
@@ -126,6 +131,7 @@ def unlock(folder: options.Folder, scenes: Scenes) -> None:
 
 
 @takes_settings()
+@takes_machine(without=("device", "dtype", "jobs", "yes"))
 def repair(
     folder: options.Folder,
     file: Annotated[
@@ -133,15 +139,15 @@ def repair(
     ] = None,
     choice: options.Choice = None,
     *,
+    machine: Machine,
     flags: Flags,
 ) -> None:
     """Rebuild a project's lost or damaged storyloom.json. It draws nothing."""
-    from storyloom.backends.backend import Options
     from storyloom.drawing.runner import Runner
     from storyloom.project.repair import repair as repair_project
 
     def model_info(settings: "Settings") -> "ModelInfo":
-        return Runner.open(settings, Options(device="cpu")).model_info
+        return Runner.open(settings, replace(machine, device="cpu", note=lambda _: None)).model_info
 
     console.say(explained(repair_project(folder, file, choice, flags, model_info)))
     status(folder)

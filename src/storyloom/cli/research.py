@@ -10,7 +10,9 @@ from typer import Argument, Option
 
 from storyloom.cli import console, options
 from storyloom.cli.flags import DRAWING_ONLY, Flags, takes_settings
+from storyloom.cli.machine import Machine, runner_for, takes_machine
 from storyloom.cli.options import option
+from storyloom.cli.picture_folder import PictureFolder
 from storyloom.errors import General, StoryloomError, listed, warn
 
 _EXPLAINED = ("gram_schmidt", "svr", "sdec")
@@ -75,14 +77,14 @@ def _print_scores(report: dict[str, Any]) -> None:
 
 
 @takes_settings(without=("method", "set"))
+@takes_machine()
 def compare(
     file: options.StoryFile,
-    methods: Annotated[str, option("A,B", "A row each.")] = "plain,decorstory,sdec",
+    methods: Annotated[str | None, option("A,B", f"A row each. {options.USUAL_METHODS}")] = None,
     out: options.Sheet = None,
     choice: options.Choice = None,
-    device: options.Device = None,
-    dtype: options.Dtype = None,
     *,
+    machine: Machine,
     flags: Flags,
 ) -> None:
     """Draw a story with several methods on one sheet, from the same seed."""
@@ -90,24 +92,27 @@ def compare(
 
     story = options.story_with_flags(options.story_from(file, choice, None, None), flags)
     out = options.sheet_path(out, file, "compare")
-    runner = options.runner_for(story, device, dtype)
+    runner = runner_for(story, machine)
 
     from storyloom.drawing.previews import comparison
 
-    panels = comparison(runner, story, options.names(methods))
+    names = options.names(options.methods_for(story.settings, methods))
+    keeper = PictureFolder(out.with_suffix(""))
+    with keeper.announced():
+        panels = comparison(runner, story, names, keeper.save if runner.remote else None)
     save_sheet(out, story.title, panels, len(story.scenes), named_by_user=True)
     console.say(f"Sheet: {out}")
 
 
 @takes_settings(without=("method", "steps", "guidance", "size", "sampler", *DRAWING_ONLY))
+@takes_machine(without=("server", "jobs", "yes"))
 def explain(
     file: options.StoryFile,
     scene: Annotated[str, option("N", "The scene, by number or id.")] = "1",
     out: options.Sheet = None,
     choice: options.Choice = None,
-    device: options.Device = None,
-    dtype: options.Dtype = None,
     *,
+    machine: Machine,
     flags: Flags,
 ) -> None:
     """Plot what Gram-Schmidt, SVR and SDeC do to a scene's prompt."""
@@ -136,7 +141,7 @@ def explain(
     from storyloom.research.evaluate.analysis import analyse
     from storyloom.research.evaluate.figure import save_figure
 
-    runner = options.runner_for(story, device, dtype)
+    runner = runner_for(story, machine)
     backend = local_backend(runner.backend, "explain")
     plan = runner.plan(story)
     shot = plan.shots[scene_id(story, index)]

@@ -4,12 +4,14 @@ from pathlib import Path
 
 from PIL import Image
 
-from storyloom.drawing.projects import begin_work
+from storyloom.backends.backend import Drawn
+from storyloom.drawing.projects import expected_edit, working
 from storyloom.drawing.runner import Runner
+from storyloom.drawing.tasks import Task
 from storyloom.errors import warn
 from storyloom.files.masks import open_mask, with_soft_edge
 from storyloom.files.pictures import open_picture, pixel_digest
-from storyloom.planning.fixes import check_can_fix, fix_shot
+from storyloom.planning.fixes import check_can_fix, fix_shot, with_place_of_change
 from storyloom.planning.ids import PictureId
 from storyloom.planning.problems import PlanProblem
 from storyloom.planning.shot import Inpaint, Shot
@@ -47,26 +49,30 @@ def draw_fix(
     digest = pixel_digest(resized)
     pictures = {digest: resized}
     if model.max_references:
-        shot = shot.model_copy(update={"images": (digest,)})
+        shot = shot.model_copy(update={"images": (digest,), "is_edit": True})
     mask = with_soft_edge(open_mask(mask_file, original.size)) if mask_file else None
     if mask:
         pictures[pixel_digest(mask)] = mask
         inpaint = Inpaint(picture=digest, mask=pixel_digest(mask))
         shot = shot.model_copy(update={"inpaint": inpaint})
+        if runner.remote:  # which may take no mask
+            shot = with_place_of_change(shot, mask.getbbox(), mask.size)
     shot = runner.backend.prepare_fix(shot)
-    begin_work(runner, project)
 
-    [drawn] = runner.render([(which.progress_label(project.story), shot)], pictures)
-    image = drawn.image
-    if mask:  # a model changes every pixel a little, so the original's are put back
-        image = image.resize(original.size, Image.Resampling.LANCZOS)
-        image = Image.composite(image, original, mask)
-    fix = Fix(take=parent.number, picture=pixel_digest(original), details=drawn.details)
-    record = TakeRecord(recipe=parent.recipe, fix=fix)
-    mended = project.add(which, encode(image, record, drawn.parameters))
-    if project.states[which].locked:
-        warn(f"It was locked meanwhile, so the mended picture waits as take {mended.number}.")
-    else:
-        project.pick(which, mended.number)
-    project.save()
+    def keep(drawn: Drawn) -> None:
+        image = drawn.image
+        if mask:  # a model changes every pixel a little, so the original's are put back
+            image = image.resize(original.size, Image.Resampling.LANCZOS)
+            image = Image.composite(image, original, mask)
+        fix = Fix(take=parent.number, picture=pixel_digest(original), details=drawn.details)
+        record = TakeRecord(recipe=parent.recipe, fix=fix)
+        mended = project.add(which, encode(image, record, drawn.parameters))
+        if project.states[which].locked:
+            warn(f"It was locked meanwhile, so the mended picture waits as take {mended.number}.")
+        else:
+            project.pick(which, mended.number)
+        project.save()
+
+    with working(runner, project, [expected_edit(shot, parent)]):
+        runner.render([Task(which.progress_label(project.story), shot, pictures, keep)])
     return shot

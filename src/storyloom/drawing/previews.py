@@ -1,11 +1,14 @@
 """Draws pictures that no project keeps: a character at several seeds, or several methods."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from PIL.Image import Image
 
+from storyloom.backends.backend import Drawn
 from storyloom.drawing.runner import Runner
-from storyloom.drawing.stories import MemoryStore, draw_story
+from storyloom.drawing.stories import Job, MemoryStore, draw_story, expected_of, upcoming_jobs
+from storyloom.drawing.tasks import Task
 from storyloom.errors import StoryloomError, listed, warn
 from storyloom.methods import Method
 from storyloom.methods.method import name_on_model
@@ -20,8 +23,14 @@ Panel = tuple[Image, str]
 _MOST_COMPARED = 100
 
 
-def audition(runner: Runner, story: Story, names: list[str], seeds: range) -> Iterator[Panel]:
-    """Yields each character at each seed: as a portrait, or else in a scene."""
+def audition(
+    runner: Runner,
+    story: Story,
+    names: list[str],
+    seeds: range,
+    keep: Callable[[str, int, Image], object],
+) -> None:
+    """Gives `keep` each character's name, seed and picture: a portrait, or else a scene."""
     strategy = plan_story(story, runner.backend.capabilities).strategy
     others = [name for name in names if name not in story.characters]
     if others and "place" not in strategy.portrait_kinds:
@@ -33,17 +42,37 @@ def audition(runner: Runner, story: Story, names: list[str], seeds: range) -> It
     given = open_given(source for which in chosen.values() for source in plan.sources[which])
     digests = {which: picture.digest for which, picture in given.items()}
     images = {picture.digest: picture.image for picture in given.values()}
-    named_shots = [
-        (f"{name}, seed {seed}", plan.tied(which, plan.shots[which], digests).with_seed(seed))
-        for name, which in chosen.items()
-        for seed in seeds
-    ]
-    for (label, _), drawn in zip(named_shots, runner.render(named_shots, images), strict=True):
-        yield _panel(drawn.image, label)
+
+    def keep_look(name: str, seed: int, drawn: Drawn) -> None:
+        keep(name, seed, drawn.image)
+
+    tasks = []
+    jobs = []
+    for name, which in chosen.items():
+        for seed in seeds:
+            shot = plan.tied(which, plan.shots[which], digests).with_seed(seed)
+            label = look_label(runner, name, seed)
+            tasks.append(Task(label, shot, images, partial(keep_look, name, seed)))
+            jobs.append(Job(which, shot))
+    with runner.paying(expected_of(plan, jobs)):
+        runner.render(tasks)
 
 
-def comparison(runner: Runner, story: Story, methods: Sequence[str]) -> list[Panel]:
-    """A row of panels for each method. All are planned before any is drawn."""
+def look_label(runner: Runner, name: str, seed: int) -> str:
+    """A picture from a service or server cannot be had again from its seed."""
+    return f"{name}, look {seed}" if runner.remote else f"{name}, seed {seed}"
+
+
+def comparison(
+    runner: Runner,
+    story: Story,
+    methods: Sequence[str],
+    keep: Callable[[str, Image], object] | None = None,
+) -> list[Panel]:
+    """A row of panels for each method. All are planned before any is drawn.
+
+    `keep` is given a label and the whole of each picture, portraits too, as it is finished.
+    """
     if len(story.scenes) > _MOST_COMPARED:
         raise StoryloomError(f"A row holds {_MOST_COMPARED} scenes, not {len(story.scenes)}.")
     if story.settings.set:
@@ -54,16 +83,25 @@ def comparison(runner: Runner, story: Story, methods: Sequence[str]) -> list[Pan
     plans = {
         name: runner.plan(story.with_settings(untuned.overridden(method=name))) for name in methods
     }
+
+    def keep_picture(method: str, which: PictureId, image: Image) -> None:
+        if keep:
+            keep(f"{method} {which.label(story)}", image)
+
+    expected = []
+    for plan in plans.values():
+        expected += expected_of(plan, upcoming_jobs(plan, MemoryStore()))
     panels = []
-    for name, plan in plans.items():
-        store = MemoryStore()
-        draw_story(runner, plan, store, f"{name}: ")
-        for scene, resolved in zip(scene_ids(story), story.resolved_scenes, strict=True):
-            panels.append(_panel(store.images[scene], f"{name}: {resolved.words}"))
+    with runner.paying(expected):
+        for name, plan in plans.items():
+            store = MemoryStore(partial(keep_picture, name))
+            draw_story(runner, plan, store, f"{name}: ")
+            for scene, resolved in zip(scene_ids(story), story.resolved_scenes, strict=True):
+                panels.append(panel(store.images[scene], f"{name}: {resolved.words}"))
     return panels
 
 
-def _panel(image: Image, label: str) -> Panel:
+def panel(image: Image, label: str) -> Panel:
     image.thumbnail((320, 320))
     return image, label
 

@@ -1,7 +1,8 @@
-"""Draws a story: first its portraits, then their variants, then the scenes."""
+"""Draws a story: each portrait before the pictures that are drawn from it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Protocol
 
@@ -9,6 +10,8 @@ from PIL.Image import Image
 
 from storyloom.backends.backend import Drawn
 from storyloom.drawing.runner import Runner
+from storyloom.drawing.tasks import Expected, Task
+from storyloom.errors import listed, warn
 from storyloom.planning.found_words import FoundWords
 from storyloom.planning.ids import PictureId, PortraitId, scene_id
 from storyloom.planning.plan import Plan
@@ -25,88 +28,133 @@ class Job:
 class PictureStore(Protocol):
     """Where a story's pictures go: into memory, or into a project folder."""
 
-    def lacks(self, which: PictureId) -> bool:
-        """Whether that picture is missing or stale."""
+    def still_to_draw(self, wanted: Job, has_new_portrait: bool = False) -> Sequence[Job]:
+        """The takes to draw of that picture, now or once a portrait of it has been drawn anew."""
 
-    def still_to_draw(self, wanted: Sequence[Job]) -> Sequence[Job]:
-        """The shots to render, given the pictures that the store already has."""
+    def keep(self, job: Job, portraits: Mapping[PortraitId, str], drawn: Drawn) -> None:
+        """`portraits` has the digests of those that the picture is drawn from."""
 
-    def keep(
-        self, jobs: Sequence[Job], drawn: Iterable[Drawn], portraits: Mapping[PortraitId, str]
-    ) -> None:
-        """`portraits` has the digests of those that the pictures are drawn from."""
-
-    def drawn_portraits(self) -> dict[PortraitId, InputPicture]: ...
+    def portrait(self, which: PortraitId) -> InputPicture: ...
 
     def found_words(self) -> dict[str, FoundWords]:
         """The words that are stored with the drawn portraits, by their digests."""
 
 
 class MemoryStore:
-    def __init__(self) -> None:
+    def __init__(self, on_picture: Callable[[PictureId, Image], object] | None = None) -> None:
         self.images: dict[PictureId, Image] = {}
+        self._on_picture = on_picture
 
-    def lacks(self, which: PictureId) -> bool:
-        return which not in self.images
+    def still_to_draw(self, wanted: Job, has_new_portrait: bool = False) -> Sequence[Job]:
+        return [wanted]
 
-    def still_to_draw(self, wanted: Sequence[Job]) -> Sequence[Job]:
-        return wanted
+    def keep(self, job: Job, portraits: Mapping[PortraitId, str], drawn: Drawn) -> None:
+        self.images[job.which] = drawn.image
+        if self._on_picture:
+            self._on_picture(job.which, drawn.image)
 
-    def keep(
-        self, jobs: Sequence[Job], drawn: Iterable[Drawn], portraits: Mapping[PortraitId, str]
-    ) -> None:
-        for job, picture in zip(jobs, drawn, strict=True):
-            self.images[job.which] = picture.image
-
-    def drawn_portraits(self) -> dict[PortraitId, InputPicture]:
-        return {
-            which: InputPicture.of(image)
-            for which, image in self.images.items()
-            if isinstance(which, PortraitId)
-        }
+    def portrait(self, which: PortraitId) -> InputPicture:
+        return InputPicture.of(self.images[which])
 
     def found_words(self) -> dict[str, FoundWords]:
         """It lasts for one run, and the back end remembers the words for that long."""
         return {}
 
 
+def upcoming_jobs(plan: Plan, store: PictureStore) -> list[Job]:
+    """All that `draw_story` will draw."""
+    jobs: list[Job] = []
+    redrawn: set[PictureId] = set()
+    for which in chain(*_rounds(plan)):
+        has_new_portrait = any(source.id in redrawn for source in plan.sources[which])
+        for job in store.still_to_draw(Job(which, plan.shots[which]), has_new_portrait):
+            jobs.append(job)
+            redrawn.add(which)
+    return jobs
+
+
+def expected_of(plan: Plan, jobs: Iterable[Job]) -> list[Expected]:
+    expected = []
+    for job in jobs:
+        sources = plan.sources[job.which]
+        own_files = tuple(source.file for source in sources if source.file)
+        expected.append(Expected(job.shot, len(sources), own_files))
+    return expected
+
+
 def draw_story(
     runner: Runner, plan: Plan, store: PictureStore, prefix: str = ""
 ) -> dict[PortraitId, InputPicture]:
     """Draws what the store lacks, and returns all of the portraits. `prefix` begins each label."""
-    given = open_given(plan.portraits.values())
-    rounds = _rounds(plan)
-    # A picture will also be drawn if one of its portraits is about to change.
-    upcoming: dict[PictureId, Shot] = {}
-    for which in chain(*rounds):
-        if store.lacks(which) or any(source.id in upcoming for source in plan.sources[which]):
-            upcoming[which] = plan.shots[which]
-    portraits = given
-    for pictures in rounds:
-        portraits = given | store.drawn_portraits()
-        jobs = store.still_to_draw([Job(which, plan.shots[which]) for which in pictures])
-        draw_jobs(runner, plan, jobs, portraits, store, list(upcoming.values()), prefix)
-    return portraits
+    story = StoryTasks(plan, store, open_given(plan.portraits.values()), prefix)
+    upcoming = upcoming_jobs(plan, store)
+    if runner.remote and upcoming:
+        with runner.paying(expected_of(plan, upcoming)):
+            _draw_each_when_ready(runner, story, len(upcoming))
+        return story.portraits
+    later = [plan.shots[which] for which in dict.fromkeys(job.which for job in upcoming)]
+    for pictures in _rounds(plan):
+        runner.render([task for which in pictures for task in story.still_to_draw(which)], later)
+        for which in pictures:
+            story.note_finished(which)
+    return story.portraits
 
 
-def draw_jobs(
-    runner: Runner,
-    plan: Plan,
-    jobs: Sequence[Job],
-    portraits: Mapping[PortraitId, InputPicture],
-    store: PictureStore,
-    later: Sequence[Shot] = (),
-    prefix: str = "",
-) -> None:
-    """Draws pictures from these portraits, none of which is among the jobs."""
-    digests = {which: portrait.digest for which, portrait in portraits.items()}
-    images = {portrait.digest: portrait.image for portrait in portraits.values()}
-    found_words = store.found_words()
-    named_shots = []
-    for job in jobs:
-        shot = plan.tied(job.which, job.shot, digests).with_found_words(found_words)
-        named_shots.append((prefix + job.which.progress_label(plan.story), shot))
-    store.keep(jobs, runner.render(named_shots, images, later), digests)
+@dataclass(frozen=True)
+class StoryTasks:
+    """Makes the tasks that draw a plan's pictures into a store."""
+
+    plan: Plan
+    store: PictureStore
+    portraits: dict[PortraitId, InputPicture]
+    """Those that are given or finished."""
+    prefix: str = ""
+
+    def is_ready(self, which: PictureId) -> bool:
+        return all(source.id in self.portraits for source in self.plan.sources[which])
+
+    def note_finished(self, which: PictureId) -> None:
+        if isinstance(which, PortraitId):
+            self.portraits[which] = self.store.portrait(which)
+
+    def still_to_draw(self, which: PictureId) -> list[Task]:
+        return list(map(self.task, self.store.still_to_draw(Job(which, self.plan.shots[which]))))
+
+    def task(self, job: Job) -> Task:
+        digests = {which: portrait.digest for which, portrait in self.portraits.items()}
+        shot = self.plan.tied(job.which, job.shot, digests)
+        return Task(
+            label=self.prefix + job.which.progress_label(self.plan.story),
+            shot=shot.with_found_words(self.store.found_words()) if shot.cast else shot,
+            pictures={portrait.digest: portrait.image for portrait in self.portraits.values()},
+            keep=partial(self.store.keep, job, digests),
+        )
+
+
+def _draw_each_when_ready(runner: Runner, story: StoryTasks, total: int) -> None:
+    """A picture is asked for as soon as its own portraits are there."""
+    waiting = list(chain(*_rounds(story.plan)))
+    picture_of: dict[Task, PictureId] = {}
+    with runner.requests(total) as requests:
+        while True:
+            not_ready = []
+            for which in waiting:
+                if not story.is_ready(which):
+                    not_ready.append(which)
+                    continue
+                tasks = story.still_to_draw(which)
+                picture_of |= dict.fromkeys(tasks, which)
+                requests.add(tasks)
+                if not tasks:
+                    story.note_finished(which)
+            waiting = not_ready
+            kept = requests.next_kept()
+            if kept is None:
+                break
+            story.note_finished(picture_of[kept])
+        if waiting:
+            labels = listed(which.label(story.plan.story) for which in waiting)
+            warn(f"Left out {labels}, since a portrait for them was refused.")
 
 
 def _rounds(plan: Plan) -> list[list[PictureId]]:

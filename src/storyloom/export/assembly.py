@@ -9,7 +9,6 @@ from storyloom.export.book import Book, Page
 from storyloom.export.layouts.cover import front_cover
 from storyloom.export.layouts.picture_book import interior
 from storyloom.export.page_size import PageSize
-from storyloom.export.printers import BLEED
 from storyloom.export.typesetting.fonts import FontSet
 from storyloom.planning.ids import SceneId, scene_ids
 from storyloom.planning.prompt import Prompt
@@ -19,6 +18,7 @@ from storyloom.project.take import Take
 from storyloom.story import Story
 from storyloom.story.book_layouts import BOOK_PAGE
 from storyloom.story.editions import edition
+from storyloom.story.paper import BLEED
 
 
 def project_book(project: Project, language: str | None = None) -> Book:

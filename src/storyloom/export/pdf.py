@@ -14,11 +14,12 @@ from storyloom.export.panels.comic import comic
 from storyloom.export.pdf_writer import PdfOptions, write_pdf
 from storyloom.export.preflight import cropping
 from storyloom.export.print_ready import export_for_printer
-from storyloom.export.printers import DPI, printer_named
+from storyloom.export.printers import printer_named
 from storyloom.export.problems import ExportProblem
 from storyloom.export.report import Preflight
 from storyloom.export.typesetting.fonts import FontSet
 from storyloom.story.book_layouts import BOOK_PAGE
+from storyloom.story.paper import DPI
 
 _LOW_DPI = 200
 

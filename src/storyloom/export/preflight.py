@@ -7,8 +7,9 @@ from storyloom.errors import Problem, listed
 from storyloom.export.book import Book
 from storyloom.export.canvas import Canvas, Picture
 from storyloom.export.layouts.picture_book import Interior
-from storyloom.export.printers import DPI, SMALLEST_TYPE, Printer
+from storyloom.export.printers import SMALLEST_TYPE, Printer
 from storyloom.export.problems import ExportProblem
+from storyloom.story.paper import DPI
 
 _MOST_BLANKS = 2  # in a row
 _LEAST_SHOWN_SHARE = 0.75

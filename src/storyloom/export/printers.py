@@ -8,9 +8,7 @@ from storyloom.export.page_size import PageSize
 from storyloom.export.problems import ExportProblem
 from storyloom.story.paper import INCH
 
-DPI = 300
 SMALLEST_TYPE = 7
-BLEED = 0.125 * INCH
 
 
 class TrimSizes(NamedTuple):

@@ -9,7 +9,7 @@ from storyloom.planning.problems import PlanProblem
 from storyloom.story import Settings, Story
 from storyloom.story.noun_phrases import FUNCTION_WORDS
 from storyloom.story.nouns import sure_noun
-from storyloom.story.sizes import in_pixels
+from storyloom.story.sizes import PRINT, in_pixels
 
 _FOLLOWED_BY_ALL = ("model", "method", "set", "size")
 
@@ -77,7 +77,7 @@ def _warn_of_settings(plan: Plan, model: Capabilities) -> None:
     if method.window > 1 and not (method.npr or method.svr or method.plugin):
         warn("Nothing singles a scene out of its window, so pictures will repeat. Set svr=on.")
     sizes = {(shot.sampling.width, shot.sampling.height) for shot in plan.scene_shots}
-    if settings.size and in_pixels(settings.size, model.size) not in sizes:
+    if settings.size not in (None, PRINT) and in_pixels(settings.size, model.size) not in sizes:
         warn(
             "Each scene has its layout's shape, so the size sets only the number of pixels.",
             where=at_setting("size"),

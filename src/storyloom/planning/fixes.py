@@ -10,8 +10,13 @@ from storyloom.planning.problems import PlanProblem
 from storyloom.planning.prompt import Prompt
 from storyloom.planning.sampling import story_sampling
 from storyloom.planning.shot import Shot, hashed_seed
-from storyloom.planning.strategies.reference_prompts import described
+from storyloom.planning.strategies.reference_prompts import described, position
 from storyloom.story import Scene, Story
+
+_ENLARGE = (
+    "Draw image 1 again at a higher resolution, with finer detail. Keep its composition, "
+    "characters, colours and art style exactly as they are. Add nothing and remove nothing."
+)
 
 
 def check_can_fix(model: Capabilities, has_mask: bool) -> None:
@@ -48,6 +53,30 @@ def fix_shot(
     prompt = _prompt(story, which, typed, is_instruction=bool(model.max_references))
     sampling = usual.model_copy(update=changes)
     return Shot(prompt=prompt, method=Method(), sampling=sampling).at_full_steps
+
+
+def with_place_of_change(
+    shot: Shot, box: tuple[int, int, int, int] | None, size: tuple[int, int]
+) -> Shot:
+    """Says in words where the masked part is. `box` is in the pixels of a picture of that size."""
+    left, top, right, bottom = box or (0, 0, *size)
+    place = position((left / size[0], top / size[1], right / size[0], bottom / size[1]))
+    sentence = f"Change only the part {place} of the picture, and keep the rest exactly as it is."
+    identity = f"{shot.prompt.identity} {sentence}".strip()
+    return shot.model_copy(update={"prompt": Prompt(identity=identity, scenes=shot.prompt.scenes)})
+
+
+def enlarging_shot(story: Story, model: Capabilities, size: tuple[int, int], picture: str) -> Shot:
+    """Asks a model that follows instructions for the `picture` with that digest, at that size."""
+    usual = story_sampling(story, model)
+    changes = {"width": size[0], "height": size[1], "seed": hashed_seed(usual.seed, "enlarge")}
+    return Shot(
+        prompt=Prompt(identity="", scenes=(_ENLARGE,)),
+        method=Method(),
+        sampling=usual.model_copy(update=changes),
+        images=(picture,),
+        is_edit=True,
+    )
 
 
 def _prompt(story: Story, which: PictureId, typed: str, is_instruction: bool) -> Prompt:

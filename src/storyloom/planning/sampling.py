@@ -4,8 +4,8 @@ from storyloom.methods.method import name_on_model
 from storyloom.planning.capabilities import Capabilities
 from storyloom.planning.shot import Sampling
 from storyloom.story import Settings, Story
-from storyloom.story.book_layouts import picture_aspect
-from storyloom.story.sizes import in_pixels, nearest_size
+from storyloom.story.book_layouts import picture_aspect, print_size
+from storyloom.story.sizes import PRINT, in_pixels, nearest_size
 
 FAST_SHARE = 0.32
 DEFAULT_SEED = 42
@@ -52,8 +52,11 @@ def scene_sampling(story: Story, index: int, usual: Sampling) -> Sampling:
     if seed is not None:
         changes["seed"] = seed
     layout = story.layout_of(index)
-    if layout:
-        changes["width"], changes["height"] = _size_for(picture_aspect(layout, story.page), usual)
+    aspect = picture_aspect(layout, story.page) if layout else usual.width / usual.height
+    if story.settings.size == PRINT:
+        changes["width"], changes["height"] = print_size(layout, story.page, aspect)
+    elif layout:
+        changes["width"], changes["height"] = _size_for(aspect, usual)
     return usual.model_copy(update=changes)
 
 

@@ -94,6 +94,7 @@ class Given:
         values["fast"] = Input.of(bool(settings.fast), sampling.fast)
         values["freeu"] = _as_given(sampling.freeu or None)
         values["size"] = Input.of(settings.size, (sampling.width, sampling.height))
+        values["quality"] = _as_given(settings.quality)
         values["style"] = _as_given(story.style or None)
         if story.style_picture and "style" in self._plan.strategy.portrait_kinds:
             values["style_picture"] = _as_given(True)

@@ -49,6 +49,7 @@ _REASONS = {
     "guidance": "the guidance changed",
     "size": "the size changed",
     "layout": "the size changed",
+    "quality": "the quality changed",
     "negative": "the negative changed",
     "sampler": "the sampler changed",
     "freeu": "FreeU changed",

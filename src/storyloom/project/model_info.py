@@ -4,10 +4,14 @@ from pathlib import PurePath
 
 from pydantic import Field, JsonValue
 
+from storyloom.errors import StoryloomError
 from storyloom.files.digests import Digests
 from storyloom.files.record import Record
 from storyloom.planning.capabilities import Capabilities
 from storyloom.project.inputs import UNKNOWN
+from storyloom.services import consent
+from storyloom.services.problems import ServiceProblem
+from storyloom.services.servers import USUAL_SERVERS
 from storyloom.story import Settings
 
 
@@ -19,6 +23,21 @@ class ModelInfo(Record):
     """The last known digest of each local path, and the pinned commit of each hub id."""
     requested: JsonValue = None
     """The preset, prediction type and embeddings' words that the settings then asked for."""
+    servers: dict[str, str] = Field(default_factory=dict)
+    """By scheme, the token of the server that the user named. Only their computer can read it."""
+
+    def server_for(self, settings: Settings) -> str | None:
+        """The address that the user named for this kind of model, if any."""
+        if settings.scheme not in self.servers or settings.scheme not in USUAL_SERVERS:
+            return None
+        address = consent.address_of(self.servers[settings.scheme])
+        if address is None:
+            raise StoryloomError(
+                "This project was drawn on a server that has not been named on this computer.",
+                ServiceProblem.SERVER_NOT_NAMED,
+                usual=USUAL_SERVERS[settings.scheme].name,
+            )
+        return address
 
     def detected_for(self, settings: Settings) -> object:
         """What the back end detects for these settings, if it has been asked."""

@@ -17,3 +17,4 @@ class ProjectProblem(Kind):
     FRAME_IS_A_COPY = auto()
     NOT_DRAWN = auto()
     TOO_LARGE = auto()
+    NEEDS_UPSCALER = auto()

@@ -50,6 +50,11 @@ class Project:
     def needs_drawing(self) -> bool:
         return any(state.needs_drawing for state in self.states.values())
 
+    @property
+    def spent(self) -> float:
+        """What services charged for all of its takes, in US dollars, as far as they said."""
+        return sum(take.cost for slot in self.manifest.all_slots for take in self._takes_of(slot))
+
     def key(self, which: PictureId) -> str:
         """The name of a picture's folder of takes, which reordering does not change."""
         return self._slot(which).key

@@ -8,6 +8,7 @@ from storyloom.files.record import Record
 from storyloom.planning.found_words import FOUND_WORDS, FoundWords
 from storyloom.project.inputs import Inputs
 from storyloom.project.manifest import FORMAT
+from storyloom.services.bill import COST
 
 _WORDS_BY_DIGEST = TypeAdapter(dict[str, FoundWords])
 
@@ -51,6 +52,8 @@ class Enlargement(Record):
     by: str
     """The name of the model or the upscaler."""
     strength: float | None = None
+    details: dict[str, Any] | None = None
+    """A service's account of it."""
 
 
 class TakeRecord(Record):
@@ -59,3 +62,11 @@ class TakeRecord(Record):
     """How it was first drawn, before any fix. It is None for the user's own picture."""
     fix: Fix | None = None
     enlargement: Enlargement | None = None
+
+    @property
+    def cost(self) -> float:
+        """What a service charged for this take alone, in US dollars, as far as it said."""
+        last_step = self.enlargement or self.fix or self.recipe
+        details = last_step.details if last_step else None
+        cost = details.get(COST) if details else None
+        return cost if isinstance(cost, float | int) else 0

@@ -18,7 +18,7 @@ from storyloom.project.origin import origin_of, reread_story, story_file_in
 from storyloom.story import Settings, Story
 from storyloom.story.settings import MODEL_SPECIFIC
 
-ALL_FLAGS = tuple(Settings.model_fields)
+ALL_FLAGS = (*Settings.model_fields, "server")
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,8 @@ def current_manifest(folder: Path, request: Request | None = None) -> Manifest:
     remembered = _without(stored.flags, request.forget)
     remembered = _without_overtaken(remembered, stored.story.settings, story.settings)
     changes["flags"] = remembered.with_flags(request.flags)
+    if "server" in request.forget:
+        changes["model"] = stored.model.model_copy(update={"servers": {}})
     if request.metadata is not None:
         changes["metadata"] = request.metadata
     return stored.model_copy(update=changes)
@@ -116,7 +118,7 @@ def _without_overtaken(flags: Settings, before: Settings, now: Settings) -> Sett
 
 def _without(flags: Settings, names: Collection[str]) -> Settings:
     """The flags that describe a model or tune a method go with it."""
-    dropped = set(names)
+    dropped = set(names) - {"server"}
     if "model" in dropped:
         dropped |= set(MODEL_SPECIFIC)
     if "method" in dropped:

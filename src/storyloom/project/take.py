@@ -35,6 +35,7 @@ class Take:
     is_edited: bool = False
     """Whether another program saved the file again, which drops its recipe."""
     enlargement: Enlargement | None = None
+    cost: float = 0
 
     @property
     def is_own(self) -> bool:
@@ -64,7 +65,15 @@ def read_take(file: Path) -> Take:
     record = upgraded_record(data) if data["format"] < FORMAT else TakeRecord.parse(data)
     made_from = record.enlargement or record.fix
     parent = made_from.take if made_from else None
-    return Take(number, file, digests, record.recipe, parent, enlargement=record.enlargement)
+    return Take(
+        number,
+        file,
+        digests,
+        record.recipe,
+        parent,
+        enlargement=record.enlargement,
+        cost=record.cost,
+    )
 
 
 def is_intact(take: Take) -> bool:

@@ -1,5 +1,6 @@
 """The layouts of a picture book's pages, and the shape of the picture that each needs."""
 
+import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -8,7 +9,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from storyloom.errors import KeyPath, Problem
 from storyloom.files.record import Record, error_at
-from storyloom.story.paper import page_sides
+from storyloom.story.paper import BLEED, DPI, INCH, page_sides
 from storyloom.story.problems import StoryProblem
 from storyloom.story.text import Lower, Phrase
 from storyloom.story.translated import TranslatedParagraphs
@@ -58,6 +59,16 @@ class TextPage(Record):
 def picture_aspect(layout: str, page: str | None) -> float:
     width, height = page_sides(page or BOOK_PAGE)
     return width / height * {"spread": 2, "below": 1 / PICTURE_SHARE}.get(layout, 1)
+
+
+def print_size(layout: str | None, page: str | None, aspect: float) -> tuple[int, int]:
+    """The pixels that a picture of that shape needs to fill its part of the page and the bleed."""
+    width, height = page_sides(page or BOOK_PAGE)
+    across = (2 * width if layout == "spread" else width) + 2 * BLEED
+    if layout not in (None, "below"):
+        across = max(across, (height + 2 * BLEED) * aspect)
+    pixels = math.ceil(across / INCH * DPI)
+    return pixels, math.ceil(pixels / aspect)
 
 
 def with_a_picture_for_each_scene(data: Any) -> Any:

@@ -7,6 +7,8 @@ from storyloom.errors import StoryloomError, excerpt
 
 INCH = 72
 MILLIMETRE = INCH / 25.4
+DPI = 300
+BLEED = 0.125 * INCH
 
 _PAGES = {
     "a3": "297x420",

@@ -8,6 +8,8 @@ from pydantic import PlainSerializer, PlainValidator
 
 from storyloom.errors import excerpt
 
+PRINT = "print"
+"""The size at which each scene has the pixels that its page needs in print."""
 MAX_SIDE = 4096
 _MAX_ASPECT = 4
 _NUMBER = r"\s*(\d{1,4}(?:[.,]\d{1,4})?)\s*"
@@ -17,6 +19,8 @@ Pixels = tuple[int, int]
 
 def in_pixels(size: Pixels | str | None, usual: Pixels) -> Pixels:
     """Returns the size to draw at, on a model whose own size is `usual`."""
+    if size == PRINT:  # portraits are not printed
+        return usual
     if isinstance(size, str):
         return nearest_size(_aspect(size), usual)
     return size or usual
@@ -38,6 +42,8 @@ def _aspect(shape: str) -> float:
 
 def _checked(size: Any) -> Pixels | str:
     typed = "x".join(map(str, size)) if isinstance(size, list | tuple) else str(size)
+    if typed.strip().lower() == PRINT:
+        return PRINT
     ratio = re.fullmatch(f"{_NUMBER}[:\u2236\uff1a]{_NUMBER}", typed)
     if ratio:
         shape = ":".join(ratio.groups()).replace(",", ".")

@@ -44,4 +44,4 @@ settings:
   # With a GPU, choose klein, which was trained to keep a character that it is shown.
   # Without one, choose builtin, which draws tiny cartoons. The default is SDXL.
   # model: klein
-  seed: 42
+  # seed: 42

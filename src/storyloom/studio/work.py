@@ -10,17 +10,17 @@ from PIL.Image import Image
 
 from storyloom.backends.backend import Options
 from storyloom.drawing import previews
-from storyloom.drawing.enlarging import DEFAULT_STRENGTH, enlarge_pictures
+from storyloom.drawing.enlarging import enlarge_with_model
 from storyloom.drawing.fixes import draw_fix
 from storyloom.drawing.projects import draw_project, draw_retakes
 from storyloom.drawing.runner import Runner
 from storyloom.errors import counted
 from storyloom.export.assembly import print_widths
-from storyloom.export.printers import DPI
 from storyloom.export.project_sheets import refresh_sheet
 from storyloom.files import atomic
 from storyloom.project.editor import ProjectEditor
 from storyloom.story import Settings, Story
+from storyloom.story.paper import DPI
 from storyloom.studio.jobs import Job
 from storyloom.studio.looks import look_folder
 from storyloom.studio.requests import Mend, Retake
@@ -63,9 +63,8 @@ class Work:
 
     def enlarge(self, job: Job, page: str | None) -> str:
         with self._project(job) as (runner, project):
-            enlarger = runner.backend.enlarger(project.story, DEFAULT_STRENGTH)
             widths = print_widths(project, page, DPI)
-            enlarged, _ = enlarge_pictures(project, enlarger, widths, job.progress)
+            enlarged, _ = enlarge_with_model(runner, project, widths, None)
         return f"Enlarged {enlarged}."
 
     def looks(self, job: Job, name: str) -> str:
@@ -73,12 +72,13 @@ class Work:
         name = story.cast().find(name)
         folder = look_folder(self._workspace.folder, story, name)
         first = 1 + max((int(file.stem) for file in folder.glob("[0-9]*.png")), default=0)
-        seeds = range(first, first + _LOOKS)
-        auditions = previews.audition(runner, story, [name], seeds)
-        for seed, (image, _) in zip(seeds, auditions, strict=True):
+
+        def keep(name: str, seed: int, image: Image) -> None:
             with atomic.writing(folder / f"{seed}.png", self._workspace.folder) as stream:
                 image.save(stream, "PNG")
             folder.parent.touch()  # the page watches this folder's time
+
+        previews.audition(runner, story, [name], range(first, first + _LOOKS), keep)
         return "Click the look to keep."
 
     def compare(

@@ -8,6 +8,7 @@ from storyloom.methods import Method
 from storyloom.planning.checks import unsupported_method
 from storyloom.planning.plan import Plan
 from storyloom.planning.strategies.plain import unsupported_picture
+from storyloom.story.sizes import PRINT
 
 
 def unsupported_step(
@@ -35,6 +36,12 @@ def unsupported_step(
 def check_supported(plan: Plan, spec: ModelSpec) -> None:
     story = plan.story
     method = plan.method
+    if story.settings.size == PRINT:
+        raise StoryloomError(
+            f"Only a service or server draws at print size. With {spec.family}, draw at its own "
+            "size and then enlarge the pictures.",
+            where=at_setting("size"),
+        )
     if method.pooled != "joint" and Feature.POOLED_VECTOR not in spec.features:
         raise StoryloomError("pooled has no effect on this model, which has no pooled vector.")
     step = unsupported_step(method, spec.features, spec.capabilities.max_references)

@@ -7,8 +7,8 @@ from PIL import Image, ImageOps
 
 from storyloom.backends.backend import Size
 from storyloom.errors import StoryloomError, warn
-from storyloom.files.pictures import open_in_srgb, padded
-from storyloom.files.rescue import rescue, rescue_picture
+from storyloom.files.pictures import open_in_srgb
+from storyloom.files.rescue import rescue_picture
 from storyloom.services.problems import ServiceProblem
 
 REFERENCE_PIXELS = 1536 * 1024
@@ -16,12 +16,13 @@ REFERENCE_PIXELS = 1536 * 1024
 _MOST_CUT_SILENTLY = 0.1
 
 
+def reference_size(size: Size) -> Size:
+    scale = min(1, math.sqrt(REFERENCE_PIXELS / (size[0] * size[1])))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
 def shrunk(image: Image.Image) -> Image.Image:
-    scale = math.sqrt(REFERENCE_PIXELS / (image.width * image.height))
-    if scale >= 1:
-        return image
-    size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
-    return image.resize(size, Image.Resampling.LANCZOS)
+    return image.resize(reference_size(image.size), Image.Resampling.LANCZOS)
 
 
 def as_upload(image: Image.Image) -> bytes:
@@ -32,11 +33,7 @@ def as_upload(image: Image.Image) -> bytes:
     return stream.getvalue()
 
 
-def with_margins(image: Image.Image, size: Size) -> Image.Image:
-    return padded(image, size)
-
-
-def mask_with_margins(mask: Image.Image, size: Size) -> Image.Image:
+def padded_mask(mask: Image.Image, size: Size) -> Image.Image:
     return ImageOps.pad(mask, size, color=0).point(lambda value: 255 if value else 0)
 
 
@@ -44,11 +41,14 @@ def opened(picture: bytes, server: str) -> Image.Image:
     try:
         return open_in_srgb(io.BytesIO(picture))
     except StoryloomError:
-        raise StoryloomError(
-            f"What {server} sent is not a picture that storyloom can read. "
-            f"It is kept as {rescue(picture, 'reply', '.bin')}.",
-            ServiceProblem.BAD_REPLY,
-        ) from None
+        sentence = f"What {server} sent is not a picture that storyloom can read."
+        raise StoryloomError(sentence, ServiceProblem.BAD_REPLY) from None
+
+
+def size_when_cut(size: Size, shape: Size) -> Size:
+    """The largest part of `size` that has that shape."""
+    scale = min(size[0] / shape[0], size[1] / shape[1])
+    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
 
 
 def fitted(image: Image.Image, wanted: Size, ordered: Size, is_exact: bool) -> Image.Image:
@@ -56,8 +56,7 @@ def fitted(image: Image.Image, wanted: Size, ordered: Size, is_exact: bool) -> I
 
     It keeps the pixels that were paid for, unless the user gave the size in pixels (`is_exact`).
     """
-    scale = min(image.width / wanted[0], image.height / wanted[1])
-    size = (max(1, round(wanted[0] * scale)), max(1, round(wanted[1] * scale)))
+    size = size_when_cut(image.size, wanted)
     if _share_cut(image.size, wanted) > _share_cut(ordered, wanted) + _MOST_CUT_SILENTLY:
         warn(
             f"A picture came back as {image.width}x{image.height}, and was cut to its shape. "
@@ -66,7 +65,7 @@ def fitted(image: Image.Image, wanted: Size, ordered: Size, is_exact: bool) -> I
     left = (image.width - size[0]) // 2
     top = (image.height - size[1]) // 2
     cut = image.crop((left, top, left + size[0], top + size[1]))
-    if is_exact and scale > 1:
+    if is_exact and cut.width > wanted[0]:
         return cut.resize(wanted, Image.Resampling.LANCZOS)
     return cut
 

@@ -8,11 +8,14 @@ from PIL.Image import Image
 
 from storyloom.backends.backend import Backend, Drawn, OnStep, Options, Size
 from storyloom.backends.remote import pictures as files
-from storyloom.backends.remote.checks import check_options, check_prompts
+from storyloom.backends.remote.checks import check_options, check_wording, warn_of_smaller_sizes
 from storyloom.backends.remote.order import Delivery, Order
 from storyloom.files.digests import Digests
+from storyloom.files.pictures import padded
 from storyloom.planning.plan import Plan
 from storyloom.planning.shot import Shot
+from storyloom.planning.syntax_warnings import warn_of_bracketed_names
+from storyloom.services.bill import COST
 from storyloom.services.client import Client
 from storyloom.services.servers import server_for
 from storyloom.story import Settings
@@ -50,8 +53,17 @@ class RemoteBackend(Backend):
         return None
 
     def prepare(self, plan: Plan) -> Plan:
-        check_prompts(plan, self.capabilities)
+        family = self.capabilities.family
+        prompts = {which.label(plan.story): shot.prompt.text for which, shot in plan.shots.items()}
+        check_wording(prompts, family)
+        warn_of_bracketed_names(plan.story)
+        if self.settings.size:
+            warn_of_smaller_sizes(plan.scene_shots, self.nearest_size, family)
         return plan
+
+    def prepare_fix(self, shot: Shot) -> Shot:
+        check_wording({"the prompt": shot.prompt.text}, self.capabilities.family)
+        return shot
 
     def start(self, shots: Sequence[Shot], later: Sequence[Shot]) -> None:
         self.client.check_key()
@@ -65,11 +77,12 @@ class RemoteBackend(Backend):
         mask = None
         if shot.is_edit:
             # With margins that `unpack` cuts off again, the result lines up with the original.
-            original = files.with_margins(pictures[shot.images[0]], size)
+            sent_size = files.reference_size(size)
+            original = padded(pictures[shot.images[0]], sent_size)
             references = [files.as_upload(original)]
             references += [self._upload(digest, pictures) for digest in shot.images[1:]]
             if shot.inpaint:
-                mask = files.mask_with_margins(pictures[shot.inpaint.mask], size)
+                mask = files.padded_mask(pictures[shot.inpaint.mask], sent_size)
         else:
             references = [self._upload(digest, pictures) for digest in shot.images]
         return Order(
@@ -93,9 +106,9 @@ class RemoteBackend(Backend):
         prompt = shot.prompt.words().text
         details = {"prompt": prompt, "delivered_size": delivered.size, **delivery.details}
         if delivery.cost is not None:
-            details["cost_usd"] = delivery.cost
-        model = self.settings.public_model_name
-        return Drawn(image, details, f"{prompt}\nSize: {image.width}x{image.height}, Model: {model}")
+            details[COST] = delivery.cost
+        fields = f"Size: {image.width}x{image.height}, Model: {self.settings.public_model_name}"
+        return Drawn(image, details, f"{prompt}\n{fields}")
 
     def _upload(self, digest: str, pictures: Mapping[str, Image]) -> bytes:
         with self._encoding:

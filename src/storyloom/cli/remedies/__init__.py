@@ -12,6 +12,7 @@ from storyloom.cli.remedies import (
     planning,
     project,
     research,
+    services,
     story,
 )
 from storyloom.errors import General, Kind, Problem
@@ -30,6 +31,7 @@ REMEDIES: dict[Kind, str] = {
     **planning.REMEDIES,
     **project.REMEDIES,
     **research.REMEDIES,
+    **services.REMEDIES,
     **story.REMEDIES,
 }
 

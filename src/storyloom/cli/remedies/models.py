@@ -68,6 +68,7 @@ REMEDIES: dict[Kind, str] = {
     ModelProblem.SHORT_OF_MEMORY_IN_FLOAT32: "With --dtype bfloat16 it takes half as much.",
     ModelProblem.NO_GPU_AND_NO_MODEL: (
         "\n  For a quick look, with no download: add --model builtin, or run `storyloom demo`"
+        "\n  For real pictures, with a service's key: add --model openrouter:AUTHOR/MODEL"
         "\n  To go on with SDXL anyway: add --model {model}"
         "\n  To see what this computer can run: storyloom doctor"
     ),

@@ -19,5 +19,6 @@ REMEDIES: dict[Kind, str] = {
     ProjectProblem.RETOUCH_OF_LOCKED: "To show the retouch, `lock` the scene with --take {take}.",
     ProjectProblem.FRAME_IS_A_COPY: "To give a scene another's picture, use `storyloom add`.",
     ProjectProblem.NOT_DRAWN: "Run `storyloom draw {folder}` first.",
+    ProjectProblem.NEEDS_UPSCALER: "For the full size, give --upscaler FILE.",
     ProjectProblem.TOO_LARGE: "Give a smaller --page or --dpi.",
 }

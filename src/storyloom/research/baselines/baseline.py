@@ -5,9 +5,11 @@ from typing import ClassVar
 
 from PIL.Image import Image
 
+from storyloom.backends.backend import Drawn
 from storyloom.backends.diffusers.backend import DiffusersBackend, local_backend
 from storyloom.backends.diffusers.spec import Feature
 from storyloom.drawing.runner import Runner
+from storyloom.drawing.tasks import Task
 from storyloom.errors import Problem, StoryloomError, warn_of, warnings_to
 from storyloom.files.record import Record
 from storyloom.planning.problems import PlanProblem
@@ -43,5 +45,7 @@ def backend_of(runner: Runner) -> DiffusersBackend:
 
 
 def rendered(runner: Runner, shots: list[Shot]) -> list[Image]:
-    labelled = [(f"picture {number}", shot) for number, shot in enumerate(shots, 1)]
-    return [drawn.image for drawn in runner.render(labelled, {})]
+    drawn: list[Drawn] = []
+    numbered = enumerate(shots, 1)
+    runner.render([Task(f"picture {number}", shot, {}, drawn.append) for number, shot in numbered])
+    return [picture.image for picture in drawn]

@@ -1,12 +1,13 @@
 """Runs a benchmark: locks its output folder, lists its jobs, and hands them to workers."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from storyloom.backends.backend import Options
 from storyloom.builtin.world import SIZE
 from storyloom.errors import StoryloomError, at_setting, listed, warn
 from storyloom.files import atomic
@@ -69,8 +70,7 @@ class Benchmark:
 
 @dataclass(frozen=True)
 class Machines:
-    device: str | None = None
-    dtype: str | None = None
+    options: Options
     ray: str | None = None
     workers: int | None = None
 
@@ -87,8 +87,9 @@ def run(
         for job in jobs:
             if job.is_outside:
                 copy_pictures(outside[job.row][job.number - 1], job.folder)
+        options = machines.options
         setup = Setup(
-            benchmark.settings, machines.device, machines.dtype, benchmark.scoring, mark, draws
+            benchmark.settings, options.device, options.dtype, benchmark.scoring, mark, draws
         )
         with _start_workers(setup, machines, jobs) as (description, results):
             if draws:
@@ -171,8 +172,9 @@ def _start_workers(
     if machines.ray is None:
         from storyloom.research.bench.worker import Worker
 
-        worker = Worker(setup)
-        yield worker.describe(), map(worker.run, jobs)
+        worker = Worker(setup, machines.options)
+        with closing(worker.run_all(jobs)) as outcomes:
+            yield worker.describe(), outcomes
         return
     with connected(machines.ray):
         from storyloom.research.bench.cluster import Cluster

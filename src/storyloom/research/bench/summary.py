@@ -57,9 +57,11 @@ def summarise(
         metrics.append("clip-t-raw")
     model = "other tools"
     samplings: set[Sampling] = set()
+    sampling = {}
     if workers["capabilities"]:
         model = benchmark.settings.public_model_name
         samplings = _samplings(benchmark, workers["capabilities"])
+        sampling = _common_sampling(samplings, workers["capabilities"])
     unlike = _unlike_the_papers(benchmark, samplings)
     stories = benchmark.suite.stories
     method_rows = []
@@ -75,7 +77,7 @@ def summarise(
         "size": {"stories": len(stories), "pictures": sum(len(story.scenes) for story in stories)},
         "model": model,
         "addons": _addons(benchmark.settings),
-        "sampling": _common_sampling(samplings),
+        "sampling": sampling,
         "drawn_on": _drawn_on(outcomes),
         "scoring": workers["scoring"],
         "metrics": metrics,
@@ -126,7 +128,7 @@ def _story_row(row: Row, outcome: Outcome, story: Story, metrics: Sequence[str])
     }
 
 
-def _common_sampling(samplings: set[Sampling]) -> dict[str, Any]:
+def _common_sampling(samplings: set[Sampling], model: Capabilities) -> dict[str, Any]:
     """Returns each setting's value, or `varies` if the pictures differ in it."""
     common = {}
     for name in Sampling.model_fields:
@@ -135,6 +137,10 @@ def _common_sampling(samplings: set[Sampling]) -> dict[str, Any]:
             common[name] = values.pop()
         elif values:
             common[name] = "varies"
+    if "seed" not in model.settings:
+        del common["seed"]
+    if not common["steps"]:  # the server chooses these
+        del common["steps"], common["guidance"]
     return common
 
 
@@ -177,7 +183,7 @@ def _addons(settings: Settings) -> dict[str, str]:
         "lora": listed(f"{public_name(lora.source)}:{lora.weight:g}" for lora in loras),
         "embedding": listed(public_name(embedding.source) for embedding in embeddings),
     }
-    for name in ("vae", "preset", "prediction", "revision"):
+    for name in ("vae", "preset", "prediction", "revision", "quality"):
         addons[name] = public_name(getattr(settings, name) or "")
     return {name: value for name, value in addons.items() if value}
 

@@ -1,7 +1,7 @@
 """Draws and scores jobs, loading the diffusion model and the metrics' models only once."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -11,10 +11,12 @@ from typing import Any
 import torch
 
 from storyloom.backends.backend import Options
+from storyloom.backends.diffusers.backend import local_backend
 from storyloom.backends.diffusers.hardware import choose_device
 from storyloom.backends.diffusers.loading.downloads import print_download
-from storyloom.drawing.projects import draw_project
+from storyloom.drawing.projects import draw_project, expected_in
 from storyloom.drawing.runner import Runner
+from storyloom.drawing.tasks import Expected
 from storyloom.errors import Problem, StoryloomError, first_line, listed, warn, warnings_to
 from storyloom.export.project_sheets import refresh_sheet
 from storyloom.files import atomic
@@ -22,6 +24,7 @@ from storyloom.planning.plan import Plan
 from storyloom.project.editor import ProjectEditor
 from storyloom.project.given import model_values
 from storyloom.project.inputs import Input
+from storyloom.project.manifest import Manifest
 from storyloom.project.request import ALL_FLAGS, Request, current_manifest
 from storyloom.research.bench.cost import Cost, measuring, memory_in_use
 from storyloom.research.bench.jobs import Job, Outcome, Setup
@@ -29,10 +32,11 @@ from storyloom.research.evaluate.best_of import BestOfPicker
 from storyloom.research.evaluate.pictures import as_drawn, picture_files, shown_in
 from storyloom.research.evaluate.scorer import Scorer
 from storyloom.research.problems import ResearchProblem
+from storyloom.services.problems import ServiceProblem
 
 
 class Worker:
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, options: Options | None = None) -> None:
         if not setup.mark.exists():
             raise StoryloomError(
                 f"A worker cannot see {setup.mark.parent}. "
@@ -41,6 +45,8 @@ class Worker:
             )
         self._setup = setup
         self._options = Options(setup.device, setup.dtype, print_download)
+        if options and (setup.settings.scheme or options.server or options.jobs):
+            self._options = options
         self._device = choose_device(setup.device)
         self._capabilities = self._runner.backend.capabilities if setup.draws else None
         before = memory_in_use(self._device)
@@ -51,8 +57,27 @@ class Worker:
     def describe(self) -> dict[str, Any]:
         return {"capabilities": self._capabilities, "scoring": self._scorer.provenance}
 
+    def run_all(self, jobs: Sequence[Job]) -> Generator[Outcome, None, None]:
+        """On a service, it asks once for all that they will draw."""
+        if not (self._setup.draws and self._runner.remote):
+            yield from map(self.run, jobs)
+            return
+        with self._runner.paying([picture for job in jobs for picture in self._expected(job)]):
+            yield from map(self.run, jobs)
+
+    def _expected(self, job: Job) -> list[Expected]:
+        if job.trained:
+            local_backend(self._runner.backend, "A trained method")
+        if job.is_outside:
+            return []
+        with warnings_to(lambda _: None):  # running the job gives them
+            manifest = _manifest_of(job)
+            plan = self._runner.plan(manifest.effective_story)
+            project = ProjectEditor(job.folder, manifest)
+            return expected_in(self._runner, plan, project, job.best_of)
+
     def run(self, job: Job) -> Outcome:
-        """Reports a failed story in its outcome, but raises if the model itself cannot load."""
+        """Reports a failed story in its outcome, but raises if the model itself fails."""
         warnings: list[Problem] = []
         with _one_thread(), warnings_to(warnings.append):
             try:
@@ -61,7 +86,7 @@ class Worker:
                 else:
                     outcome = self._draw_and_score(job)
             except StoryloomError as error:
-                if error is self._load_error:
+                if error is self._load_error or _stops_the_service(error):
                     raise
                 outcome = Outcome(job.row, job.number, error=error.problem)
             except Exception as error:
@@ -70,8 +95,7 @@ class Worker:
         return replace(outcome, warnings=tuple(warnings))
 
     def _draw_and_score(self, job: Job) -> Outcome:
-        request = Request(job.story, flags=job.flags, forget=ALL_FLAGS)
-        manifest = current_manifest(job.folder, request)
+        manifest = _manifest_of(job)
         plan = self._runner.plan(manifest.effective_story)
         with ProjectEditor.locking(job.folder, manifest) as project:
             project.record_model(self._runner.model_info)
@@ -180,6 +204,15 @@ class Worker:
             atomic.write(file, cost.result().model_dump_json().encode())
 
 
+def _manifest_of(job: Job) -> Manifest:
+    return current_manifest(job.folder, Request(job.story, flags=job.flags, forget=ALL_FLAGS))
+
+
+def _stops_the_service(error: StoryloomError) -> bool:
+    kind = error.problem.kind
+    return isinstance(kind, ServiceProblem) and kind is not ServiceProblem.REFUSED
+
+
 def _given(values: Mapping[str, Input]) -> dict[str, object]:
     return {name: value.given for name, value in values.items()}
 
@@ -192,7 +225,7 @@ def _cost_file(folder: Path, inputs: object) -> Path:
 def _hardware(details: Mapping[str, Any]) -> str:
     """`details` are a back end's `machine`, or those of a picture that it drew."""
     if "device" not in details:
-        return "another computer"
+        return "a service or server"
     hardware = f"{details['device']} in {details['dtype']}"
     return f"{hardware} (compiled)" if details.get("compile") else hardware
 

@@ -1,0 +1,69 @@
+"""What the user is told before work on a service or server, and after it."""
+
+from dataclasses import dataclass, field
+
+from storyloom.errors import counted, listed
+from storyloom.services.servers import Server
+
+COST = "cost_usd"
+"""The key under which a take's details hold what the service charged for it."""
+
+
+@dataclass(frozen=True)
+class Quote:
+    server: Server
+    pictures: int
+    is_paid: bool
+    cost: float | None
+    """In US dollars. It is None if the price of any picture is not known."""
+    sends_pictures: bool
+    own_files: tuple[str, ...] = ()
+    """The user's own files among the pictures that are sent."""
+    caution: str = ""
+
+    def __str__(self) -> str:
+        sentence = f"This asks {self.server.name} for {counted(self.pictures, 'picture')}"
+        if not self.is_paid:
+            sentence += "."
+        elif self.cost is None:
+            sentence += ", at a price that storyloom does not know."
+        else:
+            sentence += f", which should cost {dollars(self.cost)}."
+        sent = "their prompts"
+        if self.sends_pictures:
+            sent += ", and the pictures that they are drawn from"
+        if self.own_files:
+            sent += f", among them your own {listed(self.own_files, 100)}"
+        return f"{sentence} It sends {sent}. {self.caution}".rstrip()
+
+
+@dataclass
+class Bill:
+    costs: list[float | None] = field(default_factory=list)
+    """One for each picture delivered. It is None where the service did not say."""
+
+    @property
+    def total(self) -> float | None:
+        """It is None unless the cost of every picture is known."""
+        known = [cost for cost in self.costs if cost is not None]
+        return sum(known) if len(known) == len(self.costs) else None
+
+    def summary(self, server: Server) -> str:
+        known = [cost for cost in self.costs if cost is not None]
+        unknown = len(self.costs) - len(known)
+        sentences = []
+        if known:
+            sentences.append(f"Spent {dollars(sum(known))} on {counted(len(known), 'picture')}.")
+        if unknown:
+            sentences.append(
+                f"The cost of {counted(unknown, 'picture')} was not given: "
+                f"see your account at {server.name}."
+            )
+        return " ".join(sentences)
+
+
+def dollars(amount: float) -> str:
+    """A picture can cost less than a cent, so a small amount gets more digits."""
+    if 0 < amount < 0.1:
+        return "$" + f"{amount:.4f}".removesuffix("0").removesuffix("0")
+    return f"${amount:.2f}"
