@@ -38,10 +38,9 @@ def is_remote(settings: Settings, options: Options) -> bool:
     if settings.scheme in BACKENDS:
         return True
     if settings.scheme:
-        raise StoryloomError(
-            f"No kind of model begins with {settings.scheme}:. {suggest(settings.scheme, BACKENDS)}",
-            where=at_setting("model"),
-        )
+        advice = suggest(settings.scheme, BACKENDS)
+        sentence = f"No kind of model is called {settings.scheme!r}. {advice}"
+        raise StoryloomError(sentence, where=at_setting("model"))
     if options.server is not None:
         raise StoryloomError(
             "A server is only for a model that begins with openrouter:, openai: or comfyui:.",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from storyloom.errors import StoryloomError, excerpt, suggest
 from storyloom.export.page_size import PageSize
 from storyloom.export.problems import ExportProblem
-from storyloom.story.paper import INCH
+from storyloom.story.paper import BLEED, INCH
 
 SMALLEST_TYPE = 7
 
