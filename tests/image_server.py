@@ -252,7 +252,10 @@ class ImageServer:
 
     def _openrouter_picture(self, request):
         fields = request.fields
-        providers = self.models.get(fields.get("model"))
+        providers = self.models.get(fields.get("model"), [])
+        if "provider" in fields:
+            only = fields["provider"]["only"]
+            providers = [provider for provider in providers if provider["provider_slug"] in only]
         if not providers:
             raise _Failure(404, f"No endpoints found for {fields.get('model')}.")
         if not any(_accepts(provider["supported_parameters"], fields) for provider in providers):
@@ -313,7 +316,7 @@ class ImageServer:
 
 def _accepts(parameters, fields):
     for name, value in fields.items():
-        if name in ("model", "prompt"):
+        if name in ("model", "prompt", "provider"):
             continue
         allowed = parameters.get(name)
         if allowed is None:
