@@ -11,7 +11,8 @@ from PIL import Image, ImageOps
 from storyloom.backends.backend import Size
 from storyloom.backends.remote.openai_sizes import nearest_openai_size
 from storyloom.backends.remote.order import Order
-from storyloom.backends.remote.pictures import as_upload, with_margins
+from storyloom.backends.remote.pictures import as_upload
+from storyloom.files.pictures import padded
 
 _SD_SERVER_TAG = "sd_cpp_extra_args"
 
@@ -134,7 +135,7 @@ class SdServer(Dialect):
     def references(self, order: Order) -> tuple[bytes, ...]:
         """It would crop each one to the picture's shape, and so cut off a portrait's head."""
         images = (Image.open(io.BytesIO(file)) for file in order.references)
-        return tuple(as_upload(with_margins(image, order.size)) for image in images)
+        return tuple(as_upload(padded(image, order.size)) for image in images)
 
     def masks(self, order: Order) -> dict[str, Image.Image]:
         return {} if order.mask is None else {"mask": order.mask}
