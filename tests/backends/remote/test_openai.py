@@ -13,6 +13,7 @@ from storyloom.backends.remote.order import Order
 from storyloom.errors import StoryloomWarning
 from storyloom.planning.problems import PlanProblem
 from storyloom.planning.prompt import Prompt
+from storyloom.planning.shot import Inpaint
 from storyloom.services.problems import ServiceProblem
 from storyloom.services.servers import USUAL_SERVERS
 from tests.backends.remote.makers import BLUE, RED, opened, planned, problem_of
@@ -82,6 +83,22 @@ def test_a_mask_is_clear_where_the_picture_may_change(server):
     assert (alpha.getpixel((50, 50)), alpha.getpixel((500, 500))) == (0, 255)
     send_with_sdk(server, FIX.references, mask=("mask.png", mask, "image/png"))
     assert_same_request(server)
+
+
+@pytest.mark.parametrize("size", [(512, 200), (2400, 1600)])
+def test_a_masked_fix_of_any_size_is_accepted(server, size):
+    backend, plan = planned(server.url, f"openai:{PAINTER}")
+    shot = plan.scene_shots[0]
+    changes = {
+        "sampling": shot.sampling.model_copy(update={"width": size[0], "height": size[1]}),
+        "images": ("original",),
+        "is_edit": True,
+        "inpaint": Inpaint(picture="original", mask="mask"),
+    }
+    pictures = {"original": Image.new("RGB", size), "mask": Image.new("L", size, 255)}
+    backend.request(backend.order(shot.model_copy(update=changes), pictures))
+    [request] = server.pictures_asked
+    assert opened(request.mask).size == opened(request.references[0]).size
 
 
 @pytest.mark.parametrize("references", [(), (RED, BLUE)], ids=len)

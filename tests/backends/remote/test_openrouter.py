@@ -9,7 +9,6 @@ from openrouter import OpenRouter
 
 from storyloom.backends.remote.openrouter_sizes import Sizes
 from storyloom.backends.remote.order import Order
-from storyloom.files import rescue
 from storyloom.planning.problems import PlanProblem
 from storyloom.services.problems import ServiceProblem
 from storyloom.story import Story
@@ -32,9 +31,8 @@ RESOLUTIONS = ["4K", "512", "1K", "1.5K", "2K"]
 
 
 @pytest.fixture
-def server(monkeypatch, tmp_path):
+def server(monkeypatch):
     monkeypatch.setenv("STORYLOOM_SERVER_KEY", "key-for-tests")
-    monkeypatch.setattr(rescue, "rescue_folder", lambda: tmp_path)
     with ImageServer("openrouter", key="key-for-tests") as server:
         yield server
 

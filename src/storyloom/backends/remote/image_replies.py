@@ -99,7 +99,6 @@ def _check_not_refused(reply: Reply) -> None:
 
 def _unreadable(reply: Reply, fault: str) -> StoryloomError:
     return StoryloomError(
-        f"The reply of {reply.server.name} {fault}. "
-        f"It is kept as {rescue(reply.body, 'reply', '.txt')}.",
+        f"The reply of {reply.server.name} {fault}. It is kept as {rescue(reply.body, 'reply')}.",
         ServiceProblem.BAD_REPLY,
     )
