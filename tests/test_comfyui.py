@@ -1,4 +1,4 @@
-"""The nodes in `integrations/comfyui`, on a real ComfyUI server: `make test-comfyui`."""
+"""The nodes in `integrations/comfyui` and the back end, on a real ComfyUI: `make test-comfyui`."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,25 +15,22 @@ import pytest
 from PIL import Image
 
 from storyloom import Method, Story, StoryPipeline
+from storyloom.services.client import Stopped
+from tests.backends.remedies import refused_with
+from tests.backends.remote.workflows import draw, klein, node, planned, qwen, saved
 from tests.studio.browser import chromium
 
 NODES = Path(__file__).parents[1] / "integrations/comfyui"
-COUNTER = """
-import gc, aiohttp.web, server
-NODE_CLASS_MAPPINGS = {}
-@server.PromptServer.instance.routes.get("/denoisers")
-async def count(_):
-    kinds = [type(own).__name__ for own in gc.get_objects()]
-    return aiohttp.web.json_response(kinds.count("UNet2DConditionModel"))
-"""
+ADD_ON = Path(__file__).with_name("comfyui_add_on.py")
 pytestmark = pytest.mark.skipif("COMFYUI" not in os.environ, reason="run `make test-comfyui`")
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    (base := tmp_path_factory.mktemp("comfyui")).joinpath("custom_nodes").mkdir()
+    base = tmp_path_factory.mktemp("comfyui")
+    (base / "custom_nodes").mkdir()
     (base / "custom_nodes/storyloom-nodes").symlink_to(NODES)
-    (base / "custom_nodes/counter.py").write_text(COUNTER)
+    (base / "custom_nodes/for_tests.py").symlink_to(ADD_ON)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     flags = ["--cpu", "--listen=127.0.0.1", f"--port={port}", "--disable-api-nodes"]
@@ -58,11 +56,11 @@ def run(server, on_progress=lambda _: None, **changes):
     from websockets.sync.client import connect
 
     workflow = json.loads((NODES / "story-workflow.json").read_text())
-    for node in workflow.values():
-        node["inputs"] |= {
+    for entry in workflow.values():
+        entry["inputs"] |= {
             key: value
             for key, value in changes.items()
-            if key in node["inputs"] and not isinstance(node["inputs"][key], list)
+            if key in entry["inputs"] and not isinstance(entry["inputs"][key], list)
         }
     with connect(f"ws://127.0.0.1:{server.base_url.port}/ws?clientId=test", proxy=None) as socket:
         server.post("/prompt", json={"prompt": workflow, "client_id": "test"}).raise_for_status()
@@ -83,8 +81,8 @@ def test_the_sample_workflow_shows_progress_and_saves_the_library_s_pictures(ser
     expected = StoryPipeline.from_pretrained("builtin-stage", device="cpu")(
         story, method=method, seed=7
     )
-    saved = [Image.open(file).tobytes() for file in sorted(server.output.glob("story*.png"))]
-    assert saved == [image.tobytes() for image in expected.images]
+    pixels = [Image.open(file).tobytes() for file in sorted(server.output.glob("story*.png"))]
+    assert pixels == [image.tobytes() for image in expected.images]
 
 
 def test_an_interrupt_stops_it_and_the_next_run_works(server):
@@ -119,6 +117,109 @@ def test_the_page_opens_the_sample_workflow(server):
         page.wait_for_function("app.graph.nodes.some(node => node.type === 'StoryloomDraw')")
         shown = page.evaluate("app.graphToPrompt().then(result => result.output)")
     written = json.loads((NODES / "story-workflow.json").read_text())
-    assert {k: own["inputs"] for k, own in shown.items()} == {
-        k: own["inputs"] for k, own in written.items()
+    assert {key: entry["inputs"] for key, entry in shown.items()} == {
+        key: entry["inputs"] for key, entry in written.items()
     }
+
+
+def drawn(server, model="comfyui:klein", colours=(), **settings):
+    backend, shot = planned(str(server.base_url), model, **{"size": "64x32", "steps": 1} | settings)
+    return draw(backend, shot, colours)
+
+
+def test_the_klein_workflow_samples_and_every_input_changes_the_picture(server):
+    four = ["red", "green", "blue", "white"]
+    changes = [{}, {"prompt": "asleep"}, {"seed": 1}, {"steps": 2}, {"guidance": 3}]
+    changes += [{"colours": four[:count]} for count in (1, 2, 3, 4)]
+    changes += [{"colours": [*four[:index], "black", *four[index + 1 :]]} for index in range(4)]
+    changes += [{"colours": ["green", "red"]}]
+    pictures = [drawn(server, **change) for change in changes]
+    assert {picture.size for picture in pictures} == {(64, 32)}
+    assert len({picture.tobytes() for picture in pictures}) == len(changes)
+
+
+def test_a_repeated_request_gets_its_picture_even_if_the_first_was_deleted(server):
+    first = drawn(server)
+    for file in server.output.glob("storyloom/*.png"):
+        file.unlink()
+    assert drawn(server).tobytes() == first.tobytes()
+
+
+def test_a_workflow_wired_for_qwen_draws_at_the_size_asked_for(server, tmp_path):
+    workflow = qwen()
+    for encoder in ("yes", "no"):  # with a VAE, it would encode each picture at a megapixel
+        del workflow[encoder]["inputs"]["vae"]
+    model = saved(tmp_path, workflow)
+    changes = [{}, {"negative": "rain"}, {"colours": ["red"]}, {"colours": ["red", "tan", "blue"]}]
+    pictures = [drawn(server, model, **change) for change in changes]
+    assert {picture.size for picture in pictures} == {(64, 32)}
+    assert pictures[0].tobytes() != pictures[1].tobytes()
+
+
+def test_references_arrive_in_order_and_nodes_that_lack_one_are_bypassed(server, tmp_path):
+    workflow = klein()
+    picture = ["24", 0]
+    for index, loader in enumerate(("5", "8", "11", "14")):
+        place = {"x": 16 * index, "y": 0, "resize_source": False}
+        workflow[f"paste {index}"] = node(
+            "ImageCompositeMasked", destination=picture, source=[loader, 0], **place
+        )
+        picture = [f"paste {index}", 0]
+    workflow["25"]["inputs"]["images"] = picture
+    image = drawn(server, saved(tmp_path, workflow), ["red", "blue"])
+    assert [image.getpixel((x, 8)) for x in (8, 24)] == [(255, 0, 0), (0, 0, 255)]
+    assert len(image.crop((48, 0, 64, 32)).getcolors()) > 1
+
+
+@pytest.mark.parametrize(
+    ("key", "changed", "message"),
+    [
+        ("3", node("VAELoader", vae_name="x.pt"), "needs 'x.pt'.* has only 'flux2-vae.safet"),
+        ("3", node("LoadAnything"), "lacks: 'LoadAnything'"),
+        ("24", node("VAEDecode", samples=["23", 0]), "'VAEDecode'.*Required input is missing: vae"),
+    ],
+)
+def test_a_workflow_that_is_refused_says_why(server, tmp_path, key, changed, message):
+    with refused_with(message):
+        drawn(server, saved(tmp_path, klein() | {key: changed}))
+
+
+def test_an_add_on_s_node_brings_a_caution_and_its_failure_is_told(server, tmp_path):
+    address = str(server.base_url)
+    backend, shot = planned(address, "comfyui:klein")
+    backend.start([shot], [])
+    assert backend.caution == ""
+    added = {"25": node("Fail", "output", image=["24", 0])}
+    backend, shot = planned(address, saved(tmp_path, klein() | added), size="32x32")
+    with refused_with(r"in 'output' \(node 25\): The ink ran out\.$"):
+        draw(backend, shot)
+    assert backend.caution.endswith(": 'Fail'.")
+
+
+def test_stopping_withdraws_only_our_own_jobs(server):
+    def wait_for(running, pending):
+        deadline = time.monotonic() + 20
+        while time.monotonic() < deadline:
+            queue = server.get("/queue").json()
+            if (len(queue["queue_running"]), len(queue["queue_pending"])) == (running, pending):
+                return
+            time.sleep(0.05)
+        pytest.fail(f"The queue never had {running} running and {pending} pending.")
+
+    first, second = [
+        planned(str(server.base_url), "comfyui:klein", size="256x256", steps=999) for _ in range(2)
+    ]
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(draw, *first)
+        wait_for(1, 0)
+        pending = pool.submit(draw, *second)
+        wait_for(1, 1)
+        second[0].client.stopping.set()
+        assert isinstance(pending.exception(), Stopped)
+        time.sleep(1)
+        wait_for(1, 0)
+        first[0].client.stopping.set()
+        assert isinstance(running.exception(), Stopped)
+    wait_for(0, 0)
+    last = list(server.get("/history").json().values())[-1]
+    assert last["status"]["messages"][-1][0] == "execution_interrupted"

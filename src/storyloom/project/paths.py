@@ -15,6 +15,7 @@ from platformdirs import user_state_path
 
 from storyloom.errors import StoryloomError
 from storyloom.files import atomic
+from storyloom.story.locations import WORKFLOW_PREFIX, workflow_file
 
 _PATH_KEYS = (
     *("model", "vae", "config", "ip_adapter", "controlnet", "source"),
@@ -81,7 +82,8 @@ def _converted(value: Any, convert: Callable[[str], str], key: str = "") -> Any:
     if isinstance(value, list):
         return [_converted(inner, convert) for inner in value]
     if isinstance(value, str) and key in _PATH_KEYS:
-        return convert(value)
+        workflow = workflow_file(value)
+        return WORKFLOW_PREFIX + convert(workflow) if workflow else convert(value)
     return value
 
 

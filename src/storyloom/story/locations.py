@@ -2,7 +2,7 @@
 
 import re
 from os.path import abspath, exists, expanduser, isdir
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated
 
 from pydantic import Field
@@ -11,6 +11,9 @@ from pydantic import Field
 # ruff: noqa: PTH100, PTH110, PTH111, PTH112
 
 Location = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
+
+WORKFLOW_PREFIX = "comfyui:"
+KLEIN_WORKFLOW = "comfyui:klein"
 
 _REPO = r"\w[\w.-]*/[\w.-]+"
 _FILE_ENDINGS = (".safetensors", ".ckpt", ".bin", ".pt", ".pth", ".json", ".gguf")
@@ -33,8 +36,18 @@ def is_one_file(location: str) -> bool:
     return bool(remote and remote[1]) or Path(location).is_file()
 
 
+def workflow_file(model: str) -> str | None:
+    """The path in `comfyui:PATH`. Any other model gives None, as does the shipped workflow."""
+    if not model.startswith(WORKFLOW_PREFIX) or model == KLEIN_WORKFLOW:
+        return None
+    return model.removeprefix(WORKFLOW_PREFIX) or None
+
+
 def public_name(location: str) -> str:
     """Drops a local path's folders, so that a file that is shared reveals none."""
+    workflow = workflow_file(location)
+    if workflow:
+        return WORKFLOW_PREFIX + PureWindowsPath(workflow).name  # it splits at either slash
     path = Path(location)
     return path.name if path.is_absolute() else location
 

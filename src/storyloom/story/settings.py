@@ -18,7 +18,13 @@ from storyloom.methods.method import (
     preset_or_plugin,
 )
 from storyloom.story.addons import Embedding, Lora
-from storyloom.story.locations import Location, absolute_location, public_name
+from storyloom.story.locations import (
+    WORKFLOW_PREFIX,
+    Location,
+    absolute_location,
+    public_name,
+    workflow_file,
+)
 from storyloom.story.removed_fields import without_removed_fields
 from storyloom.story.samplers import SAMPLERS, sampler_named
 from storyloom.story.sizes import Size
@@ -118,12 +124,16 @@ class Settings(Record):
     @property
     def scheme(self) -> str:
         """For a model written as `SCHEME:NAME`, the word that chooses its back end."""
+        if self.model_name.startswith(WORKFLOW_PREFIX):  # its path may start with a slash
+            return WORKFLOW_PREFIX.removesuffix(":")
         match = re.match(r"([a-z]{2,20}):(?![/ ])", self.model_name)
         return match[1] if match else ""
 
     @property
     def model_at_revision(self) -> str:
-        return f"{self.model_name}@{self.revision}" if self.revision else self.model_name
+        """The path or name whose digest identifies the model. For a workflow, it is its file."""
+        location = workflow_file(self.model_name) or self.model_name
+        return f"{location}@{self.revision}" if self.revision else location
 
     @field_validator("method")
     @classmethod
@@ -169,7 +179,10 @@ class Settings(Record):
             location = getattr(self, name)
             if location not in (None, *_BUILT_IN_MODELS):
                 updates[name] = absolute_location(location, base)
-        if self.scheme and not (base / self.model_name).exists():
+        workflow = workflow_file(self.model_name)
+        if workflow:
+            updates["model"] = WORKFLOW_PREFIX + absolute_location(workflow, base)
+        elif self.scheme and not (base / self.model_name).exists():
             del updates["model"]
         for name in _ADDON_LISTS:
             addons = getattr(self, name)
