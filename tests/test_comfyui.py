@@ -16,6 +16,7 @@ from PIL import Image
 
 from storyloom import Method, Story, StoryPipeline
 from storyloom.services.client import Stopped
+from storyloom.services.servers import USUAL_SERVERS, Server
 from tests.backends.remedies import refused_with
 from tests.backends.remote.workflows import draw, klein, node, planned, qwen, saved
 from tests.studio.browser import chromium
@@ -136,6 +137,7 @@ def test_the_klein_workflow_samples_and_every_input_changes_the_picture(server):
     pictures = [drawn(server, **change) for change in changes]
     assert {picture.size for picture in pictures} == {(64, 32)}
     assert len({picture.tobytes() for picture in pictures}) == len(changes)
+    assert drawn(server).tobytes() == pictures[0].tobytes()
 
 
 def test_a_repeated_request_gets_its_picture_even_if_the_first_was_deleted(server):
@@ -168,7 +170,8 @@ def test_references_arrive_in_order_and_nodes_that_lack_one_are_bypassed(server,
     workflow["25"]["inputs"]["images"] = picture
     image = drawn(server, saved(tmp_path, workflow), ["red", "blue"])
     assert [image.getpixel((x, 8)) for x in (8, 24)] == [(255, 0, 0), (0, 0, 255)]
-    assert len(image.crop((48, 0, 64, 32)).getcolors()) > 1
+    unpasted = drawn(server, colours=["red", "blue"])
+    assert image.crop((48, 0, 64, 32)).tobytes() == unpasted.crop((48, 0, 64, 32)).tobytes()
 
 
 @pytest.mark.parametrize(
@@ -223,3 +226,20 @@ def test_stopping_withdraws_only_our_own_jobs(server):
     wait_for(0, 0)
     last = list(server.get("/history").json().values())[-1]
     assert last["status"]["messages"][-1][0] == "execution_interrupted"
+
+
+def test_a_whole_story_is_drawn(server, storyloom, monkeypatch):
+    usual = Server("ComfyUI", str(server.base_url), None)
+    monkeypatch.setitem(USUAL_SERVERS, "comfyui", usual)
+    story = {
+        "characters": {"Rusty": "a fox", "Olive": "an owl"},
+        "scenes": ["Rusty waves", "Rusty meets Olive"],
+        "settings": {"model": "comfyui:klein", "size": "64x64"},
+    }
+    Path("story.json").write_text(json.dumps(story))
+    server.post("/history", json={"clear": True})
+    run = storyloom("draw", "story.json", "--out", "book")
+    assert run.code == 0, run.err
+    graphs = [job["prompt"][2] for job in server.get("/history").json().values()]
+    assert sorted(json.dumps(graph).count("LoadImage") for graph in graphs) == [0, 0, 1, 2]
+    assert len(list(Path("book/takes").rglob("*.png"))) == 4
