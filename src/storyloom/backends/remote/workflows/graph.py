@@ -127,8 +127,8 @@ def _node(node_id: str, entry: Any) -> Node:
     kind = entry.get("class_type")
     if not isinstance(kind, str) or not kind:
         raise StoryloomError(
-            f"Node {_printable(node_id)} has no type. Install the add-on that has it in ComfyUI, "
-            "and export the workflow again."
+            f"Node {_printable(node_id)} has no type. Update ComfyUI or install the add-on that "
+            "has it, and export the workflow again."
         )
     inputs = {name: _link_or_value(value) for name, value in entry["inputs"].items()}
     meta = entry.get("_meta")

@@ -34,7 +34,7 @@ def _unclear(subject: str, title: str, nodes: Iterable[Node]) -> Unclear:
     candidates = f" It could be: {names}." if names else ""
     return Unclear(
         f"It is not clear which node {subject}.{candidates} "
-        f"In ComfyUI, give the right one the title `{title}`, and export the workflow again."
+        f"In ComfyUI, give the title `{title}` to each that does, and export the workflow again."
     )
 
 
