@@ -16,7 +16,6 @@ from PIL import Image
 
 from storyloom import Method, Story, StoryPipeline
 from storyloom.services.client import Stopped
-from storyloom.services.servers import USUAL_SERVERS, Server
 from tests.backends.remedies import refused_with
 from tests.backends.remote.workflows import draw, klein, node, planned, qwen, saved
 from tests.studio.browser import chromium
@@ -228,9 +227,7 @@ def test_stopping_withdraws_only_our_own_jobs(server):
     assert last["status"]["messages"][-1][0] == "execution_interrupted"
 
 
-def test_a_whole_story_is_drawn(server, storyloom, monkeypatch):
-    usual = Server("ComfyUI", str(server.base_url), None)
-    monkeypatch.setitem(USUAL_SERVERS, "comfyui", usual)
+def test_a_whole_story_is_drawn(server, storyloom):
     story = {
         "characters": {"Rusty": "a fox", "Olive": "an owl"},
         "scenes": ["Rusty waves", "Rusty meets Olive"],
@@ -238,7 +235,7 @@ def test_a_whole_story_is_drawn(server, storyloom, monkeypatch):
     }
     Path("story.json").write_text(json.dumps(story))
     server.post("/history", json={"clear": True})
-    run = storyloom("draw", "story.json", "--out", "book")
+    run = storyloom("draw", "story.json", "--out", "book", "--server", server.base_url)
     assert run.code == 0, run.err
     graphs = [job["prompt"][2] for job in server.get("/history").json().values()]
     assert sorted(json.dumps(graph).count("LoadImage") for graph in graphs) == [0, 0, 1, 2]

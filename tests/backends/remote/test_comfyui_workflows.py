@@ -8,7 +8,6 @@ import pytest
 
 from storyloom.backends.remote.order import Order
 from storyloom.backends.remote.workflows.graph import as_json
-from storyloom.services.servers import USUAL_SERVERS, Server
 from storyloom.story import Settings
 from tests.backends.remedies import refused_with
 from tests.backends.remote.fake_comfyui import NODE_TYPES, serving
@@ -200,8 +199,7 @@ def test_a_project_follows_the_workflow_s_contents_and_not_its_place(
     }
     (home / "story.json").write_text(json.dumps(story))
     with serving() as server:
-        monkeypatch.setitem(USUAL_SERVERS, "comfyui", Server("ComfyUI", server.address, None))
-        run = storyloom("draw", "home/story.json", "--out", "home/book")
+        run = storyloom("draw", "home/story.json", "--out", "home/book", "--server", server.address)
     assert run.code == 0, run.err
     assert [len(graph) for graph in server.graphs] == [17, 19, 19]
     for file in (home / "book").rglob("*.*"):
