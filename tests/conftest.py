@@ -1,8 +1,9 @@
 import gc
 import os
+import socket
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -34,10 +35,13 @@ from storyloom.backends.diffusers.loading.pipeline import load
 from storyloom.backends.diffusers.loading.source import locate
 from storyloom.backends.registry import BACKENDS
 from storyloom.cli import main
+from storyloom.services.servers import USUAL_SERVERS
 from storyloom.story import Settings
 from storyloom.story.settings import LOAD_SETTINGS
 from tests.author import Author, QuickAuthor
+from tests.customer import Customer
 from tests.fork_server import DRAWING_MODULES, ForkServer
+from tests.image_server import ImageServer
 from tests.missing import skip_or_fail_in_ci
 from tests.stripes import Stripes
 from tests.tiny_klein import small_tokenizer, tiny_klein
@@ -176,3 +180,16 @@ def author(storyloom):
 @pytest.fixture
 def quick(storyloom):
     return QuickAuthor(storyloom)
+
+
+@pytest.fixture
+def customer(storyloom, monkeypatch, tmp_path_factory):
+    """The makers' own addresses lead to a closed port, so that no mistake can reach a service."""
+    for variable in ("XDG_DATA_HOME", "XDG_STATE_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path_factory.mktemp("user")))
+    with socket.socket() as closed, ImageServer() as server:
+        closed.bind(("127.0.0.1", 0))
+        for scheme, usual in USUAL_SERVERS.items():
+            address = f"http://127.0.0.1:{closed.getsockname()[1]}/v1"
+            monkeypatch.setitem(USUAL_SERVERS, scheme, replace(usual, address=address))
+        yield Customer(storyloom, server)
