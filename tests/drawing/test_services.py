@@ -13,6 +13,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from storyloom import Story, StoryloomError, StoryloomWarning, StoryPipeline
+from storyloom.builtin.stage.reader import read
 from storyloom.files.rescue import rescue_folder
 from storyloom.project.editor import ProjectEditor
 from storyloom.project.project import Project
@@ -20,6 +21,7 @@ from tests.author import PLACES, all_files
 from tests.ctrl_c import heed_ctrl_c
 from tests.customer import MODEL, on_pictures
 from tests.image_server import DROP, PAINTER, choice, endpoint, openrouter_refusal
+from tests.stage_server import stage_painter
 
 TWO = {"pip": "a red fox", "olive": "a blue owl"}
 
@@ -350,3 +352,12 @@ def test_a_benchmark_asks_once_and_stops_when_the_credit_ends(customer, dinov2):
     results = json.loads(Path("runs/results.json").read_bytes())
     assert len(results["methods"]) == 2
     assert "steps" not in results["sampling"]
+
+
+def test_each_page_of_a_book_drawn_by_a_real_model_shows_its_own_scene(customer):
+    customer.server.paint = stage_painter()
+    scenes = ["Pip sitting in the desert", "Bo waving in the city", "Pip jumping by the sea"]
+    customer.draw(scenes, "--size=64x64", characters={"pip": "a fox", "bo": "a bear"})
+    pictures = [read(Image.open(io.BytesIO(frame))).picture for frame in customer.frames()]
+    assert [picture.place for picture in pictures] == ["desert", "city", "sea"]
+    assert [picture.figures[0].look.species for picture in pictures] == ["fox", "bear", "fox"]
