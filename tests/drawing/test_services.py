@@ -339,7 +339,8 @@ def test_a_python_call_that_fails_leaves_its_paid_pictures_in_a_folder(customer)
 
 
 def test_a_benchmark_asks_once_and_stops_when_the_credit_ends(customer, dinov2):
-    customer.write(PLACES[:2])
+    customer.server.models[PAINTER] = [endpoint(seed=None)]
+    customer.write(PLACES[:2], characters={"pip": {"description": "a fox", "seed": 3}})
     command = ("bench", "story.yaml", "--out=runs", "--server", customer.server.url, "--yes")
     customer.server.before = on_pictures(lambda _: (402, {}, {"error": {"message": "No."}}))
     stopped = customer.storyloom(*command, "--jobs=1")
@@ -351,13 +352,13 @@ def test_a_benchmark_asks_once_and_stops_when_the_credit_ends(customer, dinov2):
     assert "Spent $0.102 on 5 pictures." in said
     results = json.loads(Path("runs/results.json").read_bytes())
     assert len(results["methods"]) == 2
-    assert "steps" not in results["sampling"]
+    assert not {"seed", "steps"} & set(results["sampling"])
 
 
 def test_each_page_of_a_book_drawn_by_a_real_model_shows_its_own_scene(customer):
     customer.server.paint = stage_painter()
     scenes = ["Pip sitting in the desert", "Bo waving in the city", "Pip jumping by the sea"]
     customer.draw(scenes, "--size=64x64", characters={"pip": "a fox", "bo": "a bear"})
-    pictures = [read(Image.open(io.BytesIO(frame))).picture for frame in customer.frames()]
+    pictures = [read(Image.open(io.BytesIO(frame))) for frame in customer.frames()]
     assert [picture.place for picture in pictures] == ["desert", "city", "sea"]
-    assert [picture.figures[0].look.species for picture in pictures] == ["fox", "bear", "fox"]
+    assert [picture.figures[0][0].species for picture in pictures] == ["fox", "bear", "fox"]

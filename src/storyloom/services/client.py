@@ -20,6 +20,7 @@ FIRST_WAIT_SECONDS = 1.0
 """It doubles with each try, unless the server says how long to wait."""
 LONGEST_WAIT_SECONDS = 120
 _CONNECT_SECONDS = 15
+_GET_SECONDS = 60
 _SHORTEST_SECRET = 8  # a placeholder such as `x` would be found all through a reply
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 _NOT_WORKED_ON = (429, 503, 529)
@@ -116,8 +117,9 @@ class Client:
     def _send_once(self, method: str, path: str, is_paid: bool, arguments: dict[str, Any]) -> Reply:
         name = self.server.name
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        timeout = httpx.Timeout(self._timeout, connect=_CONNECT_SECONDS)
-        deadline = time.monotonic() + self._timeout
+        seconds = _GET_SECONDS if method == "GET" else self._timeout
+        timeout = httpx.Timeout(seconds, connect=_CONNECT_SECONDS)
+        deadline = time.monotonic() + seconds
         address = self.server.address + path
         maybe_charged = " It may have been charged, so it was not sent again." if is_paid else ""
         try:
@@ -129,7 +131,7 @@ class Client:
             sentence = f"Cannot reach {name}: {first_line(error)}."
             raise StoryloomError(sentence, ServiceProblem.UNREACHABLE) from None
         except httpx.TimeoutException:
-            sentence = f"A request to {name} had no reply in {self._timeout:g} s.{maybe_charged}"
+            sentence = f"A request to {name} had no reply in {seconds:g} s.{maybe_charged}"
             raise StoryloomError(sentence, ServiceProblem.NO_REPLY) from None
         except httpx.HTTPError:  # its text can quote what the server sent
             sentence = f"A request to {name} was cut off before its reply ended.{maybe_charged}"

@@ -33,6 +33,7 @@ from storyloom.research.evaluate.pictures import as_drawn, picture_files, shown_
 from storyloom.research.evaluate.scorer import Scorer
 from storyloom.research.problems import ResearchProblem
 from storyloom.services.problems import ServiceProblem
+from storyloom.story import Story
 
 
 class Worker:
@@ -62,6 +63,9 @@ class Worker:
         if not (self._setup.draws and self._runner.remote):
             yield from map(self.run, jobs)
             return
+        if "seed" not in self._runner.backend.capabilities.settings:
+            warn("This model takes no seed, so the suite's seeds are not used.")
+            jobs = [replace(job, story=_without_seeds(job.story)) for job in jobs]
         with self._runner.paying([picture for job in jobs for picture in self._expected(job)]):
             yield from map(self.run, jobs)
 
@@ -206,6 +210,12 @@ class Worker:
 
 def _manifest_of(job: Job) -> Manifest:
     return current_manifest(job.folder, Request(job.story, flags=job.flags, forget=ALL_FLAGS))
+
+
+def _without_seeds(story: Story) -> Story:
+    no_seed = {"seed": True}
+    in_each = dict.fromkeys(("scenes", "characters", "places", "things"), {"__all__": no_seed})
+    return Story.parse(story.model_dump(exclude={"settings": no_seed, **in_each}))
 
 
 def _stops_the_service(error: StoryloomError) -> bool:
