@@ -126,7 +126,7 @@ def test_outfits_places_and_sketches_are_sent_in_the_order_that_the_prompt_gives
 def test_each_picture_gets_its_layouts_shape_whatever_the_service_has(customer):
     customer.draw([{"prompt": "at home", "layout": "spread"}, "by the sea"])
     (width, height), square = sizes(customer)
-    assert width / height == pytest.approx(2, rel=0.06)
+    assert width / height == 2
     assert square == (512, 512)
 
 
@@ -283,9 +283,9 @@ def test_a_picture_that_the_project_cannot_save_is_kept_elsewhere(customer, monk
         raise StoryloomError("Cannot write it: the disk is full.")
 
     monkeypatch.setattr(ProjectEditor, "add", fail)
-    result = customer.run(PLACES[:3], "--method=plain", "--jobs=1")
+    result = customer.run(PLACES, "--method=plain", "--jobs=1")
     kept = list(rescue_folder().glob("*.png"))
-    assert len(kept) == len(customer.server.pictures_asked) < 3
+    assert len(kept) == len(customer.server.pictures_asked) < 8
     assert all(str(file) in result.err for file in kept)
 
 
@@ -349,7 +349,7 @@ def test_a_benchmark_asks_once_and_stops_when_the_credit_ends(customer, dinov2):
     customer.server.before = lambda request: None
     said = customer(*command)
     assert said.count("This asks") == 1
-    assert "Spent $0.102 on 5 pictures." in said
+    assert "Spent $0.10 on 5 pictures." in said
     results = json.loads(Path("runs/results.json").read_bytes())
     assert len(results["methods"]) == 2
     assert not {"seed", "steps"} & set(results["sampling"])

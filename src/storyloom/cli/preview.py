@@ -64,7 +64,9 @@ def _settings_line(plan: "Plan") -> str:
     sampling = plan.scene_shots[0].sampling
     parts = [settings.model_name, name_on_model(settings.method, model.default_method)]
     if sampling.steps:
-        parts += [f"{sampling.steps} steps", f"guidance {sampling.guidance:g}"]
+        parts.append(f"{sampling.steps} steps")
+    if sampling.guidance or not settings.scheme:  # a server's own is not known
+        parts.append(f"guidance {sampling.guidance:g}")
     parts.append(f"{sampling.width}x{sampling.height}")
     if sampling.clip_skip:
         parts.append(f"clip skip {sampling.clip_skip}")

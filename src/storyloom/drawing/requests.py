@@ -1,11 +1,11 @@
 """Asks a service or server for several pictures at a time, and loses none that it delivers."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextvars import copy_context
 from dataclasses import dataclass
 from itertools import count
-from queue import Empty, PriorityQueue, SimpleQueue
-from threading import Semaphore, Thread
+from queue import Empty, PriorityQueue, Queue, SimpleQueue
+from threading import Thread
 from typing import Self
 
 from storyloom.backends.remote.order import Delivery
@@ -18,6 +18,7 @@ from storyloom.services.client import Stopped
 from storyloom.services.problems import ServiceProblem
 
 _POLL_SECONDS = 0.2
+_KEEPERS = 2
 _QUIT, _PORTRAIT, _SCENE = range(3)  # the order in which the queue gives them out
 _SAME_FOR_ALL = (
     ServiceProblem.BAD_KEY,
@@ -35,7 +36,7 @@ class _Outcome:
 
 
 class Requests:
-    """Each picture is fetched and kept in one thread, which Ctrl-C does not reach.
+    """Pictures are fetched and kept in other threads, which Ctrl-C does not reach.
 
     However the `with` block ends, it first waits for the requests that were already sent.
     """
@@ -54,31 +55,30 @@ class Requests:
         self._added = 0
         self._ended = 0
         self._under_way: set[Task] = set()
-        jobs = backend.options.jobs or backend.usual_jobs
-        self._places = Semaphore(jobs)
-        # Twice as many threads, so that the next request need not wait while a picture is saved.
-        self._threads = [
-            Thread(target=copy_context().run, args=(self._work,), daemon=True)
-            for _ in range(2 * min(jobs, total))
-        ]
+        jobs = min(total, backend.options.jobs or backend.usual_jobs)
+        # Its limit holds back requests if the disk is slower than the service.
+        self._delivered: Queue[tuple[Task, Delivery] | None] = Queue(jobs)
+        self._fetchers = [_thread(self._fetch_each) for _ in range(jobs)]
+        self._keepers = [_thread(self._keep_each) for _ in range(_KEEPERS)]
 
     def __enter__(self) -> Self:
         self._stopping.clear()
-        for thread in self._threads:
+        for thread in (*self._fetchers, *self._keepers):
             thread.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._stopping.set()
-        for _ in self._threads:
+        for _ in self._fetchers:
             self._waiting.put((_QUIT, next(self._numbers), None))
         if self._under_way:
             sentence = f"Waiting for {counted(len(self._under_way), 'picture')} already asked for."
             self._backend.options.note(Problem(sentence, ServiceProblem.FINISHING))
         try:
-            for thread in self._threads:
-                while thread.is_alive():
-                    thread.join(_POLL_SECONDS)  # on Windows, Ctrl-C cannot end a longer wait
+            _join(self._fetchers)
+            for _ in self._keepers:
+                self._delivered.put(None)
+            _join(self._keepers)
         except KeyboardInterrupt:
             self._warn_of_abandoned()
             raise
@@ -121,28 +121,29 @@ class Requests:
                 self._advance(index, 1, 1)
             return outcome
 
-    def _work(self) -> None:
+    def _fetch_each(self) -> None:
         while True:
-            with self._places:
-                _, _, task = self._waiting.get()
-                if task is None:
-                    return
-                delivery = self._fetch(task)
-            if delivery:
-                self._keep(task, delivery)
+            _, _, task = self._waiting.get()
+            if task is None:
+                return
+            self._fetch(task)
 
-    def _fetch(self, task: Task) -> Delivery | None:
+    def _fetch(self, task: Task) -> None:
         if self._stopping.is_set():
             self._end(task, Stopped())
-            return None
+            return
         self._under_way.add(task)
         try:
             delivery = self._backend.request(self._backend.order(task.shot, task.pictures))
         except Exception as error:
             self._end(task, error)
-            return None
-        self._bill.costs.append(delivery.cost)
-        return delivery
+        else:
+            self._bill.costs.append(delivery.cost)
+            self._delivered.put((task, delivery))
+
+    def _keep_each(self) -> None:
+        for task, delivery in iter(self._delivered.get, None):
+            self._keep(task, delivery)
 
     def _keep(self, task: Task, delivery: Delivery) -> None:
         try:
@@ -170,6 +171,16 @@ class Requests:
             error = outcome.error
             if isinstance(error, StoryloomError) and error.problem.kind not in _SAME_FOR_ALL:
                 warn_of(outcome.task.named_in(error).problem)
+
+
+def _thread(work: Callable[[], None]) -> Thread:
+    return Thread(target=copy_context().run, args=(work,), daemon=True)
+
+
+def _join(threads: Iterable[Thread]) -> None:
+    for thread in threads:
+        while thread.is_alive():
+            thread.join(_POLL_SECONDS)  # on Windows, Ctrl-C cannot end a longer wait
 
 
 def _is_refusal(error: Exception) -> bool:

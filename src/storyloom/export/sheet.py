@@ -1,7 +1,9 @@
 """Lays pictures out in a grid, each with a label under it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 from pathlib import Path
 from statistics import median_high
 
@@ -21,6 +23,7 @@ Panel = tuple[Path | Image.Image, str]
 
 _MAX_PIXELS = 150_000_000
 _MAX_SIDE = 65_000
+_AT_A_TIME = 4
 
 
 def save_sheet(
@@ -77,7 +80,7 @@ def grid(
     columns: int,
     is_rtl: bool = False,
 ) -> Image.Image:
-    """Draws the grid, with each row tall enough for its labels. Files are opened one at a time."""
+    """Draws the grid, with each row tall enough for its labels."""
     size = max(10, tile // 17)
     gap = round(1.2 * size)
     line_height = round(1.3 * size)
@@ -107,12 +110,12 @@ def grid(
     sheet = Image.new("RGB", (width, bottom), PAPER)
     leading = title_line_height / (2 * size)
     draw_text(sheet, Text(heading, gap, gap, width - 2 * gap, 2 * size, INK, leading=leading))
-    for index, (picture, _) in enumerate(panels):
+    for index, fitted in enumerate(_tiles(panels, (tile, tile_height))):
         row, column = divmod(index, columns)
         x = gap + column * (tile + gap)
         if is_rtl:
             x = width - tile - x
-        sheet.paste(_fitted(picture, (tile, tile_height)), (x, row_tops[row]))
+        sheet.paste(fitted, (x, row_tops[row]))
         label_top = row_tops[row] + tile_height + gap // 3
         label = Text(labels[index], x, label_top, tile, size, INK, leading=line_height / size)
         draw_text(sheet, label)
@@ -133,6 +136,14 @@ def _size(picture: Path | Image.Image) -> tuple[int, int]:
         return picture.size
     with Image.open(picture) as image:
         return image.size
+
+
+def _tiles(panels: Sequence[Panel], size: tuple[int, int]) -> Iterator[Image.Image]:
+    """Opens a few files at a time, side by side, since decoding them is most of the work."""
+    with ThreadPoolExecutor(_AT_A_TIME) as pool:
+        for start in range(0, len(panels), _AT_A_TIME):
+            pictures = [picture for picture, _ in panels[start : start + _AT_A_TIME]]
+            yield from pool.map(_fitted, pictures, repeat(size))
 
 
 def _fitted(picture: Path | Image.Image, size: tuple[int, int]) -> Image.Image:

@@ -3,11 +3,15 @@
 import hashlib
 import io
 import struct
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from PIL.PngImagePlugin import ChunkStream
+
+QUICK_COMPRESSION = zlib.Z_RLE
+"""On painted pictures it is several times as quick as the default, for files of a like size."""
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _TEXT_KINDS = (b"tEXt", b"iTXt", b"zTXt")

@@ -11,6 +11,8 @@ class Capabilities(Record):
     """What messages call the model."""
     size: tuple[int, int] = (1024, 1024)
     side_multiple: int = 1
+    has_any_shape: bool = False
+    """Whether the back end can give a picture any shape, by cutting the nearest that it has."""
     methods: tuple[str, ...] = ("plain",)
     """The named methods that it can run."""
     edits_text: bool = False

@@ -1,5 +1,7 @@
 """Works out the size, seed and steps of a story's pictures, from its settings and the model."""
 
+import math
+
 from storyloom.methods.method import name_on_model
 from storyloom.planning.capabilities import Capabilities
 from storyloom.planning.shot import Sampling
@@ -45,7 +47,7 @@ def story_sampling(story: Story, model: Capabilities) -> Sampling:
     )
 
 
-def scene_sampling(story: Story, index: int, usual: Sampling) -> Sampling:
+def scene_sampling(story: Story, index: int, usual: Sampling, model: Capabilities) -> Sampling:
     """The story's sampling, with the scene's own seed and negative prompt and its shape."""
     changes = story.scenes[index].model_dump(include={"negative"}, exclude_none=True)
     seed = story.scene_seed(index)
@@ -55,6 +57,9 @@ def scene_sampling(story: Story, index: int, usual: Sampling) -> Sampling:
     aspect = picture_aspect(layout, story.page) if layout else usual.width / usual.height
     if story.settings.size == PRINT:
         changes["width"], changes["height"] = print_size(layout, story.page, aspect)
+    elif layout and model.has_any_shape:
+        height = round(math.sqrt(usual.width * usual.height / aspect))
+        changes["width"], changes["height"] = round(height * aspect), height
     elif layout:
         changes["width"], changes["height"] = _size_for(aspect, usual)
     return usual.model_copy(update=changes)

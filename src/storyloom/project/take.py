@@ -14,7 +14,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from storyloom.errors import first_line, warn
-from storyloom.files.png import PngDigests, png_digests
+from storyloom.files.png import QUICK_COMPRESSION, PngDigests, png_digests
 from storyloom.project.manifest import FORMAT
 from storyloom.project.recipe import Enlargement, Recipe, TakeRecord
 from storyloom.project.upgrade.takes import upgraded_record
@@ -50,7 +50,7 @@ def encode(image: Image.Image, record: TakeRecord, parameters: str = "") -> byte
         chunks.add_text("parameters", parameters)
     chunks.add_text("storyloom", record.model_dump_json(exclude_none=True))
     stream = io.BytesIO()
-    image.save(stream, "PNG", pnginfo=chunks)
+    image.save(stream, "PNG", pnginfo=chunks, compress_type=QUICK_COMPRESSION)
     return stream.getvalue()
 
 

@@ -18,6 +18,7 @@ def capabilities_of(
     return Capabilities(
         family=family,
         size=size,
+        has_any_shape=True,
         methods=("plain", "reference") if max_references else ("plain",),
         max_references=max_references,
         takes_masks=max_references > 0,

@@ -86,7 +86,7 @@ class ComfyUiBackend(RemoteBackend):
         return Capabilities(
             family=self._name,
             size=(_rounded(width), _rounded(height)),
-            side_multiple=_SIDE_MULTIPLE,
+            has_any_shape=True,
             methods=("plain", "reference") if workflow.references else ("plain",),
             max_references=len(workflow.references),
             takes_masks=bool(workflow.references),

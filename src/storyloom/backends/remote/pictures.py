@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 from storyloom.backends.backend import Size
 from storyloom.errors import StoryloomError, warn
 from storyloom.files.pictures import open_in_srgb
+from storyloom.files.png import QUICK_COMPRESSION
 from storyloom.files.rescue import rescue_picture
 from storyloom.services.problems import ServiceProblem
 
@@ -29,7 +30,7 @@ def as_upload(image: Image.Image) -> bytes:
     """A PNG of the pixels alone, with no EXIF, colour profile or text."""
     bare = Image.frombytes(image.mode, image.size, image.tobytes())
     stream = io.BytesIO()
-    bare.save(stream, "PNG", compress_level=1)
+    bare.save(stream, "PNG", compress_type=QUICK_COMPRESSION)
     return stream.getvalue()
 
 

@@ -77,7 +77,8 @@ class Strategy(ABC):
     def scene_shots(self) -> list[Shot]:
         shots = []
         for index, scene in enumerate(self.story.scenes):
-            shot = self._scene_shot(index, scene_sampling(self.story, index, self.sampling))
+            sampling = scene_sampling(self.story, index, self.sampling, self.model)
+            shot = self._scene_shot(index, sampling)
             if scene.seed is None:
                 shot = shot.with_seed(shot.sampling.seed)
             shots.append(shot)
