@@ -117,7 +117,7 @@ def methods() -> None:
             settings += [f"{step}.{key}={value}" for key, value in changed.get(step, {}).items()]
         if settings:
             console.say(f"  {'':20}{' '.join(settings)}", "dim")
-    console.say(f"  {PORTRAITS:20}reference on klein and Kontext, and anchor on SDXL and SD 1.5.")
+    console.say(f"  {PORTRAITS:20}reference where the model takes pictures, and else anchor.")
     plugins = {}
     for name in method_names()[len(PRESETS) :]:
         try:

@@ -63,7 +63,7 @@ class Settings(Record):
     """The `settings` of a story file, which flags and arguments override."""
 
     model: Annotated[Location, AfterValidator(_full_name)] | None = None
-    """A hub id, a diffusers folder, a .safetensors file, `klein`, `builtin-stage`, or `builtin`."""
+    """`klein`, `builtin`, a hub id, a path, or `openrouter:`, `openai:` or `comfyui:` and a name."""
     method: str | None = Field(None, examples=[*PRESETS, PORTRAITS])
     """One of the names that `storyloom methods` lists."""
     set: dict[str, Any] = Field(default_factory=dict)
@@ -73,7 +73,7 @@ class Settings(Record):
     steps: int | None = Field(None, ge=1, le=999)
     guidance: float | None = Field(None, ge=0, le=100)
     size: Size | None = None
-    """WIDTHxHEIGHT in pixels, or a shape such as 16:9 for the model's nearest size."""
+    """WIDTHxHEIGHT in pixels, a shape such as 16:9 for the model's nearest size, or `print`."""
     quality: Annotated[Line, Lower] | None = Field(None, examples=["low", "medium", "high"])
     """On a service, one of the model's levels of quality, which sets its price."""
     negative: Line | None = None

@@ -42,6 +42,7 @@ settings:
   # SD3 and FLUX.1 dev or schnell cannot do this: for them, remove the next line.
   method: portraits
   # With a GPU, choose klein, which was trained to keep a character that it is shown.
-  # Without one, choose builtin, which draws tiny cartoons. The default is SDXL.
+  # With a key, choose openrouter:AUTHOR/MODEL. With neither, choose builtin, which draws
+  # tiny cartoons. The default is SDXL.
   # model: klein
   # seed: 42
