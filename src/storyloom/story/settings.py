@@ -63,7 +63,7 @@ class Settings(Record):
     """The `settings` of a story file, which flags and arguments override."""
 
     model: Annotated[Location, AfterValidator(_full_name)] | None = None
-    """`klein`, `builtin`, a hub id, a path, or `openrouter:`, `openai:` or `comfyui:` and a name."""
+    """`klein`, `builtin`, a hub id, a path, `openrouter:NAME`, `openai:NAME` or `comfyui:FILE`."""
     method: str | None = Field(None, examples=[*PRESETS, PORTRAITS])
     """One of the names that `storyloom methods` lists."""
     set: dict[str, Any] = Field(default_factory=dict)

@@ -214,7 +214,8 @@ def _manifest_of(job: Job) -> Manifest:
 
 def _without_seeds(story: Story) -> Story:
     no_seed = {"seed": True}
-    in_each = dict.fromkeys(("scenes", "characters", "places", "things"), {"__all__": no_seed})
+    parts = ("scenes", "characters", "places", "things")
+    in_each = {part: {"__all__": no_seed} for part in parts}
     return Story.parse(story.model_dump(exclude={"settings": no_seed, **in_each}))
 
 
