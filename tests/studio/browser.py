@@ -26,7 +26,10 @@ def studio(fork_server, folder, *flags, port=None, kill=False):
             yield re.search(r"http://\S+", process.stdout.readline())[0]
             if not kill:
                 process.send_signal(signal.SIGINT)
-                assert process.stdout.readline().startswith("Closing")
+                line = process.stdout.readline()
+                while line.startswith("Spent"):
+                    line = process.stdout.readline()
+                assert line.startswith("Closing")
                 assert process.wait(60) == 0
         finally:
             process.kill()

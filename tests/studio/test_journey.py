@@ -13,6 +13,7 @@ from pypdf import PdfReader
 from storyloom import Story
 from storyloom.export.typesetting.fonts import SANS_BOLD
 from storyloom.project.project import Project
+from tests.image_server import PAINTER, ImageServer
 from tests.studio.browser import Tab, chromium, studio
 
 NOT_FOR_AUTHORS = re.compile(r"--[a-z]|storyloom [a-z]+ |\w\.\w+\.\w+:|`")
@@ -277,3 +278,30 @@ def test_other_starts_on_a_phone(storyloom, browser, fork_server, how):
             tab.press("Compare them on my first scenes")
             expect(tab.page.locator(".compared h3").last).to_have_text("Do nothing special")
             expect(tab.page.locator(".compared img")).to_have_count(4)
+
+
+def test_a_service_is_paid_only_after_a_yes(author, browser, fork_server):
+    Path("book").mkdir()
+    Path("book/story.yaml").write_text("characters: {pip: a red fox}\nscenes: [Pip at home]")
+    with ImageServer() as server:
+        flags = (f"--model=openrouter:{PAINTER}", f"--server={server.url}")
+        with studio(fork_server, "book", *flags) as address:
+            tab = Tab(browser, address)
+            tab.press("pip: picture")
+            tab.press("Show eight looks")
+            tab.sees("#question", "8 pictures, which should cost $0.16")
+            tab.page.reload()
+            tab.sees("#question", "8 pictures")
+            assert server.pictures_asked == []
+            tab.press("Go ahead")
+            tab.sees("#notices", "Spent $0.16")
+            tab.press("pip: picture")
+            tab.press("Look 3")
+            tab.is_chosen("Look 3")
+            tab.press("Close")
+            tab.page.click("#draw")
+            tab.sees("#question", "for 1 picture,")  # and Ctrl-C comes while it waits
+            tab.saved()
+    pip = Story.read("book/story.yaml").characters["pip"]
+    assert (Path(pip.portrait).parent.name, pip.seed) == ("uploads", None)
+    assert len(server.pictures_asked) == 8

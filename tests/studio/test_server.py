@@ -12,8 +12,10 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 from storyloom import Story
+from storyloom.backends.backend import Options
 from storyloom.project.project import Project
 from storyloom.story import Settings
+from storyloom.studio.runners import Launch
 from storyloom.studio.scratch import Scratch
 from storyloom.studio.server import application
 from storyloom.studio.session import Session
@@ -34,10 +36,11 @@ settings: {model: builtin, steps: 1}
 
 
 class Page(TestClient):
-    def __init__(self, folder="book", password=None, **flags):
+    def __init__(self, folder="book", password=None, launch=None, **flags):
         Path("scratch").mkdir(exist_ok=True)
         workspace = Workspace(Path(folder), Settings(**flags))
-        self.session = Session(workspace, Scratch(Path("scratch").resolve()), "cpu", None)
+        launch = launch or Launch(Options("cpu"))
+        self.session = Session(workspace, Scratch(Path("scratch").resolve()), launch)
         super().__init__(
             application(self.session, password), "http://127.0.0.1", headers={"X-Storyloom": "1"}
         )
@@ -389,7 +392,8 @@ def test_the_first_page_needs_no_torch(file, author):
         "import sys; sys.modules['torch'] = None; from pathlib import Path;"
         "from storyloom.story import Settings; from storyloom.studio import server as s;"
         "from storyloom.studio.scratch import Scratch; w = s.Workspace(Path('book'), Settings());"
-        "print(s.Session(w, Scratch(Path()), None, None).state('', ''))"
+        "from storyloom.backends.backend import Options;"
+        "print(s.Session(w, Scratch(Path()), s.Launch(Options())).state('', ''))"
     )
     assert "'status': 'done'" in subprocess.check_output([sys.executable, "-c", program], text=True)
 
@@ -402,6 +406,8 @@ def test_the_first_page_needs_no_torch(file, author):
         (["."], "holds other files"),
         (["book", "--model", "./gone"], "gone"),
         (["book", "--device", "abacus"], "no device"),
+        (["book", "--server", "http://127.0.0.1:9"], "A server is only for"),
+        (["book", "--model", "builtin", "--jobs", "2"], "one picture at a time"),
     ],
 )
 def test_a_bad_start_is_one_sentence(storyloom, tmp_path, arguments, message):

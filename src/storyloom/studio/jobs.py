@@ -7,10 +7,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
+from pathlib import Path
+from queue import SimpleQueue
 from threading import Event
 
 from storyloom.backends.problems import ModelProblem
 from storyloom.errors import Problem, StoryloomError, first_line, warnings_to
+from storyloom.services.problems import ServiceProblem
 from storyloom.studio.remedies import explained
 
 _NUMBERS = count(time.time_ns() // 10**6)  # they stay new after a restart
@@ -57,11 +60,35 @@ class Job:
     share_done: float | None = None
     seconds_left: float | None = None
     future: Future[None] = field(default_factory=Future)
+    question: str = ""
+    """The quote for paid work, while the job waits for an answer to it."""
+    kept_in: Path | None = None
+    """The folder of its pictures, if they are paid for and are not takes."""
+    spent: str = ""
     _cancelled: Event = field(default_factory=Event)
+    _answers: SimpleQueue[bool] = field(default_factory=SimpleQueue)
 
     def say(self, note: Problem) -> None:
         if note.kind is ModelProblem.LOADING:
             self.status = "Loading the model. The first time, it is downloaded"
+        elif note.kind is ServiceProblem.FINISHING:
+            self.status = note.sentence
+            self.seconds_left = None
+        elif note.kind is ServiceProblem.SPENT:
+            self.spent = note.sentence
+
+    def ask(self, question: str) -> bool:
+        """Waits for an answer. Cancelling the job, even beforehand, answers no."""
+        self.status = "Waiting for your answer"
+        self.question = question
+        agrees = self._answers.get()
+        self.question = ""
+        self.status = "Getting ready"
+        return agrees
+
+    def answer(self, agrees: bool) -> None:
+        self.question = ""
+        self._answers.put(agrees)
 
     @contextmanager
     def progress(self, names: Sequence[str]) -> Iterator[Callable[[int, int, int], None]]:
@@ -81,6 +108,7 @@ class Job:
 
     def cancel(self) -> None:
         self._cancelled.set()
+        self.answer(False)
         if self.future.cancel():
             self.status = "Cancelled."
 
@@ -92,9 +120,14 @@ class Job:
                 outcome = work(self)
             except _Cancelled:
                 outcome = "Cancelled. The story keeps the pictures that it has."
-        if self.report.error:  # its tab may be closed
-            logging.getLogger(__name__).error(explained(self.report.error))
-        self.status = outcome
+        error = self.report.error
+        if error and error.kind is ServiceProblem.NOT_AGREED:
+            outcome = error.sentence
+            self.report.error = None
+        elif error:  # its tab may be closed
+            logging.getLogger(__name__).error(explained(error))
+        kept = f"The whole pictures are in {self.kept_in}." if self.kept_in else ""
+        self.status = " ".join(filter(None, (outcome, kept, self.spent)))
 
 
 class Queue:
@@ -112,10 +145,19 @@ class Queue:
         self.jobs = [*kept, job]
         return job
 
+    def answer(self, number: int, agrees: bool) -> None:
+        """The number keeps a late answer from another tab from agreeing to a later job."""
+        for job in self.jobs:
+            if job.number == number and job.question:
+                job.answer(agrees)
+                return
+        raise StoryloomError("That question is no longer waiting for an answer.")
+
     def cancel(self) -> None:
         for job in reversed(self.jobs):
             job.cancel()
 
     def close(self) -> None:
+        self._worker.shutdown(wait=False)  # a job that came later could wait for ever for an answer
         self.cancel()
         self._worker.shutdown()

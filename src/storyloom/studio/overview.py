@@ -12,6 +12,7 @@ from storyloom.project.retouches import scratch_folder
 from storyloom.project.take import Take
 from storyloom.story import Settings
 from storyloom.studio.looks import LOOKS, looks_by_name
+from storyloom.studio.runners import is_remote
 from storyloom.studio.workspace import Workspace
 
 _SHOWN_FLAGS = {"model", "method", "seed", "draft", "fast", "size"}
@@ -47,6 +48,7 @@ def pictures(workspace: Workspace) -> dict[str, Any]:
             slot.id or slot.prompt for slot in project.manifest.all_slots if slot.unplaced
         ],
         "takesInstructions": bool(manifest.model.capabilities.max_references),
+        "isRemote": is_remote(story.settings),
         "looks": looks_by_name(workspace.folder, story),
         "flags": _shown_flags(manifest.flags),
     }

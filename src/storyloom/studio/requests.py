@@ -65,7 +65,7 @@ class Choice(BaseModel):
 class Retake(BaseModel):
     picture: str
     takes: int = Field(1, ge=1, le=8)
-    vary: float = Field(0.5, gt=0, le=1)
+    vary: float | None = Field(None, gt=0, le=1)
 
 
 class Mend(BaseModel):
@@ -82,6 +82,15 @@ class Enlarge(BaseModel):
 
 class Looks(BaseModel):
     name: str
+
+
+class KeptLook(BaseModel):
+    name: str
+    number: int
+
+
+class Answer(BaseModel):
+    agrees: bool
 
 
 class Compare(BaseModel):

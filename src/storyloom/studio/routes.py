@@ -14,6 +14,7 @@ from storyloom.story.editing import cast_edits
 from storyloom.studio import requests, starting, uploads
 from storyloom.studio.exports import ExportChoices, exported
 from storyloom.studio.jobs import Report
+from storyloom.studio.looks import look_folder
 from storyloom.studio.scratch import Scratch
 from storyloom.studio.session import Session
 
@@ -122,13 +123,25 @@ def _picture_routes(session: Session) -> APIRouter:
         image = open_in_srgb(file)
         workspace.change(picture, lambda project, which: project.add_own(which, image))
 
-    @router.post("/picture")
-    def picture(file: Annotated[Path, _received(session.scratch, "picture")]) -> str:
+    def keep_for_story(file: Path) -> str:
         """Returns the path by which the story file names it."""
         kept = uploads.keep_picture(file, workspace.folder)
         if workspace.text.file.parent == workspace.folder:
             kept = kept.relative_to(workspace.folder)
         return kept.as_posix()
+
+    @router.post("/picture")
+    def picture(file: Annotated[Path, _received(session.scratch, "picture")]) -> str:
+        return keep_for_story(file)
+
+    @router.post("/look")
+    def look(chosen: requests.KeptLook) -> str:
+        story = workspace.manifest().effective_story
+        folder = look_folder(workspace.folder, story, story.cast().find(chosen.name))
+        file = (folder / f"{chosen.number}.png").resolve()
+        if not file.is_relative_to(workspace.folder) or not file.is_file():
+            raise StoryloomError("That look is no longer here.")
+        return keep_for_story(file)
 
     @router.post("/mask")
     def mask(file: Annotated[Path, _received(session.scratch, "picture")]) -> str:
@@ -167,6 +180,10 @@ def _job_routes(session: Session) -> APIRouter:
         session.comparison = {}
         show = session.show_compared
         return session.submit(lambda work, job: work.compare(job, task.methods, show)).number
+
+    @router.post("/jobs/{number}/answer")
+    def answer(number: int, given: requests.Answer) -> None:
+        session.queue.answer(number, given.agrees)
 
     @router.post("/cancel")
     def cancel() -> None:

@@ -19,6 +19,7 @@ from storyloom.story import Settings
 from storyloom.studio.guards import guard
 from storyloom.studio.messages import text_of
 from storyloom.studio.routes import api
+from storyloom.studio.runners import Launch
 from storyloom.studio.scratch import temporary_scratch
 from storyloom.studio.served_files import served_files
 from storyloom.studio.session import Session
@@ -62,14 +63,14 @@ def application(session: Session, password: str | None) -> FastAPI:
 @contextmanager
 def serving(
     workspace: Workspace,
-    machine: tuple[str | None, str | None],
+    launch: Launch,
     host: str,
     port: int | None,
     password: str | None,
 ) -> Iterator[str]:
     """Yields the page's address. Leaving stops it, and whatever is being drawn."""
     with _listening(host, port) as listener, temporary_scratch() as scratch:
-        session = Session(workspace, scratch, *machine)
+        session = Session(workspace, scratch, launch)
         if workspace.unsaved.flags != Settings():
             workspace.record_if_possible()
         server = uvicorn.Server(uvicorn.Config(application(session, password), log_level="error"))

@@ -4,8 +4,8 @@ import hashlib
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from importlib import import_module
-from threading import Lock
 from typing import Any
 
 from PIL.Image import Image
@@ -16,44 +16,38 @@ from storyloom.story.editing.whole_part import Fault
 from storyloom.studio import overview
 from storyloom.studio.jobs import Job, Queue, Report
 from storyloom.studio.messages import shown_conflict, shown_fault, text_of
+from storyloom.studio.runners import Launch, Runners
 from storyloom.studio.scratch import Scratch
 from storyloom.studio.work import Work
 from storyloom.studio.workspace import Workspace
 
 
 class Session:
-    def __init__(
-        self, workspace: Workspace, scratch: Scratch, device: str | None, dtype: str | None
-    ) -> None:
+    def __init__(self, workspace: Workspace, scratch: Scratch, launch: Launch) -> None:
         self.workspace = workspace
         self.scratch = scratch
         self.queue = Queue()
         self.comparison: dict[str, list[str]] = {}
         """The addresses of each compared method's pictures."""
-        self._device = device
-        self._dtype = dtype
-        self._work = Work(workspace, device, dtype)
-        self._using_libraries = Lock()  # diffusers imports lazily, which fails in two threads
+        self._options = launch.options
+        self._runners = Runners(launch)
+        self._work = Work(workspace, self._runners)
         self._checks = ThreadPoolExecutor(1)
         self._check: Future[None] | None = None
         self._checked_revision = ""
         self._advice: list[Fault] = []
 
     def submit(self, work: Callable[[Work, Job], str]) -> Job:
-        def alone(job: Job) -> str:
-            with self._using_libraries:
-                return work(self._work, job)
-
-        return self.queue.submit(alone)
+        return self.queue.submit(partial(work, self._work))
 
     def machine(self) -> dict[str, Any]:
         if "storyloom.studio.machine" not in sys.modules:
-            with self._using_libraries:
+            with self._runners.using_libraries:
                 import_module("storyloom.studio.machine")
         from storyloom.studio.machine import describe
 
         with warnings_to(lambda _: None):
-            return describe(self._device, self._dtype)
+            return describe(self._options.device, self._options.dtype)
 
     def show_compared(self, method: str, images: Sequence[Image]) -> None:
         folder = self.scratch.new_folder("compared")
@@ -82,6 +76,7 @@ class Session:
         state: dict[str, Any] = {
             "jobs": [self._shown_job(job) for job in self.queue.jobs],
             "comparison": self.comparison,
+            "methods": self._work.methods,
             "session": _digest(self.scratch.folder),
             "project": _digest(self.workspace.folder),
             "advice": [shown_fault(fault) for fault in self._advice],
@@ -108,15 +103,14 @@ class Session:
         return overview.pictures(self.workspace) | {"isImported": is_imported}
 
     def _run_check(self) -> None:
-        with self._using_libraries:
-            report = Report()
-            text = self.workspace.text
-            ids = [*text.drawn_ids, "cover"]
-            if text.source:
-                with report.listening():
-                    self._work.check()
-            problems = filter(None, (report.error, *report.warnings))
-            self._advice = [_beside_its_scene(problem, ids) for problem in problems]
+        report = Report()
+        text = self.workspace.text
+        ids = [*text.drawn_ids, "cover"]
+        if text.source:
+            with report.listening():
+                self._work.check()
+        problems = filter(None, (report.error, *report.warnings))
+        self._advice = [_beside_its_scene(problem, ids) for problem in problems]
 
     def _shown_job(self, job: Job) -> dict[str, Any]:
         """A warning that is on the page already, as advice, is not repeated."""
@@ -127,6 +121,8 @@ class Session:
             "isDone": is_done,
             "number": job.number,
             "status": job.status,
+            "question": job.question,
+            "hasSpent": bool(job.spent),
             "share": job.share_done,
             "secondsLeft": job.seconds_left,
             "error": text_of(job.report.error) if job.report.error else "",

@@ -26,10 +26,14 @@ async def body_within_limit(request: Request, kind: str) -> bytes:
     return bytes(body)
 
 
+def kept_name(file: Path) -> str:
+    return f"{hashlib.sha256(file.read_bytes()).hexdigest()[:16]}.png"
+
+
 def keep_picture(file: Path, project: Path) -> Path:
     """Saves it in the project as a PNG, so that nothing but pixels is ever served."""
     image = open_in_srgb(file)
-    kept = project / FOLDER / f"{hashlib.sha256(file.read_bytes()).hexdigest()[:16]}.png"
+    kept = project / FOLDER / kept_name(file)
     with atomic.writing(kept, project) as stream:
         image.save(stream, "PNG", compress_level=3)
     return kept

@@ -2,28 +2,32 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 
 from PIL.Image import Image
 
-from storyloom.backends.backend import Options
 from storyloom.drawing import previews
 from storyloom.drawing.enlarging import enlarge_with_model
 from storyloom.drawing.fixes import draw_fix
-from storyloom.drawing.projects import draw_project, draw_retakes
+from storyloom.drawing.projects import draw_project, draw_retakes, expected_in
 from storyloom.drawing.runner import Runner
-from storyloom.errors import counted
+from storyloom.errors import StoryloomError, counted, listed
 from storyloom.export.assembly import print_widths
 from storyloom.export.project_sheets import refresh_sheet
 from storyloom.files import atomic
+from storyloom.methods.method import PORTRAITS, name_on_model
+from storyloom.planning.capabilities import Capabilities
+from storyloom.planning.plan import Plan
+from storyloom.planning.problems import PlanProblem
 from storyloom.project.editor import ProjectEditor
-from storyloom.story import Settings, Story
+from storyloom.services.problems import ServiceProblem
+from storyloom.story import Story
 from storyloom.story.paper import DPI
+from storyloom.studio.comparisons import KeptComparison
 from storyloom.studio.jobs import Job
 from storyloom.studio.looks import look_folder
 from storyloom.studio.requests import Mend, Retake
+from storyloom.studio.runners import Runners
 from storyloom.studio.workspace import Workspace, picture_named
 
 COMPARED_SCENES = 6
@@ -31,22 +35,33 @@ _LOOKS = 8
 
 
 class Work:
-    def __init__(self, workspace: Workspace, device: str | None, dtype: str | None) -> None:
+    def __init__(self, workspace: Workspace, runners: Runners) -> None:
+        self.methods: list[str] | None = None
+        """Those that the model can run, once a check has found them."""
         self._workspace = workspace
-        self._options = Options(device, dtype)
-        self._checker = lru_cache(1)(self._new_checker)
+        self._runners = runners
 
     def check(self) -> None:
         """Plans the story, which raises and warns as drawing would. It loads no weights."""
         manifest = self._workspace.manifest()
         story = manifest.effective_story
         # A story that has no model yet would be checked against one from the hub.
-        if story.settings.model or manifest.model.requested is not None:
-            self._checker(story.settings.model_dump_json(exclude={"seed", "method"})).plan(story)
+        if not story.settings.model and manifest.model.requested is None:
+            self.methods = None
+            return
+        methods = None
+        try:
+            with self._runners.for_checking(story.settings, manifest.model) as runner:
+                methods = _methods_of(runner.backend.capabilities)
+                runner.plan(story)
+        finally:
+            self.methods = methods
 
     def draw(self, job: Job) -> str:
         with self._project(job) as (runner, project):
-            count = len(draw_project(runner, runner.plan(project.story), project))
+            plan = runner.plan(project.story)
+            with _paying_no_more_than_quoted(runner, plan, project):
+                count = len(draw_project(runner, plan, project))
         return f"Drew {counted(count, 'picture')}." if count else "Nothing needed drawing."
 
     def retake(self, job: Job, task: Retake) -> str:
@@ -68,27 +83,46 @@ class Work:
         return f"Enlarged {enlarged}."
 
     def looks(self, job: Job, name: str) -> str:
-        runner, story = self._runner(job)
-        name = story.cast().find(name)
-        folder = look_folder(self._workspace.folder, story, name)
-        first = 1 + max((int(file.stem) for file in folder.glob("[0-9]*.png")), default=0)
+        with self._runner(job) as (runner, story):
+            name = story.cast().find(name)
+            if runner.remote:
+                _check_can_keep_look(runner, story)
+            folder = look_folder(self._workspace.folder, story, name)
+            first = 1 + max((int(file.stem) for file in folder.glob("[0-9]*.png")), default=0)
 
-        def keep(name: str, seed: int, image: Image) -> None:
-            with atomic.writing(folder / f"{seed}.png", self._workspace.folder) as stream:
-                image.save(stream, "PNG")
-            folder.parent.touch()  # the page watches this folder's time
+            def keep(name: str, seed: int, image: Image) -> None:
+                if not runner.remote:  # the seed will draw it again at full size
+                    image, _ = previews.panel(image, name)
+                with atomic.writing(folder / f"{seed}.png", self._workspace.folder) as stream:
+                    image.save(stream, "PNG")
+                folder.parent.touch()  # the page watches this folder's time
 
-        previews.audition(runner, story, [name], range(first, first + _LOOKS), keep)
+            previews.audition(runner, story, [name], range(first, first + _LOOKS), keep)
         return "Click the look to keep."
 
     def compare(
-        self, job: Job, methods: Sequence[str], show: Callable[[str, list[Image]], None]
+        self, job: Job, wanted: Sequence[str], show: Callable[[str, list[Image]], None]
     ) -> str:
-        runner, whole = self._runner(job)
-        data = whole.model_dump()
-        story = whole.parse(data | {"scenes": data["scenes"][:COMPARED_SCENES], "text_pages": ()})
-        for method in methods:
-            show(method, [image for image, _ in previews.comparison(runner, story, [method])])
+        """Compares those of the `wanted` methods that the model can run."""
+        with self._runner(job) as (runner, whole):
+            model = runner.backend.capabilities
+            methods = [name for name in dict.fromkeys(wanted) if name in _methods_of(model)]
+            if not methods:
+                raise StoryloomError(f"The methods of {model.family} are: {listed(model.methods)}.")
+            data = whole.model_dump()
+            scenes = data["scenes"][:COMPARED_SCENES]
+            story = whole.parse(data | {"scenes": scenes, "text_pages": ()})
+            if runner.remote:  # together, so that the user is asked once
+                batches = [methods]
+                keep = KeptComparison(self._workspace.folder, job).keep
+            else:
+                batches = [[method] for method in methods]
+                keep = None
+            for batch in batches:
+                images = [image for image, _ in previews.comparison(runner, story, batch, keep)]
+                across = len(images) // len(batch)
+                for row, method in enumerate(batch):
+                    show(method, images[row * across : (row + 1) * across])
         return "The story's own pictures are unchanged."
 
     @contextmanager
@@ -97,19 +131,60 @@ class Work:
         workspace.tie_pictures_to_ids()
         try:
             with workspace.lock, workspace.opened() as project, workspace.sharing(project):
-                options = replace(self._options, note=job.say)
-                model = project.manifest.model
-                yield Runner.open(project.story.settings, options, model, job.progress), project
-                refresh_sheet(project)
+                opened = self._runners.for_job(job, project.story.settings, project.manifest.model)
+                with opened as runner, _refreshing_sheet(project):
+                    yield runner, project
         finally:
             workspace.record_if_possible()
 
-    def _runner(self, job: Job) -> tuple[Runner, Story]:
+    @contextmanager
+    def _runner(self, job: Job) -> Iterator[tuple[Runner, Story]]:
         manifest = self._workspace.manifest()
         story = manifest.effective_story
-        options = replace(self._options, note=job.say)
-        return Runner.open(story.settings, options, manifest.model, job.progress), story
+        with self._runners.for_job(job, story.settings, manifest.model) as runner:
+            yield runner, story
 
-    def _new_checker(self, settings: str) -> Runner:
-        recorded = self._workspace.manifest().model
-        return Runner.open(Settings.model_validate_json(settings), Options("cpu"), recorded)
+
+def _methods_of(model: Capabilities) -> list[str]:
+    if name_on_model(PORTRAITS, model.default_method) in model.methods:
+        return [PORTRAITS, *model.methods]
+    return list(model.methods)
+
+
+@contextmanager
+def _paying_no_more_than_quoted(
+    runner: Runner, plan: Plan, project: ProjectEditor
+) -> Iterator[None]:
+    """While the question waits, picking another portrait can put all its scenes out of date."""
+    quoted = expected_in(runner, plan, project) if runner.remote else []
+    with runner.paying(quoted):
+        if quoted and len(expected_in(runner, plan, project)) > len(quoted):
+            raise StoryloomError(
+                "More pictures need drawing than you agreed to, so nothing was spent. "
+                "Press Draw again.",
+                ServiceProblem.NOT_AGREED,
+            )
+        yield
+
+
+@contextmanager
+def _refreshing_sheet(project: ProjectEditor) -> Iterator[None]:
+    try:
+        yield
+    except StoryloomError as error:
+        if error.problem.kind is ServiceProblem.REFUSED:  # the other pictures are finished
+            project.save()
+            refresh_sheet(project)
+        raise
+    refresh_sheet(project)
+
+
+def _check_can_keep_look(runner: Runner, story: Story) -> None:
+    """On a service a look lasts only as a portrait, so any other would be paid for in vain."""
+    if runner.plan(story).strategy.portrait_kinds:
+        return
+    model = runner.backend.capabilities
+    if not model.portrait_method:
+        raise StoryloomError(f"A look cannot be kept, since {model.family} takes no pictures.")
+    sentence = "With this method, a look from a service or server cannot be kept."
+    raise StoryloomError(sentence, PlanProblem.NEEDS_METHOD, method=model.portrait_method)

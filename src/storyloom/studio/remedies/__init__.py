@@ -1,7 +1,16 @@
 """Adds the page's remedy to a problem. Each remedy is a template for its `details`."""
 
 from storyloom.errors import General, Kind, Problem
-from storyloom.studio.remedies import editing, export, importing, models, planning, project, story
+from storyloom.studio.remedies import (
+    editing,
+    export,
+    importing,
+    models,
+    planning,
+    project,
+    services,
+    story,
+)
 
 REMEDIES: dict[Kind, str] = {
     General.NEEDS_EXTRA: "Install storyloom again, with its {extra} extra.",
@@ -12,6 +21,7 @@ REMEDIES: dict[Kind, str] = {
     **models.REMEDIES,
     **planning.REMEDIES,
     **project.REMEDIES,
+    **services.REMEDIES,
     **story.REMEDIES,
 }
 

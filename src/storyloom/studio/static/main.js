@@ -3,7 +3,7 @@
 import { board } from "./board.js";
 import { book } from "./book.js";
 import { conflictList } from "./conflicts.js";
-import { $, carriesFile, fill, h, notice } from "./dom.js";
+import { $, button, carriesFile, fill, h, notice, refill } from "./dom.js";
 import { hasTranslations } from "./fields.js";
 import { travel } from "./history.js";
 import { ask } from "./server.js";
@@ -51,9 +51,21 @@ function timeLeft(seconds) {
   return ` · ${Math.round(seconds / 60)} min left`;
 }
 
+function question({ number, question: quote, warnings }) {
+  const answer = (agrees) => () => act(() => ask(`jobs/${number}/answer`, { agrees }));
+  const yes = button("Go ahead", answer(true), { className: "primary" });
+  return [
+    h("p", {}, quote),
+    warnings.map((warning) => h("p.advice", {}, warning)),
+    h("div.row", {}, yes, button("Not now", answer(false))),
+  ];
+}
+
 function showRunningJob() {
   const job = state.jobs.find(({ isDone }) => !isDone);
-  $("#job").hidden = !job;
+  const isAsking = Boolean(job?.question);
+  refill($("#question"), isAsking && job, () => isAsking && question(job));
+  $("#job").hidden = !job || isAsking;
   $("#job-status").textContent = job ? job.status + timeLeft(job.secondsLeft) : "";
   if (job && job.share !== null) $("progress").value = job.share;
   else $("progress").removeAttribute("value");
@@ -65,9 +77,10 @@ function reportFinishedJobs() {
   for (const job of finished) {
     if (reportedJobs.has(job.number)) continue;
     reportedJobs.add(job.number);
-    for (const warning of job.warnings) notice(warning, "warning");
+    // They share one notice, since only the last few notices are shown.
+    if (job.warnings.length) notice(job.warnings.join("\n"), "warning");
     if (job.error) notice(job.error, "error");
-    else if (job.status) notice(job.status);
+    if (job.status) notice(job.status, job.hasSpent ? "spent" : "");
   }
 }
 

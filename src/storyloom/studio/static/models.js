@@ -22,8 +22,15 @@ const MODELS = {
   },
 };
 const FITS = { yes: "Runs here", slowly: "Very slow here", no: "Too large for this computer" };
+const SERVICES = {
+  openrouter: "Draws through OpenRouter, or a server that you named. Pictures may cost money.",
+  openai: "Draws through OpenAI, or a server that you named. Pictures may cost money.",
+  comfyui: "Draws with this workflow in your ComfyUI.",
+};
 
 let hasAskedForMachine = false;
+/** The models of services that the story has had. Each stays a choice after another is chosen. */
+const serviceModels = {};
 
 /** Each choice has a `title`, an `about` and perhaps a `tag`. The current value is always one. */
 export function radios(name, choices, current, choose) {
@@ -70,12 +77,20 @@ function taggedModels() {
   return tagged;
 }
 
+function noteServiceModel(model = "") {
+  const [scheme, ...name] = model.split(":");
+  if (!name.length || !Object.hasOwn(SERVICES, scheme)) return;
+  serviceModels[model] = { title: name.join(":"), about: SERVICES[scheme] };
+}
+
 export function modelChoice(current, choose) {
   const element = h("div.stack", { role: "radiogroup", ariaLabel: "Model" });
   function build() {
     askForMachine();
     const summary = h("p.quiet", {}, state.machine?.summary ?? "Looking at this computer…");
-    return [summary, radios("model", taggedModels(), current(), choose)];
+    noteServiceModel(current());
+    const models = { ...serviceModels, ...taggedModels() };
+    return [summary, radios("model", models, current(), choose)];
   }
   element.update = () => refill(element, [state.machine, current()], build);
   return element;

@@ -53,7 +53,8 @@ function uploaded(file) {
 /** The look that was chosen for a portrait, until it is drawn. */
 function waitingLook(path) {
   const drawn = drawnAt(path);
-  if (isScene(path) || drawn?.status === "done" || drawn?.locked) return undefined;
+  if (state.isRemote || isScene(path) || drawn?.status === "done" || drawn?.locked)
+    return undefined;
   return state.looks[path[1]]?.find(({ seed }) => seed === at(path)?.seed);
 }
 
@@ -178,11 +179,16 @@ function takeActions(path, drawn) {
   function openMending() {
     mend(name, shownTake(drawn), (start) => addingTakes(path, start));
   }
+  // A service cannot repeat a picture, so it cannot vary one a little.
+  const retakes = state.isRemote
+    ? { "Two more takes": 1 }
+    : { "Two more like it": 0.5, "Two quite different": 1 };
   return h(
     "div.row",
     {},
-    button("Two more like it", () => retake(0.5), { disabled: locked }),
-    button("Two quite different", () => retake(1), { disabled: locked }),
+    Object.entries(retakes).map(([text, vary]) =>
+      button(text, () => retake(vary), { disabled: locked }),
+    ),
     button("Mend a part", openMending, { disabled: locked || !shown }),
     button(locked ? "Unlock" : "Lock", () => setLock(path, shown, !locked)),
   );
@@ -212,15 +218,26 @@ function takes(path) {
   ];
 }
 
+/** The look that is the portrait's file. A service cannot draw a look again from its seed. */
+function lookKeptAsFile(path) {
+  const url = uploaded(at(path)[fileKey(path)]);
+  return url && state.looks[path[1]]?.find(({ keptUrl }) => keptUrl === url);
+}
+
 function looks(path) {
   const name = path[1];
-  const chosenSeed = at(path).seed;
+  const keyPath = [...path, state.isRemote ? fileKey(path) : "seed"];
+  const chosenSeed = state.isRemote ? lookKeptAsFile(path)?.seed : at(path).seed;
   function choose(seed) {
     if (drawnAt(path)?.locked) {
       notice("This portrait is locked. Unlock it to choose another look.");
-      return;
+    } else if (seed === chosenSeed) {
+      set(keyPath, "");
+    } else if (state.isRemote) {
+      act(async () => set(keyPath, await ask("look", { name, number: seed })));
+    } else {
+      set(keyPath, seed);
     }
-    set([...path, "seed"], seed === chosenSeed ? "" : seed);
   }
   const items = (state.looks[name] ?? []).map(({ seed, url }) => ({
     url,
@@ -232,8 +249,9 @@ function looks(path) {
   const show = items.length
     ? button("Show eight more looks", audition)
     : button("Show eight looks", audition, { className: "primary" });
-  const forget = button("Forget the chosen look", () => set([...path, "seed"], ""));
-  return [choices("Looks", items), h("div.row", {}, show, chosenSeed && forget)];
+  const forget = button("Forget the chosen look", () => set(keyPath, ""));
+  const actions = h("div.row", {}, !lookKeptAsFile(path) && show, chosenSeed && forget);
+  return [choices("Looks", items), actions];
 }
 
 function givenForScene(path) {
@@ -274,6 +292,7 @@ function controls(path) {
   if (isScene(path)) return [takes(path), givenForScene(path)];
   const words = foundWords(path);
   const note = words && h("p.found-words", {}, `With words found in this portrait: ${words}`);
+  if (lookKeptAsFile(path)) return [note, looks(path)];
   if (at(path)[fileKey(path)]) return [note, givenForPortrait(path)];
   return [note, looks(path), takes(path), givenForPortrait(path)];
 }
@@ -291,7 +310,13 @@ function open(path, title) {
     refill(large, [url], () =>
       url ? picture(url, 1400, title) : h("span.empty", {}, "No picture yet"),
     );
-    const sources = [at(path), drawnAt(path), state.looks[path[1]], foundWords(path)];
+    const sources = [
+      at(path),
+      drawnAt(path),
+      state.looks[path[1]],
+      foundWords(path),
+      state.isRemote,
+    ];
     refill(side, sources, () => controls(path));
   }
   changes.addEventListener("change", update);

@@ -46,7 +46,15 @@ function setting(key) {
 function method() {
   const named = setting("method");
   if (named === "anchor" || named === "reference") return "portraits";
-  return named ?? (setting("model") === "klein" ? "portraits" : "decorstory");
+  if (named) return named;
+  if (state.isRemote) return "portraits" in offeredMethods() ? "portraits" : "plain";
+  return setting("model") === "klein" ? "portraits" : "decorstory";
+}
+
+/** All are offered until the server has found which the model can run. */
+function offeredMethods() {
+  const canRun = ([name]) => state.methods?.includes(name) ?? true;
+  return Object.fromEntries(Object.entries(METHODS).filter(canRun));
 }
 
 /** The setting then counts, in place of any flag that the project remembers. */
@@ -78,13 +86,14 @@ function comparison() {
 }
 
 function methodSection() {
-  const methods = () => radios("method", METHODS, method(), (name) => choose("method", name));
+  const methods = () =>
+    radios("method", offeredMethods(), method(), (name) => choose("method", name));
   const compare = () => startJob("compare", { methods: Object.keys(METHODS) });
   return h(
     "section",
     {},
     h("h2", {}, "How a character is kept the same"),
-    live("div.stack", method, methods),
+    live("div.stack", () => [method(), state.methods], methods),
     messages(["settings"], (path) => path[1] === "seed"),
     h("p", {}, button("Compare them on my first scenes", compare)),
     live("div.stack", () => state.comparison, comparison),

@@ -20,7 +20,7 @@ function chooseModel(name) {
 
 /** Makes the story with `request`, and gives it the model. */
 async function begin(request) {
-  state.machine ??= await act(() => ask("machine"));
+  if (!model()) state.machine = await act(() => ask("machine"));
   await request();
   if (!state.document.scenes.length) return;
   set(["settings", "model"], chosenModel ?? state.document.settings.model ?? model());

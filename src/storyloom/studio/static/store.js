@@ -16,6 +16,7 @@ export const state = {
   unplaced: [],
   jobs: [],
   comparison: {},
+  methods: null,
   machine: null,
   trouble: "",
   language: "",

@@ -1,0 +1,22 @@
+"""What to do on the page about problems with a service or server."""
+
+from storyloom.errors import Kind
+from storyloom.services.problems import ServiceProblem
+
+_GIVE_KEY = (
+    "In a terminal, run storyloom key {service}, and then try again. Or set {variable}, and start "
+    "the studio again."
+)
+_NAME_SERVER = "Start the studio again, and give it the server's address."
+
+REMEDIES: dict[Kind, str] = {
+    ServiceProblem.BAD_ADDRESS: _NAME_SERVER,
+    ServiceProblem.SERVER_NOT_NAMED: f"{_NAME_SERVER} Or choose another model in Settings.",
+    ServiceProblem.NO_KEY: _GIVE_KEY,
+    ServiceProblem.BAD_KEY: _GIVE_KEY,
+    ServiceProblem.NO_CREDIT: "Add some there, and try again.",
+    ServiceProblem.NO_SUCH_MODEL: "Name another in the story file, or choose one in Settings.",
+    ServiceProblem.UNREACHABLE: "Check the connection. A server of your own must be running.",
+    ServiceProblem.BUSY: "Try again later. Finished pictures are kept.",
+    ServiceProblem.NO_REPLY: "You can try again. Finished pictures are kept.",
+}
