@@ -1,7 +1,7 @@
 """Times a story drawn through a server on this computer that takes 2 s for each picture.
 
 Run `python -m benchmarks.service_speed`. The server answers as OpenAI does, with a 1024x1024
-PNG that is as hard to compress as a photograph. The time is that of the whole command.
+PNG that is as hard to compress as a photograph.
 """
 
 import base64
@@ -37,10 +37,12 @@ def grainy_picture() -> bytes:
 class SlowServer(ThreadingHTTPServer):
     request_queue_size = 64
     reply = b""
+    first_request = math.inf
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
+        SlowServer.first_request = min(SlowServer.first_request, time.time())
         self.rfile.read(int(self.headers["Content-Length"]))
         time.sleep(SECONDS)
         self.send_response(200)
@@ -69,8 +71,14 @@ def main() -> None:
     for _ in range(RUNS):
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "story.json").write_text(json.dumps(story))
+            SlowServer.first_request = math.inf
             seconds, megabytes = time_and_peak(command, folder)
-        print(f"{seconds:.1f} s, {seconds / least:.2f} x the least, {megabytes:.0f} MB")
+            last_saved = max(file.stat().st_mtime for file in Path(folder).glob("*/takes/*/*"))
+        drawing = last_saved - SlowServer.first_request
+        print(
+            f"First request to last picture: {drawing:.1f} s ({drawing / least:.2f} x). "
+            f"Whole command: {seconds:.1f} s ({seconds / least:.2f} x), {megabytes:.0f} MB."
+        )
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import storyloom
-from storyloom.cli import remedies as command_line
+from storyloom.cli.remedies import by_kind as command_line
 from storyloom.errors import General, Kind
 from tests.released.test_surface import commands, spellings
 

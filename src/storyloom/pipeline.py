@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -222,7 +222,11 @@ def _rescuing(runner: Runner, store: MemoryStore, story: Story) -> Iterator[None
         if runner.remote and runner.remote.is_paid and store.images:
             for which, image in store.images.copy().items():
                 rescue_picture(image, which.label(story))
-            error.add_note(f"The pictures that were finished are in {rescue_folder()}.")
+            note = f"The pictures that were finished are in {rescue_folder()}."
+            if isinstance(error, StoryloomError):
+                problem = replace(error.problem, sentence=f"{error.problem.sentence} {note}")
+                raise StoryloomError.of(problem) from None
+            error.add_note(note)
         raise
 
 

@@ -1,5 +1,6 @@
 """Drawing through a service: the bill, the order of requests, failures and interruptions."""
 
+import base64
 import io
 import json
 import signal
@@ -14,6 +15,7 @@ from PIL import Image, ImageDraw
 
 from storyloom import Story, StoryloomError, StoryloomWarning, StoryPipeline
 from storyloom.builtin.stage.reader import read
+from storyloom.files.pictures import open_in_srgb
 from storyloom.files.rescue import rescue_folder
 from storyloom.project.editor import ProjectEditor
 from storyloom.project.project import Project
@@ -38,7 +40,7 @@ def test_it_quotes_asks_and_then_says_and_records_what_was_spent(customer, monke
     customer.write(PLACES[:3])
     monkeypatch.setattr(sys, "stdin", io.StringIO("y\n"))
     said = customer("draw", "story.yaml", "--out=book", "--server", customer.server.url)
-    assert "for 4 pictures, which should cost $0.083. It sends their prompts, and the" in said
+    assert "for 4 pictures, which should cost $0.083. It sends each prompt, and the" in said
     assert "Go ahead?" in said
     assert "Spent $0.083 on 4 pictures." in said
     assert [state.shown.cost for state in Project.open(Path("book")).scenes] == [0.021] * 3
@@ -126,7 +128,7 @@ def test_outfits_places_and_sketches_are_sent_in_the_order_that_the_prompt_gives
 def test_each_picture_gets_its_layouts_shape_whatever_the_service_has(customer):
     customer.draw([{"prompt": "at home", "layout": "spread"}, "by the sea"])
     (width, height), square = sizes(customer)
-    assert width / height == 2
+    assert abs(width - 2 * height) <= 1
     assert square == (512, 512)
 
 
@@ -137,6 +139,26 @@ def test_a_reply_of_another_shape_is_cut_and_the_whole_of_it_is_kept(customer):
     [kept] = rescue_folder().iterdir()
     assert Image.open(kept).size == (90, 30)
     assert str(kept) in result.err
+
+
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [
+        ("RGB", {"format": "PNG"}),
+        ("RGB", {"format": "PNG", "transparency": (0, 128, 128)}),
+        ("RGBA", {"format": "PNG"}),
+        ("P", {"format": "PNG"}),
+        ("RGB", {"format": "WEBP", "lossless": True}),
+    ],
+)
+def test_a_take_has_the_pixels_that_were_delivered_in_any_kind_of_file(customer, mode, options):
+    Image.new("RGB", (20, 20), "teal").convert(mode).save("reply", **options)
+    reply = {"data": [{"b64_json": base64.b64encode(Path("reply").read_bytes()).decode()}]}
+    customer.server.before = on_pictures(lambda _: (200, {}, reply))
+    customer.draw(["at home"], "--method=plain")
+    frame = Image.open("book/frames/0001.png")
+    assert frame.tobytes() == open_in_srgb(Path("reply")).tobytes()
+    assert statuses() == ["done"]
 
 
 def test_print_size_is_asked_for_when_drawing_or_when_enlarging(customer):
@@ -158,7 +180,27 @@ def test_nothing_is_paid_to_enlarge_beyond_the_largest_size(customer):
     customer.draw(["at home"], "--method=plain")
     result = customer.storyloom("enlarge", "book", "--yes")
     assert "--upscaler" in result.err
+    assert "0 already had 300 dpi" in result.out
     assert len(customer.server.pictures_asked) == 1
+
+
+def test_an_enlargement_that_comes_back_smaller_is_not_shown(customer):
+    customer.server.models[PAINTER] = [endpoint(resolution=choice("512", "1K"))]
+    customer.draw(["at home"], "--method=plain", "--size=512x512")
+    before = customer.frames()
+    customer.server.paint = lambda request, size: Image.new("RGB", (64, 64))
+    result = customer.storyloom("enlarge", "book", "--yes")
+    assert "Enlarged 0" in result.out
+    assert "only 64x64" in result.err
+    assert customer.frames() == before
+
+
+def test_a_large_picture_is_mended_at_its_own_size(customer):
+    customer.server.models[PAINTER] = [endpoint(resolution=choice("512", "1K", "2K"))]
+    customer.draw(["at home"], "--method=plain", "--size=print", page="160x160mm")
+    customer("fix", "book", 1, "--prompt=add a boat", "--yes")
+    assert sizes(customer) == [(2048, 2048)]
+    assert customer.server.pictures_asked[-1].prompt.startswith("Edit image 1")
 
 
 def test_a_masked_fix_changes_only_its_part_and_lines_up(customer):
@@ -239,13 +281,40 @@ def test_a_refused_scene_is_named_and_the_others_go_on(customer):
     scenes = ["Pip by the sea", "Olive at home", "Pip in the snow", "Pip in the city"]
     result = customer.run(scenes, "--jobs=1", characters=TWO)
     assert result.code == 1
-    [line] = [line for line in result.err.splitlines() if line.startswith("warning: scene 1/4")]
+    [line] = [line for line in result.err.splitlines() if line.startswith("warning: scene 1 (")]
     assert "violence" in line
     assert "Left out scene 2" in result.err
     assert statuses() == ["missing", "missing", "done", "done"]
     assert Path("book/story.png").exists()
     customer.server.before = lambda request: None
     assert customer.draw(scenes, characters=TWO) == 3
+
+
+def test_a_sheet_is_made_despite_a_refusal(customer):
+    customer.server.before = on_pictures(
+        lambda request: openrouter_refusal() if "blue owl" in request.prompt else None
+    )
+    customer.write(["Pip at home", "Olive at home"], characters=TWO)
+    for command in ("audition", "compare"):
+        customer(command, "story.yaml", "--server", customer.server.url, "--yes")
+        assert Path(f"story-{command}.png").exists()
+
+
+def test_a_reply_with_no_picture_is_named_with_its_cost_and_three_stop_the_work(customer):
+    empty = (200, {}, {"data": [], "usage": {"cost": 0.5}})
+    customer.server.before = on_pictures(lambda one: None if "sea" in one.prompt else empty)
+    result = customer.run(PLACES, "--method=plain", "--jobs=1")
+    assert result.err.count("It cost $0.50") == 3
+    assert statuses()[:3] == ["missing", "done", "missing"]
+    assert len(customer.server.pictures_asked) == 4
+
+
+def test_each_repeat_that_may_be_charged_names_its_picture(customer):
+    failures = iter([(502, {"Retry-After": "0"}, {}), None] * 2)
+    customer.server.before = on_pictures(lambda _: next(failures))
+    result = customer.run(PLACES[:2], "--method=plain", "--jobs=1")
+    lines = [line for line in result.err.splitlines() if "may have been charged" in line]
+    assert [line[:16] for line in lines] == ["warning: scene 1", "warning: scene 2"]
 
 
 @pytest.mark.parametrize(
@@ -271,7 +340,7 @@ def test_pictures_under_way_are_kept_after_an_error_and_a_lost_request_is_not_re
 
     customer.server.before = on_pictures(drop_the_first)
     result = customer.run(PLACES[:5], "--method=plain", "--jobs=3")
-    assert "scene 1/5" in result.err
+    assert "error: scene 1 (" in result.err
     assert "may have been charged" in result.err
     assert "Spent $0.04 on 2 pictures." in result.out
     assert statuses() == ["missing", "done", "done", "missing", "missing"]
@@ -289,7 +358,8 @@ def test_a_picture_that_the_project_cannot_save_is_kept_elsewhere(customer, monk
     assert all(str(file) in result.err for file in kept)
 
 
-def test_ctrl_c_keeps_what_was_asked_for_and_torch_is_never_imported(customer):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_keeps_what_was_asked_for_and_torch_is_never_imported(customer, stop):
     sent = Barrier(3, timeout=60)
     may_answer = Event()
 
@@ -305,7 +375,7 @@ def test_ctrl_c_keeps_what_was_asked_for_and_torch_is_never_imported(customer):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, preexec_fn=heed_ctrl_c, **pipes) as child:
         sent.wait()
-        child.send_signal(signal.SIGINT)
+        child.send_signal(stop)
         assert any("Waiting for 2 pictures" in line for line in child.stderr)
         may_answer.set()
         said, _ = child.communicate(timeout=60)
@@ -334,7 +404,7 @@ def test_a_python_call_that_fails_leaves_its_paid_pictures_in_a_folder(customer)
     pipe = StoryPipeline.from_pretrained(MODEL, server=customer.server.url)
     with pytest.warns(StoryloomWarning, match="violence"), pytest.raises(StoryloomError) as raised:
         pipe(Story.of("a fox", ["at home", "by the sea"]))
-    assert str(rescue_folder()) in raised.value.__notes__[0]
+    assert str(rescue_folder()) in str(raised.value)
     assert len(list(rescue_folder().iterdir())) == 2
 
 

@@ -59,7 +59,8 @@ def send(*failures):
 )
 def test_it_waits_as_long_as_it_is_asked_to(clock, header):
     reply, count, warnings = send((429, header(), {}))
-    assert (reply.status, count, warnings) == (200, 2, [])
+    assert (reply.status, count) == (200, 2)
+    assert [warning[:7] for warning in warnings] == ["Waiting"]
     assert sum(clock.waits) == pytest.approx(30, abs=3)
 
 

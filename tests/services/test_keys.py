@@ -21,7 +21,7 @@ from tests.image_server import PAINTER, ImageServer
 KEYS = {
     "OPENROUTER_API_KEY": "sk-or-1111111111",
     "OPENAI_API_KEY": "sk-oa-2222222222",
-    "STORYLOOM_SERVER_KEY": "own-3333333333",
+    "STORYLOOM_SERVER_KEY": "own/3333333333",
 }
 
 
@@ -134,10 +134,13 @@ def test_a_redirect_is_not_followed(customer, keys):
     assert elsewhere.requests == []
 
 
-@pytest.mark.parametrize("status", [200, 400, 401])
-def test_a_key_that_the_server_quotes_reaches_no_message(customer, keys, status):
+@pytest.mark.parametrize(
+    ("status", "slash"), [(200, "/"), (400, r"\/"), (400, r"\u002F"), (401, "/")]
+)
+def test_a_key_that_the_server_quotes_reaches_no_message(customer, keys, status, slash):
     def quote_it(request):
-        return status, {}, {"error": {"message": f"Bad: {request.headers['Authorization']}"}}
+        body = json.dumps({"error": {"message": f"Bad: {request.headers['Authorization']}"}})
+        return status, {}, body.replace("/", slash).encode()
 
     customer.server.before = on_pictures(quote_it)
     result = customer.run(["at home"])

@@ -28,6 +28,8 @@ class Drawn:
     """How it was made, as JSON that holds no path. A take records it, and never compares it."""
     parameters: str = ""
     """The text for the PNG's `parameters` field, which A1111, ComfyUI and Civitai read."""
+    png: bytes = b""
+    """A PNG file of just those pixels, if the back end has one."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.text import Text
 
 from storyloom.errors import StoryloomError
+from storyloom.services.problems import ServiceProblem
 
 _out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 _err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
@@ -51,8 +52,8 @@ def resumable(folder: Path) -> Iterator[None]:
     except KeyboardInterrupt:
         note(f"Stopped. {advice}")
         raise
-    except StoryloomError:
-        if (folder / "takes").exists():
+    except StoryloomError as stopped:
+        if (folder / "takes").exists() and stopped.problem.kind is not ServiceProblem.NOT_AGREED:
             note(advice)
         raise
 

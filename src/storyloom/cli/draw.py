@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING, Annotated
@@ -192,10 +193,12 @@ def retake(
 def fix(
     folder: options.Folder,
     scene: options.Scene,
-    prompt: Annotated[str, option("TEXT", "What to draw; on klein or Kontext, what to do.")],
+    prompt: Annotated[
+        str, option("TEXT", "What to draw; on klein, Kontext or a service, what to do.")
+    ],
     mask: Annotated[
         Path | None,
-        option("FILE", "White where it may change. Optional on klein and Kontext."),
+        option("FILE", "White where it may change. Optional with an instruction."),
     ] = None,
     take: options.Take = None,
     *,
@@ -263,7 +266,8 @@ def audition(
     seeds = range(seed, seed + takes)
     with keeper.announced():
         previews.audition(runner, story, names, seeds, keep)
-    in_order = [panels[name, number] for name in names for number in seeds]
+    places = product(names, seeds)
+    in_order = [panels.get(place) or previews.empty_panel(place[0]) for place in places]
     columns = 4 if takes % 4 == 0 else min(takes, 6)
     save_sheet(out, story.title, in_order, columns, named_by_user=True)
     console.say(f"Sheet: {out}")

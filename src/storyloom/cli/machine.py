@@ -1,7 +1,9 @@
 """The flags that say where pictures are drawn. None of them makes a picture stale."""
 
+import signal
 from collections.abc import Callable, Collection
 from functools import partial
+from threading import current_thread, main_thread
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
@@ -69,8 +71,22 @@ def _note(note: Problem) -> None:
 
 def _agrees(has_said_yes: bool, quote: "Quote") -> bool:
     console.say(str(quote))
-    if has_said_yes:
-        return True
+    if not (has_said_yes or _confirms()):
+        return False
+    finish_when_closed()
+    return True
+
+
+def finish_when_closed() -> None:
+    """Closing the terminal, or `kill`, then waits for paid pictures as Ctrl-C does."""
+    if current_thread() is not main_thread():  # only that one can set a handler
+        return
+    for number in signal.Signals:
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+
+
+def _confirms() -> bool:
     try:
         return typer.confirm("Go ahead?")
     except typer.Abort:  # Ctrl-C, or nobody is there to answer

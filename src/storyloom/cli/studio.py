@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from storyloom.cli import console
 from storyloom.cli.flags import Flags, takes_settings
-from storyloom.cli.machine import Machine, takes_machine
+from storyloom.cli.machine import Machine, finish_when_closed, takes_machine
 from storyloom.cli.options import option
 from storyloom.errors import StoryloomError, needs_extra
 
@@ -57,6 +57,7 @@ def studio(
         settings = workspace.manifest().effective_story.settings
     _check_flags(workspace, settings, machine)
     launch = Launch(machine, settings.scheme, asks_before_paying=not yes)
+    finish_when_closed()
     server = serving(workspace, launch, host, port, password)
     with suppress(KeyboardInterrupt), server as address:
         with suppress(KeyboardInterrupt):

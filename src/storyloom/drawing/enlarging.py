@@ -85,11 +85,14 @@ def enlarge_with_model(
             ServiceProblem.NOT_FOR_MODEL,
             option="strength",
         )
-    wanted = _within_reach(project, remote, _up_to_date(project, widths))
+    wanted = _up_to_date(project, widths)
+    reached = _within_reach(project, remote, wanted)
     maker = _Maker(story.settings.public_model_name)
     tasks = []
     expected = []
-    for job in _jobs(project, maker, wanted):
+    jobs = list(_jobs(project, maker, reached))
+    had_enough = sum(_width(project, scene) >= wanted[scene] - _SPARE_PIXELS for scene in wanted)
+    for job in jobs:
         shot = enlarging_shot(story, remote.capabilities, job.target, job.original.digests.picture)
         pictures = _Opened({job.original.digests.picture: job.original.file})
         keep = partial(_keep, project, job, maker)
@@ -97,7 +100,7 @@ def enlarge_with_model(
         expected.append(expected_edit(shot, job.original))
     with working(runner, project, expected):
         runner.render(tasks)
-    return len(tasks), len(wanted) - len(tasks)
+    return sum(_width(project, job.scene) > job.size[0] for job in jobs), had_enough
 
 
 def _up_to_date(project: ProjectEditor, widths: Mapping[SceneId, int]) -> dict[SceneId, int]:
@@ -126,6 +129,10 @@ def _within_reach(
             ProjectProblem.NEEDS_UPSCALER,
         )
     return reached
+
+
+def _width(project: ProjectEditor, scene: SceneId) -> int:
+    return _size(project.shown(scene))[0]
 
 
 def _at_width(size: Size, width: int) -> Size:
@@ -180,8 +187,11 @@ def _keep(project: ProjectEditor, job: _Job, maker: _Maker, drawn: Drawn) -> Non
     record = TakeRecord(recipe=original.recipe, enlargement=enlargement)
     state = project.states[job.scene]
     is_still_shown = state.shown and state.before_enlarging(state.shown).file == original.file
-    take = project.add(job.scene, encode(drawn.image, record, parameters))
-    if is_still_shown:
+    take = project.add(job.scene, encode(drawn.image, record, parameters, drawn.png))
+    if drawn.image.width <= job.size[0]:
+        warn(f"Take {take.number} is no larger, so it is not shown.")
+        project.show_instead(job.scene, state.shown.number if state.shown else original.number)
+    elif is_still_shown:
         project.show_instead(job.scene, take.number)
     project.save()
 

@@ -11,7 +11,7 @@ from storyloom.drawing.tasks import Task
 from storyloom.errors import warn
 from storyloom.files.masks import open_mask, with_soft_edge
 from storyloom.files.pictures import open_picture, pixel_digest
-from storyloom.planning.fixes import check_can_fix, fix_shot, with_place_of_change
+from storyloom.planning.fixes import as_an_edit, check_can_fix, fix_shot
 from storyloom.planning.ids import PictureId
 from storyloom.planning.problems import PlanProblem
 from storyloom.planning.shot import Inpaint, Shot
@@ -55,8 +55,8 @@ def draw_fix(
         pictures[pixel_digest(mask)] = mask
         inpaint = Inpaint(picture=digest, mask=pixel_digest(mask))
         shot = shot.model_copy(update={"inpaint": inpaint})
-        if runner.remote:  # which may take no mask
-            shot = with_place_of_change(shot, mask.getbbox(), mask.size)
+    if runner.remote:
+        shot = as_an_edit(shot, mask)
     shot = runner.backend.prepare_fix(shot)
 
     def keep(drawn: Drawn) -> None:

@@ -1,9 +1,11 @@
 """Draws pictures that no project keeps: a character at several seeds, or several methods."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from PIL.Image import Image
+from PIL.Image import new as new_image
 
 from storyloom.backends.backend import Drawn
 from storyloom.drawing.runner import Runner
@@ -16,6 +18,7 @@ from storyloom.planning.ids import PictureId, PortraitId, scene_id, scene_ids
 from storyloom.planning.plan import Plan, plan_story
 from storyloom.planning.portraits import open_given
 from storyloom.planning.problems import PlanProblem
+from storyloom.services.problems import ServiceProblem
 from storyloom.story import Story
 
 Panel = tuple[Image, str]
@@ -54,7 +57,7 @@ def audition(
             label = look_label(runner, name, seed)
             tasks.append(Task(label, shot, images, partial(keep_look, name, seed)))
             jobs.append(Job(which, shot))
-    with runner.paying(expected_of(plan, jobs)):
+    with runner.paying(expected_of(plan, jobs)), _despite_refusals():
         runner.render(tasks)
 
 
@@ -95,15 +98,32 @@ def comparison(
     with runner.paying(expected):
         for name, plan in plans.items():
             store = MemoryStore(partial(keep_picture, name))
-            draw_story(runner, plan, store, f"{name}: ")
+            with _despite_refusals():
+                draw_story(runner, plan, store, f"{name}: ")
             for scene, resolved in zip(scene_ids(story), story.resolved_scenes, strict=True):
-                panels.append(panel(store.images[scene], f"{name}: {resolved.words}"))
+                label = f"{name}: {resolved.words}"
+                image = store.images.get(scene)
+                panels.append(panel(image, label) if image else empty_panel(label))
     return panels
 
 
 def panel(image: Image, label: str) -> Panel:
     image.thumbnail((320, 320))
     return image, label
+
+
+def empty_panel(label: str) -> Panel:
+    return new_image("RGB", (320, 320), "gainsboro"), f"{label} (no picture)"
+
+
+@contextmanager
+def _despite_refusals() -> Iterator[None]:
+    """Each has had its warning, and the other pictures still make a sheet."""
+    try:
+        yield
+    except StoryloomError as error:
+        if error.problem.kind is not ServiceProblem.REFUSED:
+            raise
 
 
 def _portraits(runner: Runner, story: Story, names: list[str]) -> tuple[Plan, dict[str, PictureId]]:

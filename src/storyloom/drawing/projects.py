@@ -85,7 +85,7 @@ def draw_retakes(
         Job(which, shot.with_variation(number, strength or _USUAL_STRENGTH)) for number in numbers
     ]
     store = _ProjectStore(project)
-    tasks = StoryTasks(plan, store, open_given(sources))
+    tasks = StoryTasks(plan, store, open_given(sources), is_in_order=not runner.remote)
     for source in sources:
         if not source.file:
             tasks.note_finished(source.id)
@@ -147,5 +147,6 @@ class _ProjectStore:
             is_retake=job.shot.variation is not None,
             details=drawn.details,
         )
-        project.add(job.which, encode(drawn.image, TakeRecord(recipe=recipe), drawn.parameters))
+        png = encode(drawn.image, TakeRecord(recipe=recipe), drawn.parameters, drawn.png)
+        project.thumbnails.note(project.add(job.which, png), drawn.image)
         self.drawn.append(job.which)

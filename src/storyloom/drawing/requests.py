@@ -1,8 +1,10 @@
 """Asks a service or server for several pictures at a time, and loses none that it delivers."""
 
+import time
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, suppress
 from contextvars import copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from queue import Empty, PriorityQueue, Queue, SimpleQueue
 from threading import Thread
@@ -11,7 +13,16 @@ from typing import Self
 from storyloom.backends.remote.order import Delivery
 from storyloom.backends.remote.remote import RemoteBackend
 from storyloom.drawing.tasks import Advance, Task
-from storyloom.errors import Problem, StoryloomError, counted, first_line, listed, warn, warn_of
+from storyloom.errors import (
+    Problem,
+    StoryloomError,
+    counted,
+    first_line,
+    listed,
+    warn,
+    warn_of,
+    warnings_to,
+)
 from storyloom.files.rescue import rescue
 from storyloom.services.bill import Bill
 from storyloom.services.client import Stopped
@@ -19,6 +30,7 @@ from storyloom.services.problems import ServiceProblem
 
 _POLL_SECONDS = 0.2
 _KEEPERS = 2
+_MOST_BAD_REPLIES = 2
 _QUIT, _PORTRAIT, _SCENE = range(3)  # the order in which the queue gives them out
 _SAME_FOR_ALL = (
     ServiceProblem.BAD_KEY,
@@ -32,7 +44,8 @@ _SAME_FOR_ALL = (
 @dataclass(frozen=True)
 class _Outcome:
     task: Task
-    error: Exception | None = None
+    error: Exception | None
+    stops_the_rest: bool
 
 
 class Requests:
@@ -42,8 +55,9 @@ class Requests:
     """
 
     def __init__(self, backend: RemoteBackend, bill: Bill, advance: Advance, total: int) -> None:
-        self.refused: list[str] = []
-        """The labels of the pictures that moderation refused."""
+        self.left_out: list[str] = []
+        """The labels of the pictures that were refused, or whose replies had no picture."""
+        self._bad_replies = 0
         self._backend = backend
         self._bill = bill
         self._advance = advance
@@ -71,10 +85,8 @@ class Requests:
         self._stopping.set()
         for _ in self._fetchers:
             self._waiting.put((_QUIT, next(self._numbers), None))
-        if self._under_way:
-            sentence = f"Waiting for {counted(len(self._under_way), 'picture')} already asked for."
-            self._backend.options.note(Problem(sentence, ServiceProblem.FINISHING))
         try:
+            self._say_if_waiting()
             _join(self._fetchers)
             for _ in self._keepers:
                 self._delivered.put(None)
@@ -101,10 +113,10 @@ class Requests:
                 continue
             if not isinstance(error, StoryloomError):
                 raise error
-            if not _is_refusal(error):
+            if outcome.stops_the_rest:
                 raise _named(outcome.task, error) from error
             warn_of(outcome.task.named_in(error).problem)
-            self.refused.append(outcome.task.label)
+            self.left_out.append(outcome.task.label)
         return None
 
     def _next_outcome(self) -> _Outcome:
@@ -126,7 +138,8 @@ class Requests:
             _, _, task = self._waiting.get()
             if task is None:
                 return
-            self._fetch(task)
+            with _warnings_about(task):
+                self._fetch(task)
 
     def _fetch(self, task: Task) -> None:
         if self._stopping.is_set():
@@ -143,7 +156,8 @@ class Requests:
 
     def _keep_each(self) -> None:
         for task, delivery in iter(self._delivered.get, None):
-            self._keep(task, delivery)
+            with _warnings_about(task):
+                self._keep(task, delivery)
 
     def _keep(self, task: Task, delivery: Delivery) -> None:
         try:
@@ -155,10 +169,27 @@ class Requests:
             self._end(task, None)
 
     def _end(self, task: Task, error: Exception | None) -> None:
-        if error and not _is_refusal(error):
+        stops_the_rest = error is not None and not self._is_tolerated(error)
+        if stops_the_rest:
             self._stopping.set()
         self._under_way.discard(task)
-        self._outcomes.put(_Outcome(task, error))
+        self._outcomes.put(_Outcome(task, error, stops_the_rest))
+
+    def _is_tolerated(self, error: Exception) -> bool:
+        """A reply with no picture may be charged, so only a few of those are."""
+        kind = error.problem.kind if isinstance(error, StoryloomError) else None
+        if kind is ServiceProblem.BAD_REPLY:
+            self._bad_replies += 1
+            return self._bad_replies <= _MOST_BAD_REPLIES
+        return kind is ServiceProblem.REFUSED
+
+    def _say_if_waiting(self) -> None:
+        if self._under_way:
+            time.sleep(_POLL_SECONDS)  # those that were not yet sent end at once
+        if self._under_way:
+            sentence = f"Waiting for {counted(len(self._under_way), 'picture')} already asked for."
+            with suppress(OSError):  # the terminal may have been closed
+                self._backend.options.note(Problem(sentence, ServiceProblem.FINISHING))
 
     def _warn_of_abandoned(self) -> None:
         labels = sorted(task.label for task in self._under_way.copy())
@@ -183,8 +214,13 @@ def _join(threads: Iterable[Thread]) -> None:
             thread.join(_POLL_SECONDS)  # on Windows, Ctrl-C cannot end a longer wait
 
 
-def _is_refusal(error: Exception) -> bool:
-    return isinstance(error, StoryloomError) and error.problem.kind is ServiceProblem.REFUSED
+def _warnings_about(task: Task) -> AbstractContextManager[None]:
+    outside = copy_context()
+
+    def pass_on(problem: Problem) -> None:
+        outside.run(warn_of, replace(problem, where=replace(problem.where, label=task.label)))
+
+    return warnings_to(pass_on)
 
 
 def _named(task: Task, error: StoryloomError) -> StoryloomError:

@@ -14,7 +14,7 @@ from storyloom.backends.remote.remote import RemoteBackend
 from storyloom.drawing.paying import agree
 from storyloom.drawing.requests import Requests
 from storyloom.drawing.tasks import Expected, Progress, Task, no_progress
-from storyloom.errors import Problem, StoryloomError, listed
+from storyloom.errors import Problem, StoryloomError
 from storyloom.files.digests import Digests
 from storyloom.methods import Method
 from storyloom.planning.checks import check_plan
@@ -106,10 +106,10 @@ class Runner:
             Requests(self.remote, self.bill, advance, total) as requests,
         ):
             yield requests
-        if requests.refused:
+        if requests.left_out:
             raise StoryloomError(
-                f"Moderation refused {listed(sorted(requests.refused))}. "
-                "Change the words or the pictures that it is drawn from, and draw again.",
+                f"There is no picture for {'; '.join(sorted(requests.left_out))}. If moderation "
+                "refused one, change its words or the pictures that it is drawn from.",
                 ServiceProblem.REFUSED,
             )
 

@@ -86,7 +86,8 @@ def draw_story(
     runner: Runner, plan: Plan, store: PictureStore, prefix: str = ""
 ) -> dict[PortraitId, InputPicture]:
     """Draws what the store lacks, and returns all of the portraits. `prefix` begins each label."""
-    story = StoryTasks(plan, store, open_given(plan.portraits.values()), prefix)
+    given = open_given(plan.portraits.values())
+    story = StoryTasks(plan, store, given, prefix, is_in_order=not runner.remote)
     upcoming = upcoming_jobs(plan, store)
     if runner.remote and upcoming:
         with runner.paying(expected_of(plan, upcoming)):
@@ -109,6 +110,8 @@ class StoryTasks:
     portraits: dict[PortraitId, InputPicture]
     """Those that are given or finished."""
     prefix: str = ""
+    is_in_order: bool = True
+    """Whether the pictures are drawn in turn, so that labels such as `scene 2/9` show progress."""
 
     def is_ready(self, which: PictureId) -> bool:
         return all(source.id in self.portraits for source in self.plan.sources[which])
@@ -123,8 +126,10 @@ class StoryTasks:
     def task(self, job: Job) -> Task:
         digests = {which: portrait.digest for which, portrait in self.portraits.items()}
         shot = self.plan.tied(job.which, job.shot, digests)
+        story = self.plan.story
+        label = job.which.progress_label(story) if self.is_in_order else job.which.label(story)
         return Task(
-            label=self.prefix + job.which.progress_label(self.plan.story),
+            label=self.prefix + label,
             shot=shot.with_found_words(self.store.found_words()) if shot.cast else shot,
             pictures={portrait.digest: portrait.image for portrait in self.portraits.values()},
             keep=partial(self.store.keep, job, digests),
@@ -154,7 +159,7 @@ def _draw_each_when_ready(runner: Runner, story: StoryTasks, total: int) -> None
             story.note_finished(picture_of[kept])
         if waiting:
             labels = listed(which.label(story.plan.story) for which in waiting)
-            warn(f"Left out {labels}, since a portrait for them was refused.")
+            warn(f"Left out {labels}, since a portrait for them is missing.")
 
 
 def _rounds(plan: Plan) -> list[list[PictureId]]:

@@ -22,18 +22,18 @@ def refresh_sheet(project: Project) -> None:
         if state.shown:
             panels.append((state.shown, f"{index + 1}. {scene.caption or scene.prompt}"))
     if panels:
-        _write(project.folder / SHEET, project.story.title, panels)
+        _write(project, project.folder / SHEET, project.story.title, panels)
 
 
 def write_takes_sheet(project: Project, which: PictureId) -> Path:
     """Shows the takes of one picture."""
     file = project.folder / TAKES_SHEET
     panels = [(take, f"take {take.number}") for take in project.states[which].takes]
-    _write(file, which.label(project.story), panels)
+    _write(project, file, which.label(project.story), panels)
     return file
 
 
-def _write(file: Path, title: str, panels: Sequence[tuple[Take, str]]) -> None:
+def _write(project: Project, file: Path, title: str, panels: Sequence[tuple[Take, str]]) -> None:
     # Decoding every picture takes seconds, so the sheet records what it shows.
     contents = repr((title, [(take.digests.picture, label) for take, label in panels]))
     digest = hashlib.sha256(contents.encode()).hexdigest()[:16]
@@ -42,7 +42,8 @@ def _write(file: Path, title: str, panels: Sequence[tuple[Take, str]]) -> None:
         return
     if recorded is None and file.is_file():  # another program has saved it
         keep_copy(file, file.parent)
-    save_sheet(file, title, [(take.file, label) for take, label in panels], digest=digest)
+    pictures = [(project.thumbnails.or_file(take), label) for take, label in panels]
+    save_sheet(file, title, pictures, digest=digest)
 
 
 def _digest_in(sheet: Path) -> object:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from PIL.PngImagePlugin import ChunkStream
+from PIL.PngImagePlugin import ChunkStream, PngInfo, putchunk
 
 QUICK_COMPRESSION = zlib.Z_RLE
 """On painted pictures it is several times as quick as the default, for files of a like size."""
@@ -57,6 +57,19 @@ def png_digests(file: Path) -> PngDigests:
 def without_text(png: bytes) -> bytes:
     kept = [chunk for chunk in _chunks(io.BytesIO(png)) if chunk.kind not in _TEXT_KINDS]
     return _SIGNATURE + b"".join(png[chunk.start : chunk.stop] for chunk in kept)
+
+
+def pixels_with_text(png: bytes, text: PngInfo) -> bytes:
+    """Returns an RGB PNG's pixels, as they are compressed already, with that text and no more."""
+    stream = io.BytesIO()
+    stream.write(_SIGNATURE)
+    for chunk in _chunks(io.BytesIO(png)):
+        if chunk.kind in (b"IHDR", b"IDAT", b"IEND"):
+            stream.write(png[chunk.start : chunk.stop])
+        if chunk.kind == b"IHDR":
+            for kind, data, *_ in text.chunks:
+                putchunk(stream, kind, data)
+    return stream.getvalue()
 
 
 def compressed_rows(png: bytes) -> bytes:

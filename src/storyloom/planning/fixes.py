@@ -2,6 +2,8 @@
 
 import math
 
+from PIL.Image import Image
+
 from storyloom.errors import StoryloomError
 from storyloom.methods import Method
 from storyloom.planning.capabilities import Capabilities
@@ -42,7 +44,9 @@ def fix_shot(
 ) -> Shot:
     """The shot for take number `take`, of a picture of that size. It has no input pictures yet."""
     usual = story_sampling(story, model)
-    width, height = _drawing_size(size, usual.width * usual.height, model.side_multiple)
+    width, height = size
+    if not model.has_any_shape:
+        width, height = _drawing_size(size, usual.width * usual.height, model.side_multiple)
     changes: dict[str, object] = {
         "width": width,
         "height": height,
@@ -55,13 +59,13 @@ def fix_shot(
     return Shot(prompt=prompt, method=Method(), sampling=sampling).at_full_steps
 
 
-def with_place_of_change(
-    shot: Shot, box: tuple[int, int, int, int] | None, size: tuple[int, int]
-) -> Shot:
-    """Says in words where the masked part is. `box` is in the pixels of a picture of that size."""
-    left, top, right, bottom = box or (0, 0, *size)
-    place = position((left / size[0], top / size[1], right / size[0], bottom / size[1]))
-    sentence = f"Change only the part {place} of the picture, and keep the rest exactly as it is."
+def as_an_edit(shot: Shot, mask: Image | None) -> Shot:
+    """Says what to keep, for a model that may take no mask, or may draw afresh unless told."""
+    sentence = "Edit image 1 as follows, and keep the rest exactly as it is."
+    if mask:
+        left, top, right, bottom = mask.getbbox() or (0, 0, *mask.size)
+        box = (left / mask.width, top / mask.height, right / mask.width, bottom / mask.height)
+        sentence = f"Edit only the part {position(box)} of image 1, and keep the rest as it is."
     identity = f"{shot.prompt.identity} {sentence}".strip()
     return shot.model_copy(update={"prompt": Prompt(identity=identity, scenes=shot.prompt.scenes)})
 

@@ -17,6 +17,7 @@ from storyloom.project.request import current_manifest
 from storyloom.project.retouches import find_retouches
 from storyloom.project.state import PictureState, is_held, state_of
 from storyloom.project.take import Take, is_intact, takes_in
+from storyloom.project.thumbnails import Thumbnails
 from storyloom.project.upgrade.old_takes import OldTakes
 
 
@@ -26,6 +27,7 @@ class Project:
     def __init__(self, folder: Path, manifest: Manifest, deleted: Collection[str] = ()) -> None:
         """`deleted` are the ids of scenes that were removed on purpose, and so not rewritten."""
         self.folder = folder
+        self.thumbnails = Thumbnails()
         self._deleted = deleted
         self._takes: dict[str, list[Take]] = {}
         self._pixel_digests: dict[Path, str] = {}

@@ -14,7 +14,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from storyloom.errors import first_line, warn
-from storyloom.files.png import QUICK_COMPRESSION, PngDigests, png_digests
+from storyloom.files.png import QUICK_COMPRESSION, PngDigests, pixels_with_text, png_digests
 from storyloom.project.manifest import FORMAT
 from storyloom.project.recipe import Enlargement, Recipe, TakeRecord
 from storyloom.project.upgrade.takes import upgraded_record
@@ -43,12 +43,17 @@ class Take:
         return self.recipe is None
 
 
-def encode(image: Image.Image, record: TakeRecord, parameters: str = "") -> bytes:
-    """Returns a take's PNG. With an empty record, it is the user's own picture."""
+def encode(image: Image.Image, record: TakeRecord, parameters: str = "", png: bytes = b"") -> bytes:
+    """Returns a take's PNG. With an empty record, it is the user's own picture.
+
+    `png` is a file of the same pixels, if there is one, which saves compressing them again.
+    """
     chunks = PngInfo()
     if parameters:
         chunks.add_text("parameters", parameters)
     chunks.add_text("storyloom", record.model_dump_json(exclude_none=True))
+    if png:
+        return pixels_with_text(png, chunks)
     stream = io.BytesIO()
     image.save(stream, "PNG", pnginfo=chunks, compress_type=QUICK_COMPRESSION)
     return stream.getvalue()

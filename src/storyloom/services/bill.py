@@ -29,9 +29,9 @@ class Quote:
             sentence += ", at a price that storyloom does not know."
         else:
             sentence += f", which should cost {dollars(self.cost)}."
-        sent = "their prompts"
+        sent = "each prompt"
         if self.sends_pictures:
-            sent += ", and the pictures that they are drawn from"
+            sent += ", and the pictures to draw from"
         if self.own_files:
             sent += f", among them your own {listed(self.own_files, 100)}"
         return f"{sentence} It sends {sent}. {self.caution}".rstrip()
@@ -56,8 +56,8 @@ class Bill:
             sentences.append(f"Spent {dollars(sum(known))} on {counted(len(known), 'picture')}.")
         if unknown:
             sentences.append(
-                f"The cost of {counted(unknown, 'picture')} was not given: "
-                f"see your account at {server.name}."
+                f"Your account will show what {counted(unknown, 'picture')} cost, "
+                f"since {server.name} did not say."
             )
         return " ".join(sentences)
 

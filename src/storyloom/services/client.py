@@ -1,6 +1,7 @@
 """Sends requests to one server, with its key, and tries again when that is safe."""
 
 import random
+import re
 import time
 from email.utils import parsedate_to_datetime
 from functools import cached_property
@@ -23,7 +24,8 @@ _CONNECT_SECONDS = 15
 _GET_SECONDS = 60
 _SHORTEST_SECRET = 8  # a placeholder such as `x` would be found all through a reply
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
-_NOT_WORKED_ON = (429, 503, 529)
+_NOT_WORKED_ON = (503, 529)
+_LONG_WAIT_SECONDS = 10
 
 
 class Stopped(Exception):
@@ -82,14 +84,16 @@ class Client:
             if not even_if_stopping:
                 self._wait_for_turn()
             reply = self._send_once(method, path, is_paid, arguments)
-            if attempt == tries or not _is_worth_repeating(reply):
+            is_last = attempt == tries or not _is_worth_repeating(reply)
+            if is_paid and reply.status >= 500 and reply.status not in _NOT_WORKED_ON:
+                next_step = "" if is_last or self.stopping.is_set() else " It will be sent again."
+                warn(
+                    f"Try {attempt} at {self.server.name} failed with status {reply.status}, and "
+                    f"may have been charged.{next_step}"
+                )
+            if is_last:
                 return reply
             self._hold_back(reply, attempt)
-            if is_paid and reply.status not in _NOT_WORKED_ON and not self.stopping.is_set():
-                warn(
-                    f"A request to {self.server.name} failed with status {reply.status}, and is "
-                    "being sent again. The one that failed may have been charged."
-                )
             attempt += 1
 
     def pause(self, seconds: float) -> None:
@@ -112,6 +116,9 @@ class Client:
                 f"{reply.reason}.",
                 ServiceProblem.BUSY,
             )
+        already_waiting = max(0, self._not_before - time.monotonic())
+        if seconds - already_waiting > _LONG_WAIT_SECONDS:
+            warn(f"Waiting {seconds:.0f} s, as {self.server.name} asks.")
         self._not_before = max(self._not_before, time.monotonic() + seconds)
 
     def _send_once(self, method: str, path: str, is_paid: bool, arguments: dict[str, Any]) -> Reply:
@@ -140,7 +147,7 @@ class Client:
             sentence = f"A request to {name} had a reply of over {MAX_REPLY_MEGABYTES} MB."
             raise StoryloomError(sentence + maybe_charged, ServiceProblem.BAD_REPLY)
         if len(self._key) >= _SHORTEST_SECRET:
-            body = body.replace(self._key.encode(), b"[the key]")
+            body = _without_key(body, self._key)
         return Reply(self.server, response.status_code, response.headers, body)
 
 
@@ -156,6 +163,17 @@ def _limited_body(response: httpx.Response, deadline: float) -> bytes | None:
         if time.monotonic() > deadline:
             raise httpx.ReadTimeout("The reply is too slow.")
     return b"".join(chunks)
+
+
+def _without_key(body: bytes, key: str) -> bytes:
+    """JSON may hold any of a key's signs with a backslash before it, or as a \\u escape."""
+    pattern = ""
+    for char in key:
+        if char.isalnum():
+            pattern += char
+        else:
+            pattern += rf"(?:\\?{re.escape(char)}|\\u(?i:{ord(char):04x}))"
+    return re.sub(pattern.encode(), b"[the key]", body)
 
 
 def _is_worth_repeating(reply: Reply) -> bool:

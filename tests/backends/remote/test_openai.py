@@ -120,7 +120,7 @@ def test_openai_itself_is_not_asked_anything_until_a_picture_is(server, monkeypa
     assert not server.requests
     assert (backend.is_paid, backend.price(SIZE, 0)) == (True, None)
     assert backend.capabilities.max_references == 16
-    backend.draw(plan.scene_shots[0], {}, lambda *_: None)
+    backend.request(backend.order(plan.scene_shots[0], {}))
     assert server.pictures_asked[0].fields["size"] == "816x816"
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from storyloom.errors import StoryloomError, listed
 from storyloom.files.rescue import rescue
+from storyloom.services.bill import dollars
 from storyloom.services.problems import ServiceProblem
 from storyloom.services.replies import Reply
 
@@ -98,7 +99,10 @@ def _check_not_refused(reply: Reply) -> None:
 
 
 def _unreadable(reply: Reply, fault: str) -> StoryloomError:
+    cost = amount_in(_parsed(reply), "usage", "cost")
+    charge = f"It cost {dollars(cost)}" if cost else "It may have been charged"
     return StoryloomError(
-        f"The reply of {reply.server.name} {fault}. It is kept as {rescue(reply.body, 'reply')}.",
+        f"The reply of {reply.server.name} {fault}. {charge}, and is kept as "
+        f"{rescue(reply.body, 'reply')}.",
         ServiceProblem.BAD_REPLY,
     )

@@ -46,6 +46,17 @@ def opened(picture: bytes, server: str) -> Image.Image:
         raise StoryloomError(sentence, ServiceProblem.BAD_REPLY) from None
 
 
+def is_plain_png(picture: bytes) -> bool:
+    """Whether it is a whole RGB PNG, with nothing that changes how its pixels are shown."""
+    try:
+        with Image.open(io.BytesIO(picture), formats=["PNG"]) as image:
+            is_plain = image.mode == "RGB" and not image.info
+            image.verify()
+    except (OSError, SyntaxError):
+        return False
+    return is_plain and b"eXIf" not in picture
+
+
 def size_when_cut(size: Size, shape: Size) -> Size:
     """The largest part of `size` that has that shape."""
     scale = min(size[0] / shape[0], size[1] / shape[1])
@@ -60,9 +71,11 @@ def fitted(image: Image.Image, wanted: Size, ordered: Size, is_exact: bool) -> I
     size = size_when_cut(image.size, wanted)
     if _share_cut(image.size, wanted) > _share_cut(ordered, wanted) + _MOST_CUT_SILENTLY:
         warn(
-            f"A picture came back as {image.width}x{image.height}, and was cut to its shape. "
+            f"It came back as {image.width}x{image.height}, and was cut to its shape. "
             f"The whole of it is kept as {rescue_picture(image, 'uncut')}."
         )
+    if 2 * size[0] < min(wanted[0], size_when_cut(ordered, wanted)[0]):
+        warn(f"It came back as only {image.width}x{image.height}, not {ordered[0]}x{ordered[1]}.")
     left = (image.width - size[0]) // 2
     top = (image.height - size[1]) // 2
     cut = image.crop((left, top, left + size[0], top + size[1]))

@@ -108,7 +108,9 @@ class RemoteBackend(Backend):
         if delivery.cost is not None:
             details[COST] = delivery.cost
         fields = f"Size: {image.width}x{image.height}, Model: {self.settings.public_model_name}"
-        return Drawn(image, details, f"{prompt}\n{fields}")
+        is_unchanged = image.size == delivered.size and files.is_plain_png(delivery.picture)
+        png = delivery.picture if is_unchanged else b""
+        return Drawn(image, details, f"{prompt}\n{fields}", png)
 
     def _upload(self, digest: str, pictures: Mapping[str, Image]) -> bytes:
         with self._encoding:

@@ -3,40 +3,13 @@
 from pathlib import Path
 from shlex import quote
 
-from storyloom.cli.remedies import (
-    addons,
-    editing,
-    export,
-    importing,
-    models,
-    planning,
-    project,
-    research,
-    services,
-    story,
-)
-from storyloom.errors import General, Kind, Problem
-
-REMEDIES: dict[Kind, str] = {
-    General.NEEDS_EXTRA: 'In a clone, run: pip install ".[{extra}]"',
-    General.OUT_OF_MEMORY: (
-        "Close other programs, or use a smaller --size. With a graphics card of its own, the "
-        "computer can also use --memory offload or --memory sequential. --compile takes memory."
-    ),
-    **addons.REMEDIES,
-    **editing.REMEDIES,
-    **export.REMEDIES,
-    **importing.REMEDIES,
-    **models.REMEDIES,
-    **planning.REMEDIES,
-    **project.REMEDIES,
-    **research.REMEDIES,
-    **services.REMEDIES,
-    **story.REMEDIES,
-}
+from storyloom.errors import Problem
 
 
 def explained(problem: Problem) -> str:
+    # The kinds come from every package, and importing those would slow down --help.
+    from storyloom.cli.remedies.by_kind import REMEDIES
+
     details = {
         name: quote(str(value)) if isinstance(value, Path) else value
         for name, value in problem.details.items()
