@@ -44,6 +44,8 @@ class Options:
     """Holds what is slow to load, for the next back end that is given these options."""
     server: str | None = None
     """An address that the user gave. It must never come from a story or a project."""
+    vision_server: str | None = None
+    """The same, for the vision model."""
     jobs: int | None = None
     """How many pictures to ask a service or server for at a time."""
     agrees: Callable[[Quote], bool] = lambda _: False

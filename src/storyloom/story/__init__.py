@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from storyloom.story.members import Character
 from storyloom.story.settings import Settings
-from storyloom.story.story import Character, Scene, Story
+from storyloom.story.story import Scene, Story
 
 __all__ = ["STARTER", "Character", "Scene", "Settings", "Story"]
 

@@ -99,6 +99,8 @@ class Settings(Record):
     """Whether to draw finished pictures for about a third of the work."""
     clip_skip: int | None = Field(None, ge=1, le=12)
     """Which of CLIP's layers to read, as in A1111: 2 is the last but one, and 1 changes nothing."""
+    vision: Location | None = None
+    """A model that looks at pictures: a hub id, a folder, `openrouter:NAME` or `openai:NAME`."""
 
     @property
     def model_name(self) -> str:

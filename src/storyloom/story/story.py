@@ -12,7 +12,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from storyloom.errors import General, Problem, StoryloomError, Where, excerpt, listed, suggest
 from storyloom.files.record import Locate, Record, at_key, error_at, key_in_words
-from storyloom.story.addons import Control, Reference
+from storyloom.story.addons import Control
 from storyloom.story.book_layouts import (
     BookLayout,
     PageName,
@@ -26,6 +26,7 @@ from storyloom.story.cast import Cast, ResolvedScene
 from storyloom.story.dialogue import Dialogue
 from storyloom.story.emphasis import plain
 from storyloom.story.locations import Location, absolute_path
+from storyloom.story.members import Character, PlaceOrThing, short_for
 from storyloom.story.problems import StoryProblem
 from storyloom.story.readers.collections import all_stories, choose_story
 from storyloom.story.readers.document import Document
@@ -39,55 +40,11 @@ MAX_CHARACTERS = 50
 _NAMED_SECTIONS = ("characters", "places", "things")
 
 
-def _short_for(key: str, record: type[Record], other: Any = str) -> BeforeValidator:
-    """Returns a validator that reads a plain string as a record with only `key` set."""
-    return BeforeValidator(
-        lambda value: {key: value} if isinstance(value, str) else value,
-        json_schema_input_type=str | record | other,
-    )
-
-
-class Character(Record):
-    """Someone who should look the same in every picture."""
-
-    description: Phrase
-    noun: Phrase | None = None
-    """What to call it in the prompts of SDXL and the like, such as `robot`."""
-    seed: Seed | None = None
-    """The seed of this character's scenes. `storyloom audition` helps to choose one."""
-    portrait: Location | None = None
-    """A picture file that `anchor` and `reference` use instead of drawing a portrait."""
-    reference: Annotated[Reference, _short_for("picture", Reference)] | None = None
-    """A photo or drawing of the character, for IP-Adapter or else as its portrait."""
-
-    def with_absolute_paths(self, base: Path) -> Self:
-        portrait = self.portrait and absolute_path(self.portrait, base)
-        reference = self.reference and self.reference.with_absolute_paths(base)
-        return self.model_copy(update={"portrait": portrait, "reference": reference})
-
-
-class PlaceOrThing(Record):
-    """A place or an object that should look the same wherever a prompt names it."""
-
-    description: Phrase
-    noun: Phrase | None = None
-    """What to call it when a prompt of SDXL or the like names it again."""
-    seed: Seed | None = None
-    """The seed of its portrait. `storyloom audition` helps to choose one."""
-    picture: Location | None = None
-    """A picture file that `reference` uses instead of drawing a portrait."""
-
-    def with_absolute_paths(self, base: Path) -> Self:
-        return self.model_copy(
-            update={"picture": self.picture and absolute_path(self.picture, base)}
-        )
-
-
 def _split_at_commas(cast: Any) -> Any:
     return [name.strip() for name in cast.split(",")] if isinstance(cast, str) else cast
 
 
-_PlacesOrThings = dict[Phrase, Annotated[PlaceOrThing, _short_for("description", PlaceOrThing)]]
+_PlacesOrThings = dict[Phrase, Annotated[PlaceOrThing, short_for("description", PlaceOrThing)]]
 _CommaSeparated = BeforeValidator(_split_at_commas, json_schema_input_type=list[str] | str)
 
 
@@ -108,7 +65,7 @@ class Scene(Record):
     """Where each of the cast stands: left, right, centre, top, bottom, or a box."""
     seed: Seed | None = None
     negative: Line | None = None
-    control: Annotated[Control, _short_for("picture", Control)] | None = None
+    control: Annotated[Control, short_for("picture", Control)] | None = None
     shot: Line | None = None
     """The camera's size and angle, such as `close-up, low angle` or `CU`. It leads the prompt."""
     dialogue: Dialogue | None = None
@@ -135,10 +92,10 @@ class Story(Record):
     title: TranslatedLine = ""
     style: Line = ""
     """Words that go before the characters, such as `a watercolour illustration of`."""
-    characters: dict[Phrase, Annotated[Character, _short_for("description", Character)]] = Field(
+    characters: dict[Phrase, Annotated[Character, short_for("description", Character)]] = Field(
         default_factory=dict
     )
-    scenes: tuple[Annotated[Scene, _short_for("prompt", Scene, TextPage)], ...]
+    scenes: tuple[Annotated[Scene, short_for("prompt", Scene, TextPage)], ...]
     settings: Settings = Field(default_factory=Settings)
     places: _PlacesOrThings = Field(default_factory=dict)
     things: _PlacesOrThings = Field(default_factory=dict)
@@ -152,7 +109,7 @@ class Story(Record):
     """The whole text of the copyright page."""
     blurb: TranslatedParagraphs = ""
     """The text on the back cover."""
-    cover: Annotated[Scene, _short_for("prompt", Scene)] | None = Field(None, exclude=True)
+    cover: Annotated[Scene, short_for("prompt", Scene)] | None = Field(None, exclude=True)
     """The front cover's picture. Once read, it is the last scene, with the id `cover`."""
     layout: BookLayout | None = None
     """The layout of each scene that has none of its own."""
