@@ -30,6 +30,9 @@ _FLAGS: dict[str, Any] = {
     "server": Annotated[
         str | None, option("URL", "For openrouter:, openai: or comfyui:, another address.")
     ],
+    "vision_server": Annotated[
+        str | None, option("URL", "For a vision model on a chat server, another address.")
+    ],
     "jobs": Annotated[
         int | None, option("N", "Pictures at a time. Default: 4 on a service.", min=1, max=32)
     ],
@@ -37,8 +40,15 @@ _FLAGS: dict[str, Any] = {
 }
 
 
-def takes_machine(without: Collection[str] = ()) -> Callable[[Command], Command]:
-    """Adds these flags to a command, and passes their values to it as `machine`."""
+def takes_machine(
+    without: Collection[str] = (), *, vision: bool = False
+) -> Callable[[Command], Command]:
+    """Adds these flags to a command, and passes their values to it as `machine`.
+
+    Only a command that uses a `vision` model gets the flag for that model's server.
+    """
+    if not vision:
+        without = (*without, "vision_server")
     flags = {name: annotation for name, annotation in _FLAGS.items() if name not in without}
     return adding_flags(flags, "machine", _machine)
 
@@ -57,6 +67,7 @@ def _machine(values: dict[str, Any]) -> Machine:
         dtype=values.get("dtype"),
         note=_note,
         server=values.get("server"),
+        vision_server=values.get("vision_server"),
         jobs=values.get("jobs"),
         agrees=partial(_agrees, bool(values.get("yes"))),
     )

@@ -12,7 +12,9 @@ from storyloom.project.problems import ProjectProblem
 
 SHEET = "story.png"
 TAKES_SHEET = "takes.png"
-PROJECT_FILES = ("takes", "frames", "edited", SHEET, TAKES_SHEET)
+REVIEW_SHEET = "review.png"
+ANSWERS = "answers.jsonl"
+PROJECT_FILES = ("takes", "frames", "edited", SHEET, TAKES_SHEET, REVIEW_SHEET, ANSWERS)
 _HARMLESS = ("Thumbs.db", "desktop.ini", "uploads")
 
 

@@ -20,9 +20,15 @@ class Quote:
     own_files: tuple[str, ...] = ()
     """The user's own files among the pictures that are sent."""
     caution: str = ""
+    most_questions: int = 0
+    """It is set if the work is to look at pictures, and not to draw them."""
 
     def __str__(self) -> str:
-        sentence = f"This asks {self.server.name} for {counted(self.pictures, 'picture')}"
+        if self.most_questions:
+            questions = counted(self.most_questions, "question")
+            sentence = f"This asks {self.server.name} at most {questions}"
+        else:
+            sentence = f"This asks {self.server.name} for {counted(self.pictures, 'picture')}"
         if not self.is_paid:
             sentence += "."
         elif self.cost is None:
@@ -30,7 +36,9 @@ class Quote:
         else:
             sentence += f", which should cost {dollars(self.cost)}."
         sent = "each prompt"
-        if self.sends_pictures:
+        if self.most_questions:
+            sent = "words from the story, and the scenes and portraits that it asks about"
+        elif self.sends_pictures:
             sent += ", and the pictures to draw from"
         if self.own_files:
             sent += f", among them your own {listed(self.own_files, 100)}"
@@ -41,6 +49,8 @@ class Quote:
 class Bill:
     costs: list[float | None] = field(default_factory=list)
     """One for each picture delivered. It is None where the service did not say."""
+    noun: str = "picture"
+    """What each cost is for."""
 
     @property
     def total(self) -> float | None:
@@ -53,10 +63,10 @@ class Bill:
         unknown = len(self.costs) - len(known)
         sentences = []
         if known:
-            sentences.append(f"Spent {dollars(sum(known))} on {counted(len(known), 'picture')}.")
+            sentences.append(f"Spent {dollars(sum(known))} on {counted(len(known), self.noun)}.")
         if unknown:
             sentences.append(
-                f"Your account will show what {counted(unknown, 'picture')} cost, "
+                f"Your account will show what {counted(unknown, self.noun)} cost, "
                 f"since {server.name} did not say."
             )
         return " ".join(sentences)

@@ -12,6 +12,13 @@ class ServiceProblem(Kind):
     NOT_FOR_MODEL = auto()
     """An option does not suit where the model runs. It has `option`."""
 
+    # The same for a vision model, whose remedies differ.
+    BAD_VISION_ADDRESS = auto()
+    VISION_SERVER_NOT_NAMED = auto()
+    NOT_FOR_VISION_MODEL = auto()
+    """It has `option`."""
+    NO_SUCH_VISION_MODEL = auto()
+
     NO_KEY = auto()
     """It has `service`, which the key is stored under, and its `variable`."""
     BAD_KEY = auto()

@@ -11,6 +11,12 @@ REMEDIES: dict[Kind, str] = {
         "Give its address with --server, or draw with --forget server to use {usual}."
     ),
     ServiceProblem.NOT_FOR_MODEL: "Leave out --{option}, or choose another --model.",
+    ServiceProblem.BAD_VISION_ADDRESS: "Give the server's own address with --vision-server.",
+    ServiceProblem.VISION_SERVER_NOT_NAMED: "Give the vision model's address with --vision-server.",
+    ServiceProblem.NOT_FOR_VISION_MODEL: "Leave out --{option}, or choose another --vision.",
+    ServiceProblem.NO_SUCH_VISION_MODEL: (
+        "Choose another with --vision, and check any --vision-server."
+    ),
     ServiceProblem.NO_KEY: _GIVE_KEY,
     ServiceProblem.BAD_KEY: _GIVE_KEY,
     ServiceProblem.NO_CREDIT: "Add some there, and run this again.",
