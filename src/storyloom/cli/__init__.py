@@ -19,6 +19,7 @@ from storyloom.cli import (
     preview,
     project,
     research,
+    series,
     studio,
     study,
     write,
@@ -57,6 +58,7 @@ _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
         project.unlock,
         enlarge.enlarge,
         export.export,
+        series.save_cast,
     ),
     _RESEARCH: (research.score, bench.bench, research.compare, research.explain, preview.methods),
     "For setting up, and when something is wrong": (
@@ -68,7 +70,8 @@ _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
 }
 for heading, commands in _GROUPS.items():
     for command in commands:
-        app.command(command.__name__.rstrip("_"), rich_help_panel=heading)(command)
+        name = command.__name__.rstrip("_").replace("_", "-")
+        app.command(name, rich_help_panel=heading)(command)
 app.add_typer(study.app, name="study", rich_help_panel=_RESEARCH)
 
 

@@ -9,6 +9,7 @@ from storyloom.planning.problems import PlanProblem
 from storyloom.story import Settings, Story
 from storyloom.story.noun_phrases import FUNCTION_WORDS
 from storyloom.story.nouns import sure_noun
+from storyloom.story.series import names_in, saved_cast
 from storyloom.story.sizes import PRINT, in_pixels
 
 _FOLLOWED_BY_ALL = ("model", "method", "set", "size")
@@ -119,6 +120,8 @@ def _warn_of_names(story: Story) -> None:
             )
     named = {name for scene in story.resolved_scenes for name in scene.others}
     unnamed = [name for name in (*story.places, *story.things) if name not in named]
+    saved = names_in(saved_cast(story.series))
+    unnamed = [name for name in unnamed if name.casefold() not in saved]
     if unnamed:
         warn(f"No prompt names {listed(map(excerpt, unnamed), 3)}, so no scene will show it.")
 

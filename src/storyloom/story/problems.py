@@ -20,6 +20,8 @@ class StoryProblem(Kind):
     TEXT_PAGE_WORDS = auto()
     """A text page has no caption, or a blank page has one."""
     TEXT_BOX_UNUSED = auto()
+    SERIES_MISSING = auto()
+    """The folder that `series` names is not there, or holds no cast."""
     KEY_IS_NO_LANGUAGE = auto()
     NO_STORY_LANGUAGE = auto()
     """Some captions name no language, and nor does the story."""

@@ -32,6 +32,7 @@ from storyloom.story.readers.collections import all_stories, choose_story
 from storyloom.story.readers.document import Document
 from storyloom.story.readers.formats import read_document
 from storyloom.story.regions import Region
+from storyloom.story.series import with_series
 from storyloom.story.settings import Seed, Settings
 from storyloom.story.text import MAX_SCENES, Line, Paragraphs, Phrase, half_characters
 from storyloom.story.translated import Language, TranslatedLine, TranslatedParagraphs
@@ -101,6 +102,8 @@ class Story(Record):
     things: _PlacesOrThings = Field(default_factory=dict)
     style_picture: Location | None = None
     """A picture file whose style `reference` follows."""
+    series: Location | None = None
+    """The folder of a saved cast, whose members, portraits and style this story has too."""
     author: TranslatedLine = ""
     language: Language | None = None
     """The language of the title and captions, such as en or ar."""
@@ -147,6 +150,7 @@ class Story(Record):
 
     @classmethod
     def of_document(cls, document: Document, *, stored: bool = False) -> Self:
+        document = with_series(document)
         story = cls.parse(document.data, document.where, stored=stored)
         return story.with_absolute_paths(document.path.parent)
 
@@ -158,6 +162,7 @@ class Story(Record):
             updates[section] = {name: entry.with_absolute_paths(base) for name, entry in entries}
         updates["scenes"] = tuple(scene.with_absolute_paths(base) for scene in self.scenes)
         updates["style_picture"] = self.style_picture and absolute_path(self.style_picture, base)
+        updates["series"] = self.series and absolute_path(self.series, base)
         updates["settings"] = self.settings.with_absolute_paths(base)
         return self.model_copy(update=updates)
 
