@@ -52,7 +52,9 @@ class Job:
             story = Story.parse(cast | {"settings": Settings.parse(common | settings)})
             plan = prepared(plan_story(story, backbone.spec.capabilities), backbone.spec, Digests())
             for scene in scene_ids(story):
-                shots.append(plan.tied(scene, plan.shots[scene], {PortraitId(name): name}))
+                shots.append(
+                    plan.tied(plan.shots[scene], plan.sources[scene], {PortraitId(name): name})
+                )
         return shots, {name: portrait}
 
     def pipeline(self) -> Any:

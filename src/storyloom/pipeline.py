@@ -149,6 +149,9 @@ class StoryPipeline:
         ).with_random_seed(secrets.randbits(32))
         if isinstance(method, str) and settings.method != PORTRAITS:
             Method.named(method)  # this names the nearest method, if there is none of that name
+        if settings.vision:
+            warn("The story's vision model is not used: only a project keeps what it sees.")
+            settings = settings.model_copy(update={"vision": None})
         progress = _Progress(callback_on_step_end)
         backend, bar_options = self._backend_for(settings, progress)
         runner = Runner(backend, progress.of)
@@ -164,7 +167,7 @@ class StoryPipeline:
             portraits={
                 str(which): portrait.image
                 for which, portrait in portraits.items()
-                if plan.portraits[which].kind != "sketch"
+                if plan.portraits[which].kind not in ("sketch", "photo")
             },
             seed=plan.strategy.sampling.seed,
             cost=runner.bill.total if runner.remote and runner.remote.is_paid else 0,

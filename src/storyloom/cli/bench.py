@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @takes_settings(without=("method", "set"))
-@takes_machine()
+@takes_machine(vision=True)
 def bench(
     suite: Annotated[
         str,

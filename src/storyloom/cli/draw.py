@@ -8,6 +8,8 @@ from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING, Annotated
 
+from typer import Option
+
 from storyloom.builtin import EXAMPLE_STORY
 from storyloom.cli import console, options
 from storyloom.cli.flags import Flags, takes_settings
@@ -32,7 +34,7 @@ def demo(out: options.Out = None) -> None:
 
 
 @takes_settings()
-@takes_machine()
+@takes_machine(vision=True)
 def draw(
     file: options.StoryOrProject = None,
     out: options.Out = None,
@@ -41,8 +43,22 @@ def draw(
     scene: options.Scenes = None,
     metadata: options.Metadata = None,
     best_of: Annotated[
-        int, option("N", "Draw N takes a scene, and pick the most alike.", min=1, max=16)
+        int,
+        option(
+            "N",
+            "Draw N takes a scene, and pick the most alike. With --vision, draw up to N takes "
+            "of the scenes that it doubts.",
+            min=1,
+            max=16,
+        ),
     ] = 1,
+    keep_faces: Annotated[
+        bool | None,
+        Option(
+            help="Make each changed portrait from the one shown. Default: if you chose that one.",
+            show_default=False,
+        ),
+    ] = None,
     forget: options.Forget = None,
     *,
     machine: Machine,
@@ -59,14 +75,14 @@ def draw(
     atomic.check_writable(folder)
     manifest = current_manifest(folder, replace(request, metadata=metadata))
     story = options.story_with_flags(manifest.story, manifest.flags, manifest.random_seed)
-    names_a_machine = machine.device or machine.dtype or machine.server is not None
+    names_a_machine = any((machine.device, machine.dtype, machine.server, machine.vision_server))
     if best_of == 1 and not names_a_machine and _has_nothing_to_draw(folder, manifest):
         return
 
     runner = runner_for(story, machine, manifest.model)
     plan = runner.plan(story)  # before the folder is touched, in case of bad input
     picker = None
-    if best_of > 1:
+    if best_of > 1 and not story.settings.vision:
         from storyloom.backends.diffusers.hardware import choose_device
         from storyloom.research.evaluate.best_of import BestOfPicker
 
@@ -74,7 +90,7 @@ def draw(
     with ProjectEditor.locking(folder, manifest) as project:
         project.check_placed()
         with console.resumable(folder), _sheet_after_refusal(project):
-            drawn = draw_project(runner, plan, project, best_of)
+            drawn = draw_project(runner, plan, project, best_of, keep_faces)
             if picker:
                 picker.pick(project)
         _finish(project, drawn)
@@ -106,6 +122,7 @@ def _folder_to_draw_into(file: Path | None, out: Path | None) -> Path:
 
 def _has_nothing_to_draw(folder: Path, manifest: "Manifest") -> bool:
     """If so, it finishes the command without the model, which this computer may lack."""
+    from storyloom.drawing.watching import lacking_words
     from storyloom.planning.checks import check_plan
     from storyloom.planning.portraits import open_given
     from storyloom.project import manifest_file
@@ -116,7 +133,7 @@ def _has_nothing_to_draw(folder: Path, manifest: "Manifest") -> bool:
     if _without_folders(manifest_file.load(folder)) != _without_folders(manifest):
         return False  # only the back end can check a new setting
     with ProjectEditor.locking(folder, manifest) as project:
-        if project.needs_drawing:
+        if project.needs_drawing or lacking_words(project):
             return False
         project.check_placed()
         check_plan(project.plan)
@@ -212,8 +229,10 @@ def fix(
     from storyloom.project.lookup import find_picture
 
     with ProjectEditor.locking(folder) as project:
-        which = find_picture(project, scene)
+        which = find_picture(project, scene, may_be_supplied=True)
         project.check_placed()
+        if isinstance(which, PortraitId):
+            project.copy_supplied(which)
         project.check_unlocked(which)
         number = take or project.shown(which).number
         runner = runner_for(project.story, machine, project.manifest.model)
@@ -231,7 +250,7 @@ def fix(
         console.say(f"To redraw its scenes: storyloom draw {quote(str(folder))}")
 
 
-@takes_settings(without=("seed",))
+@takes_settings(without=("seed", "vision"))
 @takes_machine()
 def audition(
     file: options.StoryFile,

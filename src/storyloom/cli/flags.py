@@ -52,6 +52,11 @@ _FLAGS: dict[str, tuple[Any, str, str]] = {
     "compile": (bool, "", "Compile the model: a slow start, meant to speed up a GPU."),
     "fast": (bool, "", "Finished pictures for less work: about a third, on SDXL."),
     "draft": (bool, "", "Rough pictures in a sixth of the steps, for trying ideas."),
+    "vision": (
+        str,
+        "MODEL",
+        "A model that looks at portraits and pictures: a hub id, openrouter:A/M or openai:M.",
+    ),
     "clip_skip": (
         int,
         "N",
@@ -61,6 +66,7 @@ _FLAGS: dict[str, tuple[Any, str, str]] = {
 # These flags are of no use to the commands that inspect a model without drawing.
 DRAWING_ONLY = {
     "quality",
+    "vision",
     "seed",
     "negative",
     "freeu",

@@ -32,6 +32,7 @@ def check(
 ) -> None:
     """Show who is in each picture, and the words that the model gets. Loads no weights."""
     from storyloom.planning.portraits import open_given
+    from storyloom.project.project import Project
     from storyloom.project.request import current_manifest
 
     request = options.request_for(file, choice, character, scene, flags)
@@ -42,6 +43,8 @@ def check(
         assert file
         manifest = current_manifest(file, request)
         story = options.story_with_flags(manifest.story, manifest.flags, manifest.random_seed)
+        if story.settings.vision:
+            story = Project(file, manifest).story
         recorded = manifest.model
     runner = runner_for(story, replace(machine, device="cpu"), recorded)
     plan = runner.plan(story)
@@ -85,8 +88,10 @@ def _picture_lines(plan: "Plan", which: "PictureId", details: bool) -> Iterator[
     if shot.sampling.negative:
         yield f"negative: {shot.sampling.negative}"
     if plan.method.uses("reference"):
-        for number, portrait in enumerate(plan.sources[which], 1):
-            yield f"image {number}: {portrait.label} ({portrait.file or 'drawn'})"
+        for number, image in enumerate(plan.strategy.images_of(plan.sources[which]), 1):
+            portraits = (f"{portrait.label} ({portrait.file or 'drawn'})" for portrait in image)
+            sheet = "a sheet of " if len(image) > 1 else ""
+            yield f"image {number}: {sheet}{', '.join(portraits)}"
     yield f"prompt: {shot.prompt.text}"
     strategy = shot.method.strategy
     if isinstance(strategy, Anchor) and strategy.words is True and shot.cast:

@@ -67,6 +67,9 @@ def say_found_words(project: "Project") -> None:
 
     for which, description in worded_descriptions(project).items():
         console.say(f"With words found in its portrait, {which} is: {description}")
+    for name, words in project.found_words.items():
+        if words:
+            console.say(f"The vision model saw {name}: {words}. To correct it, give {name} `seen`.")
 
 
 def pick(

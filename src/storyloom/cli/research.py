@@ -76,7 +76,7 @@ def _print_scores(report: dict[str, Any]) -> None:
         console.say(f"{role}: {model}", "dim")
 
 
-@takes_settings(without=("method", "set"))
+@takes_settings(without=("method", "set", "vision"))
 @takes_machine()
 def compare(
     file: options.StoryFile,

@@ -31,8 +31,8 @@ def draw_fix(
     """Mends that take, picks the new one, and returns the shot that was drawn."""
     model = runner.backend.capabilities
     project.check_placed()
-    project.check_unlocked(which)
     check_can_fix(model, has_mask=mask_file is not None)
+    project.check_unlocked(which)
     parent = project.states[which].before_enlarging(project.take(which, take))
     if parent.number != take:
         warn(f"This mends take {parent.number}, from before it was enlarged. Enlarge it again.")

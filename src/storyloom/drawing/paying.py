@@ -21,6 +21,7 @@ def quote_for(backend: RemoteBackend, expected: Sequence[Expected]) -> Quote:
     return Quote(
         server=backend.client.server,
         pictures=len(expected),
+        is_certain=all(picture.is_certain for picture in expected),
         is_paid=backend.is_paid,
         cost=sum(known) if len(known) == len(prices) else None,
         sends_pictures=any(picture.references for picture in expected),

@@ -53,10 +53,10 @@ def audition(
     jobs = []
     for name, which in chosen.items():
         for seed in seeds:
-            shot = plan.tied(which, plan.shots[which], digests).with_seed(seed)
+            shot = plan.tied(plan.shots[which], plan.sources[which], digests).with_seed(seed)
             label = look_label(runner, name, seed)
             tasks.append(Task(label, shot, images, partial(keep_look, name, seed)))
-            jobs.append(Job(which, shot))
+            jobs.append(Job(which, shot, plan.sources[which]))
     with runner.paying(expected_of(plan, jobs)), _despite_refusals():
         runner.render(tasks)
 
@@ -80,9 +80,11 @@ def comparison(
         raise StoryloomError(f"A row holds {_MOST_COMPARED} scenes, not {len(story.scenes)}.")
     if story.settings.set:
         warn("The story's `set` is not used here: each row is its method as named.")
+    if story.settings.vision:
+        warn("The story's vision model is not used here.")
     for name in methods:
         Method.named(name_on_model(name, runner.backend.capabilities.default_method))
-    untuned = story.settings.model_copy(update={"set": {}})
+    untuned = story.settings.model_copy(update={"set": {}, "vision": None})
     plans = {
         name: runner.plan(story.with_settings(untuned.overridden(method=name))) for name in methods
     }
@@ -167,7 +169,8 @@ def _count_before_cover(story: Story) -> int:
 
 def _first_scene_alone(story: Story, name: str) -> int | None:
     for index, scene in enumerate(story.scenes[: _count_before_cover(story)]):
-        is_as_usual = not scene.characters and scene.seed is None
-        if story.resolved_scenes[index].cast == (name,) and is_as_usual:
+        resolved = story.resolved_scenes[index]
+        is_as_usual = not (scene.characters or resolved.states) and scene.seed is None
+        if resolved.cast == (name,) and is_as_usual:
             return index
     return None

@@ -13,19 +13,18 @@ from storyloom.errors import Problem, StoryloomError, warn
 from storyloom.files.pictures import open_in_srgb
 from storyloom.planning.ids import PortraitId, SceneId
 from storyloom.project.folder import ANSWERS
+from storyloom.project.model_info import VISION_SERVER
 from storyloom.project.project import Project
 from storyloom.project.take import Take
 from storyloom.services import consent
 from storyloom.services.bill import Quote
 from storyloom.services.problems import ServiceProblem
 from storyloom.story.emphasis import plain
+from storyloom.story.settings import scheme_of
 from storyloom.vision.chat import CHAT_SCHEMES, ChatEyes
 from storyloom.vision.judge import Member, Verdict, judge
-from storyloom.vision.opening import open_eyes, scheme_of
+from storyloom.vision.opening import open_eyes
 from storyloom.vision.remembering import RememberingEyes
-
-VISION_SERVER = "vision"
-"""The key of the vision model's token, in `ModelInfo.servers`."""
 
 
 def eyes_for(project: Project, options: Options, model: str | None = None) -> RememberingEyes:
@@ -129,11 +128,11 @@ def verdict_of(project: Project, eyes: RememberingEyes, scene: SceneId, take: Ta
 def members_of(project: Project, scene: SceneId) -> list[Member]:
     resolved = project.story.resolved_scenes[scene.index]
     members = []
-    for name, description in zip(resolved.cast, resolved.descriptions, strict=True):
+    looks = zip(resolved.cast, resolved.descriptions, resolved.typed_descriptions, strict=True)
+    for name, description, typed in looks:
         likeness = _likeness(project, scene, name)
         portrait = _opened(likeness.file) if likeness else None
-        usual = project.story.characters[name].description
-        is_as_usual = description.rstrip(". ") == usual.rstrip(". ")
+        is_as_usual = typed == project.story.characters[name].description
         shows_outfit = likeness is not None and likeness.shows_outfit
         members.append(Member(name, plain(description), portrait, is_as_usual or shows_outfit))
     return members

@@ -20,11 +20,12 @@ from storyloom.methods import Method
 from storyloom.planning.checks import check_plan
 from storyloom.planning.plan import Plan, plan_story
 from storyloom.planning.shot import Shot
-from storyloom.project.model_info import ModelInfo, requested_settings
+from storyloom.project.model_info import VISION_SERVER, ModelInfo, requested_settings
 from storyloom.services import consent
 from storyloom.services.bill import Bill
 from storyloom.services.problems import ServiceProblem
 from storyloom.story import Settings, Story
+from storyloom.story.settings import scheme_of
 
 
 @dataclass
@@ -48,12 +49,15 @@ class Runner:
         """`recorded` is what a project last saw of its model. Its commits and server are kept."""
         options = options or Options()
         recorded = recorded or ModelInfo()
+        options = _with_vision_server(options, settings, recorded)
         if options.server is None:
             options = replace(options, server=recorded.server_for(settings))
         backend = open_backend(settings, Digests(recorded.digests), options)
         servers = dict(recorded.servers)
         if options.server is not None:
             servers[settings.scheme] = consent.token_for(options.server)
+        if options.vision_server is not None:
+            servers[VISION_SERVER] = consent.token_for(options.vision_server)
         return cls(backend, progress, servers)
 
     @property
@@ -142,3 +146,18 @@ class Runner:
                 keeping = keeper.submit(copy_context().run, task.keep, drawn)
         if keeping:
             keeping.result()
+
+
+def _with_vision_server(options: Options, settings: Settings, recorded: ModelInfo) -> Options:
+    """Where the pictures are drawn on this computer, a server can only be the vision model's."""
+    if options.vision_server is not None and not settings.vision:
+        raise StoryloomError(
+            "No vision model is named.", ServiceProblem.NOT_FOR_VISION_MODEL, option="vision-server"
+        )
+    if options.vision_server is not None or not scheme_of(settings.vision or ""):
+        return options
+    if options.server is not None and not settings.scheme:
+        return replace(options, server=None, vision_server=options.server)
+    return replace(
+        options, vision_server=consent.address_of(recorded.servers.get(VISION_SERVER, ""))
+    )

@@ -1,7 +1,7 @@
 """Draws a story: each portrait before the pictures that are drawn from it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from typing import Protocol
@@ -15,7 +15,8 @@ from storyloom.errors import listed, warn
 from storyloom.planning.found_words import FoundWords
 from storyloom.planning.ids import PictureId, PortraitId, scene_id
 from storyloom.planning.plan import Plan
-from storyloom.planning.portraits import InputPicture, open_given
+from storyloom.planning.portraits import InputPicture, Portrait, open_given
+from storyloom.planning.sheets import PicturesAndSheets
 from storyloom.planning.shot import Shot
 
 
@@ -23,6 +24,16 @@ from storyloom.planning.shot import Shot
 class Job:
     which: PictureId
     shot: Shot
+    sources: Sequence[Portrait]
+    made_from: int | None = None
+    """For a portrait that keeps its face, the earlier take that is among its sources."""
+
+    @classmethod
+    def of(cls, plan: Plan, which: PictureId) -> "Job":
+        return cls(which, plan.shots[which], plan.sources[which])
+
+    def varied(self, take: int, strength: float) -> "Job":
+        return replace(self, shot=self.shot.with_variation(take, strength))
 
 
 class PictureStore(Protocol):
@@ -35,6 +46,9 @@ class PictureStore(Protocol):
         """`portraits` has the digests of those that the picture is drawn from."""
 
     def portrait(self, which: PortraitId) -> InputPicture: ...
+
+    def given(self, portraits: Iterable[Portrait]) -> dict[PortraitId, InputPicture]:
+        """Opens those of the portraits that are the user's own files."""
 
     def found_words(self) -> dict[str, FoundWords]:
         """The words that are stored with the drawn portraits, by their digests."""
@@ -56,6 +70,9 @@ class MemoryStore:
     def portrait(self, which: PortraitId) -> InputPicture:
         return InputPicture.of(self.images[which])
 
+    def given(self, portraits: Iterable[Portrait]) -> dict[PortraitId, InputPicture]:
+        return open_given(portraits)
+
     def found_words(self) -> dict[str, FoundWords]:
         """It lasts for one run, and the back end remembers the words for that long."""
         return {}
@@ -67,7 +84,7 @@ def upcoming_jobs(plan: Plan, store: PictureStore) -> list[Job]:
     redrawn: set[PictureId] = set()
     for which in chain(*_rounds(plan)):
         has_new_portrait = any(source.id in redrawn for source in plan.sources[which])
-        for job in store.still_to_draw(Job(which, plan.shots[which]), has_new_portrait):
+        for job in store.still_to_draw(Job.of(plan, which), has_new_portrait):
             jobs.append(job)
             redrawn.add(which)
     return jobs
@@ -76,9 +93,9 @@ def upcoming_jobs(plan: Plan, store: PictureStore) -> list[Job]:
 def expected_of(plan: Plan, jobs: Iterable[Job]) -> list[Expected]:
     expected = []
     for job in jobs:
-        sources = plan.sources[job.which]
-        own_files = tuple(source.file for source in sources if source.file)
-        expected.append(Expected(job.shot, len(sources), own_files))
+        own = [source for source in job.sources if source.kind != "earlier"]
+        own_files = tuple(source.file for source in own if source.file)
+        expected.append(Expected(job.shot, len(plan.strategy.images_of(job.sources)), own_files))
     return expected
 
 
@@ -86,7 +103,7 @@ def draw_story(
     runner: Runner, plan: Plan, store: PictureStore, prefix: str = ""
 ) -> dict[PortraitId, InputPicture]:
     """Draws what the store lacks, and returns all of the portraits. `prefix` begins each label."""
-    given = open_given(plan.portraits.values())
+    given = store.given(plan.portraits.values())
     story = StoryTasks(plan, store, given, prefix, is_in_order=not runner.remote)
     upcoming = upcoming_jobs(plan, store)
     if runner.remote and upcoming:
@@ -121,17 +138,19 @@ class StoryTasks:
             self.portraits[which] = self.store.portrait(which)
 
     def still_to_draw(self, which: PictureId) -> list[Task]:
-        return list(map(self.task, self.store.still_to_draw(Job(which, self.plan.shots[which]))))
+        return list(map(self.task, self.store.still_to_draw(Job.of(self.plan, which))))
 
     def task(self, job: Job) -> Task:
-        digests = {which: portrait.digest for which, portrait in self.portraits.items()}
-        shot = self.plan.tied(job.which, job.shot, digests)
+        earlier = open_given(source for source in job.sources if source.kind == "earlier")
+        portraits = self.portraits | earlier
+        digests = {which: portrait.digest for which, portrait in portraits.items()}
+        shot = self.plan.tied(job.shot, job.sources, digests)
         story = self.plan.story
         label = job.which.progress_label(story) if self.is_in_order else job.which.label(story)
         return Task(
             label=self.prefix + label,
             shot=shot.with_found_words(self.store.found_words()) if shot.cast else shot,
-            pictures={portrait.digest: portrait.image for portrait in self.portraits.values()},
+            pictures=PicturesAndSheets({one.digest: one.image for one in portraits.values()}),
             keep=partial(self.store.keep, job, digests),
         )
 
@@ -169,4 +188,5 @@ def _rounds(plan: Plan) -> list[list[PictureId]]:
         [portrait.id for portrait in plan.drawn_portraits if portrait.main],
         [scene_id(plan.story, index) for index in plan.strategy.drawing_order()],
     ]
-    return [pictures for pictures in rounds if pictures]
+    planned = ([which for which in pictures if which in plan.shots] for pictures in rounds)
+    return [pictures for pictures in planned if pictures]

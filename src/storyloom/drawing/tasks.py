@@ -42,3 +42,5 @@ class Expected:
     references: int
     own_files: tuple[str, ...] = ()
     """The user's own files among those references."""
+    is_certain: bool = True
+    """It is False for a take that is drawn only if a vision model doubts those before it."""

@@ -12,7 +12,7 @@ from storyloom.story.nouns import sure_noun
 from storyloom.story.series import names_in, saved_cast
 from storyloom.story.sizes import PRINT, in_pixels
 
-_FOLLOWED_BY_ALL = ("model", "method", "set", "size")
+_FOLLOWED_BY_ALL = ("model", "method", "set", "size", "vision")
 
 
 def check_plan(plan: Plan) -> None:

@@ -14,6 +14,7 @@ from storyloom.planning.sampling import story_sampling
 from storyloom.planning.shot import Shot, hashed_seed
 from storyloom.planning.strategies.reference_prompts import described, position
 from storyloom.story import Scene, Story
+from storyloom.story.outfits import in_state
 
 _ENLARGE = (
     "Draw image 1 again at a higher resolution, with finer detail. Keep its composition, "
@@ -95,7 +96,11 @@ def _prompt(story: Story, which: PictureId, typed: str, is_instruction: bool) ->
                 looks[name] = description
     if is_instruction:
         others = story.places | story.things
-        looks |= {name: others[name].description for name in cast.others_in(typed)}
+        states = story.resolved_scenes[which.index].states if isinstance(which, SceneId) else {}
+        for name in cast.others_in(typed):
+            looks[name] = others[name].description
+            if name in states:
+                looks[name] = in_state(looks[name], others[name].states[states[name]].description)
         sentences = (described(story, name, look) for name, look in looks.items())
         return Prompt(identity=" ".join(sentences), scenes=(typed,))
     resolved = cast.resolve_scene(typed, list(looks), looks, {})

@@ -35,7 +35,7 @@ class CoverId(SceneId):
 class PortraitId:
     name: str
     outfit: str = ""
-    """For a character in another outfit, its description as the scenes have it."""
+    """For another outfit or state, its name, or else its description as the scenes have it."""
 
     def __str__(self) -> str:
         return f"{self.name}: {self.outfit}" if self.outfit else self.name

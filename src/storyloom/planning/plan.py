@@ -1,12 +1,13 @@
 """Plans a story: one shot for each portrait that must be drawn, and one for each scene."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from storyloom.methods import Method
 from storyloom.planning.capabilities import Capabilities
 from storyloom.planning.ids import PictureId, PortraitId, scene_ids
 from storyloom.planning.portraits import Portrait
+from storyloom.planning.sheets import sheet_digest
 from storyloom.planning.shot import Shot
 from storyloom.planning.strategies import strategy_for
 from storyloom.planning.strategies.strategy import Strategy
@@ -49,9 +50,19 @@ class Plan:
             shots[which] = self.strategy.portrait_shot(portrait)
         return Plan(self.strategy, self.portraits | drawn, sources, shots)
 
-    def tied(self, which: PictureId, shot: Shot, digests: Mapping[PortraitId, str]) -> Shot:
-        """The shot of that picture, with the digests of the portraits that it is drawn from."""
-        return self.strategy.tied(shot, [digests[source.id] for source in self.sources[which]])
+    def tied(
+        self, shot: Shot, sources: Sequence[Portrait], digests: Mapping[PortraitId, str]
+    ) -> Shot:
+        """The shot, with the digests of the images that hold those sources."""
+        images = self.strategy.images_of(sources)
+        on_each = [[digests[source.id] for source in image] for image in images]
+        return self.strategy.tied(shot, list(map(sheet_digest, on_each)))
+
+    def only_portraits(self) -> "Plan":
+        shots: dict[PictureId, Shot] = {
+            portrait.id: self.shots[portrait.id] for portrait in self.drawn_portraits
+        }
+        return replace(self, shots=shots)
 
 
 def plan_story(story: Story, model: Capabilities, method: Method | None = None) -> Plan:
@@ -62,7 +73,11 @@ def plan_story(story: Story, model: Capabilities, method: Method | None = None) 
     sources: dict[PictureId, list[Portrait]] = {
         scene: strategy.scene_sources(scene.index) for scene in scenes
     }
-    portraits = _needed(strategy, [portrait for used in sources.values() for portrait in used])
+    used = [portrait for of_scene in sources.values() for portrait in of_scene]
+    if story.settings.vision:  # it looks at each character's portrait, whatever the method
+        cast = dict.fromkeys(name for scene in story.resolved_scenes for name in scene.cast)
+        used += map(strategy.main_portrait, cast)
+    portraits = _needed(strategy, used)
     shots: dict[PictureId, Shot] = {}
     for portrait in portraits.values():
         if not portrait.file:
@@ -75,9 +90,12 @@ def plan_story(story: Story, model: Capabilities, method: Method | None = None) 
 def _needed(strategy: Strategy, in_scenes: list[Portrait]) -> dict[PortraitId, Portrait]:
     """Adds what these portraits are drawn from, and puts the main ones first, in story order."""
     needed = {portrait.id: portrait for portrait in in_scenes}
-    for portrait in list(needed.values()):
-        if not portrait.file:
-            needed |= {source.id: source for source in strategy.portrait_sources(portrait)}
+    unvisited = list(needed.values())
+    while unvisited:
+        portrait = unvisited.pop(0)
+        sources = [] if portrait.file else strategy.portrait_sources(portrait)
+        unvisited += [source for source in sources if source.id not in needed]
+        needed |= {source.id: source for source in sources}
     story = strategy.story
     main_ids = map(PortraitId, (*story.characters, *story.places, *story.things))
     return {key: needed[key] for key in main_ids if key in needed} | needed

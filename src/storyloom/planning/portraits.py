@@ -14,32 +14,40 @@ from storyloom.planning.ids import PortraitId
 
 @dataclass(frozen=True)
 class Portrait:
-    """A picture that shows how one character, place or thing looks, the style, or a sketch."""
+    """A picture of one character, place or thing, or another that the model is shown."""
 
     name: str
-    kind: Literal["character", "place", "thing", "style", "sketch"]
+    kind: Literal["character", "place", "thing", "style", "sketch", "photo", "earlier"]
     description: str
     file: str | None = None
     """The user's own picture. Without one, the portrait is drawn."""
     seed: int | None = None
     main: "Portrait | None" = None
-    """For a character in another outfit, the main portrait that this variant is made from."""
+    """For another outfit or state, the main portrait that this variant is made from."""
     outfit: str = ""
-    """A variant's description as its scenes have it, which may be only `in pyjamas`."""
+    """A variant's description as the story has it, which may be only `in pyjamas`."""
+    state: str = ""
+    """The variant's name, if it has one."""
+    origin: "Portrait | None" = None
+    """The photo or the earlier take that a main portrait is made from."""
 
     @property
     def id(self) -> PortraitId:
-        return PortraitId(self.name, self.outfit)
+        return PortraitId(self.name, self.state or self.outfit)
 
     @property
     def is_named(self) -> bool:
         """Whether it shows a character, place or thing."""
-        return self.kind not in ("style", "sketch")
+        return self.kind in ("character", "place", "thing")
 
     @property
     def label(self) -> str:
         if self.kind == "sketch":
             return f"the sketch {excerpt(Path(self.name).name)}"
+        if self.kind == "photo":
+            return f"the photo {excerpt(Path(self.name).name)}"
+        if self.kind == "earlier":
+            return self.name
         if self.kind == "style":
             return "the style picture"
         return f"the portrait of {excerpt(str(self.id))}"

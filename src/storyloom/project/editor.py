@@ -10,7 +10,8 @@ from PIL.Image import Image
 
 from storyloom.errors import StoryloomError, excerpt, listed, warn
 from storyloom.files import atomic
-from storyloom.planning.ids import PictureId, SceneId, scene_ids
+from storyloom.files.pictures import open_in_srgb
+from storyloom.planning.ids import PictureId, PortraitId, SceneId, scene_ids
 from storyloom.project import manifest_file
 from storyloom.project.folder import exclusive
 from storyloom.project.frames import Frames
@@ -24,7 +25,7 @@ from storyloom.project.state import changes_since
 from storyloom.project.take import Take, encode, next_number, read_take
 from storyloom.story.editing.ids import write_ids
 
-_SAVED_BY_OTHERS = ("scenes", "removed_scenes", "portraits", "frames", "inputs")
+_SAVED_BY_OTHERS = ("scenes", "removed_scenes", "portraits", "frames", "seen", "inputs")
 
 
 class ProjectEditor(Project):
@@ -83,6 +84,24 @@ class ProjectEditor(Project):
             for scene in affected:
                 self.frames.show(scene.index, self.states[scene].shown, self.manifest.metadata)
             return take
+
+    def copy_supplied(self, which: PortraitId) -> None:
+        """Makes the story's own file a portrait's first take, so that it can be mended."""
+        file = self.plan.portraits[which].file
+        if file and which not in self.states:
+            self.add(which, encode(open_in_srgb(Path(file)), TakeRecord()))
+
+    def note_words(self, name: str, words: str) -> None:
+        """Stores a vision model's words for the portrait that a character now has."""
+        with self._changing:
+            seen = self.manifest.seen | {self.words_key(name): words}
+            self.manifest = self.manifest.model_copy(update={"seen": seen})
+            self._update_states()
+
+    def pick_for_judge(self, which: SceneId, number: int) -> None:
+        with self._changing:
+            if not (self.is_picked(which) or self.states[which].locked):
+                self._choose(which, Choice(picked=number, is_judges=True))
 
     def add_own(self, which: PictureId, image: Image) -> None:
         """Makes the user's own picture a take, and picks it. It can replace a lost locked take."""
@@ -169,6 +188,9 @@ class ProjectEditor(Project):
 
     def _choose(self, which: PictureId, choice: Choice) -> None:
         slot = self._slot(which)
+        if slot not in self.manifest.all_slots:  # that of a supplied portrait is added when needed
+            portraits = (*self.manifest.portraits, slot)
+            self.manifest = self.manifest.model_copy(update={"portraits": portraits})
         chosen = slot.model_copy(update={"choice": choice})
         self.manifest = self.manifest.with_slots({slot.key: chosen})
         self._refresh(which)

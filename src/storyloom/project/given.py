@@ -5,7 +5,7 @@ Stored takes are compared with these, so the form of a `given` value is part of 
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -27,7 +27,11 @@ Values = dict[str, Input]
 class Given:
     """What the user gave for the pictures of one plan."""
 
-    def __init__(self, plan: Plan, model: ModelInfo, digests: Digests) -> None:
+    def __init__(
+        self, plan: Plan, model: ModelInfo, digests: Digests, found: Collection[str] = ()
+    ) -> None:
+        """`found` names the characters whose `seen` is a vision model's, and not the user's."""
+        self._found = found
         self._plan = plan
         self._story = plan.story
         self._digests = digests
@@ -43,21 +47,22 @@ class Given:
         shot = plan.shots[which]
         leads: list[Inputs] = []
         related: list[Portrait] = []
+        sources = plan.sources[which]
         if isinstance(which, SceneId):
             for index in plan.strategy.leads_of(which.index):
                 leads.append(self.inputs(scene_id(plan.story, index), portraits))
+            if plan.story.settings.vision and not plan.strategy.portrait_kinds:
+                # The portraits reach it as words.
+                cast = plan.story.resolved_scenes[which.index].cast
+                sources = [plan.portraits[PortraitId(name)] for name in cast]
             related = plan.strategy.portraits_in(which.index)
             related += [portrait.main for portrait in related if portrait.main]
         return Inputs(
             opening=shot.prompt.identity,
             words=shot.prompt.scenes[0],
             values=self._values_of(which),
-            portraits={
-                source_name(source): portraits.get(source.id, "") for source in plan.sources[which]
-            },
-            own_portraits=tuple(
-                source_name(source) for source in plan.sources[which] if source.file
-            ),
+            portraits={source_name(source): portraits.get(source.id, "") for source in sources},
+            own_portraits=tuple(source_name(source) for source in sources if source.file),
             other_portraits={
                 source_name(other): portraits[other.id]
                 for other in related
@@ -109,12 +114,25 @@ class Given:
         seed = story.scene_seed(index)
         layout = story.layout_of(index)
         # Who is in a scene is worked out from all of these.
-        naming = [self._roster, scene.prompt, scene.shot, scene.cast, scene.characters]
+        naming: list[object] = [
+            self._roster,
+            scene.prompt,
+            scene.shot,
+            scene.cast,
+            scene.characters,
+        ]
+        changes = {
+            name: story.members[name].states[state].description
+            for name, state in resolved.states.items()
+        }
+        if changes:
+            naming.append(changes)
         looks = [
             *(self._descriptions[name] for name in resolved.cast),
             *resolved.typed_descriptions,
         ]
         others = [self._descriptions[name] for name in resolved.others]
+        others += [changes[name] for name in resolved.others if name in changes]
         values = {
             "prompt": Input.of(scene.prompt, self._names.as_descriptions(scene.prompt)),
             "shot": Input.of(scene.shot or None, resolved.framing or None),
@@ -130,6 +148,12 @@ class Given:
                 (shot.sampling.width, shot.sampling.height),
             ),
         }
+        seen = [story.characters[name].seen for name in resolved.cast]
+        typed = [story.characters[name].seen for name in resolved.cast if name not in self._found]
+        values["seen"] = Input.of(
+            [words for words in typed if words is not None] or None,
+            [words for words in seen if words] or None,
+        )
         named = story.characters | story.places | story.things
         nouns = [named[name].noun for name in (*resolved.cast, *resolved.others)]
         if any(nouns) and not self._plan.method.uses("reference"):
@@ -145,6 +169,7 @@ class Given:
             seed = (self._story.settings.seed, self._plan.strategy.earlier_twins(portrait))
         return self._reference_values((portrait.name,)) | {
             "cast": _as_given((portrait.kind, main.description, portrait.outfit)),
+            "photo": _as_given(True if portrait.origin else None),
             "method": _as_given(shot.method.strategy.name),
             "seed": Input.of(seed, shot.sampling.seed),
         }
@@ -200,8 +225,8 @@ def model_values(settings: Settings, model: ModelInfo, digests: Digests) -> Valu
 
 
 def source_name(portrait: Portrait) -> str:
-    """A sketch's id is its path, which a take must not hold."""
-    return "sketch" if portrait.kind == "sketch" else str(portrait.id)
+    """The id of a sketch or photo is its path, which a take must not hold."""
+    return portrait.kind if portrait.kind in ("sketch", "photo") else str(portrait.id)
 
 
 def _as_given(value: Any) -> Input:

@@ -36,6 +36,8 @@ _REASONS = {
     "style": "the style or cast changed",
     "cast": "the style or cast changed",
     "others": "a place or thing changed",
+    "seen": "the words for a portrait changed",
+    "photo": "the photo changed",
     "noun": "a noun changed",
     "style_picture": "the style picture changed",
     "sketch": "the sketch changed",
@@ -132,9 +134,11 @@ def _changes_at_full_steps(drawn: Inputs, wanted: Inputs) -> list[Change]:
     names = changed_names(drawn, wanted)
     by_reason = {_REASONS[name]: _detail(name, drawn, wanted) for name in names}
     found = [Change(reason, detail) for reason, detail in by_reason.items()]
-    has_other_sources = {"cast", "others", "style", "method"} & set(names)
+    has_other_sources = {"cast", "others", "style", "method", "photo"} & set(names)
     if not has_other_sources and _portraits_changed(drawn, wanted):
         noun = "a portrait or sketch" if "sketch" in drawn.portraits else "a portrait"
+        if "photo" in drawn.portraits:
+            noun = "the photo or the style picture" if len(drawn.portraits) > 1 else "the photo"
         found.append(Change(f"{noun} changed"))
     if not found and _leads_changed(drawn, wanted):
         found.append(Change("the first scenes, which it attends to, changed"))

@@ -5,15 +5,18 @@ from storyloom.planning.ids import PictureId, PortraitId, scene_id
 from storyloom.project.project import Project
 
 
-def find_picture(project: Project, typed: str) -> PictureId:
-    """Finds a scene by its number or id, or else a portrait by its name or as `NAME@SCENE`."""
+def find_picture(project: Project, typed: str, may_be_supplied: bool = False) -> PictureId:
+    """Finds a scene by its number or id, or else a portrait by its name or as `NAME@SCENE`.
+
+    The name of an outfit or state can stand in place of that scene.
+    """
     try:
         return scene_id(project.story, project.story.find(typed))
     except StoryloomError:
         portrait = _find_portrait(project, typed)
         if portrait is None:
             raise
-    if portrait not in project.states:
+    if portrait not in (project.plan.portraits if may_be_supplied else project.states):
         raise StoryloomError(
             f"{excerpt(str(portrait))} has no portrait among the takes. One is drawn only by the "
             "method anchor or reference, for what is in a scene and has no file of its own.",
@@ -31,6 +34,9 @@ def _find_portrait(project: Project, typed: str) -> PortraitId | None:
     if not at:
         return None
     name = story.cast().find(typed_name)
+    for state in story.members[name].states:
+        if state.casefold() == typed_scene.casefold():
+            return PortraitId(name, state)
     index = story.find(typed_scene)
     for portrait in project.plan.strategy.portraits_in(index):
         if portrait.name == name:

@@ -21,6 +21,8 @@ class Choice(Record):
     locked: bool = False
     accepted_for: Inputs | None = None
     """If the take was stale when it was picked, the inputs then. It is kept until they change."""
+    is_judges: bool = False
+    """Whether a vision model picked it, and not the user."""
 
 
 class Slot(Record):
@@ -76,6 +78,8 @@ class Manifest(Record):
     """A slot for each portrait that the story has ever needed, under the portrait's id."""
     frames: tuple[str, ...] = ()
     """The digest of each frame as storyloom last wrote it."""
+    seen: dict[str, str] = Field(default_factory=dict)
+    """A vision model's words for each portrait, by a digest of its pixels and description."""
     inputs: dict[str, Inputs] = Field(default_factory=dict)
     """The inputs of takes whose own files do not tell them all, by `KEY TEXT_DIGEST`."""
 

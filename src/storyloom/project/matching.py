@@ -17,7 +17,8 @@ from storyloom.story import Story
 IsHeld = Callable[[Slot], bool]
 """Whether a slot is locked or shows the user's own picture, and so is never drawn again."""
 
-_EXTRAS = {"seed", "negative", "characters", "regions", "shot"}
+_EXTRAS = {"seed", "negative", "characters", "states", "regions", "shot"}
+_SUPPLIED = "supplied "
 _NO_KEY = "0" * 8
 # What two scenes can have in common, the most telling first.
 _SAME_SCENE: tuple[Callable[[Slot], Hashable], ...] = (
@@ -133,9 +134,15 @@ def match_portraits(plan: Plan, slots: Sequence[Slot], is_held: IsHeld) -> tuple
                 has_newcomer = True
         by_id[name] = by_id[name].model_copy(update={"id": name, "prompt": portrait.description})
     for name, slot in by_id.items():
-        unplaced = name not in in_use and (slot.unplaced or (has_newcomer and is_held(slot)))
+        has_left = name not in in_use and not name.startswith(_SUPPLIED)
+        unplaced = has_left and (slot.unplaced or (has_newcomer and is_held(slot)))
         by_id[name] = slot.model_copy(update={"unplaced": unplaced})
     return tuple(by_id.values())
+
+
+def supplied_slot(digest: str) -> Slot:
+    """The slot for mended copies of the user's own portrait, which has those pixels."""
+    return Slot(key=_key(_SUPPLIED + digest), id=_SUPPLIED + digest, prompt="")
 
 
 def portrait_keys() -> Iterator[str]:

@@ -14,6 +14,9 @@ from storyloom.services.problems import ServiceProblem
 from storyloom.services.servers import USUAL_SERVERS
 from storyloom.story import Settings
 
+VISION_SERVER = "vision"
+"""The key of the vision model's token, in `ModelInfo.servers`."""
+
 
 class ModelInfo(Record):
     """The default is that of a project which has not looked at its model yet."""

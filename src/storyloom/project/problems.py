@@ -17,4 +17,5 @@ class ProjectProblem(Kind):
     FRAME_IS_A_COPY = auto()
     NOT_DRAWN = auto()
     TOO_LARGE = auto()
+    STILL_DOUBTFUL = auto()
     NEEDS_UPSCALER = auto()

@@ -1,6 +1,7 @@
 """A project as it stands: each picture's takes, the one shown, and whether that is stale."""
 
 from collections.abc import Collection, Sequence
+from hashlib import sha256
 from pathlib import Path
 from typing import Self
 
@@ -9,8 +10,9 @@ from storyloom.files.pictures import file_pixel_digest
 from storyloom.planning.ids import PictureId, PortraitId, SceneId, scene_ids
 from storyloom.planning.plan import plan_story
 from storyloom.project.given import Given
+from storyloom.project.inputs import Inputs
 from storyloom.project.manifest import Manifest, Slot
-from storyloom.project.matching import match_portraits, match_scenes
+from storyloom.project.matching import match_portraits, match_scenes, supplied_slot
 from storyloom.project.model_info import RecordedDigests
 from storyloom.project.problems import ProjectProblem
 from storyloom.project.request import current_manifest
@@ -19,6 +21,8 @@ from storyloom.project.state import PictureState, is_held, state_of
 from storyloom.project.take import Take, is_intact, takes_in
 from storyloom.project.thumbnails import Thumbnails
 from storyloom.project.upgrade.old_takes import OldTakes
+
+_NO_INPUTS = Inputs(opening="", words="", values={})
 
 
 class Project:
@@ -81,12 +85,32 @@ class Project:
         """Each portrait that has a picture: the story's own file, or else the take shown."""
         files = {}
         for which, portrait in self.plan.portraits.items():
-            shown = None if portrait.file else self.states[which].shown
-            if portrait.file:
-                files[which] = Path(portrait.file)
-            elif shown:
+            shown = self.mended(which) if portrait.file else self.states[which].shown
+            if shown:
                 files[which] = shown.file
+            elif portrait.file:
+                files[which] = Path(portrait.file)
         return files
+
+    def mended(self, which: PortraitId) -> Take | None:
+        """The take that stands in for a portrait that the story supplies, if one does."""
+        return _stand_in(self.states.get(which))
+
+    def is_picked(self, which: PictureId) -> bool:
+        """Whether the user chose the take that it shows."""
+        choice = self._slot(which).choice
+        shown = self.states[which].shown
+        return shown is not None and shown.number == choice.picked and not choice.is_judges
+
+    def words_key(self, name: str) -> str | None:
+        """What the words for a character's portrait are stored under, if it is up to date."""
+        which = PortraitId(name)
+        digest = self._portrait_digests.get(which)
+        if not digest or (which in self.states and self.states[which].needs_drawing):
+            return None
+        return sha256(f"{digest} {self.story.characters[name].description}".encode()).hexdigest()[
+            :16
+        ]
 
     def spare_slots(self) -> dict[str, Slot]:
         """The slots of scenes and portraits that have left the story, by key."""
@@ -136,6 +160,8 @@ class Project:
         self.given = Given(self.plan, manifest.model, RecordedDigests(manifest.model.digests))
         self._old_takes = OldTakes(self.plan, self.given, manifest)
         self.manifest: Manifest = self._matched(manifest)
+        self.found_words: dict[str, str] = {}
+        """A vision model's words for each character, which `story` has as their `seen`."""
         self._update_states()
 
     def _matched(self, manifest: Manifest) -> Manifest:
@@ -166,12 +192,35 @@ class Project:
         return slot.choice.picked is not None or (self.folder / "takes" / slot.key).exists()
 
     def _update_states(self) -> None:
+        self._compare_takes()
+        if not self.story.settings.vision:
+            return
+        story = self.manifest.effective_story
+        found = {}
+        for name, character in story.characters.items():
+            key = self.words_key(name)
+            if character.seen is None and key and key in self.manifest.seen:
+                found[name] = self.manifest.seen[key]
+        if found != self.found_words:
+            model = self.manifest.model
+            self.found_words = found
+            self.story = story.with_seen(found)
+            self.plan = plan_story(self.story, model.capabilities)
+            self.given = Given(self.plan, model, RecordedDigests(model.digests), found)
+            self._compare_takes()
+
+    def _compare_takes(self) -> None:
         """A portrait's state comes before those of the pictures that are drawn from it."""
         digests: dict[PortraitId, str] = {}
+        states: dict[PictureId, PictureState] = {}
         for which, portrait in self.plan.portraits.items():
             if portrait.file:
                 digests[which] = self._pixel_digest(Path(portrait.file), portrait.label)
-        states: dict[PictureId, PictureState] = {}
+                if portrait.is_named and self._takes_of(self._slot(which)):
+                    states[which] = self._state(which, digests)
+                mended = _stand_in(states.get(which))
+                if mended:
+                    digests[which] = self._pixel_digest(mended.file, portrait.label)
         for picture in self.plan.shots:
             states[picture] = self._state(picture, digests)
             shown = states[picture].shown
@@ -179,12 +228,13 @@ class Project:
                 digests[picture] = self._pixel_digest(shown.file, picture.label(self.story))
         self._portrait_digests = digests
         self.states = states
-        """The portraits that are drawn, and then the scenes."""
+        """The portraits that are drawn or mended, and then the scenes."""
 
     def _state(self, which: PictureId, digests: dict[PortraitId, str]) -> PictureState:
         """Only a take that would be shown is read in full, since a book has gigabytes of them."""
         slot = self._slot(which)
-        wanted = self.given.inputs(which, digests)
+        is_drawn = which in self.plan.shots
+        wanted = self.given.inputs(which, digests) if is_drawn else _NO_INPUTS
         takes: Sequence[Take] = [
             self._old_takes.with_inputs(which, take) for take in self._takes_of(slot)
         ]
@@ -217,7 +267,17 @@ class Project:
     def _slot(self, which: PictureId) -> Slot:
         if isinstance(which, SceneId):
             return self.manifest.scenes[which.index]
+        portrait = self.plan.portraits[which]
+        if portrait.file:
+            new = supplied_slot(self._pixel_digest(Path(portrait.file), portrait.label))
+            return next((slot for slot in self.manifest.portraits if slot.id == new.id), new)
         return next(slot for slot in self.manifest.portraits if slot.id == str(which))
 
     def _takes_folder(self, which: PictureId) -> Path:
         return self.folder / "takes" / self.key(which)
+
+
+def _stand_in(state: PictureState | None) -> Take | None:
+    """The first take of a supplied portrait is only a copy of the user's file."""
+    shown = state.shown if state else None
+    return shown if shown and shown.number > 1 else None

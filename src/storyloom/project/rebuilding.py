@@ -1,13 +1,15 @@
 """Rebuilds a project from its takes and frames alone."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from statistics import mode
 
 from storyloom.errors import StoryloomError, warn
 from storyloom.files.pictures import file_pixel_digest
+from storyloom.methods import Method
+from storyloom.planning.capabilities import Capabilities
 from storyloom.planning.ids import PictureId, scene_ids
 from storyloom.planning.plan import plan_story
 from storyloom.project.editor import ProjectEditor
@@ -16,7 +18,7 @@ from storyloom.project.given import Given
 from storyloom.project.inference import flags_of, has_same_words, story_of
 from storyloom.project.inputs import Inputs
 from storyloom.project.manifest import Choice, Manifest, Slot
-from storyloom.project.matching import portrait_keys, scene_slots
+from storyloom.project.matching import portrait_keys, scene_slots, supplied_slot
 from storyloom.project.model_info import ModelInfo, RecordedDigests
 from storyloom.project.origin import origin_of
 from storyloom.project.problems import ProjectProblem
@@ -35,7 +37,7 @@ def rebuilt(
     model_info: Callable[[Settings], ModelInfo],
 ) -> ProjectEditor:
     """The folder must be locked."""
-    scenes, portraits = _takes_by_key(folder)
+    scenes, portraits = _takes_by_key(folder, _supplied_keys(file, choice))
     frames = {index: frame_digests(frame) for index, frame in Frames(folder).files().items()}
     shown = _shown_takes(scenes, {index: digests.picture for index, digests in frames.items()})
     likely = list(shown.values()) or [takes[-1] for takes in scenes.values()]
@@ -90,8 +92,18 @@ def rebuilt(
     return project
 
 
-def _takes_by_key(folder: Path) -> tuple[Folders, Folders]:
-    """Returns those of the scenes, and those of the portraits."""
+def _supplied_keys(file: Path | None, choice: str | None) -> set[str]:
+    """The folders of mended copies of the user's own portraits, which are found by their pixels."""
+    if file is None:
+        return set()
+    story = Story.read(file, story=choice)
+    plan = plan_story(story, Capabilities(), Method.named("reference"))
+    files = [Path(portrait.file) for portrait in plan.portraits.values() if portrait.file]
+    return {supplied_slot(file_pixel_digest(file)).key for file in files if file.is_file()}
+
+
+def _takes_by_key(folder: Path, others: Collection[str]) -> tuple[Folders, Folders]:
+    """Returns those of the scenes, and those of the portraits, but none of the `others`."""
     paths = [
         path for path in sorted(folder.glob("takes/*")) if re.fullmatch("[0-9a-f]{8}", path.name)
     ]
@@ -100,7 +112,7 @@ def _takes_by_key(folder: Path) -> tuple[Folders, Folders]:
     portraits: dict[str, list[Take]] = {}
     for path in paths:
         takes = takes_in(path)
-        if takes:
+        if takes and path.name not in others:
             (portraits if path.name in of_portraits else scenes)[path.name] = takes
     return scenes, portraits
 

@@ -20,6 +20,8 @@ class Recipe(Record):
     """What the user gave. Only this decides whether the picture is stale."""
     model: str
     is_retake: bool = False
+    made_from: int | None = None
+    """For a portrait that kept its face through a change, the take that it was made from."""
     details: dict[str, Any] = Field(default_factory=dict)
     """The back end's own account."""
 

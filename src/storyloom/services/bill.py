@@ -20,21 +20,26 @@ class Quote:
     own_files: tuple[str, ...] = ()
     """The user's own files among the pictures that are sent."""
     caution: str = ""
+    is_certain: bool = True
+    """Whether all of those pictures will be asked for."""
     most_questions: int = 0
     """It is set if the work is to look at pictures, and not to draw them."""
 
     def __str__(self) -> str:
+        bound = "" if self.is_certain else "at most "
         if self.most_questions:
             questions = counted(self.most_questions, "question")
             sentence = f"This asks {self.server.name} at most {questions}"
         else:
-            sentence = f"This asks {self.server.name} for {counted(self.pictures, 'picture')}"
+            sentence = (
+                f"This asks {self.server.name} for {bound}{counted(self.pictures, 'picture')}"
+            )
         if not self.is_paid:
             sentence += "."
         elif self.cost is None:
             sentence += ", at a price that storyloom does not know."
         else:
-            sentence += f", which should cost {dollars(self.cost)}."
+            sentence += f", which should cost {bound}{dollars(self.cost)}."
         sent = "each prompt"
         if self.most_questions:
             sent = "words from the story, and the scenes and portraits that it asks about"

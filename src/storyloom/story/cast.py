@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from storyloom.errors import KeyPath, StoryloomError, Where, excerpt, suggest
@@ -11,7 +11,7 @@ from storyloom.story.camera import still_framing
 from storyloom.story.emphasis import plain
 from storyloom.story.mentions import in_place_of_name, in_place_of_word, mentions_of
 from storyloom.story.noun_phrases import FUNCTION_WORDS, PREPOSITIONS, noun_phrase, without_article
-from storyloom.story.outfits import described_anew
+from storyloom.story.outfits import described_anew, in_state
 from storyloom.story.problems import StoryProblem
 from storyloom.story.regions import Box
 from storyloom.story.text import MAX_LENGTH
@@ -47,6 +47,8 @@ class ResolvedScene:
     """The scene's `shot`, spelt out and without its moves."""
     framing: str = ""
     """That, with words in place of names."""
+    states: Mapping[str, str] = field(default_factory=dict)
+    """The name of the outfit or state of each member that is in a named one."""
 
     def identity(self, style: str) -> str:
         """What comes before the words in CLIP's prompt: the style, then the descriptions."""
@@ -68,7 +70,9 @@ class Cast:
         characters: Mapping[str, str],
         others: Mapping[str, str] | None = None,
         nouns: Mapping[str, str] | None = None,
+        seen: Mapping[str, str] | None = None,
     ) -> None:
+        self._seen = seen or {}
         self._nouns = nouns or {}
         self._descriptions = characters
         self._others = others or {}
@@ -105,8 +109,13 @@ class Cast:
         overrides: Mapping[str, str],
         regions: Mapping[str, Box],
         camera: str = "",
+        states: Mapping[str, str] | None = None,
     ) -> ResolvedScene:
-        """Resolves a scene. Its cast is `listed`, else the only character, else those it names."""
+        """Resolves a scene. Its cast is `listed`, else the only character, else those it names.
+
+        `states` has the words of named states. Unlike `overrides`, it puts nobody in the scene.
+        """
+        states = states or {}
         typed_names = {self._character(typed, ("characters", typed)): typed for typed in overrides}
         changed = {name: overrides[typed] for name, typed in typed_names.items()}
         boxes = {self._character(typed, ("regions", typed)): box for typed, box in regions.items()}
@@ -126,19 +135,18 @@ class Cast:
                 sentence = f"{excerpt(name)} is described here but is not in the cast."
                 raise StoryloomError(sentence, where=Where(key=key))
             self._check_description(name, description, key)
+        changed |= {name: states[name] for name in cast if name in states}
         typed = {name: changed.get(name, self._descriptions[name]) for name in cast}
-        descriptions = typed | {
-            name: described_anew(self._descriptions[name], text) for name, text in changed.items()
-        }
+        descriptions = {name: self._look(name, changed.get(name)) for name in cast}
         rest = self._without_opening_names(prompt, cast)
         is_own_clause = rest == prompt and self._has_own_subject(prompt, cast)
         if is_own_clause or len(cast) > 1:  # a comma or `and` will follow each
             descriptions = {name: text.rstrip(". ") for name, text in descriptions.items()}
         still = still_framing(camera)
         with _problems_at(("prompt",)):
-            words = self.without_names(rest, descriptions)
+            words = self.without_names(rest, descriptions, states)
         with _problems_at(("shot",)):
-            framing = self.without_names(still, descriptions)
+            framing = self.without_names(still, descriptions, states)
         return ResolvedScene(
             cast=cast,
             typed_descriptions=tuple(typed.values()),
@@ -150,6 +158,13 @@ class Cast:
             camera=still,
             framing=framing,
         )
+
+    def _look(self, name: str, change: str | None) -> str:
+        """A character's whole description, with what its portrait shows, and any other outfit."""
+        look = self._descriptions[name]
+        if name in self._seen:
+            look = f"{look.rstrip('. ')}, {self._seen[name]}"
+        return look if change is None else described_anew(look, change)
 
     def _has_own_subject(self, prompt: str, cast: Sequence[str]) -> bool:
         """The papers' prompts have one character, no name and no capital, and no subject."""
@@ -251,12 +266,17 @@ class Cast:
             return prompt[opening.end() :]
         return prompt
 
-    def without_names(self, prompt: str, cast: Mapping[str, str]) -> str:
+    def without_names(
+        self, prompt: str, cast: Mapping[str, str], states: Mapping[str, str] | None = None
+    ) -> str:
         """Replaces the names of places, things and the cast, whose descriptions are given.
 
         A place or thing is described in full where it is first named. Anyone else keeps their name.
         """
         others = {name: self._others[name] for name in self.others_in(prompt)}
+        for name, words in (states or {}).items():
+            if name in others:
+                others[name] = in_state(others[name], words)
         mentions = mentions_of({**cast, **others}, self._nouns)
         undescribed = dict.fromkeys(others, True)
         text = ""

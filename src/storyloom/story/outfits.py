@@ -45,6 +45,11 @@ def described_anew(usual: str, typed: str) -> str:
     return f"{who} {typed}" if runs_on else f"{who}, {typed}"
 
 
+def in_state(usual: str, state: str) -> str:
+    """The whole description of a place or thing. A state that starts with an article is one."""
+    return state if _has_an_article(state) else f"{usual.rstrip('. ')}, {state}"
+
+
 def is_whole_description(usual: str, typed: str) -> bool:
     """`an old woman` is one, and `soaking wet` is not. Outside English, anything may be one."""
     if _opens_as_outfit(typed) or _opens_with_a_garment(typed):

@@ -50,6 +50,14 @@ def _one_or_more(record: type[Record]) -> BeforeValidator:
     )
 
 
+def scheme_of(model: str) -> str:
+    """It is empty for a model that runs on this computer."""
+    if model.startswith(WORKFLOW_PREFIX):  # its path may start with a slash
+        return WORKFLOW_PREFIX.removesuffix(":")
+    match = re.match(r"([a-z]{2,20}):(?![/ ])", model)
+    return match[1] if match else ""
+
+
 def _full_name(model: str) -> str:
     return KLEIN if model.lower() == "klein" else model
 
@@ -126,10 +134,7 @@ class Settings(Record):
     @property
     def scheme(self) -> str:
         """For a model written as `SCHEME:NAME`, the word that chooses its back end."""
-        if self.model_name.startswith(WORKFLOW_PREFIX):  # its path may start with a slash
-            return WORKFLOW_PREFIX.removesuffix(":")
-        match = re.match(r"([a-z]{2,20}):(?![/ ])", self.model_name)
-        return match[1] if match else ""
+        return scheme_of(self.model_name)
 
     @property
     def model_at_revision(self) -> str:
@@ -181,6 +186,8 @@ class Settings(Record):
             location = getattr(self, name)
             if location not in (None, *_BUILT_IN_MODELS):
                 updates[name] = absolute_location(location, base)
+        if self.vision and not scheme_of(self.vision):
+            updates["vision"] = absolute_location(self.vision, base)
         workflow = workflow_file(self.model_name)
         if workflow:
             updates["model"] = WORKFLOW_PREFIX + absolute_location(workflow, base)

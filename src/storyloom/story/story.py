@@ -1,6 +1,6 @@
 """Characters and the scenes they appear in."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -34,6 +34,7 @@ from storyloom.story.readers.formats import read_document
 from storyloom.story.regions import Region
 from storyloom.story.series import with_series
 from storyloom.story.settings import Seed, Settings
+from storyloom.story.states import SceneStates, states_by_scene
 from storyloom.story.text import MAX_SCENES, Line, Paragraphs, Phrase, half_characters
 from storyloom.story.translated import Language, TranslatedLine, TranslatedParagraphs
 
@@ -62,6 +63,10 @@ class Scene(Record):
     """Who is in it, or [] for nobody. The default is the only character, or those it names."""
     characters: dict[Phrase, Phrase] = Field(default_factory=dict)
     """Character descriptions that replace the usual ones in this scene only."""
+    states: dict[Phrase, Phrase] = Field(default_factory=dict)
+    """For this scene, a character's named outfit, or the named state of a place or thing."""
+    from_now_on: dict[Phrase, Phrase] = Field(default_factory=dict)
+    """The same, for this scene and all later ones. `usual` changes back."""
     regions: dict[Phrase, Region] = Field(default_factory=dict)
     """Where each of the cast stands: left, right, centre, top, bottom, or a box."""
     seed: Seed | None = None
@@ -169,6 +174,19 @@ class Story(Record):
     def with_settings(self, settings: Settings) -> Self:
         return self.model_copy(update={"settings": settings})
 
+    def with_seen(self, words: Mapping[str, str]) -> Self:
+        """Returns a copy in which those characters have those words as their `seen`."""
+        characters = dict(self.characters)
+        for name, seen in words.items():
+            characters[name] = characters[name].model_copy(update={"seen": seen})
+        story = self.model_copy(update={"characters": characters})
+        vars(story).pop("resolved_scenes", None)
+        return story
+
+    @property
+    def members(self) -> Mapping[str, Character | PlaceOrThing]:
+        return {**self.characters, **self.places, **self.things}
+
     def with_flags(self, flags: Settings, random_seed: int) -> Self:
         """Returns a copy with `flags` over its settings, and `random_seed` for a seed of -1."""
         return self.with_settings(self.settings.with_flags(flags).with_random_seed(random_seed))
@@ -178,14 +196,36 @@ class Story(Record):
         """Each scene's cast, and its prompt as the text encoder receives it."""
         cast = self.cast()
         cast.refuse_names("the style", self.style, ("style",))
-        return tuple(self._resolved_scene(index, cast) for index in range(len(self.scenes)))
+        self._refuse_names_in_looks(cast)
+        states = enumerate(states_by_scene(self, cast))
+        return tuple(self._resolved_scene(index, cast, chosen) for index, chosen in states)
 
-    def _resolved_scene(self, index: int, cast: Cast) -> ResolvedScene:
+    def _refuse_names_in_looks(self, cast: Cast) -> None:
+        for section in _NAMED_SECTIONS:
+            key = "outfits" if section == "characters" else "states"
+            for name, member in getattr(self, section).items():
+                for state_name, state in member.states.items():
+                    what = f"{excerpt(state_name)} of {excerpt(name)}"
+                    where = (section, name, key, state_name)
+                    cast.refuse_names(what, state.description, where, allowed=name)
+
+    def _resolved_scene(self, index: int, cast: Cast, states: SceneStates) -> ResolvedScene:
         scene = self.scenes[index]
+        changes = {
+            name: self.members[name].states[state].description
+            for name, state in states.chosen.items()
+        }
         try:
-            return cast.resolve_scene(
-                scene.prompt, scene.cast, scene.characters, scene.regions, scene.shot or ""
+            resolved = cast.resolve_scene(
+                scene.prompt, scene.cast, states.overrides, scene.regions, scene.shot or "", changes
             )
+            present = (*resolved.cast, *resolved.others)
+            for name, key in states.required.items():
+                if name not in present:
+                    sentence = f"{excerpt(name)} is not in this scene. Name it in the prompt."
+                    raise StoryloomError(sentence, where=at_key(key))
+            chosen = {name: state for name, state in states.chosen.items() if name in present}
+            return replace(resolved, states=chosen)
         except StoryloomError as error:
             key = ("scenes", index, *error.problem.where.key)
             raise error.at(Where(key=key, scene=index, label=self.label(index))) from None
@@ -199,8 +239,9 @@ class Story(Record):
         others = {name: other.description for name, other in (self.places | self.things).items()}
         named = self.characters | self.places | self.things
         nouns = {name: entry.noun for name, entry in named.items() if entry.noun}
+        seen = {name: entry.seen for name, entry in self.characters.items() if entry.seen}
         try:
-            return Cast(characters, others, nouns)
+            return Cast(characters, others, nouns, seen)
         except StoryloomError as error:
             key = error.problem.where.key
             sections = [section for section in _NAMED_SECTIONS if key[0] in getattr(self, section)]

@@ -7,16 +7,11 @@ from PIL.Image import Image
 
 from storyloom.errors import StoryloomError, at_setting, suggest
 from storyloom.services.problems import ServiceProblem
-from storyloom.story import Settings
 from storyloom.story.locations import public_name
+from storyloom.story.settings import scheme_of
 from storyloom.vision.chat import CHAT_SCHEMES, ChatEyes
 from storyloom.vision.eyes import Eyes
 from storyloom.vision.remembering import RememberingEyes
-
-
-def scheme_of(model: str) -> str:
-    """It is empty for a model that runs on this computer."""
-    return Settings(model=model).scheme
 
 
 def open_eyes(model: str, server: str | None, device: str | None, answers: Path) -> RememberingEyes:

@@ -20,5 +20,6 @@ REMEDIES: dict[Kind, str] = {
     ProjectProblem.FRAME_IS_A_COPY: "To give a scene another's picture, use `storyloom add`.",
     ProjectProblem.NOT_DRAWN: "Run `storyloom draw {folder}` first.",
     ProjectProblem.NEEDS_UPSCALER: "For the full size, give --upscaler FILE.",
+    ProjectProblem.STILL_DOUBTFUL: "Look at it, and `pick`, `retake` or `fix` it if you agree.",
     ProjectProblem.TOO_LARGE: "Give a smaller --page or --dpi.",
 }

@@ -1,5 +1,6 @@
 """The plain strategy: each scene is drawn from the style, its cast's descriptions and its words."""
 
+from storyloom.builtin import MODEL_FOLDERS
 from storyloom.errors import StoryloomError, excerpt, listed, warn
 from storyloom.methods import Method
 from storyloom.methods.steps import Anchor
@@ -10,6 +11,10 @@ from storyloom.planning.shot import Sampling, Shot, Subject, framed
 from storyloom.planning.strategies.strategy import Strategy
 from storyloom.story.noun_phrases import noun_span
 from storyloom.story.regions import WHOLE, Box
+
+FULL_LENGTH = "full-length view, alone on a plain background"
+STANDING = "standing"
+"""It asks for the same in a word that the built-in models know."""
 
 
 class PlainStrategy(Strategy):
@@ -41,6 +46,9 @@ class PlainStrategy(Strategy):
         """Its method is fixed, so that tuning the story's method leaves the portrait as it is."""
         description = portrait.description
         identity = f"{self.story.style} {description}".strip()
+        if self.story.settings.vision and not self.portrait_kinds:  # it is only to be looked at
+            prompt = self._alone(identity)
+            return Shot(prompt=prompt, is_portrait=True, method=Method(), sampling=self.sampling)
         return Shot(
             prompt=Prompt(identity=identity, scenes=("",)),
             is_portrait=True,
@@ -48,6 +56,14 @@ class PlainStrategy(Strategy):
             sampling=self.sampling,
             cast=(_subject(description, description, len(identity) - len(description), WHOLE),),
         )
+
+    def _alone(self, identity: str) -> Prompt:
+        """Asked for a character alone, a large model often draws a bust, or a busy scene."""
+        if self.story.settings.model in MODEL_FOLDERS:
+            return Prompt(identity=identity, scenes=(STANDING,))
+        if not identity.endswith((".", ",", ";", "!", "BREAK")):
+            identity += ","
+        return Prompt(identity=identity, scenes=(FULL_LENGTH,))
 
     def _subjects(self, index: int) -> tuple[Subject, ...]:
         """The cast, for the strategies that must find them in the prompt."""
@@ -92,12 +108,20 @@ class PlainStrategy(Strategy):
                 "The picture of a place, a thing or the style has no effect without the method "
                 "reference, which needs a model such as klein. Only the descriptions are used."
             )
+        members = self.story.members.values()
+        states = (state for member in members for state in member.states.values())
+        if any(member.photo for member in members) or any(state.picture for state in states):
+            warn(
+                "A photo, or the picture of an outfit or state, has no effect without the method "
+                "reference, which needs a model such as klein or a service."
+            )
         if any(other.seed is not None for other in others):
             warn("The seed of a place or a thing has no effect without the method reference.")
 
     def _warn_of_unkept_looks(self) -> None:
         story = self.story
-        if any(character.portrait for character in story.characters.values()):
+        has_portraits = any(character.portrait for character in story.characters.values())
+        if has_portraits and not story.settings.vision:
             sentence = "A character's portrait has no effect with this method."
             self._warn_of_method(sentence, PlanProblem.UNUSED_PORTRAIT)
         overruled = self._characters_with_overruled_seeds()

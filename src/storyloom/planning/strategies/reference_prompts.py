@@ -5,10 +5,11 @@ description. docs/researchers/methods.md gives the makers' advice that the wordi
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from storyloom.planning.portraits import Portrait
 from storyloom.planning.prompt import Prompt
+from storyloom.planning.sheets import places_on
 from storyloom.story import Story
 from storyloom.story.noun_phrases import without_article
 from storyloom.story.regions import Box
@@ -21,24 +22,34 @@ _PORTRAITS = {
 _USES = {
     "style": "Take only the art style from image {}.",
     "sketch": "Take only the layout and the poses from image {}.",
+    "photo": "Take only the subject from image {}, and not its background, light or style.",
+    "earlier": "Image {} is an earlier drawing of the subject.",
 }
 _KEEP_CHARACTERS = (
     "Keep who each character is: the same face, hair, build and colours, and the same clothes "
     "unless the scene changes them."
 )
 _KEEP_OTHERS = "Keep each place and thing recognisable, and show it as the scene describes it."
-_SAME_CHARACTER = "It is the same character as in image 1, with the same face, hair and build."
+_SAME = {
+    "character": "It is the same character as in image 1, with the same face, hair and build.",
+    "place": "It is the same place as in image 1, or a part of it, with the same materials.",
+    "thing": "It is the same thing as in image 1, with the same shape and materials.",
+}
+_FOLLOW_WORDS = "Where these words or the style differ from image 1, follow the words."
 
 
 def scene_prompt(
-    story: Story, index: int, wanted: Sequence[Portrait], shown: Sequence[Portrait]
+    story: Story, index: int, wanted: Sequence[Portrait], images: Sequence[Sequence[Portrait]]
 ) -> Prompt:
-    """`shown` are the first of the `wanted` portraits. The rest are only described."""
+    """`images` hold some or all of the `wanted` portraits. The rest are only described."""
     scene = story.resolved_scenes[index]
-    opening = _introductions(story, shown)
-    for portrait in wanted[len(shown) :]:
-        if portrait.is_named:
-            opening.append(described(story, portrait.name, portrait.description))
+    looks = dict(zip(scene.cast, scene.descriptions, strict=True))
+    shown = [portrait for image in images for portrait in image]
+    opening = _introductions(story, images, looks)
+    for portrait in wanted:
+        if portrait.is_named and portrait not in shown:
+            look = looks.get(portrait.name, portrait.description)
+            opening.append(described(story, portrait.name, look))
     others = story.places | story.things
     for name in dict.fromkeys(story.cast().others_in(scene.camera)):
         if name not in scene.others:
@@ -63,9 +74,11 @@ def scene_prompt(
 
 def portrait_prompt(story: Story, portrait: Portrait, sources: Sequence[Portrait]) -> Prompt:
     sentences = [_PORTRAITS[portrait.kind].format(portrait.description.rstrip(". "))]
-    if portrait.main:
-        sentences.append(_SAME_CHARACTER)
-    opening = [*_introductions(story, sources), _style(story)]
+    if portrait.main or portrait.origin:
+        sentences.append(_SAME[portrait.kind])
+    if portrait.origin:
+        sentences.append(_FOLLOW_WORDS)
+    opening = [*_introductions(story, [[source] for source in sources], {}), _style(story)]
     return Prompt(identity=_paragraph(opening), scenes=(_paragraph(sentences),))
 
 
@@ -81,14 +94,25 @@ def position(region: Box) -> str:
     return f"{down} {across}".strip() or "in the centre"
 
 
-def _introductions(story: Story, shown: Sequence[Portrait]) -> list[str]:
+def _introductions(
+    story: Story, images: Sequence[Sequence[Portrait]], looks: Mapping[str, str]
+) -> list[str]:
+    """`looks` has descriptions to use in place of the portraits' own."""
+
+    def named(portrait: Portrait) -> str:
+        look = looks.get(portrait.name, portrait.description)
+        return f"{_name(story, portrait.name)}: {_ended(look)}"
+
     sentences = []
-    for number, portrait in enumerate(shown, 1):
-        if portrait.is_named:
-            name = _name(story, portrait.name)
-            sentences.append(f"Image {number} shows {name}: {_ended(portrait.description)}")
+    for number, image in enumerate(images, 1):
+        if len(image) > 1:
+            sentences.append(f"Image {number} is a sheet of separate pictures, and not a layout.")
+            for place, portrait in zip(places_on(image), image, strict=True):
+                sentences.append(f"{_capitalised(place)} of it is {named(portrait)}")
+        elif image[0].is_named:
+            sentences.append(f"Image {number} shows {named(image[0])}")
         else:
-            sentences.append(_USES[portrait.kind].format(number))
+            sentences.append(_USES[image[0].kind].format(number))
     return sentences
 
 

@@ -7,11 +7,12 @@ from storyloom.errors import counted, excerpt, listed, warn
 from storyloom.methods import Method
 from storyloom.methods.steps import ReferencePictures
 from storyloom.planning.portraits import Portrait
+from storyloom.planning.sheets import as_images, those_that_fit
 from storyloom.planning.shot import Sampling, Shot, hashed_seed
 from storyloom.planning.strategies.plain import unsupported_picture
 from storyloom.planning.strategies.reference_prompts import portrait_prompt, position, scene_prompt
 from storyloom.planning.strategies.strategy import Strategy
-from storyloom.story.outfits import described_anew
+from storyloom.story.outfits import described_anew, in_state
 
 
 class ReferenceStrategy(Strategy):
@@ -27,39 +28,62 @@ class ReferenceStrategy(Strategy):
         for name, character in self.story.characters.items():
             if character.reference is None:
                 continue
-            if character.portrait:
-                warn(f"{excerpt(name)} has a portrait, so its reference picture is not used.")
+            if character.portrait or character.photo:
+                given = "a portrait" if character.portrait else "a photo"
+                warn(f"{excerpt(name)} has {given}, so its reference picture is not used.")
             elif "weight" in character.reference.model_dump(exclude_defaults=True):
                 warn(f"The weight of {excerpt(name)}'s reference has no effect on {family}.")
+        for name, member in self.story.members.items():
+            if member.photo and self.main_portrait(name).file:
+                warn(f"{excerpt(name)} has a picture to use as it is, so its photo is not used.")
         self._warn_of_pictures_left_out()
 
     def main_portrait(self, name: str) -> Portrait:
         """A character's reference picture serves as its portrait."""
         portrait = super().main_portrait(name)
+        if portrait.file:
+            return portrait
+        photo = self.story.members[name].photo
+        if photo:
+            return replace(portrait, origin=Portrait(photo, "photo", "", photo))
         character = self.story.characters.get(name)
-        if character and character.reference and not portrait.file:
+        if character and character.reference:
             return replace(portrait, file=character.reference.picture)
         return portrait
 
     def portraits_in(self, index: int) -> list[Portrait]:
         resolved = self.story.resolved_scenes[index]
-        portraits = list(map(self._in_outfit, resolved.cast, resolved.typed_descriptions))
+        portraits = []
+        for name, typed in zip(resolved.cast, resolved.typed_descriptions, strict=True):
+            if name in resolved.states:
+                portraits.append(self._in_state(name, resolved.states[name]))
+            else:
+                portraits.append(self._in_outfit(name, typed))
         control = self.story.scenes[index].control
         if control:
             portraits.append(Portrait(control.picture, "sketch", "", control.picture))
-        return [*portraits, *map(self.main_portrait, resolved.others), *self._style_picture()]
+        for name in resolved.others:
+            if name in resolved.states:
+                portraits.append(self._in_state(name, resolved.states[name]))
+            else:
+                portraits.append(self.main_portrait(name))
+        return [*portraits, *self._style_picture()]
 
     def scene_sources(self, index: int) -> list[Portrait]:
         return self._within_limit(self.portraits_in(index))
 
     def portrait_sources(self, portrait: Portrait) -> list[Portrait]:
-        main = [portrait.main] if portrait.main else []
-        return self._within_limit([*main, *self._style_picture()])
+        source = portrait.main or portrait.origin
+        sources = [source] if source else []
+        return self._within_limit([*sources, *self._style_picture()])
+
+    def images_of(self, sources: Sequence[Portrait]) -> list[list[Portrait]]:
+        return as_images(sources, self.model.max_references or len(sources))
 
     def _within_limit(self, portraits: list[Portrait]) -> list[Portrait]:
         """A project does not know its model's limit until it is first drawn."""
         limit = self.model.max_references
-        return portraits[:limit] if limit else portraits
+        return those_that_fit(portraits, limit) if limit else portraits
 
     def regions_read(self, index: int) -> object:
         return [position(region) for region in self.story.resolved_scenes[index].regions]
@@ -83,10 +107,9 @@ class ReferenceStrategy(Strategy):
         return shots
 
     def _scene_shot(self, index: int, sampling: Sampling) -> Shot:
+        images = self.images_of(self.scene_sources(index))
         return Shot(
-            prompt=scene_prompt(
-                self.story, index, self.portraits_in(index), self.scene_sources(index)
-            ),
+            prompt=scene_prompt(self.story, index, self.portraits_in(index), images),
             framing=self.story.resolved_scenes[index].camera or None,
             method=self.method,
             sampling=sampling,
@@ -109,18 +132,36 @@ class ReferenceStrategy(Strategy):
         if description == main.description:
             return main
         whole = described_anew(main.description, description)
-        return replace(main, description=whole, file=None, main=main, outfit=description)
+        return replace(
+            main, description=whole, file=None, main=main, outfit=description, origin=None
+        )
+
+    def _in_state(self, name: str, state_name: str) -> Portrait:
+        main = self.main_portrait(name)
+        state = self.story.members[name].states[state_name]
+        describe = described_anew if main.kind == "character" else in_state
+        return replace(
+            main,
+            description=describe(main.description, state.description),
+            file=state.picture,
+            main=main,
+            outfit=state.description,
+            state=state_name,
+            origin=None,
+        )
 
     def _warn_of_pictures_left_out(self) -> None:
         limit = self.model.max_references
-        left_out = [
-            f"{portrait.label} in {self.story.label(index)}"
-            for index in range(len(self.story.scenes))
-            for portrait in self.portraits_in(index)[limit:]
-        ]
+        left_out = []
+        for index in range(len(self.story.scenes)):
+            sources = self.scene_sources(index)
+            for portrait in self.portraits_in(index):
+                if portrait not in sources:
+                    left_out.append(f"{portrait.label} in {self.story.label(index)}")
         if left_out:
             warn(
-                f"{self.model.family} takes at most {counted(limit, 'reference picture')}, so "
-                f"words stand in for {listed(left_out, 3)}. The cast come first, then a sketch, "
-                "then places and things in the order named, then the style picture."
+                f"{self.model.family} takes at most {counted(limit, 'reference picture')}, with "
+                f"up to four portraits on each, so words stand in for {listed(left_out, 3)}. "
+                "The cast come first, then a sketch, then places and things in the order named, "
+                "then the style picture."
             )

@@ -50,8 +50,12 @@ class Strategy(ABC):
     def portrait_sources(self, portrait: Portrait) -> list[Portrait]:
         return []
 
+    def images_of(self, sources: Sequence[Portrait]) -> list[list[Portrait]]:
+        """The images that the model is shown, each as the sources that are on it."""
+        return [[source] for source in sources]
+
     def tied(self, shot: Shot, digests: Sequence[str]) -> Shot:
-        """The shot with the digests of its sources, in their order."""
+        """The shot with the digests of those images, in their order."""
         return shot
 
     def leads_of(self, index: int) -> Sequence[int]:
@@ -88,8 +92,11 @@ class Strategy(ABC):
         seed = portrait.seed
         if seed is None:
             seed = self.sampling.seed + self.earlier_twins(portrait)
-        if portrait.main:  # a variant does not start from the noise that its own source came from
+        # A picture does not start from the noise that its own source came from.
+        if portrait.main:
             seed = hashed_seed(seed, portrait.description)
+        elif portrait.origin and portrait.origin.kind == "earlier":
+            seed = hashed_seed(seed, portrait.origin.name)
         # A portrait is never a draft, or finishing the story would change the character.
         return self._portrait_shot(portrait).with_seed(seed).at_full_steps
 

@@ -183,7 +183,7 @@ def _addons(settings: Settings) -> dict[str, str]:
         "lora": listed(f"{public_name(lora.source)}:{lora.weight:g}" for lora in loras),
         "embedding": listed(public_name(embedding.source) for embedding in embeddings),
     }
-    for name in ("vae", "preset", "prediction", "revision", "quality"):
+    for name in ("vae", "preset", "prediction", "revision", "quality", "vision"):
         addons[name] = public_name(getattr(settings, name) or "")
     return {name: value for name, value in addons.items() if value}
 

@@ -46,7 +46,9 @@ class Worker:
             )
         self._setup = setup
         self._options = Options(setup.device, setup.dtype, print_download)
-        if options and (setup.settings.scheme or options.server or options.jobs):
+        if options and (
+            setup.settings.scheme or setup.settings.vision or options.server or options.jobs
+        ):
             self._options = options
         self._device = choose_device(setup.device)
         self._capabilities = self._runner.backend.capabilities if setup.draws else None
@@ -110,7 +112,8 @@ class Worker:
             with self._recording_cost(file, project):
                 drawn = draw_project(self._runner, plan, project, job.best_of)
                 # A story that was finished earlier keeps its picks.
-                if job.best_of > 1 and (drawn or not file.exists()):
+                is_judged = bool(project.story.settings.vision)
+                if job.best_of > 1 and not is_judged and (drawn or not file.exists()):
                     self._picker.pick(project)
             refresh_sheet(project)
         scores = self._scorer.score(shown_in(project))

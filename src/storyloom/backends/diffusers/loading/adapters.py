@@ -66,7 +66,7 @@ def _most_references(story: Story, spec: ModelSpec) -> int | None:
     if not spec.capabilities.max_references:
         return None
     plan = plan_story(story, spec.capabilities, Method(strategy=ReferencePictures()))
-    return max((len(sources) for sources in plan.sources.values()), default=0)
+    return max(map(len, map(plan.strategy.images_of, plan.sources.values())), default=0)
 
 
 def _check_pictures(story: Story) -> None:
