@@ -30,7 +30,7 @@ def those_that_fit(portraits: Sequence[Portrait], limit: int) -> list[Portrait]:
 
 
 def as_images(portraits: Sequence[Portrait], limit: int) -> list[list[Portrait]]:
-    """Divides portraits that fit among `limit` images, evenly, with the first ones least crowded."""
+    """Divides portraits that fit among `limit` images, evenly. The first are least crowded."""
     named = [portrait for portrait in portraits if portrait.is_named]
     if len(portraits) <= limit or not named:
         return [[portrait] for portrait in portraits]
