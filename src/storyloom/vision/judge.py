@@ -31,3 +31,7 @@ class Verdict:
 def judge(eyes: Eyes, picture: Image, cast: Sequence[Member], scene: str) -> Verdict:
     """`scene` is the scene's prompt, with plain words in place of names."""
     raise NotImplementedError
+
+
+def most_questions(cast_size: int) -> int:
+    return 0

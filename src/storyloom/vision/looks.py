@@ -8,3 +8,6 @@ from storyloom.vision.eyes import Eyes
 def seen_in(eyes: Eyes, portrait: Image, description: str) -> str:
     """Words to follow the description and a comma, as in `with orange fur, wearing a blue shirt`."""
     raise NotImplementedError
+
+
+MOST_QUESTIONS = 0
