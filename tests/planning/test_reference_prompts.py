@@ -2,7 +2,7 @@
 
 import pytest
 
-from storyloom import Method, Story, StoryloomError
+from storyloom import Method, Story, StoryloomError, StoryloomWarning
 from storyloom.planning.capabilities import Capabilities
 from storyloom.planning.ids import PortraitId
 from storyloom.planning.plan import plan_story
@@ -102,13 +102,23 @@ def test_a_cover_asks_for_room_for_its_title():
     assert ["top third" in shot.prompt.text for shot in plan.scene_shots] == [False, True]
 
 
-def test_past_the_limit_the_cast_come_first_and_the_rest_are_words():
+def test_past_a_full_sheet_the_cast_come_first_and_the_rest_are_words():
     more = {"style_picture": "style.png"}
-    assert shot_of("at Rosehill, Pip meets Bo", 2, **more).prompt.text.startswith(
-        "Image 1 shows Pip: a grey otter in a coat. Image 2 shows Bo: a green frog. "
-        "Rosehill looks like this: a white cottage with a blue door. Draw"
+    assert shot_of("at Rosehill, Pip and Bo take the kite home", 1, **more).prompt.text.startswith(
+        "Image 1 is a sheet of separate pictures, and not a layout. "
+        "At the top left of it is Pip: a grey otter in a coat. "
+        "At the top right of it is Bo: a green frog. "
+        "At the bottom left of it is Rosehill: a white cottage with a blue door. "
+        "At the bottom right of it is the kite: an orange diamond kite. "
+        "The home looks like this: a cosy burrow. Draw"
     )
     assert "art style from image 4" in shot_of("at Rosehill, Pip meets Bo", **more).prompt.identity
+
+
+def test_what_no_sheet_can_hold_is_named_in_a_warning():
+    plan = plan_story(story_of("Pip", style_picture="style.png"), defaults(1), REFERENCE)
+    with pytest.warns(StoryloomWarning, match="words stand in for the style picture in scene 1"):
+        plan.strategy.check()
 
 
 def test_no_scene_starts_from_the_noise_of_its_own_portrait():

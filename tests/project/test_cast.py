@@ -163,7 +163,8 @@ def test_other_methods_get_the_words_of_states_and_go_stale_with_them(quick):
     quick.draw(SCENES, "--method=plain", **STATES)
     prompts = [shot.prompt.text for shot in Project.open(Path("book")).plan.scene_shots]
     assert prompts[0] == "a fox in a red coat bakes at a kitchen with a black stove"
-    assert prompts[2].startswith("a fox in striped pyjamas hugs a torn toy bear, with its ear sewn")
+    assert prompts[2].startswith("a fox in striped pyjamas hugs")
+    assert prompts[2].endswith("a torn toy bear, with its ear sewn on")
     teddy = TEDDY | {"states": {"mended": "with a patch"}}
     assert quick.draw(SCENES, "--method=plain", **STATES | {"things": {"teddy": teddy}}) == 2
 

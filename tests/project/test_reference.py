@@ -82,7 +82,7 @@ def test_check_shows_the_prompt_and_which_picture_is_which(author, storyloom, st
     assert "image 1: the portrait of 'bo' (drawn)\n  image 2: the portrait of 'pip'" in run.out
     assert "The scene: Bo and Pip with the ball and the kite at the house." in run.out
     assert "of 512 (chat template " in run.out
-    assert "at most 4 reference pictures, so words stand in for the portrait of 'house'" in run.err
+    assert "image 4: a sheet of the portrait of 'kite' (drawn), the portrait of 'house'" in run.out
     assert "No prompt names 'hat'" in run.err
 
 

@@ -274,9 +274,9 @@ class Cast:
         A place or thing is described in full where it is first named. Anyone else keeps their name.
         """
         others = {name: self._others[name] for name in self.others_in(prompt)}
-        for name, words in (states or {}).items():
-            if name in others:
-                others[name] = in_state(others[name], words)
+        for other, words in (states or {}).items():
+            if other in others:
+                others[other] = in_state(others[other], words)
         mentions = mentions_of({**cast, **others}, self._nouns)
         undescribed = dict.fromkeys(others, True)
         text = ""
