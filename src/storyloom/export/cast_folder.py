@@ -159,4 +159,5 @@ def _png(image: Image) -> bytes:
 
 
 def _filled(record: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in record.items() if value}
+    """An empty `seen` stays, since it means that no words are to be added."""
+    return {key: value for key, value in record.items() if value or (key, value) == ("seen", "")}

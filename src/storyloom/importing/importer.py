@@ -32,6 +32,7 @@ from storyloom.story.editing.story_yaml import Data, StoryYaml
 from storyloom.story.readers.formats import MAX_BYTES
 from storyloom.story.readers.other_kinds import KINDS
 from storyloom.story.readers.yaml_file import parse_yaml
+from storyloom.story.series import cast_named_by, with_series
 
 _PLAIN_STYLE = "a picture of"
 
@@ -65,20 +66,20 @@ def import_file(
 
     update = None
     if base:
-        update = updated(story.data, base, new)
+        update = updated(story.data, base, new, cast_named_by(story.data, out))
         data = update.data
         text = story.text_for(data)
     else:
         data = _with_defaults(new)
         text = new_story_text(data, record_of(out))
     text = _with_marks(text, out, data, story.data, new)
-    _check(text, file, out)
+    checked = _checked(text, file, out)
     story.write_text(text)
     atomic.write(record_of(out), new.model_dump_json(indent=1).encode())
 
     verb = "Updated" if base else "Wrote"
     scenes = counted(len(data["scenes"]), "scene")
-    characters = counted(len(data.get("characters") or ()), "character")
+    characters = counted(len(checked.characters), "character")
     summary = f"Read {file} as {KINDS[new.kind]}. {verb} {out}: {scenes}, {characters}."
     return Report(summary, update, new.guesses, list(_left_to_fill_in(text, data, new)))
 
@@ -177,13 +178,13 @@ def _with_marks(text: str, out: Path, data: Data, before: Data, imported: Import
     return marked(text, out, needs_mark)
 
 
-def _check(text: str, file: Path, out: Path) -> None:
+def _checked(text: str, file: Path, out: Path) -> Story:
     label = f"Nothing was written, as {file} gives no valid story"
     if len(text.encode()) > MAX_BYTES:
         sentence = "it would be over 1 MB, the limit for a story file."
         raise StoryloomError(sentence, where=Where(label=label))
     try:
-        Story.parse(parse_yaml(text, out).data)
+        return Story.parse(with_series(parse_yaml(text, out)).data)
     except StoryloomError as error:
         where = error.problem.where
         labels = ": ".join(filter(None, (label, where.label)))
@@ -197,7 +198,7 @@ def _left_to_fill_in(text: str, data: Data, imported: Imported) -> Iterator[Prob
     ]
     if undescribed:
         yield Problem(f"How these look: {listed(undescribed)}.", EditingProblem.UNDESCRIBED)
-    if not characters:
+    if not characters and not data.get("series"):
         yield Problem("The characters: none was found.", EditingProblem.NO_CHARACTERS)
     excerpts = text.count(MARKS["scenes"])
     if excerpts:

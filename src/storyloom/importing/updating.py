@@ -9,6 +9,7 @@ from storyloom.story.editing.ids import id_of
 from storyloom.story.editing.long_form import ValuePath, written_out
 from storyloom.story.editing.merge import SCENE_ORDER, Conflict, is_reordered, merge
 from storyloom.story.editing.story_yaml import Data
+from storyloom.story.series import names_in
 
 _NAMED = ("characters", "places")
 
@@ -27,9 +28,10 @@ class Update:
     conflicts: Sequence[Conflict]
 
 
-def updated(story: Data, base: Imported, new: Imported) -> Update:
-    old_data = _spelt_as_in(story, base.story_data())
-    new_data = _spelt_as_in(story, new.story_data())
+def updated(story: Data, base: Imported, new: Imported, series: Data) -> Update:
+    """`series` is the story's saved cast, whose members a revised file neither adds nor changes."""
+    old_data = _without_members_of(series, _spelt_as_in(story, base.story_data()))
+    new_data = _without_members_of(series, _spelt_as_in(story, new.story_data()))
     scenes = merge(old_data, story, new_data).data["scenes"]
     merged = merge(old_data, story, _with_what_is_still_used(old_data, new_data, scenes))
     data = {key: value for key, value in merged.data.items() if value or key in story}
@@ -42,7 +44,7 @@ def updated(story: Data, base: Imported, new: Imported) -> Update:
             data["characters"] = characters | {name: description}
             changes.append(Change(("characters", name), "put back"))
             conflicts = [other for other in conflicts if other.path != ("characters", name)]
-    return Update(_with_only_character_kept(story, data), changes, conflicts)
+    return Update(_with_only_character_kept(story, data, series), changes, conflicts)
 
 
 def _spelt_as_in(story: Data, imported: Data) -> Data:
@@ -53,6 +55,15 @@ def _spelt_as_in(story: Data, imported: Data) -> Data:
         entries = imported.get(section, {})
         respelt[section] = {spellings.get(name.casefold(), name): entries[name] for name in entries}
     return respelt
+
+
+def _without_members_of(series: Data, imported: Data) -> Data:
+    saved = names_in(series)
+    data = dict(imported)
+    for section in _NAMED:
+        entries = imported[section]
+        data[section] = {name: entries[name] for name in entries if name.casefold() not in saved}
+    return data
 
 
 def _with_what_is_still_used(old: Data, new: Data, scenes: list[Any]) -> Data:
@@ -70,10 +81,10 @@ def _is_cast(name: str, scenes: list[Any]) -> bool:
     return any(isinstance(cast, list) and name in cast for cast in casts)
 
 
-def _with_only_character_kept(story: Data, data: Data) -> Data:
+def _with_only_character_kept(story: Data, data: Data, series: Data) -> Data:
     """A story's only character is in scenes that do not name it, until a second one comes."""
-    before = list(story.get("characters") or ())
-    after = list(data.get("characters") or ())
+    before = _characters(story, series)
+    after = _characters(data, series)
     if len(before) != 1 or len(after) < 2 or before[0] not in after:
         return data
     scenes = []
@@ -86,6 +97,11 @@ def _with_only_character_kept(story: Data, data: Data) -> Data:
         else:
             scenes.append(scene)
     return data | {"scenes": scenes}
+
+
+def _characters(story: Data, series: Data) -> list[str]:
+    names = [*series.get("characters", ()), *(story.get("characters") or ())]
+    return list({name.casefold(): name for name in names}.values())
 
 
 def _changes(before: Data, after: Data) -> Iterator[Change]:

@@ -101,6 +101,29 @@ def saved_cast(folder: str | Path | None) -> _Data:
     return dict(saved)
 
 
+def cast_named_by(story: _Data, story_file: Path) -> _Data:
+    """The saved cast of a story that is being edited, and so may not be valid."""
+    return saved_cast(series_folder(story.get("series"), story_file))
+
+
+def without_series(story: _Data) -> _Data:
+    """Takes out of a whole story's data, whose paths are absolute, what its series gave it."""
+    saved = saved_cast(story.get("series"))
+    if not saved:  # the story has all that it needs without the folder
+        return _without(story, "series")
+    data = _beyond(story, _without(saved, *PORTRAIT_KEYS))
+    for section, portrait_key in PORTRAIT_KEYS.items():
+        entries = dict(data.pop(section, {}))
+        for name, member in _respelt(saved.get(section, {}), entries).items():
+            photo = member.get(portrait_key) or member.get("photo")
+            given = _beyond(entries.pop(name, {}), member | {"photo": photo})
+            if given:
+                entries[name] = given
+        if entries:
+            data[section] = entries
+    return data
+
+
 def names_in(cast: _Data) -> set[str]:
     """The names of all members in lower case, since a name is the same in any case."""
     return {name.casefold() for section in PORTRAIT_KEYS for name in cast.get(section, ())}
@@ -228,6 +251,17 @@ def _written_out(entry: object) -> _Data | None:
 
 def _without(record: _Data, *keys: str) -> _Data:
     return {key: value for key, value in record.items() if key not in keys}
+
+
+def _beyond(record: _Data, saved: _Data) -> _Data:
+    """The values, at any depth, that `saved` does not have."""
+    beyond = {}
+    for key, value in record.items():
+        if isinstance(value, dict) and isinstance(saved.get(key), dict):
+            value = _beyond(value, saved[key])
+        if value and value != saved.get(key):
+            beyond[key] = value
+    return beyond
 
 
 def _known_length(key: KeyPath, document: Document) -> int:

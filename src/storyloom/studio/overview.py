@@ -11,6 +11,7 @@ from storyloom.project.project import Project
 from storyloom.project.retouches import scratch_folder
 from storyloom.project.take import Take
 from storyloom.story import Settings
+from storyloom.story.series import names_in, saved_cast
 from storyloom.studio.looks import LOOKS, looks_by_name
 from storyloom.studio.runners import is_remote
 from storyloom.studio.workspace import Workspace
@@ -25,6 +26,7 @@ def pictures(workspace: Workspace) -> dict[str, Any]:
             "pictures": {},
             "foundWords": {},
             "casts": {},
+            "seriesCharacters": [],
             "unplaced": [],
             "looks": {},
             "flags": flags,
@@ -35,6 +37,7 @@ def pictures(workspace: Workspace) -> dict[str, Any]:
             manifest = workspace.manifest()
         project = workspace.view(manifest)
     story = project.story
+    from_series = names_in(saved_cast(story.series))
 
     def name(which: PictureId) -> str:
         return f"scene:{ids[which.index]}" if isinstance(which, SceneId) else f"portrait:{which}"
@@ -44,6 +47,7 @@ def pictures(workspace: Workspace) -> dict[str, Any]:
         "pictures": {name(which): _picture(project, which) for which in project.states},
         "foundWords": found_words,
         "casts": {key: scene.cast for key, scene in zip(ids, story.resolved_scenes, strict=False)},
+        "seriesCharacters": [who for who in story.characters if who.casefold() in from_series],
         "unplaced": [
             slot.id or slot.prompt for slot in project.manifest.all_slots if slot.unplaced
         ],

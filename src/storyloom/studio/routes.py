@@ -62,13 +62,14 @@ def _story_routes(session: Session) -> APIRouter:
     @router.post("/cast", response_model=None)
     def edit_cast(edit: requests.CastEdit) -> Any:
         new = " ".join((edit.new or "").split())
+        series = workspace.text.series_of(edit.document)
         if edit.old is None:
-            return cast_edits.added(edit.document, edit.section, new)
+            return cast_edits.added(edit.document, edit.section, new, series)
         if edit.old not in edit.document[edit.section]:
             raise StoryloomError("That has left the story.")
         if edit.new is None:
-            return cast_edits.removed(edit.document, edit.section, edit.old)
-        return cast_edits.renamed(edit.document, edit.section, edit.old, new)
+            return cast_edits.removed(edit.document, edit.section, edit.old, series)
+        return cast_edits.renamed(edit.document, edit.section, edit.old, new, series)
 
     @router.post("/example")
     def example() -> None:

@@ -1,5 +1,6 @@
 """Makes a folder's first story, or updates an imported one."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from storyloom.errors import StoryloomError, counted
@@ -9,7 +10,8 @@ from storyloom.importing.report import Report, change_sentence
 from storyloom.story import STARTER, Story
 from storyloom.story.editing.problems import EditingProblem
 from storyloom.story.editing.story_yaml import Data, as_written, yaml_text
-from storyloom.story.readers.formats import read_text
+from storyloom.story.readers.collections import choose_story
+from storyloom.story.readers.formats import read_document, read_text
 from storyloom.studio.messages import scene_name, text_of
 from storyloom.studio.workspace import Workspace
 
@@ -37,7 +39,9 @@ def start_from_file(workspace: Workspace, file: Path, pages: int | None) -> list
     with workspace.lock:
         if ending not in (".yaml", ".yml", ".json"):
             return _import(workspace, file, pages)
-        story = Story.read(file)
+        # The file's relative paths, such as its series, will start from the project's folder.
+        document = choose_story(read_document(file), None)
+        story = Story.of_document(replace(document, path=workspace.folder / file.name))
         text = yaml_text(as_written(story)) if ending == ".json" else read_text(file)
         atomic.write(_new_file(workspace), text.encode())
         return []

@@ -22,6 +22,7 @@ from storyloom.story.editing.merge import Conflict, is_same, merge
 from storyloom.story.editing.story_yaml import Data, StoryYaml, as_written
 from storyloom.story.editing.whole_part import Fault, whole_part
 from storyloom.story.readers.formats import MAX_BYTES, read_text
+from storyloom.story.series import cast_named_by
 
 DRAFT = ".storyloom-draft.json"
 
@@ -77,13 +78,17 @@ class StoryFile:
             return self._yaml.is_outdated
         return not self.source.exists() or read_text(self.source) != self._source_text
 
+    def series_of(self, document: Data) -> Data:
+        """The saved cast that a version of the story names, or nothing."""
+        return cast_named_by(document, self.file)
+
     def write_ids(self) -> None:
         if self.saved["scenes"]:
             self._write(self.saved)
 
     def save(self, base: Data, edited: Data) -> None:
         """Takes in an edit of `base`, which may be an earlier version of the document."""
-        edited = self._cast_by_typing.applied(base, edited)
+        edited = self._cast_by_typing.applied(base, edited, self.series_of(edited))
         if base == self.document:
             self._keep(edited, ())
         else:
@@ -108,7 +113,7 @@ class StoryFile:
         size = len(json.dumps(document, ensure_ascii=False).encode(errors="replace"))
         if size > MAX_BYTES:
             raise StoryloomError("The story is over 1 MB, which is the limit. Shorten it.")
-        whole, problems = whole_part(document, self.saved)
+        whole, problems = whole_part(document, self.saved, self.file)
         try:
             if whole:
                 self._write(whole)
@@ -141,7 +146,7 @@ class StoryFile:
         merged = merge(draft["saved"], self.saved, draft["document"])
         earlier = [Conflict(**fields) for fields in draft.get("conflicts", ())]
         earlier = [replace(conflict, path=tuple(conflict.path)) for conflict in earlier]
-        self.problems = whole_part(merged.data, self.saved)[1]
+        self.problems = whole_part(merged.data, self.saved, self.file)[1]
         self.conflicts = self._conflicts_for(merged.data, [*earlier, *merged.conflicts])
         self.document = merged.data
 

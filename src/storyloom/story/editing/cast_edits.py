@@ -1,35 +1,43 @@
-"""Adds, renames and removes a character, place or thing throughout a story's long form."""
+"""Adds, renames and removes a character, place or thing throughout a story's long form.
+
+Each edit is given the story's `series`, the saved cast, which it never changes.
+"""
 
 import re
 from copy import deepcopy
 from typing import Any
 from unicodedata import category
 
-from storyloom.errors import StoryloomError
+from storyloom.errors import StoryloomError, excerpt
 from storyloom.story.cast import Cast
 from storyloom.story.editing.long_form import SECTIONS
 from storyloom.story.editing.story_yaml import Data
+from storyloom.story.series import names_in
 
-_KEYED_BY_NAME = ("characters", "regions")
+_KEYED_BY_NAME = ("characters", "regions", "states", "from_now_on")
 
 
-def added(story: Data, section: str, name: str) -> Data:
+def added(story: Data, section: str, name: str, series: Data) -> Data:
     _check_free(story, name)
-    names = _names_of(story)
+    _check_not_in(series, name)
+    names = _names_of(story, series)
+    characters = list(_section(story, series, "characters"))
     story = deepcopy(story)
-    if section == "characters" and len(story["characters"]) == 1:
+    if section == "characters" and len(characters) == 1:
         # An only character is in every scene without being named, and must stay there.
         for scene in _pictured_scenes(story):
             if scene.get("cast") is None and not names.names_in(scene["prompt"]):
-                scene["cast"] = list(story["characters"])
+                scene["cast"] = list(characters)
     story[section][name] = {"description": ""}
     return story
 
 
-def renamed(story: Data, section: str, old: str, new: str) -> Data:
+def renamed(story: Data, section: str, old: str, new: str, series: Data) -> Data:
     """Captions are the author's own words, and are left as they are."""
     _check_free(story, new, but=old)
-    names = _names_of(story)
+    _check_not_in(series, old)
+    _check_not_in(series, new)
+    names = _names_of(story, series)
     story = deepcopy(story)
 
     # In `snow in the snow`, only the first is a character, unless it is described as snow.
@@ -45,7 +53,7 @@ def renamed(story: Data, section: str, old: str, new: str) -> Data:
     def swapped(name: str) -> str:
         return new if name.casefold() == old.casefold() else name
 
-    for scene in _pictured_scenes(story):
+    for scene in _all_scenes(story):
         for key, value in scene.items():
             if not value:
                 continue
@@ -61,15 +69,16 @@ def renamed(story: Data, section: str, old: str, new: str) -> Data:
     return story
 
 
-def removed(story: Data, section: str, name: str) -> Data:
+def removed(story: Data, section: str, name: str, series: Data) -> Data:
     """A prompt that has the name keeps it, as an ordinary word."""
+    _check_not_in(series, name)
     story = deepcopy(story)
     del story[section][name]
 
     def others(names: Any) -> list[str]:
         return [other for other in _listed_names(names) if other.casefold() != name.casefold()]
 
-    for scene in _pictured_scenes(story):
+    for scene in _all_scenes(story):
         if scene.get("cast"):
             scene["cast"] = others(scene["cast"])
         for key in _KEYED_BY_NAME:
@@ -87,9 +96,9 @@ class CastByTyping:
     def __init__(self) -> None:
         self._joined: set[tuple[str, str]] = set()
 
-    def applied(self, before: Data, after: Data) -> Data:
+    def applied(self, before: Data, after: Data, series: Data) -> Data:
         try:
-            names = _names_of(after)
+            names = _names_of(after, series)
         except StoryloomError:  # checking the story reports it
             return after
         old_scenes = (*before["scenes"], before["cover"])
@@ -129,13 +138,22 @@ def _with_speaker_renamed(dialogue: Any, old: str, new: str) -> Any:
     return speaker.sub(lambda _: new, dialogue)
 
 
-def _names_of(story: Data) -> Cast:
+def _names_of(story: Data, series: Data) -> Cast:
     """Returns a finder of the names, whose descriptions may be half written."""
     characters = {}
-    for name, entry in story["characters"].items():
+    for name, entry in _section(story, series, "characters").items():
         # A character that has only a description is listed under it, and has no name to find.
         characters[name] = name if name == entry.get("description") else "?"
-    return Cast(characters, dict.fromkeys((*story["places"], *story["things"]), "?"))
+    others = _section(story, series, "places") | _section(story, series, "things")
+    return Cast(characters, dict.fromkeys(others, "?"))
+
+
+def _section(story: Data, series: Data, section: str) -> Data:
+    """The story's entries in a section, after those that only its series has."""
+    typed = {name.casefold() for name in story[section]}
+    saved = series.get(section, {})
+    entries: Data = story[section]
+    return {name: saved[name] for name in saved if name.casefold() not in typed} | entries
 
 
 def _listed_names(names: Any) -> list[str]:
@@ -144,8 +162,20 @@ def _listed_names(names: Any) -> list[str]:
     return [name.strip() for name in names]
 
 
+def _all_scenes(story: Data) -> list[Data]:
+    """A scene whose prompt is being rewritten has names too."""
+    return [*story["scenes"], story["cover"]]
+
+
 def _pictured_scenes(story: Data) -> list[Data]:
-    return [scene for scene in (*story["scenes"], story["cover"]) if scene.get("prompt")]
+    return [scene for scene in _all_scenes(story) if scene.get("prompt")]
+
+
+def _check_not_in(series: Data, name: str) -> None:
+    if name.casefold() in names_in(series):
+        raise StoryloomError(
+            f"{excerpt(name)} is in the story's series. Edit the story file to change that member."
+        )
 
 
 def _check_free(story: Data, name: str, but: str = "") -> None:

@@ -103,5 +103,6 @@ def _shortened(record: Data, short_for: str) -> Any:
 
 
 def _filled(record: Data) -> Data:
-    """An empty `cast` stays, since it means nobody."""
-    return {key: value for key, value in record.items() if value or (key, value) == ("cast", [])}
+    """An empty `cast` stays, since it means nobody, and an empty `seen` means no words."""
+    meant = (("cast", []), ("seen", ""))
+    return {key: value for key, value in record.items() if value or (key, value) in meant}

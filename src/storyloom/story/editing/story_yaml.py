@@ -13,6 +13,7 @@ from storyloom.story.editing.dumping import dumped
 from storyloom.story.editing.rewriting import rewritten
 from storyloom.story.readers.formats import as_typed, is_yaml, read_text
 from storyloom.story.readers.yaml_file import parse_yaml
+from storyloom.story.series import without_series
 from storyloom.story.story import Story
 
 Data = dict[str, Any]
@@ -89,7 +90,7 @@ def as_written(story: Story) -> Data:
         del data["cover"]["layout"]
     for page in reversed(data.pop("text_pages", ())):
         data["scenes"].insert(int(page.pop("before", 0)), page)
-    return data
+    return without_series(data)
 
 
 def _switches_as_text(record: Data) -> Data:

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
-from storyloom.errors import Problem, StoryloomError
+from storyloom.errors import Problem, StoryloomError, warnings_to
 from storyloom.story.editing.ids import has_picture
 from storyloom.story.editing.long_form import SECTIONS, ValuePath, file_form, value_at
 from storyloom.story.editing.problems import EditingProblem
 from storyloom.story.editing.story_yaml import Data
+from storyloom.story.readers.document import Document
+from storyloom.story.series import cast_named_by, names_in, with_series
 from storyloom.story.story import Story
 
 _MOST_FAULTS = 30
@@ -22,20 +25,21 @@ class Fault:
     problem: Problem
 
 
-def whole_part(draft: Data, saved: Data) -> tuple[Data | None, list[Fault]]:
+def whole_part(draft: Data, saved: Data, file: Path) -> tuple[Data | None, list[Fault]]:
     """Returns the draft with each faulty part as it is in `saved`, and what the faults are.
 
     So a half-written scene does not keep the other edits out of the story file. There is no whole
-    part if even that is not a valid story. Both stories are in their long form.
+    part if even that is not a valid story. Both stories are in their long form. `file` is where the
+    story is kept, from which its series is found.
     """
     part = draft
-    faults = list(_unwritten(draft))
+    faults = list(_unwritten(draft, names_in(cast_named_by(draft, file))))
     for unwritten in faults:
         part = _reverted(part, saved, unwritten.path)
 
     tried: set[ValuePath] = set()
     while len(tried) < _MOST_FAULTS and part["scenes"]:
-        fault = _first_fault(part)
+        fault = _first_fault(part, file)
         if fault is None:
             return part, faults
         path = fault.path[:2]
@@ -51,13 +55,13 @@ def whole_part(draft: Data, saved: Data) -> tuple[Data | None, list[Fault]]:
     return None, faults or [Fault((), _NO_SCENE)]
 
 
-def _unwritten(draft: Data) -> Iterator[Fault]:
+def _unwritten(draft: Data, from_series: set[str]) -> Iterator[Fault]:
     def fault(path: ValuePath, sentence: str) -> Fault:
         return Fault(path, Problem(sentence, EditingProblem.UNWRITTEN))
 
     for section in SECTIONS:
         for name, entry in draft[section].items():
-            if _is_blank(entry.get("description")):
+            if _is_blank(entry.get("description")) and name.casefold() not in from_series:
                 yield fault((section, name, "description"), "Say how this looks.")
     for scene in draft["scenes"]:
         if has_picture(scene) and _is_blank(scene.get("prompt")):
@@ -70,11 +74,12 @@ def _is_blank(text: object) -> bool:
     return text is None or (isinstance(text, str) and not text.strip())
 
 
-def _first_fault(story: Data) -> Fault | None:
+def _first_fault(story: Data, file: Path) -> Fault | None:
     data = file_form(story, {})
     data.pop("$schema", None)
     try:
-        Story.parse(data)
+        with warnings_to(lambda _: None):  # reading the saved story gives them
+            Story.parse(with_series(Document(file, data)).data)
     except StoryloomError as error:
         return Fault(_path_of(error.problem, story), error.problem)
     return None

@@ -75,7 +75,7 @@ function unplacedLocks() {
 /** Whether a message is shown beside a box, rather than at the top. */
 function hasBox([key, name]) {
   if (["scenes", "characters"].includes(key)) return Boolean(name);
-  return Boolean(key);
+  return Boolean(key) && key !== "series";
 }
 
 function top(aside) {

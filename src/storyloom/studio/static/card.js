@@ -72,7 +72,8 @@ function toggleInCast(path, id, name) {
 function castChips(path, id) {
   const element = h("div.chips", { role: "group", ariaLabel: "Who is in the picture" });
   element.update = () => {
-    const names = Object.keys(state.document.characters);
+    const typed = Object.keys(state.document.characters);
+    const names = [...new Set([...state.seriesCharacters, ...typed])];
     const present = state.casts[id] ?? [];
     const isPresent = (name) => present.includes(name);
     const chip = (name) =>

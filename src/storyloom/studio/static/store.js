@@ -10,6 +10,7 @@ export const state = {
   advice: [],
   pictures: {},
   casts: {},
+  seriesCharacters: [],
   looks: {},
   foundWords: {},
   flags: {},
