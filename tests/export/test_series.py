@@ -217,7 +217,7 @@ def test_importing_again_leaves_the_saved_members_alone(author):
     Path("film.fountain").write_text(script)
     author("import", "film.fountain", "--out", "story.yaml")
     story = yaml.safe_load(Path("story.yaml").read_text())
-    del story["characters"]
+    del story["characters"], story["settings"]
     Path("story.yaml").write_text(yaml.safe_dump(story | {"series": "cast"}))
     Path("cast").mkdir()
     Path("cast/cast.yaml").write_text("characters: {pip: a red fox}\n")

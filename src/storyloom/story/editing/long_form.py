@@ -104,5 +104,5 @@ def _shortened(record: Data, short_for: str) -> Any:
 
 def _filled(record: Data) -> Data:
     """An empty `cast` stays, since it means nobody, and an empty `seen` means no words."""
-    meant = (("cast", []), ("seen", ""))
+    meant: tuple[Any, ...] = (("cast", []), ("seen", ""))
     return {key: value for key, value in record.items() if value or (key, value) in meant}
