@@ -18,7 +18,7 @@ from tests.customer import MODEL
 
 STYLE = "a woodcut of"
 PIP = {"description": "a red fox", "noun": "cub", "seen": "with a torn ear"}
-OUTFITS = {"Night": "in striped pyjamas", "rain": "in a yellow raincoat"}
+OUTFITS = {"night": "in striped pyjamas", "rain": "in a yellow raincoat"}
 
 
 def pixels(source):
@@ -55,7 +55,7 @@ def draw_sequel(customer, scenes, **more):
 def first(customer):
     """A drawn book whose cast is saved in cast/."""
     customer.draw(
-        ["Pip at Rosehill", {"prompt": "Pip asleep", "states": {"pip": "Night"}}],
+        ["Pip at Rosehill", {"prompt": "Pip asleep", "states": {"pip": "night"}}],
         style=STYLE,
         characters={"pip": PIP | {"outfits": OUTFITS}},
         places={"Rosehill": "a white cottage"},
@@ -64,17 +64,17 @@ def first(customer):
 
 
 def test_a_sequel_is_drawn_from_the_saved_portraits_wherever_they_move(customer, first):
-    assert "With a portrait: pip, pip: Night, Rosehill." in first
+    assert "With a portrait: pip, pip: night, Rosehill." in first
     assert "no portrait yet: pip: rain." in first
     assert first.endswith("\nseries: cast\n")
     shown = {pixels(file) for file in Project.open(Path("book")).portrait_files().values()}
     assert {pixels(file) for file in Path("cast").glob("*.png")} == shown
 
-    scenes = ["Pip skating", {"prompt": "Pip yawning", "states": {"pip": "Night"}}]
+    scenes = ["Pip skating", {"prompt": "Pip yawning", "states": {"pip": "night"}}]
     requests, warnings = draw_sequel(customer, scenes)
     by_scene = {"skating" in prompt: pictures for prompt, pictures in requests}
     assert len(requests) == 2
-    assert by_scene == {True: [saved_pixels()], False: [saved_pixels("Night")]}
+    assert by_scene == {True: [saved_pixels()], False: [saved_pixels("night")]}
     assert all("woodcut" in prompt for prompt, _ in requests)
     assert any("with a torn ear" in prompt for prompt, _ in requests)
     assert "No prompt names" not in warnings
@@ -104,7 +104,7 @@ def test_a_sequel_adds_an_outfit_and_saves_it_to_the_same_folder(customer, first
 
     assert customer("save-cast", "two/book", "cast").endswith("\nseries: ../cast\n")
     assert shown == [saved_pixels("party")]
-    assert list(saved()["characters"]["pip"]["outfits"]) == ["Night", "rain", "party"]
+    assert list(saved()["characters"]["pip"]["outfits"]) == ["night", "rain", "party"]
     assert "picture" in saved()["places"]["Rosehill"]
     assert len(all_files("cast")) == len(before) + 1
     assert draw_sequel(customer, scenes, characters=characters)[0] == []
@@ -118,7 +118,7 @@ def test_a_sequel_adds_an_outfit_and_saves_it_to_the_same_folder(customer, first
     ],
 )
 def test_a_changed_member_is_drawn_from_its_saved_portrait(customer, first, change, words):
-    scenes = [{"prompt": "Pip yawning", "states": {"pip": "Night"}}]
+    scenes = [{"prompt": "Pip yawning", "states": {"pip": "night"}}]
     [main, outfit, _], warnings = draw_sequel(customer, scenes, **change)
     assert words in main[0]
     assert main[1] == [saved_pixels()]
@@ -198,16 +198,19 @@ def test_a_fault_in_a_cast_names_its_line(storyloom, line, message):
         Story.read("two/story.yaml")
 
 
-def test_locking_and_repairing_leave_the_cast_in_its_folder(customer, first):
-    draw_sequel(customer, ["Pip skating"])
-    customer("lock", "two/book", "1")
+def test_locking_and_repairing_leave_the_cast_in_its_folder(quick):
+    quick.draw(["at home"])
+    quick("save-cast", "book", "cast")
+    write_sequel(["skating"], settings={"model": "stripes:any"})
+    quick("draw", "two/story.yaml", "--out=two/book")
+    quick("lock", "two/book", "1")
     story = yaml.safe_load(Path("two/story.yaml").read_text())
     assert list(story) == ["series", "scenes", "settings"]
     assert "id" in story["scenes"][0]
 
     for name in ("storyloom.json", ".storyloom-copy.json"):
         Path("two/book", name).unlink()
-    customer("repair", "two/book", "two/story.yaml")
+    quick("repair", "two/book", "two/story.yaml")
     assert not Project.open(Path("two/book")).needs_drawing
     assert "pip" in json.loads(Path("two/book/storyloom.json").read_text())["story"]["characters"]
 

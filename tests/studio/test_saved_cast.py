@@ -11,7 +11,7 @@ from tests.studio.test_server import FILE, Page
 
 STORY = {
     "series": "../cast",
-    "characters": {"pip": {"outfits": {"night": "in pyjamas"}}},
+    "characters": {"pip": {"outfits": {"night": {"description": "in pyjamas"}}}},
     "scenes": [{"prompt": "asleep", "states": {"pip": "night"}}],
     "settings": {"model": "stripes:any"},
 }
