@@ -1,4 +1,4 @@
-"""Drawing with a vision model. Its verdicts are scripted here, and its questions tested elsewhere."""
+"""Drawing with a vision model. Its verdicts are scripted here."""
 
 from pathlib import Path
 

@@ -55,7 +55,10 @@ def encode(image: Image.Image, record: TakeRecord, parameters: str = "", png: by
     if png:
         return pixels_with_text(png, chunks)
     stream = io.BytesIO()
-    image.save(stream, "PNG", pnginfo=chunks, compress_type=QUICK_COMPRESSION)
+    if record.recipe:
+        image.save(stream, "PNG", pnginfo=chunks, compress_type=QUICK_COMPRESSION)
+    else:  # the user's own may be line art, which the usual way compresses better
+        image.save(stream, "PNG", pnginfo=chunks)
     return stream.getvalue()
 
 

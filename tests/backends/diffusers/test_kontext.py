@@ -16,6 +16,7 @@ from storyloom.backends.diffusers.families.kontext import Kontext
 from storyloom.backends.diffusers.loading.single_file import Header, config_repo
 from storyloom.backends.diffusers.renderer import ShotRenderer
 from storyloom.builtin.scenery import backdrop
+from storyloom.planning.sheets import PicturesAndSheets, sheet_digest
 from storyloom.planning.shot import Inpaint
 from storyloom.story import Settings
 from tests.shots import plan
@@ -90,17 +91,16 @@ def test_a_scene_depends_on_the_portrait(stock, tmp_path):
     assert scene("snow") == scene("snow") != scene("desert")
 
 
-def test_of_two_characters_the_first_is_shown_and_the_other_described(stock):
+def test_two_characters_are_shown_on_one_sheet(stock):
     characters = {"Pip": "a red fox", "Bo": "a blue owl"}
     story = Story.parse({"characters": characters, "scenes": ["Bo waves at Pip"]})
     story = story.with_settings(SETTINGS)
-    told = "at most 1 reference picture, so words stand in for the portrait of 'Pip' in scene 1"
-    with pytest.warns(StoryloomWarning, match=told):
+    with pytest.warns(StoryloomWarning, match="CLIP only the first"):
         output, [shot] = StoryPipeline(stock)(story), planned(stock, "reference", story)
     [prompt] = output.prompts
-    assert prompt.startswith("Image 1 shows Bo: a blue owl. Pip looks like this: a red fox.")
-    assert list(output.portraits) == ["Bo"]
-    assert output.images == [by(stock, prompt, shot.sampling.seed, image=output.portraits["Bo"])]
+    assert "On the left of it is Bo: a blue owl. On the right of it is Pip: a red fox." in prompt
+    sheet = PicturesAndSheets(output.portraits)[sheet_digest(["Bo", "Pip"])]
+    assert output.images == [by(stock, prompt, shot.sampling.seed, image=sheet)]
 
 
 def test_all_prompts_are_encoded_first_and_the_portrait_once(stock):
