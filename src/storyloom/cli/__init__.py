@@ -19,6 +19,7 @@ from storyloom.cli import (
     preview,
     project,
     research,
+    review,
     series,
     studio,
     study,
@@ -50,6 +51,7 @@ _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
         project.status,
     ),
     "For authors and storyboard artists: choose and finish": (
+        review.review,
         draw.retake,
         draw.fix,
         project.add,
