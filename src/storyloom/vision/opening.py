@@ -1,16 +1,12 @@
 """Chooses where a vision model runs, by the scheme that its name begins with."""
 
-from functools import cached_property
 from pathlib import Path
-
-from PIL.Image import Image
 
 from storyloom.errors import StoryloomError, at_setting, suggest
 from storyloom.services.problems import ServiceProblem
-from storyloom.story.locations import public_name
 from storyloom.story.settings import scheme_of
 from storyloom.vision.chat import CHAT_SCHEMES, ChatEyes
-from storyloom.vision.eyes import Eyes
+from storyloom.vision.local import LocalEyes
 from storyloom.vision.remembering import RememberingEyes
 
 
@@ -31,22 +27,4 @@ def open_eyes(model: str, server: str | None, device: str | None, answers: Path)
             ServiceProblem.NOT_FOR_VISION_MODEL,
             option="vision-server",
         )
-    return RememberingEyes(_LocalWhenAsked(model, device), model, answers)
-
-
-class _LocalWhenAsked(Eyes):
-    """Importing torch takes seconds, which remembered answers and chat servers do without."""
-
-    def __init__(self, model: str, device: str | None) -> None:
-        self.name = public_name(model)
-        self._model = model
-        self._device = device
-
-    @cached_property
-    def _eyes(self) -> Eyes:
-        from storyloom.vision.local import LocalEyes
-
-        return LocalEyes(self._model, self._device)
-
-    def answer(self, picture: Image, question: str) -> str | None:
-        return self._eyes.answer(picture, question)
+    return RememberingEyes(LocalEyes(model, device), model, answers)
