@@ -22,12 +22,12 @@ class Quote:
     caution: str = ""
     is_certain: bool = True
     """Whether all of those pictures will be asked for."""
-    most_questions: int = 0
+    most_questions: int | None = None
     """It is set if the work is to look at pictures, and not to draw them."""
 
     def __str__(self) -> str:
         bound = "" if self.is_certain else "at most "
-        if self.most_questions:
+        if self.most_questions is not None:
             questions = counted(self.most_questions, "question")
             sentence = f"This asks {self.server.name} at most {questions}"
         else:
@@ -41,7 +41,7 @@ class Quote:
         else:
             sentence += f", which should cost {bound}{dollars(self.cost)}."
         sent = "each prompt"
-        if self.most_questions:
+        if self.most_questions is not None:
             sent = "words from the story, and the scenes and portraits that it asks about"
         elif self.sends_pictures:
             sent += ", and the pictures to draw from"
