@@ -59,7 +59,7 @@ def _review(folder: Path, vision: str | None, machine: Machine) -> "Verdicts":
     from storyloom.export.review_sheet import write_review_sheet
     from storyloom.project.project import Project
     from storyloom.story.locations import absolute_location
-    from storyloom.vision.opening import scheme_of
+    from storyloom.story.settings import scheme_of
 
     project = Project.open(folder)
     model = vision or project.story.settings.vision

@@ -169,8 +169,9 @@ def _likeness(project: Project, scene: SceneId, name: str) -> _Likeness | None:
         if which not in files:
             continue
         own_name = ""
-        if project.plan.portraits[which].file:
-            own_name = files[which].name
+        supplied = project.plan.portraits[which].file
+        if supplied:
+            own_name = Path(supplied).name
         elif project.shown(which).is_own:
             own_name = f"picture for {which.label(project.story)}"
         return _Likeness(files[which], which != main, own_name)
