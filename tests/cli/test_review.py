@@ -129,7 +129,7 @@ def test_own_pictures_are_named_sent_and_put_on_the_sheet(book, quick, review, s
     quick("add", "book", "1", "mine.png")
     Image.new("RGB", (4, 4), "red").save("book/review.png")
     server.reply = lambda request: "No."
-    assert "your own picture for scene 1 ('in the snow'), pip.png." in review("--yes").out
+    assert "your own picture for scene 1 ('snow'), pip.png." in review("--yes").out
     assert pictures_in(server.questions[0])[0].getpixel((0, 0)) == pytest.approx(GREEN, abs=3)
     assert {GREEN, (0, 0, 255)} <= colours_in("book/review.png")
     server.reply = lambda request: "Yes."
