@@ -21,7 +21,7 @@ _LOOPBACK = "127.0.0.1"
 
 
 @takes_settings()
-@takes_machine(without=("yes",))  # the page asks, and not the terminal
+@takes_machine(vision=True, without=("yes",))  # the page asks, and not the terminal
 def studio(
     folder: Annotated[
         Path, Argument(metavar="[DIR]", help="A project, or a folder for a new one.")

@@ -8,6 +8,7 @@ from storyloom.project import manifest_file, paths
 from storyloom.project.manifest import Manifest, Origin
 from storyloom.project.problems import ProjectProblem
 from storyloom.story import Story
+from storyloom.story.problems import StoryProblem
 from storyloom.story.readers.collections import choose_story
 from storyloom.story.readers.formats import STORY_ENDINGS, read_document
 
@@ -51,6 +52,9 @@ def reread_story(folder: Path, manifest: Manifest) -> tuple[Story, Path] | None:
             document = choose_story(read_document(file, already_drawn=True), origin.choice)
             story = Story.of_document(document, stored=_uses_plugin(manifest))
         except StoryloomError as error:
+            if file in known and error.problem.kind is StoryProblem.SERIES_MISSING:
+                warn(f"{error} Until then, the story is used as it was last read.")
+                return manifest.story, file
             if file in known:
                 raise
             warn(f"{file} is not read as the project's story: {error}")

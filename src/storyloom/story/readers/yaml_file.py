@@ -22,7 +22,7 @@ _COLON = re.compile(r"\s*:")
 
 
 def looks_like_yaml(text: str) -> bool:
-    return bool(re.search(r"(?im)^characters *: *(?:$|[{#])", text))
+    return bool(re.search(r"(?m)^(?i:characters) *: *(?:$|[{#])|^series: ", text))
 
 
 def parse_yaml(text: str, path: Path) -> Document:
