@@ -234,7 +234,9 @@ def test_importing_again_leaves_the_saved_members_alone(author):
 def test_a_project_that_is_sent_without_its_series_still_opens(quick):
     quick.draw(["at home"])
     quick("save-cast", "book", "cast")
-    Path("next.yaml").write_text("series: cast\nscenes: [by the sea]\nsettings: {model: 'stripes:a'}")
+    Path("next.yaml").write_text(
+        "series: cast\nscenes: [by the sea]\nsettings: {model: 'stripes:a'}"
+    )
     quick("draw", "next.yaml", "--out=next")
     Path("cast").rename("elsewhere")
     assert "1 done" in quick("status", "next")
