@@ -68,9 +68,15 @@ def judge(eyes: Eyes, picture: Image, cast: Sequence[Member], scene: str) -> Ver
     """`scene` is the scene's prompt, with plain words in place of names."""
     view = View(eyes, picture)
     findings = Findings()
-    for member in cast:
-        _MemberCheck(view, member, cast, scene, findings).run()
-    check_scene(view, scene, ANYONE if cast else "scene", findings)
+    checks = [_MemberCheck(view, member, cast, scene, findings) for member in cast]
+    for check in checks:
+        check.run()
+    subject = None
+    if not cast:
+        subject = "scene"
+    elif any(check.is_found for check in checks):
+        subject = ANYONE if len(cast) == 1 else "scene"
+    check_scene(view, scene, subject, findings)
     check_lettering(view, " ".join([scene, *(member.description for member in cast)]), findings)
     return Verdict(tuple(findings.reasons), tuple(findings.not_judged))
 
@@ -84,6 +90,7 @@ class _MemberCheck:
         self._scene = scene
         self._findings = findings
         self._kind = kind_of(member.description)
+        self.is_found = False
         self._is_alone = len(cast) == 1
         self._names_of_kind = [
             other.name for other in cast if kind_of(other.description) == self._kind
@@ -110,6 +117,7 @@ class _MemberCheck:
         if not is_seen or count == 0:
             self._findings.cannot_tell(f"whether {self._member.name} is there")
             return ANYONE if self._is_alone else None
+        self.is_found = True
         self._check_count(count)
         return self._kind
 
@@ -152,7 +160,7 @@ class _MemberCheck:
             self._findings.cannot_tell(f"whether {member.name} looks as in the portrait")
         described = described_look(member.description)
         is_one_of_its_kind = len(self._names_of_kind) == 1
-        for place in ("body", "clothes", "head", "accessory"):
+        for place in ("clothes", "body", "head", "accessory"):
             if place in places_named_in(self._scene):
                 continue  # The scene may put it on, or take it off.
             source = "description"

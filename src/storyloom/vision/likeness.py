@@ -16,10 +16,13 @@ from storyloom.vision.traits import (
 )
 
 MOST_LIKENESS_QUESTIONS = 12
-"""Three each for the body and the clothes, four for the head, and two for an accessory."""
+"""Three each for the body and the clothes, four for the head, and two for an accessory.
+
+One of those for each colour is about the portrait.
+"""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Figure:
     """One of the cast, in the picture that is being checked."""
 
@@ -29,9 +32,10 @@ class Figure:
     """What questions call it."""
     findings: Findings
     portrait: PortraitReader | None
+    _clothes_colours: tuple[str, ...] = ()
 
     def check(self, trait: Trait, source: str) -> None:
-        """`source` is `portrait` or `description`."""
+        """`source` is `portrait` or `description`. The clothes must be checked first."""
         is_small = trait.place in ("head", "accessory")
         if (is_small or not trait.colours) and not self._is_worn(trait, source):
             return
@@ -95,10 +99,15 @@ class Figure:
 
     def _check_colour(self, trait: Trait, source: str) -> None:
         colours = colours_of(self.view, self.subject, trait)
-        if colours and share_a_colour(colours, trait.colours):
-            return
         if colours is None:
             self._check_without_colour(trait, source)
+            return
+        if trait.place == "clothes":
+            self._clothes_colours = colours
+        if share_a_colour(colours, trait.colours):
+            return
+        if trait.place != "clothes" and share_a_colour(colours, self._clothes_colours):
+            self._cannot_tell(trait)  # A small model gives the clothes' colour for any part.
             return
         is_as_wanted = has_colour(self.view, self.subject, trait)
         seen = replace(trait, colours=colours)

@@ -1,9 +1,10 @@
 """A vision model that runs on this computer, through transformers."""
 
-import inspect
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from threading import Lock
@@ -16,7 +17,18 @@ from storyloom.vision.eyes import Eyes
 
 _LONGEST_ANSWER = 16  # tokens
 _LONGEST_SIDE = 1024  # Some models make a token of every patch, however large the picture.
-_ENCODINGS_KEPT = 8  # a scene and its portraits
+_READINGS_KEPT = 6  # a scene and its portraits
+_PLAIN_INPUTS = {"input_ids", "attention_mask", "pixel_values", "pixel_attention_mask"}
+
+_Chat = list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """The model's state once it has read a picture, and before any question."""
+
+    tokens: list[int]
+    cache: Any
 
 
 class LocalEyes(Eyes):
@@ -30,7 +42,7 @@ class LocalEyes(Eyes):
         self._device = device
         self._processor: Any = None
         self._model: Any = None
-        self._encodings: dict[bytes, Any] = {}
+        self._readings: dict[bytes, _Reading] = {}
         self._lock = Lock()
 
     def answer(self, picture: Image, question: str) -> str | None:
@@ -76,40 +88,65 @@ class LocalEyes(Eyes):
         import torch
 
         content = [{"type": "image", "image": picture}, {"type": "text", "text": question}]
-        inputs = self._processor.apply_chat_template(
-            [{"role": "user", "content": content}],
-            add_generation_prompt=True,
-            tokenize=True,
-            return_dict=True,
-            return_tensors="pt",
-        ).to(self._model.device, self._model.dtype)
+        chat = [{"role": "user", "content": content}]
         with torch.inference_mode():
-            takes_encoding = "mm_encoder_outputs" in _parameters(self._model.forward)
-            if takes_encoding and "pixel_values" in inputs:
-                inputs["mm_encoder_outputs"] = {"image": self._encoding(picture, inputs)}
-                del inputs["pixel_values"]
+            inputs = self._resumed_inputs(picture, chat)
             tokens = self._model.generate(**inputs, do_sample=False, max_new_tokens=_LONGEST_ANSWER)
         new_tokens = tokens[0]
         if not self._model.config.is_encoder_decoder:
             new_tokens = new_tokens[inputs["input_ids"].shape[1] :]
         return str(self._processor.decode(new_tokens, skip_special_tokens=True)).strip()
 
-    def _encoding(self, picture: Image, inputs: Any) -> Any:
-        """Encoding a picture is most of a question's cost, so the latest ones are kept."""
+    def _resumed_inputs(self, picture: Image, chat: _Chat) -> Any:
+        """Reading a picture is most of a question's cost, so each question resumes after that."""
+        import torch
+
         key = sha256(repr(picture.size).encode() + picture.tobytes()).digest()
-        encoding = self._encodings.pop(key, None)
-        if encoding is None:
-            encode = self._model.base_model.get_image_features
-            arguments = {name: inputs[name] for name in _parameters(encode) if name in inputs}
-            encoding = encode(**arguments, return_dict=True)
-        self._encodings[key] = encoding
-        if len(self._encodings) > _ENCODINGS_KEPT:
-            del self._encodings[next(iter(self._encodings))]
-        return encoding
+        ending = self._tokens_after_picture(chat)
+        reading = self._readings.pop(key, None)
+        if reading is None:
+            inputs = self._inputs(chat)
+            if not self._can_resume(inputs, ending):
+                return inputs
+            reading = self._read(inputs, len(ending))
+        self._readings[key] = reading
+        if len(self._readings) > _READINGS_KEPT:
+            del self._readings[next(iter(self._readings))]
+        tokens = torch.tensor([reading.tokens + ending], device=self._model.device)
+        return {
+            "input_ids": tokens,
+            "attention_mask": torch.ones_like(tokens),
+            "cache": deepcopy(reading.cache),
+        }
 
+    def _inputs(self, chat: _Chat) -> Any:
+        inputs = self._processor.apply_chat_template(
+            chat, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt"
+        )
+        return inputs.to(self._model.device, self._model.dtype)
 
-def _parameters(function: Any) -> list[str]:
-    return list(inspect.signature(function).parameters)
+    def _tokens_after_picture(self, chat: _Chat) -> list[int]:
+        text = self._processor.apply_chat_template(chat, add_generation_prompt=True)
+        tokens: list[int] = self._processor.tokenizer.encode(text, add_special_tokens=False)
+        picture_token = getattr(self._model.config, "image_token_id", None)
+        if picture_token not in tokens:
+            return []
+        return tokens[tokens.index(picture_token) + 1 :]
+
+    def _can_resume(self, inputs: Any, ending: list[int]) -> bool:
+        """Models with other inputs may work out each token's position or mask from them."""
+        if not ending or self._model.config.is_encoder_decoder or set(inputs) - _PLAIN_INPUTS:
+            return False
+        return bool(inputs["input_ids"][0, -len(ending) :].tolist() == ending)
+
+    def _read(self, inputs: Any, left_over: int) -> _Reading:
+        import transformers
+
+        for name in ("input_ids", "attention_mask"):
+            inputs[name] = inputs[name][:, :-left_over]
+        cache = transformers.DynamicCache(config=self._model.config)
+        self._model.base_model(**inputs, cache=cache, use_cache=True)
+        return _Reading(inputs["input_ids"][0].tolist(), cache)
 
 
 def _chosen_device(requested: str | None) -> Any:
@@ -172,6 +209,8 @@ def _reason(error: BaseException) -> str:
         if isinstance(cause, errors.LocalEntryNotFoundError):
             return "it is not downloaded, and could not be fetched from the hub"
         cause = cause.__cause__
+    if "trust_remote_code" in str(error):
+        return "it needs code of its own, which storyloom does not run"
     if is_out_of_memory(error):
         return "there is not enough memory. Close other programs, or name a smaller model"
     return first_line(error)

@@ -22,15 +22,18 @@ _LETTERED = """
 """
 
 
-def check_scene(view: View, scene: str, subject: str, findings: Findings) -> None:
-    """A small model often denies a whole scene that is right, so a doubt takes more answers."""
+def check_scene(view: View, scene: str, subject: str | None, findings: Findings) -> None:
+    """A small model often denies a whole scene that is right, so a doubt takes more answers.
+
+    `subject` is None if the model made out none of the cast. Its denials then prove nothing.
+    """
     scene = " ".join(scene.replace('"', "").split()[:_LONGEST_SCENE]).rstrip(".")
     if not scene:
         return
     is_shown = view.says(f'Does this picture show "{scene}"?')
     if is_shown:
         return
-    if is_shown is False:
+    if is_shown is False and subject:
         phrases = _phrases(scene)[:_MOST_PHRASES]
         lacking = [phrase for phrase in phrases if _is_denied(view, phrase, subject)]
         if any(phrase[0] in _OF_A_PLACE for phrase in lacking) and not _is_elsewhere(view, scene):
@@ -63,7 +66,8 @@ def _phrases(scene: str) -> list[list[str]]:
 def _is_denied(view: View, phrase: list[str], subject: str) -> bool:
     if view.says(f"Is the {subject} {' '.join(phrase)}?") is not False:
         return False
-    return view.says(f"Can you see {' '.join(phrase[1:])} in this picture?") is False
+    opening = "Is there" if phrase[1] in ("a", "an") else "Can you see"
+    return view.says(f"{opening} {' '.join(phrase[1:])} in this picture?") is False
 
 
 def _is_elsewhere(view: View, scene: str) -> bool:

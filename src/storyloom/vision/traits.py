@@ -1,6 +1,7 @@
 """The points of a character's look, read from a portrait or from a description."""
 
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from storyloom.story.garments import FUR, GARMENTS
 from storyloom.story.noun_phrases import FUNCTION_WORDS, noun_phrase
@@ -83,7 +84,7 @@ class Look:
     bare: set[str] = field(default_factory=set)
     """The places on which nothing is worn."""
     is_whole: bool = True
-    """It is False if an answer about it was unusable."""
+    """It is False if an answer about it was unusable, or a colour was not confirmed."""
 
     def at(self, place: str) -> Trait | None:
         return next((trait for trait in self.traits if trait.place == place), None)
@@ -132,7 +133,13 @@ def headwear_in(view: View, subject: str) -> list[Trait] | None:
 
 def places_named_in(text: str) -> set[str]:
     """Returns the places of the clothes that a text names."""
-    return {_PLACE_OF[word] for word in words_in(text) if word in _PLACE_OF}
+    words = words_in(text)
+    places = set()
+    for before, word in pairwise(["", *words]):
+        is_a_summit = word == "top" and before in ("on", "the", "hill", "mountain", "very")
+        if word in _PLACE_OF and not is_a_summit:
+            places.add(_PLACE_OF[word])
+    return places
 
 
 def described_look(description: str) -> Look:
@@ -214,7 +221,7 @@ class PortraitReader:
             self._look.bare.add("clothes")
         if not self._checked(is_dressed):
             return None
-        question = f"What kind of clothing is the {self._subject} wearing: a shirt, dress or other?"
+        question = f"What garment is the {self._subject} wearing?"
         garment = self._confirmed(_named(self._view.names(question) or [], "clothes"))
         return self._coloured(garment or clothes) or garment
 
@@ -231,7 +238,10 @@ class PortraitReader:
 
     def _accessory(self) -> Trait | None:
         words = self._view.names(f"What accessory is the {self._subject} wearing, if any?")
-        return self._confirmed(_named(words or [], "accessory"))
+        if words is None:
+            self._look.is_whole = False
+            return None
+        return self._confirmed(_named(words, "accessory"))
 
     def _body(self, clothes: Trait | None) -> Trait | None:
         covering = _animal_covering(self._kind)
@@ -254,11 +264,12 @@ class PortraitReader:
 
     def _coloured(self, trait: Trait) -> Trait | None:
         colours = colours_of(self._view, self._subject, trait)
-        if colours is None:
-            self._look.is_whole = False
-            return None
-        trait = replace(trait, colours=colours)
-        return trait if self._checked(self.has_colour(trait)) else None
+        if colours:
+            coloured = replace(trait, colours=colours)
+            if self.has_colour(coloured):
+                return coloured
+        self._look.is_whole = False
+        return None
 
     def _checked(self, answer: bool | None) -> bool | None:
         if answer is None:
