@@ -35,7 +35,7 @@ def report_real(eyes: Eyes, folder: Path) -> None:
     frames = {
         name: [frame.open() for frame in read_folder(folder / name).frames] for name in SCENES
     }
-    members = {name: Member(f"The {name}", f"a {name}", frames[name][0]) for name in SCENES}
+    members = {name: Member(name.title(), f"a {name}", frames[name][0]) for name in SCENES}
     for name, member in members.items():
         print(f"Words for the {name}: {seen_in(eyes, frames[name][0], member.description)!r}")
     for shown, pictures in frames.items():
@@ -91,7 +91,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--vision", default=MODEL)
     parser.add_argument("--pictures", type=Path, help="the folder of real pictures")
-    parser.add_argument("--stories", type=int, default=8, help="how many of the stage's")
+    parser.add_argument("--stories", type=int, default=6, help="how many of the stage's")
     parser.add_argument("--first-seed", type=int, default=0, help="60 and up are for tuning")
     parser.add_argument("--answers", type=Path, help="a file that keeps answers between runs")
     args = parser.parse_args()

@@ -134,6 +134,16 @@ def test_a_figure_that_the_model_misses_in_its_portrait_is_not_called_missing():
     assert "whether Pip is there" in found.not_judged
 
 
+@pytest.mark.parametrize(
+    ("in_portrait", "here", "is_doubted"),
+    [("A fox.", "A dragon.", True), ("A fox.", "A fox.", False), ("A dog.", "A pig.", False)],
+)
+def test_an_open_question_settles_whether_a_figure_is_there(in_portrait, here, is_doubted):
+    changes = {"Is there a fox": "No.", "What kind of creature": here}
+    found = verdict(changes, portrait=FOX | {"What kind of creature": in_portrait})
+    assert ("Pip does not seem to be in the picture." in found.reasons) == is_doubted
+
+
 def test_each_of_a_cast_is_checked():
     cast = [PIP, Member("Bolt", "a silver robot", None), Member("Ada", "an old woman", None)]
     robot = {"Is there a robot": "Yes", "How many robots": "1", "What color is the robot?": "Red"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from PIL.Image import Image
 
-from storyloom.vision.answers import View, words_in
+from storyloom.vision.answers import View, has_phrase, words_in
 from storyloom.vision.eyes import Eyes
 from storyloom.vision.findings import Findings
 from storyloom.vision.likeness import MOST_LIKENESS_QUESTIONS, Figure
@@ -26,7 +26,7 @@ from storyloom.vision.traits import (
     places_named_in,
 )
 
-_MOST_PRESENCE_QUESTIONS = 3
+_MOST_PRESENCE_QUESTIONS = 4
 _OTHERS = {"another", "other", "others", "crowd", "family", "friends", "mirror", "reflection"}
 _PLURALS = {
     "child": "children",
@@ -111,7 +111,9 @@ class _MemberCheck:
         """Returns what questions can call the figure, or None if they cannot point at it."""
         is_seen = is_there(self._view, self._kind)
         count = self._view.count(f"How many {_plural(self._kind)} are there?")
-        if is_seen is False and count == 0:
+        is_denied_twice = is_seen is False and count == 0
+        is_denied_once = is_seen is False or count == 0
+        if is_denied_twice or (is_denied_once and self._is_named_otherwise()):
             self._findings.doubt(f"{self._member.name} does not seem to be in the picture.")
             return None
         if not is_seen or count == 0:
@@ -120,6 +122,17 @@ class _MemberCheck:
         self.is_found = True
         self._check_count(count)
         return self._kind
+
+    def _is_named_otherwise(self) -> bool:
+        """Whether the model, unprompted, names the figure in its portrait and not here."""
+        if not self._is_alone or self._member.portrait is None:
+            return False
+        question = "What kind of creature is this?"
+        in_portrait = View(self._view.eyes, self._member.portrait).names(question)
+        if not in_portrait or not has_phrase(in_portrait, self._kind):
+            return False
+        here = self._view.names(question)
+        return here is not None and not has_phrase(here, self._kind)
 
     def _find_unrecognised(self) -> str | None:
         """A model that misses a figure in its own portrait proves nothing by missing it here."""
