@@ -109,6 +109,12 @@ def test_a_portrait_whose_colour_is_not_confirmed_gives_no_pass():
     assert found == Verdict((), ("whether Pip looks as in the portrait",))
 
 
+def test_a_hat_whose_new_colour_also_fits_the_portrait_is_not_doubted():
+    orange = {"What color is the fox's crown": "Orange.", "crown gold": "No."}
+    assert verdict(orange).reasons == ("Pip's crown is orange here, and gold in the portrait.",)
+    assert verdict(orange, portrait=FOX | {"crown orange": "Yes."}) == Verdict((), ("Pip's crown",))
+
+
 def test_an_outfit_or_a_missing_portrait_is_judged_by_the_description():
     outfit = Member("Pip", "a fox in a red shirt", PORTRAIT, is_as_in_portrait=False)
     reason = "Pip's shirt is blue here, and red in the description."

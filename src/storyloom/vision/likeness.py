@@ -18,7 +18,7 @@ from storyloom.vision.traits import (
 MOST_LIKENESS_QUESTIONS = 12
 """Three each for the body and the clothes, four for the head, and two for an accessory.
 
-One of those for each colour is about the portrait.
+For the body and the head, one of those is about the portrait.
 """
 
 
@@ -120,8 +120,11 @@ class Figure:
             self._cannot_tell(trait)
 
     def _is_new(self, seen: Trait, source: str) -> bool:
-        """A model may call one teal hat green here and blue there, and agree to both there."""
-        if self.portrait is None or source != "portrait":
+        """A model may call one teal hat green here and blue there, and agree to both there.
+
+        Clothes are large enough for their colour to be named the same way each time.
+        """
+        if self.portrait is None or source != "portrait" or seen.place == "clothes":
             return True
         return self.portrait.has_colour(seen) is False
 
