@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -165,8 +166,10 @@ def storyloom(capsys, monkeypatch, tmp_path):
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["storyloom", *map(str, arguments)])
         capsys.readouterr()
+        on_terminate = signal.getsignal(signal.SIGTERM)  # paid work changes it
         with pytest.raises(SystemExit) as stopped:
             main()
+        signal.signal(signal.SIGTERM, on_terminate)
         return Run(stopped.value.code, *capsys.readouterr())
 
     return run

@@ -123,7 +123,7 @@ def test_a_changed_member_is_drawn_from_its_saved_portrait(customer, first, chan
     assert words in main[0]
     assert main[1] == [saved_pixels()]
     assert "pyjamas" in outfit[0]
-    assert "again from the saved portrait" in warnings
+    assert "made from the saved portrait" in warnings
 
     cottage = saved()["places"]["Rosehill"]["picture"]
     customer("save-cast", "two/book", "cast")

@@ -84,7 +84,13 @@ def test_a_supplied_portrait_is_used_as_it_is_until_it_is_mended(customer):
     assert customer.draw(["at home"], characters=cast) == 0
     assert portraits()["pip"] == PHOTO
     customer("lock", "book", "pip", "--take=2")
-    assert customer.draw(["at home"], characters={"pip": "a fox"}) == 2
+    Image.new("RGB", (64, 64), "white").save("pip.png")
+    assert "The locked portrait 'pip' matches no" in customer.run(["at home"], characters=cast).err
+    Path("pip.png").write_bytes(original)
+    as_photo = {"pip": {"description": "a fox in a bow tie", "photo": "pip.png"}}
+    mended = portraits()["pip"]
+    assert customer.draw(["at home"], characters=as_photo) == 2
+    assert asked(customer, "full-length")[1] == [mended] != [PHOTO]
 
 
 @pytest.mark.parametrize(
@@ -117,6 +123,10 @@ def test_a_kept_face_lasts_through_a_retake_and_a_new_style(customer):
     customer.draw(["at home"], "--keep-faces", characters={"pip": "a red fox in a hat"})
     customer("retake", "book", "pip", "--yes")
     assert asked(customer, "full-length")[1] == [first]
+    assert "made from take 1" in customer("status", "book")
+    customer("retake", "book", "pip", "--no-keep-faces", "--yes")
+    assert asked(customer, "full-length")[1] == []
+    customer("pick", "book", "pip", 3)
     retaken = portraits()["pip"]
     customer.draw(["at home"], characters={"pip": "a red fox in a hat"}, style="a woodcut of")
     assert asked(customer, "full-length")[1] == [retaken]

@@ -17,7 +17,7 @@ from storyloom.cli.machine import Machine, runner_for, takes_machine
 from storyloom.cli.options import option
 from storyloom.cli.picture_folder import PictureFolder
 from storyloom.cli.project import say_found_words
-from storyloom.errors import StoryloomError, warn_of
+from storyloom.errors import StoryloomError, warn, warn_of
 from storyloom.services.problems import ServiceProblem
 
 if TYPE_CHECKING:
@@ -26,6 +26,14 @@ if TYPE_CHECKING:
     from storyloom.planning.ids import PictureId
     from storyloom.project.editor import ProjectEditor
     from storyloom.project.manifest import Manifest
+
+KeepFaces = Annotated[
+    bool | None,
+    Option(
+        help="Make a new portrait from the one shown. Default: if you chose that one.",
+        show_default=False,
+    ),
+]
 
 
 def demo(out: options.Out = None) -> None:
@@ -52,13 +60,7 @@ def draw(
             max=16,
         ),
     ] = 1,
-    keep_faces: Annotated[
-        bool | None,
-        Option(
-            help="Make each changed portrait from the one shown. Default: if you chose that one.",
-            show_default=False,
-        ),
-    ] = None,
+    keep_faces: KeepFaces = None,
     forget: options.Forget = None,
     *,
     machine: Machine,
@@ -76,7 +78,12 @@ def draw(
     manifest = current_manifest(folder, replace(request, metadata=metadata))
     story = options.story_with_flags(manifest.story, manifest.flags, manifest.random_seed)
     names_a_machine = any((machine.device, machine.dtype, machine.server, machine.vision_server))
-    if best_of == 1 and not names_a_machine and _has_nothing_to_draw(folder, manifest):
+    if (
+        best_of == 1
+        and keep_faces is None
+        and not names_a_machine
+        and _has_nothing_to_draw(folder, manifest)
+    ):
         return
 
     runner = runner_for(story, machine, manifest.model)
@@ -93,6 +100,11 @@ def draw(
             drawn = draw_project(runner, plan, project, best_of, keep_faces)
             if picker:
                 picker.pick(project)
+        if keep_faces is not None and not set(drawn) & set(project.plan.portraits):
+            warn(
+                "No portrait needed drawing, so none has a new face or a kept one. "
+                "`storyloom retake` takes --keep-faces and --no-keep-faces too."
+            )
         _finish(project, drawn)
 
 
@@ -181,6 +193,7 @@ def retake(
     vary: Annotated[
         float | None, option("X", "0.25 changes a little, and 1 starts afresh. Default: 0.5.")
     ] = None,
+    keep_faces: KeepFaces = None,
     *,
     machine: Machine,
 ) -> None:
@@ -195,8 +208,11 @@ def retake(
         raise StoryloomError(f"--vary must be over 0 and at most 1, not {vary:g}.")
     with ProjectEditor.locking(folder) as project:
         which = find_picture(project, scene)
+        can_keep_face = isinstance(which, PortraitId) and project.plan.method.uses("reference")
+        if keep_faces is not None and not can_keep_face:
+            raise StoryloomError("--keep-faces is only for a portrait of the method reference.")
         runner = runner_for(project.story, machine, project.manifest.model)
-        draw_retakes(runner, project, which, takes, vary)
+        draw_retakes(runner, project, which, takes, vary, keep_faces)
         refresh_sheet(project)
         sheet = write_takes_sheet(project, which)
     newest = project.states[which].takes[-1]

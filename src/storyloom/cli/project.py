@@ -48,6 +48,8 @@ def status(folder: options.Folder) -> None:
     say_found_words(project)
     counts = Counter(state.status for state in project.scenes)
     console.say(", ".join(f"{count} {name}" for name, count in counts.items()) + ".")
+    if any(project.states[portrait.id].needs_drawing for portrait in project.plan.drawn_portraits):
+        console.say("Once a portrait is drawn anew, the scenes that use it are drawn again too.")
     if project.spent:
         console.say(f"Spent on its takes: {dollars(project.spent)}")
     removed = [slot for slot in manifest.removed_scenes if not slot.unplaced]
@@ -205,4 +207,6 @@ def _origin_of(take: "Take") -> str:
         return f"an enlargement of take {take.parent}"
     if take.parent is not None:
         return f"a fix of take {take.parent}"
+    if take.recipe and take.recipe.made_from:
+        return f"made from take {take.recipe.made_from}, to keep its face"
     return "your own picture" if take.is_own else ""

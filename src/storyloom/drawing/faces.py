@@ -20,10 +20,10 @@ def earlier_take(project: Project, which: PortraitId, keeps_faces: bool | None) 
     can_keep = is_main and project.plan.method.uses("reference")
     if not (can_keep and shown and shown.recipe) or keeps_faces is False:
         return None
-    if not state.changes:  # a retake keeps the face that the take shown kept
-        return state.take(shown.recipe.made_from) if shown.recipe.made_from else None
     if keeps_faces:
         return shown
+    if not state.changes:  # a retake keeps the face that the take shown kept
+        return state.take(shown.recipe.made_from) if shown.recipe.made_from else None
     drawn = shown.recipe.inputs
     changed = set(changed_names(drawn, state.wanted))
     for source, name in (("photo", "photo"), ("style picture", "style_picture")):

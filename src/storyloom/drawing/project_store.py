@@ -63,8 +63,9 @@ class ProjectStore:
     def given(self, portraits: Iterable[Portrait]) -> dict[PortraitId, InputPicture]:
         pictures = open_given(portraits)
         for which in pictures:
-            if self._project.mended(which):
-                pictures[which] = self.portrait(which)
+            mended = self._project.mended(which)
+            if mended:
+                pictures[which] = InputPicture.of(open_picture(mended.file))
         return pictures
 
     def found_words(self) -> dict[str, FoundWords]:

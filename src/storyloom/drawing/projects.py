@@ -77,6 +77,7 @@ def draw_retakes(
     which: PictureId,
     takes: int = 1,
     strength: float | None = None,
+    keeps_faces: bool | None = None,
 ) -> None:
     """Adds takes of one scene or portrait, each from varied noise."""
     project.check_unlocked(which)
@@ -105,7 +106,7 @@ def draw_retakes(
         warn("Later scenes attend to this one as its seed draws it, and not to a retake.")
     first = project.next_take(which)
     numbers = range(first, first + takes)
-    store = ProjectStore(runner, project)
+    store = ProjectStore(runner, project, keeps_faces=keeps_faces)
     job = store.keeping_face(Job.of(plan, which))
     jobs = [job.varied(number, strength or _USUAL_STRENGTH) for number in numbers]
     tasks = StoryTasks(plan, store, store.given(sources), is_in_order=not runner.remote)

@@ -172,6 +172,8 @@ def _detail(name: str, drawn: Inputs, wanted: Inputs) -> str:
     before = drawn.value(name)
     if name == "prompt":
         return f"(was {_shown(drawn.words if before.given == UNKNOWN else before.given)})"
+    if name in ("style", "cast") and drawn.opening == wanted.opening:
+        return f"(was {_shown(drawn.words)})" if drawn.words != wanted.words else ""
     if name in ("style", "cast") and drawn.opening:
         return f"(was {_shown(drawn.opening)})"
     if name == "shot":

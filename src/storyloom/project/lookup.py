@@ -17,6 +17,11 @@ def find_picture(project: Project, typed: str, may_be_supplied: bool = False) ->
         if portrait is None:
             raise
     if portrait not in (project.plan.portraits if may_be_supplied else project.states):
+        if portrait in project.plan.portraits:
+            raise StoryloomError(
+                f"The story supplies {portrait.label(project.story)}, which is used as it is. "
+                "It has no takes until you mend it."
+            )
         raise StoryloomError(
             f"{excerpt(str(portrait))} has no portrait among the takes. One is drawn only by the "
             "method anchor or reference, for what is in a scene and has no file of its own.",

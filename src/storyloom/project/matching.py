@@ -6,9 +6,10 @@ description. Nothing is matched for being similar.
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from itertools import count
 
+from storyloom.planning.ids import PortraitId
 from storyloom.planning.plan import Plan
 from storyloom.project.manifest import Slot
 from storyloom.project.names import Names
@@ -114,16 +115,22 @@ def _is_recast(old: Slot, new: Slot, characters: Collection[str]) -> bool:
     return any(before != now and before in characters for before, now in pairs)
 
 
-def match_portraits(plan: Plan, slots: Sequence[Slot], is_held: IsHeld) -> tuple[Slot, ...]:
-    """Returns the old slots, and one for each new portrait."""
+def match_portraits(
+    plan: Plan, slots: Sequence[Slot], is_held: IsHeld, supplied: Mapping[PortraitId, str]
+) -> tuple[Slot, ...]:
+    """Returns the old slots, and one for each new portrait.
+
+    `supplied` has the digest of each portrait that is the user's own file.
+    """
     story = plan.story
     by_id = {slot.id or "": slot for slot in slots}
     in_use = {*story.characters, *story.places, *story.things, *map(str, plan.portraits)}
+    supplied_ids = {_SUPPLIED + digest for digest in supplied.values()}
     has_newcomer = False
     for portrait in plan.drawn_portraits:
         name = str(portrait.id)
         if name not in by_id:
-            left = (old for old in by_id if old not in in_use)
+            left = (old for old in by_id if old not in in_use and not old.startswith(_SUPPLIED))
             renamed = next((old for old in left if by_id[old].prompt == portrait.description), None)
             if renamed:
                 by_id[name] = by_id.pop(renamed)
@@ -134,15 +141,22 @@ def match_portraits(plan: Plan, slots: Sequence[Slot], is_held: IsHeld) -> tuple
                 has_newcomer = True
         by_id[name] = by_id[name].model_copy(update={"id": name, "prompt": portrait.description})
     for name, slot in by_id.items():
-        has_left = name not in in_use and not name.startswith(_SUPPLIED)
-        unplaced = has_left and (slot.unplaced or (has_newcomer and is_held(slot)))
+        if name.startswith(_SUPPLIED):
+            was_replaced = slot.prompt in map(str, supplied) and name not in supplied_ids
+            unplaced = was_replaced and slot.choice.locked
+        else:
+            unplaced = name not in in_use and (slot.unplaced or (has_newcomer and is_held(slot)))
         by_id[name] = slot.model_copy(update={"unplaced": unplaced})
     return tuple(by_id.values())
 
 
-def supplied_slot(digest: str) -> Slot:
+def portrait_name(slot: Slot) -> str:
+    return slot.prompt if str(slot.id).startswith(_SUPPLIED) else str(slot.id)
+
+
+def supplied_slot(digest: str, which: PortraitId | None = None) -> Slot:
     """The slot for mended copies of the user's own portrait, which has those pixels."""
-    return Slot(key=_key(_SUPPLIED + digest), id=_SUPPLIED + digest, prompt="")
+    return Slot(key=_key(_SUPPLIED + digest), id=_SUPPLIED + digest, prompt=str(which or ""))
 
 
 def portrait_keys() -> Iterator[str]:

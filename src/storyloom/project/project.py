@@ -12,7 +12,7 @@ from storyloom.planning.plan import plan_story
 from storyloom.project.given import Given
 from storyloom.project.inputs import Inputs
 from storyloom.project.manifest import Manifest, Slot
-from storyloom.project.matching import match_portraits, match_scenes, supplied_slot
+from storyloom.project.matching import match_portraits, match_scenes, portrait_name, supplied_slot
 from storyloom.project.model_info import RecordedDigests
 from storyloom.project.problems import ProjectProblem
 from storyloom.project.request import current_manifest
@@ -93,8 +93,8 @@ class Project:
         return files
 
     def mended(self, which: PortraitId) -> Take | None:
-        """The take that stands in for a portrait that the story supplies, if one does."""
-        return _stand_in(self.states.get(which))
+        """The take that stands in for a portrait or photo that the story supplies, if one does."""
+        return self._mended.get(which)
 
     def is_picked(self, which: PictureId) -> bool:
         """Whether the user chose the take that it shows."""
@@ -124,7 +124,7 @@ class Project:
             if slot.unplaced:
                 noun = "portrait" if slot in self.manifest.portraits else "scene"
                 owner = "The locked" if slot.choice.locked else "Your own picture for the"
-                name = excerpt(str(slot.id) if noun == "portrait" else slot.prompt)
+                name = excerpt(portrait_name(slot) if noun == "portrait" else slot.prompt)
                 sentence = f"{owner} {noun} {name} matches no {noun} of the edited story."
                 argument = "NAME" if noun == "portrait" else "SCENE"
                 details = {"folder": self.folder, "key": slot.key, "argument": argument}
@@ -181,10 +181,15 @@ class Project:
                     f"The locked scene {excerpt(slot.prompt)} has left the story. "
                     "If you put it back, its picture and lock return."
                 )
+        supplied = {
+            which: self._pixel_digest(Path(portrait.file), portrait.label)
+            for which, portrait in self.plan.portraits.items()
+            if portrait.file and portrait.is_named
+        }
         changes = {
             "scenes": scenes,
             "removed_scenes": tuple(slot for slot in removed if self._is_worth_keeping(slot)),
-            "portraits": match_portraits(self.plan, manifest.portraits, held),
+            "portraits": match_portraits(self.plan, manifest.portraits, held, supplied),
         }
         return manifest.model_copy(update=changes)
 
@@ -213,14 +218,19 @@ class Project:
         """A portrait's state comes before those of the pictures that are drawn from it."""
         digests: dict[PortraitId, str] = {}
         states: dict[PictureId, PictureState] = {}
+        mended: dict[PortraitId, Take] = {}
         for which, portrait in self.plan.portraits.items():
             if portrait.file:
                 digests[which] = self._pixel_digest(Path(portrait.file), portrait.label)
-                if portrait.is_named and self._takes_of(self._slot(which)):
-                    states[which] = self._state(which, digests)
-                mended = _stand_in(states.get(which))
-                if mended:
-                    digests[which] = self._pixel_digest(mended.file, portrait.label)
+                if not self._takes_of(self._slot(which)):
+                    continue
+                state = self._state(which, digests)
+                if portrait.is_named:
+                    states[which] = state
+                if state.shown and state.shown.number > 1:  # the first is a copy of the file
+                    mended[which] = state.shown
+                    digests[which] = self._pixel_digest(state.shown.file, portrait.label)
+        self._mended = mended
         for picture in self.plan.shots:
             states[picture] = self._state(picture, digests)
             shown = states[picture].shown
@@ -269,15 +279,9 @@ class Project:
             return self.manifest.scenes[which.index]
         portrait = self.plan.portraits[which]
         if portrait.file:
-            new = supplied_slot(self._pixel_digest(Path(portrait.file), portrait.label))
+            new = supplied_slot(self._pixel_digest(Path(portrait.file), portrait.label), which)
             return next((slot for slot in self.manifest.portraits if slot.id == new.id), new)
         return next(slot for slot in self.manifest.portraits if slot.id == str(which))
 
     def _takes_folder(self, which: PictureId) -> Path:
         return self.folder / "takes" / self.key(which)
-
-
-def _stand_in(state: PictureState | None) -> Take | None:
-    """The first take of a supplied portrait is only a copy of the user's file."""
-    shown = state.shown if state else None
-    return shown if shown and shown.number > 1 else None

@@ -76,9 +76,8 @@ def with_series(story: Document) -> Document:
     if redrawn:
         changed = "style" if is_restyled else "description"
         warn(
-            f"The {changed} is not the one saved in the series, so this story draws "
-            f"{listed(map(excerpt, redrawn), 5)} again from the saved portrait, with any outfits "
-            "and states."
+            f"The {changed} is not the one saved in the series, so this story has its own "
+            f"portrait of {listed(map(excerpt, redrawn), 5)}, made from the saved portrait."
         )
     return _Joined(story.path, joined, story.lines, cast=cast)
 
