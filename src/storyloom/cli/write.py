@@ -52,13 +52,10 @@ def import_(
 ) -> None:
     """Make a story file from a manuscript, a screenplay or a shot list."""
     from storyloom.importing.importer import import_file
-    from storyloom.importing.language_model import LanguageModel
 
     if bool(llm) != bool(llm_model) or (llm_timeout and not llm):
         raise StoryloomError("Give both --llm URL and --llm-model NAME, or no --llm flag at all.")
     server = None
-    if llm and llm_model:
-        server = LanguageModel(llm, llm_model, llm_timeout or 120, console.note)
     out = out or Path(f"{file.stem}.yaml")
     report = import_file(file, out, kind.lower() if kind else None, pages, server)
     console.say(report.summary)

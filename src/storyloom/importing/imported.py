@@ -1,59 +1,89 @@
 """What was read from a file. It is saved beside the story, to tell later edits from revisions."""
 
-import re
 from collections import Counter
-from collections.abc import Collection, Iterator
-from itertools import count, product
-from string import ascii_lowercase, ascii_uppercase
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from storyloom.errors import listed
+from storyloom.errors import StoryloomError, listed
+from storyloom.importing.left_out import LeftOut
 from storyloom.story.cast import Cast
 from storyloom.story.story import MAX_CHARACTERS
 
-UNDESCRIBED = "a person"
+FORMAT = 2
+UNDESCRIBED = "a character"
+"""It stands in for the looks of someone whom the file does not describe."""
+_BEFORE_THE_PROMPT = ("heading", "action", "shot")
 
 
 class ImportedScene(BaseModel):
     id: str = ""
+    number: str = ""
+    """What the file now calls it, which a revision may make differ from its id."""
     prompt: str
     cast: list[str] = []
     keys: dict[str, Any] = {}
     """Its other keys, as a story file has them."""
     source: str
     """The file's own words for it, by which it is recognised in a revised file."""
-    needs_prompt: bool = False
-    """Whether `prompt` is only an excerpt of the prose."""
+    under: str = ""
+    """The scene heading that it is under, even if it is not the first shot there."""
+    is_prompt_given: bool = False
+    """Whether the author wrote it as what the picture shows. Otherwise it is marked as a guess."""
+    is_cast_given: bool = False
+    """Whether the file lists who is in it. Otherwise the cast is marked as a guess."""
 
 
 class Imported(BaseModel):
-    format: int = 1
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    format: int = FORMAT
     kind: str = ""
     pages: int | None = None
+    page_starts: list[str] = []
+    """With `pages`, the words that each page begins with, so that a revision keeps its turns."""
     head: dict[str, str] = {}
     """The title, author and style."""
     characters: dict[str, str] = {}
-    undescribed: list[str] = []
-    """The characters whose looks the file does not give."""
-    cast_is_proposed: bool = False
-    """Whether a language model chose the characters."""
     places: dict[str, str] = {}
+    given_looks: list[str] = []
+    """The names whose descriptions the file gives as such. Any other is marked as a guess."""
     scenes: list[ImportedScene] = []
     has_own_ids: bool = False
     """Whether the file numbers its scenes."""
     removed: list[ImportedScene] = []
     """Scenes of earlier versions. Their ids still lead to their pictures, so none is reused."""
     settings: dict[str, str] = {}
+    is_worded_as_before: bool = False
+    """Whether the story was first imported by the release that wrote format 1."""
+    story_before: str = ""
+    """The digest of the story file just before this import wrote it."""
     guesses: list[str] = []
-    cast_guess: str = Field("", exclude=True)
-    """The one of `guesses` that lists the characters."""
+    """Sentences for the summary, on how the file was read."""
+    left_out: LeftOut = Field(default_factory=LeftOut, exclude=True)
 
-    def add_character(self, name: str, description: str | None, unknown: str = UNDESCRIBED) -> None:
-        self.characters[name] = description or unknown
-        if not description:
-            self.undescribed.append(name)
+    @model_validator(mode="after")
+    def _note_earlier_format(self) -> Self:
+        self.is_worded_as_before |= self.format < FORMAT
+        return self
+
+    def add_character(self, name: str, description: str | None, is_given: bool = False) -> None:
+        self.characters[name] = description or UNDESCRIBED
+        if description and is_given:
+            self.given_looks.append(name)
+
+    def guessed_keys(self) -> dict[tuple[str, str], list[str]]:
+        """The keys that are guesses, by an entry's section and its name or id in lower case."""
+        guessed = {}
+        for section, members in (("characters", self.characters), ("places", self.places)):
+            for name in members.keys() - set(self.given_looks):
+                guessed[section, name.casefold()] = ["description"]
+        for scene in self.scenes:
+            keys = [] if scene.is_prompt_given else ["prompt"]
+            if self.characters and not scene.is_cast_given:
+                keys.append("cast")
+            guessed["scenes", scene.id.casefold()] = keys
+        return guessed
 
     def names(self) -> Cast:
         """Returns a finder of the names, whatever the descriptions are."""
@@ -64,7 +94,7 @@ class Imported(BaseModel):
         return Cast(characters, dict.fromkeys(self.places, "?"))
 
     def make_consistent(self) -> None:
-        """Brings the cast within a story's rules, and puts whoever a prompt names in its scene."""
+        """Brings the cast within a story's rules."""
         appearances = Counter(name for scene in self.scenes for name in scene.cast)
         ranked = sorted(self.characters, key=lambda name: -appearances[name])
         minor = ranked[MAX_CHARACTERS:]
@@ -76,16 +106,15 @@ class Imported(BaseModel):
                 f"words in the prompts: {listed(minor, 8)}."
             )
         names = self.names()
-        for name, description in self.characters.items():
-            if name != description:
-                self.characters[name] = _before_other_names(description, name, names)
-            if not self.characters[name]:
-                self.add_character(name, None)
-        self.undescribed = [name for name in self.characters if name in self.undescribed]
+        for members, stand_in in ((self.characters, UNDESCRIBED), (self.places, "a place")):
+            for name, description in members.items():
+                # A description may name nobody else, since a name means nothing to a model.
+                if name != description and _names_another(names, name, description):
+                    members[name] = stand_in
+                    self.given_looks = [other for other in self.given_looks if other != name]
+                    self.left_out.add("descriptions that name someone else", description)
         for scene in self.scenes:
-            named = names.names_in(f"{scene.prompt}, {scene.keys.get('shot', '')}")
-            cast = dict.fromkeys((*named, *scene.cast))
-            scene.cast = [name for name in cast if name in self.characters]
+            scene.cast = [name for name in dict.fromkeys(scene.cast) if name in self.characters]
 
     def story_data(self) -> dict[str, Any]:
         names = self.names()
@@ -100,39 +129,21 @@ class Imported(BaseModel):
     def _scene_data(self, scene: ImportedScene, names: Cast) -> dict[str, Any]:
         keys = {key: value for key, value in scene.keys.items() if value}
         data: dict[str, Any] = {"id": scene.id}
-        if "shot" in keys:
-            data["shot"] = keys.pop("shot")
+        for key in _BEFORE_THE_PROMPT:
+            if key in keys:
+                data[key] = keys.pop(key)
         data["prompt"] = scene.prompt
         implied = names.names_in(scene.prompt) if len(self.characters) > 1 else self.characters
-        if not scene.cast or scene.cast != list(dict.fromkeys(implied)):
+        is_implied = bool(scene.cast) and scene.cast == list(dict.fromkeys(implied))
+        # A guess is written out, so that it can be seen and marked.
+        if not (is_implied and (scene.is_cast_given or self.is_worded_as_before)):
             data["cast"] = list(scene.cast)
         return data | keys
 
 
-def unused_id(wanted: str, used: Collection[str]) -> str:
-    """Returns `wanted`, or else `3b` after `3a`, `3a` after `3`, and `home-2` after `home`."""
-    if wanted not in used:
-        return wanted
-    numbered = re.fullmatch(r"(.*\d)([A-Za-z]{0,3})", wanted)
-    if numbered:
-        alphabet = ascii_uppercase if numbered[2].isupper() else ascii_lowercase
-        candidates = (numbered[1] + letters for letters in _letter_runs(alphabet))
-    else:
-        candidates = (f"{wanted}-{number}" for number in count(2))
-    return next(candidate for candidate in candidates if candidate not in used)
-
-
-def _letter_runs(alphabet: str) -> Iterator[str]:
-    """Yields a to z, then aa, ab and so on."""
-    for length in count(1):
-        for letters in product(alphabet, repeat=length):
-            yield "".join(letters)
-
-
-def _before_other_names(description: str, name: str, names: Cast) -> str:
-    """A description may name nobody else, so `a pilot who loves Tom` becomes `a pilot`."""
-    clauses = re.split(r"(?=,| (?:who|that|with|of|in|from|and) )", description)
-    for end, clause in enumerate(clauses):
-        if {*names.names_in(clause), *names.others_in(clause)} - {name}:
-            return "".join(clauses[:end])
-    return description
+def _names_another(names: Cast, name: str, description: str) -> bool:
+    try:
+        names.refuse_names("", description, (), allowed=name)
+    except StoryloomError:
+        return True
+    return False

@@ -1,34 +1,26 @@
 """Imports a file: reads it, asks any language model, and writes or updates the story."""
 
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from storyloom.errors import (
-    KeyPath,
-    Problem,
-    StoryloomError,
-    Where,
-    counted,
-    excerpt,
-    listed,
-    suggest,
-    warn,
-)
+from storyloom.errors import Problem, StoryloomError, Where, counted, excerpt, listed, suggest
 from storyloom.files import atomic
-from storyloom.importing.imported import Imported
-from storyloom.importing.language_model import LanguageModel
+from storyloom.importing.director import Director
+from storyloom.importing.imported import UNDESCRIBED, Imported
+from storyloom.importing.marks import entries_of, with_guesses_marked
+from storyloom.importing.pagination import PageTurns
 from storyloom.importing.reading import read_file
+from storyloom.importing.record import earlier_import, record_of, recording
 from storyloom.importing.report import Report
 from storyloom.importing.revision import carry_over
-from storyloom.importing.story_text import MARKS, marked, new_story_text
+from storyloom.importing.story_text import new_story_text
 from storyloom.importing.updating import updated
 from storyloom.story import Story
-from storyloom.story.editing.ids import id_of
 from storyloom.story.editing.problems import EditingProblem
 from storyloom.story.editing.story_yaml import Data, StoryYaml
+from storyloom.story.guesses import marked_keys
 from storyloom.story.readers.formats import MAX_BYTES
 from storyloom.story.readers.other_kinds import KINDS
 from storyloom.story.readers.yaml_file import parse_yaml
@@ -37,51 +29,66 @@ from storyloom.story.series import cast_named_by, with_series
 _PLAIN_STYLE = "a picture of"
 
 
-def record_of(story_file: Path) -> Path:
-    """Returns the file in which an import records what it read."""
-    return story_file.with_suffix(".imported")
-
-
 def import_file(
     file: Path,
     out: Path,
     kind: str | None = None,
     pages: int | None = None,
-    llm: LanguageModel | None = None,
+    director: Director | None = None,
 ) -> Report:
     """Writes nothing unless the result is a valid story."""
     _check_choices(out, kind)
     atomic.check_writable(out.parent)
-    new = read_file(file, kind, pages)
-    base = _earlier_import(out)
-    story = StoryYaml.new(out)
-    if base:
-        is_read_otherwise = base.kind == "prose" and (base.pages or new.kind != "prose")
-        if is_read_otherwise and not kind and not pages:
-            new = read_file(file, "prose", base.pages)
-        story = _story_to_update(out)
-        carry_over(base, new, [scene.id for scene in Story.read(out).scenes if scene.id])
-    if llm:
-        _ask(llm, new, _rewritten_or_removed(base, story.data))
-
+    base = earlier_import(out)
+    new = _read(file, kind, pages, base, director)
     update = None
     if base:
+        story = _story_to_update(out)
+        carry_over(base, new, [scene.id for scene in Story.read(out).scenes if scene.id])
         update = updated(story.data, base, new, cast_named_by(story.data, out))
-        data = update.data
-        text = story.text_for(data)
+        data = with_guesses_marked(update.data, story.data, new)
     else:
-        data = _with_defaults(new)
-        text = new_story_text(data, record_of(out))
-    text = _with_marks(text, out, data, story.data, new)
+        story = StoryYaml.new(out)
+        data = with_guesses_marked(_with_defaults(new), {}, new)
+    guesses = list(new.guesses)
+    if director:
+        _checked(_text(story, data), file, out)  # before anything is paid for
+        directed = director.direct(data, out)
+        data = directed.data
+        guesses += directed.notes
+    text = _text(story, data)
     checked = _checked(text, file, out)
-    story.write_text(text)
-    atomic.write(record_of(out), new.model_dump_json(indent=1).encode())
+    with recording(out, new):
+        story.write_text(text)
 
     verb = "Updated" if base else "Wrote"
     scenes = counted(len(data["scenes"]), "scene")
     characters = counted(len(checked.characters), "character")
     summary = f"Read {file} as {KINDS[new.kind]}. {verb} {out}: {scenes}, {characters}."
-    return Report(summary, update, new.guesses, list(_left_to_fill_in(text, data, new)))
+    return Report(summary, update, guesses, new.left_out.sentences(), list(left_to_do(data)))
+
+
+def _read(
+    file: Path,
+    kind: str | None,
+    pages: int | None,
+    base: Imported | None,
+    director: Director | None,
+) -> Imported:
+    """A revision of a manuscript is divided as before, unless another number of pages is given."""
+    turns = PageTurns(choose=director.page_turns if director else None)
+    if base and base.kind == "prose" and kind in (None, "prose"):
+        kind = "prose"
+        pages = pages or base.pages
+        if pages == base.pages:
+            turns = replace(turns, earlier=base.page_starts)
+    return read_file(file, kind, pages, turns)
+
+
+def _text(story: StoryYaml, data: Data) -> str:
+    if story.on_disk is None:
+        return new_story_text(data, record_of(story.file))
+    return story.text_for(data)
 
 
 def _check_choices(out: Path, kind: str | None) -> None:
@@ -93,56 +100,11 @@ def _check_choices(out: Path, kind: str | None) -> None:
         raise StoryloomError(sentence, EditingProblem.UNKNOWN_KIND)
 
 
-def _earlier_import(out: Path) -> Imported | None:
-    if not out.exists():
-        return None
-    try:
-        return Imported.model_validate_json(record_of(out).read_bytes())
-    except (OSError, ValidationError):
-        raise StoryloomError(
-            f"{out} exists already, and without {record_of(out).name} as an earlier import wrote "
-            "it, your edits cannot be told from the file's changes.",
-            EditingProblem.CANNOT_UPDATE,
-        ) from None
-
-
 def _story_to_update(out: Path) -> StoryYaml:
     story = StoryYaml.read(out)
     if story is None:
         raise StoryloomError(f"{out} no longer has a list of scenes.", EditingProblem.CANNOT_UPDATE)
     return story
-
-
-def _rewritten_or_removed(base: Imported | None, story: Data) -> set[str]:
-    """Returns the ids of the imported scenes whose prompts the user has rewritten or removed."""
-    if base is None:
-        return set()
-    prompts = _prompts_by_id(story)
-    return {scene.id for scene in base.scenes if prompts.get(scene.id) != scene.prompt}
-
-
-def _ask(llm: LanguageModel, imported: Imported, settled_ids: Collection[str]) -> None:
-    is_cast_guessed = imported.kind == "prose" and not imported.cast_is_proposed
-    needs_cast = bool(imported.undescribed) or is_cast_guessed
-    pages = [
-        index
-        for index, scene in enumerate(imported.scenes)
-        if scene.needs_prompt and scene.id not in settled_ids
-    ]
-    if needs_cast:
-        llm.propose_cast(imported)
-    if pages:
-        llm.propose_prompts(imported, pages)
-    if not needs_cast and not pages:
-        warn(
-            "The language model was not used: every scene has a prompt, and every character a "
-            "description.",
-            EditingProblem.LANGUAGE_MODEL_UNUSED,
-        )
-
-
-def _prompts_by_id(data: Data) -> dict[str, str | None]:
-    return {scene["id"]: scene.get("prompt") for scene in data.get("scenes", ()) if id_of(scene)}
 
 
 def _with_defaults(imported: Imported) -> Data:
@@ -160,22 +122,7 @@ def _with_defaults(imported: Imported) -> Data:
     if imported.kind in ("screenplay", "shots") and not is_book:
         settings["size"] = "16:9"
     settings |= imported.settings
-    return head | data | {"settings": settings or {"seed": "42"}}
-
-
-def _with_marks(text: str, out: Path, data: Data, before: Data, imported: Imported) -> str:
-    """Only values that this import wrote are marked, so that a mark the user removed stays away."""
-    old_prompts = _prompts_by_id(before)
-    imported_scenes = {scene.id: scene for scene in imported.scenes}
-    needs_mark: dict[KeyPath, bool] = {}
-    for index, scene in enumerate(data["scenes"]):
-        if id_of(scene) in imported_scenes and old_prompts.get(scene["id"]) != scene.get("prompt"):
-            needs_mark["scenes", index, "prompt"] = imported_scenes[scene["id"]].needs_prompt
-    old_characters = before.get("characters") or {}
-    for name, description in (data.get("characters") or {}).items():
-        if description != old_characters.get(name):
-            needs_mark["characters", name] = name in imported.undescribed
-    return marked(text, out, needs_mark)
+    return head | data | ({"settings": settings} if settings else {})
 
 
 def _checked(text: str, file: Path, out: Path) -> Story:
@@ -191,21 +138,20 @@ def _checked(text: str, file: Path, out: Path) -> Story:
         raise error.at(replace(where, label=labels)) from None
 
 
-def _left_to_fill_in(text: str, data: Data, imported: Imported) -> Iterator[Problem]:
-    characters = data.get("characters") or {}
-    undescribed = [
-        name for name in imported.undescribed if characters.get(name) == imported.characters[name]
-    ]
+def left_to_do(data: Data) -> Iterator[Problem]:
+    counts: Counter[str] = Counter()
+    undescribed = []
+    for path, entry in entries_of(data):
+        keys = marked_keys(entry)
+        counts.update(keys.keys())
+        if "description" in keys and entry["description"] == UNDESCRIBED:
+            undescribed.append(path[1])
     if undescribed:
         yield Problem(f"How these look: {listed(undescribed)}.", EditingProblem.UNDESCRIBED)
-    if not characters and not data.get("series"):
+    if not data.get("characters") and not data.get("series"):
         yield Problem("The characters: none was found.", EditingProblem.NO_CHARACTERS)
-    excerpts = text.count(MARKS["scenes"])
-    if excerpts:
-        yield Problem(
-            f"{counted(excerpts, 'prompt')}. Each is an excerpt of its page: rewrite it as what "
-            "the picture shows.",
-            EditingProblem.EXCERPTS_AS_PROMPTS,
-        )
+    if counts:
+        kinds = listed(counted(count, key.removesuffix("s")) for key, count in counts.items())
+        yield Problem(f"Guesses to read over: {kinds}.", EditingProblem.GUESSES)
     if data.get("style") == _PLAIN_STYLE:
         yield Problem("The style of the pictures.", EditingProblem.NO_STYLE)

@@ -2,7 +2,8 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -10,6 +11,19 @@ from sentencex import segment
 
 from storyloom.errors import StoryloomError
 from storyloom.story.text import with_plain_spaces
+
+ChooseTurns = Callable[[Sequence[str], int], list[int]]
+"""Given the pieces of a text that no page may part, and a number of pages, returns the index of
+the piece that each page begins with. The first is 0, and they rise."""
+
+
+@dataclass(frozen=True)
+class PageTurns:
+    """Where to divide prose into a given number of pages, if not by length alone."""
+
+    choose: ChooseTurns | None = None
+    earlier: Sequence[str] = ()
+    """The `page_starts` of an earlier import. They come before `choose`."""
 
 
 def sentences(paragraph: str) -> list[str]:

@@ -60,10 +60,9 @@ def read_prose(blocks: Iterable[Block], count: int | None) -> Imported:
         story.guesses.append(f"Divided each page that had over {MAX_LENGTH} characters.")
     text = with_plain_spaces("\n".join(paragraphs))
     for name in names_in_prose(text):
-        story.add_character(name, description_of(name, text), "a storybook character")
+        story.add_character(name, description_of(name, text))
     if story.characters:
-        story.cast_guess = f"The characters seem to be {listed(story.characters)}."
-        story.guesses.append(story.cast_guess)
+        story.guesses.append(f"The characters seem to be {listed(story.characters)}.")
     story.scenes = list(_scenes(parts, story))
     return story
 
@@ -199,7 +198,7 @@ def _scenes(pages: list[list[str]], story: Imported) -> Iterator[ImportedScene]:
             cast=cast,
             keys={"caption": caption},
             source=with_plain_spaces("\n\n".join(page)),
-            needs_prompt=not art_notes,
+            is_prompt_given=bool(art_notes),
         )
 
 

@@ -5,8 +5,10 @@ from pathlib import Path
 from storyloom.errors import StoryloomError
 from storyloom.importing import documents, prompt_lists, shot_list
 from storyloom.importing.documents import Block
-from storyloom.importing.imported import Imported, unused_id
+from storyloom.importing.imported import Imported
+from storyloom.importing.numbering import unused_id
 from storyloom.importing.office_files import office_blocks
+from storyloom.importing.pagination import PageTurns
 from storyloom.importing.problems import ImportProblem
 from storyloom.importing.prose import read_prose
 from storyloom.importing.screenplay import read_screenplay
@@ -17,7 +19,7 @@ from storyloom.story.readers.formats import is_story_data
 from storyloom.story.readers.other_kinds import BINARY_KINDS, KINDS, kind_of
 
 
-def read_file(file: Path, kind: str | None, pages: int | None) -> Imported:
+def read_file(file: Path, kind: str | None, pages: int | None, turns: PageTurns) -> Imported:
     ending = file.suffix.lower()
     blocks = None
     if ending in (".docx", ".odt"):

@@ -12,7 +12,8 @@ from storyloom.importing.characters import (
     with_article,
     without_introduction,
 )
-from storyloom.importing.imported import Imported, ImportedScene, unused_id
+from storyloom.importing.imported import Imported, ImportedScene
+from storyloom.importing.numbering import unused_id
 from storyloom.importing.screenplay_files import Element
 from storyloom.story.dialogue import MAX_SPEECHES, Speech
 from storyloom.story.readers.other_kinds import HEADING

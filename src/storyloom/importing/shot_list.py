@@ -222,7 +222,7 @@ def _scene(cells: dict[str, str], group: str, story: Imported) -> ImportedScene:
         cast=cast,
         keys=keys,
         source=with_plain_spaces(" ".join((prompt, cells["caption"], cells["dialogue"]))),
-        needs_prompt=not cells["prompt"],
+        is_prompt_given=bool(cells["prompt"]),
     )
 
 
@@ -258,11 +258,10 @@ def _cast(cell: str, prompt: str, story: Imported) -> Iterator[str]:
             description = description_of(name, prompt)
         spellings = {known.casefold(): known for known in story.characters}
         name = spellings.get(name.casefold(), name)
-        if name not in story.characters and len(story.characters) < 4 * MAX_CHARACTERS:
-            story.add_character(name, description)
-        elif description and name in story.undescribed:
-            story.undescribed.remove(name)
-            story.add_character(name, description)
+        if (name not in story.characters and len(story.characters) < 4 * MAX_CHARACTERS) or (
+            description and name not in story.given_looks
+        ):
+            story.add_character(name, description, is_given=True)
         yield name
 
 

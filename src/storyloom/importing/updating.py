@@ -1,23 +1,26 @@
 """Merges a revised file into its story. The base of the merge is what the earlier import read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from storyloom.importing.imported import Imported
+from storyloom.importing.marks import entries_of, unmarked, with_each_entry
 from storyloom.story.editing.ids import id_of
 from storyloom.story.editing.long_form import ValuePath, written_out
 from storyloom.story.editing.merge import SCENE_ORDER, Conflict, is_reordered, merge
 from storyloom.story.editing.story_yaml import Data
+from storyloom.story.guesses import PROPOSED, marked_keys, without_marks
 from storyloom.story.series import names_in
 
 _NAMED = ("characters", "places")
+_WORDS_TO_DRAW = ("prompt", "shot", "description")
 
 
 @dataclass(frozen=True)
 class Change:
     path: ValuePath
-    verb: Literal["added", "removed", "changed", "put back"]
+    verb: Literal["added", "removed", "changed", "corrected", "put back"]
 
 
 @dataclass(frozen=True)
@@ -26,14 +29,21 @@ class Update:
     """The story, with the file's changes."""
     changes: Sequence[Change]
     conflicts: Sequence[Conflict]
+    words: Mapping[str, str]
+    """Each scene's action, caption or prompt by its id, also for those that were removed."""
 
 
-def updated(story: Data, base: Imported, new: Imported, series: Data) -> Update:
-    """`series` is the story's saved cast, whose members a revised file neither adds nor changes."""
+def updated(marked: Data, base: Imported, new: Imported, series: Data) -> Update:
+    """`series` is the story's saved cast, whose members a revised file neither adds nor changes.
+
+    The result has no marks of guesses.
+    """
+    story = unmarked(marked)
     old_data = _without_members_of(series, _spelt_as_in(story, base.story_data()))
     new_data = _without_members_of(series, _spelt_as_in(story, new.story_data()))
-    scenes = merge(old_data, story, new_data).data["scenes"]
-    merged = merge(old_data, story, _with_what_is_still_used(old_data, new_data, scenes))
+    stored = _without_outdated_proposals(marked, old_data, new_data)
+    scenes = merge(old_data, stored, new_data).data["scenes"]
+    merged = merge(old_data, stored, _with_what_is_still_used(old_data, new_data, scenes))
     data = {key: value for key, value in merged.data.items() if value or key in story}
     changes = list(_changes(story, data))
 
@@ -44,7 +54,29 @@ def updated(story: Data, base: Imported, new: Imported, series: Data) -> Update:
             data["characters"] = characters | {name: description}
             changes.append(Change(("characters", name), "put back"))
             conflicts = [other for other in conflicts if other.path != ("characters", name)]
-    return Update(_with_only_character_kept(story, data, series), changes, conflicts)
+    words = _words(story) | _words(data)
+    return Update(_with_only_character_kept(story, data, series), changes, conflicts, words)
+
+
+def _without_outdated_proposals(story: Data, old: Data, new: Data) -> Data:
+    """What a language model proposed is no edit of the user's, so it gives way to a revision."""
+    old_entries = dict(entries_of(old))
+    new_entries = dict(entries_of(new))
+
+    def reverted(path: ValuePath, entry: Data) -> Data:
+        before = old_entries.get(path)
+        now = new_entries.get(path, {})
+        result = without_marks(entry)
+        if before is None or all(before.get(key) == now.get(key) for key in _WORDS_TO_DRAW):
+            return result
+        for key, source in marked_keys(entry).items():
+            if source == PROPOSED and key in before:
+                result[key] = before[key]
+            elif source == PROPOSED:
+                del result[key]
+        return result
+
+    return with_each_entry(story, reverted)
 
 
 def _spelt_as_in(story: Data, imported: Data) -> Data:
@@ -135,8 +167,18 @@ def _changed_value(path: ValuePath, old: Any, new: Any) -> Iterator[Change]:
         yield Change(path, "added")
     elif new is None:
         yield Change(path, "removed")
+    elif path[-1] in ("caption", "title") and isinstance(new, dict):
+        yield Change(path, "corrected")
     else:
         yield Change(path, "changed")
+
+
+def _words(story: Data) -> dict[str, str]:
+    words = {}
+    for scene_id, scene in _by_id(story["scenes"]).items():
+        texts = (scene.get(key) for key in ("action", "caption", "prompt"))
+        words[scene_id] = next((text for text in texts if isinstance(text, str)), "")
+    return words
 
 
 def _by_id(scenes: list[Any]) -> Data:

@@ -4,6 +4,7 @@ from storyloom.errors import StoryloomError, Where, at_setting, excerpt, listed,
 from storyloom.methods import PRESETS, Method
 from storyloom.planning.capabilities import Capabilities
 from storyloom.planning.doubtful_casts import warn_of_doubtful_casts
+from storyloom.planning.guesses import warn_of_guesses
 from storyloom.planning.plan import Plan
 from storyloom.planning.problems import PlanProblem
 from storyloom.story import Settings, Story
@@ -21,6 +22,7 @@ def check_plan(plan: Plan) -> None:
     _check_settings(plan.story, model)
     plan.strategy.check()
     _warn_of_settings(plan, model)
+    warn_of_guesses(plan.story)
     _warn_of_names(plan.story)
     warn_of_doubtful_casts(plan.story)
     _warn_of_doubtful_outfits(plan.story)

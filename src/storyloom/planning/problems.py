@@ -13,6 +13,7 @@ class PlanProblem(Kind):
     UNUSED_PORTRAIT = auto()
     NO_ADAPTER = auto()
     STRANGER = auto()
+    GUESSES_REMAIN = auto()
     DOUBTFUL_CAST = auto()
     NOBODY_NAMED = auto()
     NEEDS_MASK = auto()

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from storyloom.files.record import Record
 from storyloom.story.addons import Reference
+from storyloom.story.guesses import Marks
 from storyloom.story.locations import Location, absolute_path
 from storyloom.story.settings import Seed
 from storyloom.story.text import Line, Phrase
@@ -67,6 +68,10 @@ class Character(Record):
     """Other clothes, by name. A scene chooses one under `states` or `from_now_on`."""
     seen: Line | None = None
     """Words for what the portrait shows beyond the description, in place of a vision model's."""
+    guessed: Marks = Field(default_factory=dict)
+    """The values that an import guessed. Edit one, or delete its mark, to make it yours."""
+    proposed: Marks = Field(default_factory=dict)
+    """The same, for those that a language model proposed."""
 
     @property
     def states(self) -> dict[str, State]:
@@ -97,6 +102,10 @@ class PlaceOrThing(Record):
     """A photograph that `reference` draws the portrait from, in the story's style."""
     states: _States = Field(default_factory=dict)
     """Its parts or conditions, by name. A scene chooses one under `states` or `from_now_on`."""
+    guessed: Marks = Field(default_factory=dict)
+    """The values that an import guessed. Edit one, or delete its mark, to make it yours."""
+    proposed: Marks = Field(default_factory=dict)
+    """The same, for those that a language model proposed."""
 
     def with_absolute_paths(self, base: Path) -> Self:
         return self.model_copy(

@@ -25,6 +25,7 @@ from storyloom.story.camera import Seconds
 from storyloom.story.cast import Cast, ResolvedScene
 from storyloom.story.dialogue import Dialogue
 from storyloom.story.emphasis import plain
+from storyloom.story.guesses import Marks
 from storyloom.story.locations import Location, absolute_path
 from storyloom.story.members import Character, PlaceOrThing, short_for
 from storyloom.story.problems import StoryProblem
@@ -35,7 +36,7 @@ from storyloom.story.regions import Region
 from storyloom.story.series import with_series
 from storyloom.story.settings import Seed, Settings
 from storyloom.story.states import SceneStates, states_by_scene
-from storyloom.story.text import MAX_SCENES, Line, Paragraphs, Phrase, half_characters
+from storyloom.story.text import MAX_SCENES, Line, Paragraphs, Phrase, PrintedLine, half_characters
 from storyloom.story.translated import Language, TranslatedLine, TranslatedParagraphs
 
 MAX_CHARACTERS = 50
@@ -76,6 +77,10 @@ class Scene(Record):
     """The camera's size and angle, such as `close-up, low angle` or `CU`. It leads the prompt."""
     dialogue: Dialogue | None = None
     """What is said, for a board, a comic or an animatic. The model never sees it."""
+    heading: PrintedLine | None = None
+    """The script's scene heading, on the first of its shots. The model never sees it."""
+    action: Paragraphs | None = None
+    """The script's own words for the shot, which a board prints. The model never sees them."""
     notes: Paragraphs | None = None
     """Printed on a board. The model never sees them."""
     duration: Seconds | None = None
@@ -86,6 +91,10 @@ class Scene(Record):
     """How a book prints it. It also decides the shape in which the picture is drawn."""
     text_box: Region | None = None
     """Where the caption goes over the picture. The default is where the picture is quietest."""
+    guessed: Marks = Field(default_factory=dict)
+    """The values that an import guessed. Edit one, or delete its mark, to make it yours."""
+    proposed: Marks = Field(default_factory=dict)
+    """The same, for those that a language model proposed."""
 
     def with_absolute_paths(self, base: Path) -> Self:
         control = self.control and self.control.with_absolute_paths(base)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from storyloom.errors import StoryloomError, counted
 from storyloom.files import atomic
-from storyloom.importing.importer import import_file, record_of
+from storyloom.importing.importer import import_file
+from storyloom.importing.record import record_of
 from storyloom.importing.report import Report, change_sentence
 from storyloom.story import STARTER, Story
 from storyloom.story.editing.problems import EditingProblem
@@ -72,6 +73,7 @@ def _lines(report: Report, story: Data) -> list[str]:
             edits = counted(len(report.update.conflicts), "edit")
             lines.append(f"Kept: {edits} of yours. Choose at the top of the page.")
     lines += report.guesses
+    lines += [f"Left out: {sentence}" for sentence in report.left_out]
     for problem in report.left_to_fill_in:
         if problem.kind != EditingProblem.NO_STYLE:  # its box is at the top of the page
             lines.append(f"To fill in: {text_of(problem)}")

@@ -9,7 +9,7 @@ REMEDIES: dict[Kind, str] = {
     EditingProblem.ANOTHER_WORK: "To keep the story as it is, give another --out.",
     EditingProblem.CANNOT_UPDATE: "Give another --out.",
     EditingProblem.LANGUAGE_MODEL_UNUSED: "You can leave out --llm.",
-    EditingProblem.UNDESCRIBED: "Each is marked TODO.",
+    EditingProblem.UNDESCRIBED: "Describe each under `characters`.",
     EditingProblem.NO_CHARACTERS: "Add them under `characters`.",
-    EditingProblem.EXCERPTS_AS_PROMPTS: "Each is marked TODO. Or import again with --llm.",
+    EditingProblem.GUESSES: "Each is marked in the story, as `guessed` or `proposed`.",
 }

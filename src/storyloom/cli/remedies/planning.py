@@ -11,6 +11,9 @@ REMEDIES: dict[Kind, str] = {
     PlanProblem.NEEDS_METHOD: "Use --method {method}.",
     PlanProblem.UNUSED_PORTRAIT: "Use --method {method}.",
     PlanProblem.NO_ADAPTER: "Choose another --model, or give --{flag} one that was made for it.",
+    PlanProblem.GUESSES_REMAIN: (
+        "Each is marked `guessed` or `proposed`: edit it, or delete its mark if it is right."
+    ),
     PlanProblem.STRANGER: "Describe them under `characters`.",
     PlanProblem.DOUBTFUL_CAST: (
         "To leave them out, give the scene `cast: [{without}]`. To keep them, `cast: [{whole}]`."

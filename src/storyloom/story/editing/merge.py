@@ -18,7 +18,8 @@ from storyloom.story.editing.story_yaml import Data
 SCENE_ORDER: ValuePath = ("scenes",)
 """The path of a conflict whose values are lists of ids."""
 
-# Whoever a prompt names must be in the cast, so the two are taken or left together.
+_TRANSLATED = ("caption", "title", "author")
+# A prompt and its cast describe one picture, so the two are taken or left together.
 _PROMPT_AND_CAST = ("prompt", "cast")
 
 
@@ -105,6 +106,9 @@ class _Merger:
             return None
         if len(path) == 3 and path[0] == "scenes" and path[2] == "dialogue":
             return with_balloons_kept(base, stored, incoming)
+        was_translated = path[-1] in _TRANSLATED and isinstance(stored, dict)
+        if was_translated and isinstance(incoming, str) and base in stored.values():
+            return {key: incoming if text == base else text for key, text in stored.items()}
         sides = [base or {}, stored, incoming]
         if len(path) == 2 and path[0] in SECTIONS:
             entry = self.record(path, *(written_out(side, "description") for side in sides))

@@ -19,5 +19,5 @@ class EditingProblem(Kind):
     # An import leaves something to fill in.
     UNDESCRIBED = auto()
     NO_CHARACTERS = auto()
-    EXCERPTS_AS_PROMPTS = auto()
+    GUESSES = auto()
     NO_STYLE = auto()

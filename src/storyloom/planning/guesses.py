@@ -1,0 +1,38 @@
+"""Says how many of an import's guesses are still in a story."""
+
+from collections import Counter
+
+from storyloom.errors import Where, counted, listed, warn
+from storyloom.planning.problems import PlanProblem
+from storyloom.story import Story
+from storyloom.story.guesses import marked_keys
+
+
+def warn_of_guesses(story: Story) -> None:
+    counts: Counter[str] = Counter()
+    for entry in (*story.members.values(), *story.scenes):
+        if entry.guessed or entry.proposed:
+            counts.update(marked_keys(entry.model_dump()).keys())
+    if counts:
+        total = counts.total()
+        remain = "1 guess remains" if total == 1 else f"{total} guesses remain"
+        kinds = (counted(count, key.removesuffix("s")) for key, count in counts.items())
+        warn(f"{remain} in the story: {listed(kinds)}.", PlanProblem.GUESSES_REMAIN)
+    _warn_of_outdated_casts(story)
+
+
+def _warn_of_outdated_casts(story: Story) -> None:
+    """A guessed cast does not follow a prompt that the user has since rewritten."""
+    cast = story.cast()
+    for index, scene in enumerate(story.scenes):
+        keys = marked_keys(scene.model_dump()) if scene.guessed or scene.proposed else {}
+        if "cast" not in keys or "prompt" in keys:
+            continue
+        members = story.resolved_scenes[index].cast
+        missing = [name for name in cast.names_in(scene.prompt) if name not in members]
+        if missing:
+            warn(
+                f"{story.label(index)} names {listed(dict.fromkeys(missing))}, but its guessed "
+                "cast does not. Change its `cast`, or delete that mark.",
+                where=Where(scene=index),
+            )
