@@ -26,10 +26,14 @@ BlockStyle = Literal["body", "title", "subtitle", "heading"]
 
 class Block(NamedTuple):
     text: str
-    """It may hold a `PAGE_BREAK` anywhere."""
+    """Its plain words, without Markdown's marks. It may hold a `PAGE_BREAK` anywhere."""
     style: BlockStyle = "body"
     cell: tuple[object, object] | None = None
     """In a table, what identifies its row and its cell."""
+    style_name: str = ""
+    """The name of its paragraph style in an office file, such as `Scene Heading`."""
+    indent: float = 0
+    """Its left indent in an office file, in inches."""
 
 
 def as_table(blocks: Iterable[Block]) -> list[list[str]]:

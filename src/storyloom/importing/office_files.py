@@ -26,13 +26,15 @@ class _Format(NamedTuple):
     style: BlockStyle
     starts_page: bool
     ends_page: bool = False
+    style_name: str = ""
+    indent: float = 0
 
     def block(self, text: str) -> Block:
         if self.starts_page:
             text = PAGE_BREAK + text
         if self.ends_page:
             text += PAGE_BREAK
-        return Block(text, self.style)
+        return Block(text, self.style, style_name=self.style_name, indent=self.indent)
 
 
 def office_blocks(file: Path) -> list[Block]:
@@ -84,6 +86,8 @@ def _word_blocks(file: Path) -> Iterator[Block]:
         paragraph_format = format_of(None if properties is None else properties.style)
         if properties is not None and properties.pageBreakBefore_val is not None:
             paragraph_format = paragraph_format._replace(starts_page=properties.pageBreakBefore_val)
+        if properties is not None and properties.ind_left is not None:
+            paragraph_format = paragraph_format._replace(indent=properties.ind_left.inches)
         if paragraph in section_ends:
             paragraph_format = paragraph_format._replace(ends_page=True)
         block = paragraph_format.block(_word_text(paragraph))
@@ -96,11 +100,15 @@ def _word_format(style: Any) -> _Format:
         chain.append(style)
         style = getattr(style, "base_style", None)
     starts_page = False
+    indent = 0
     for link in reversed(chain):
         properties = link.element.pPr
         if properties is not None and properties.pageBreakBefore_val is not None:
             starts_page = properties.pageBreakBefore_val
-    return _Format(_block_style(link.name or "" for link in chain), starts_page)
+        if properties is not None and properties.ind_left is not None:
+            indent = properties.ind_left.inches
+    names = [link.name or "" for link in chain]
+    return _Format(_block_style(names), starts_page, False, next(iter(names), ""), indent)
 
 
 def _word_text(element: Any) -> str:

@@ -143,7 +143,7 @@ def _without_title(body: list[Block], story: Imported) -> list[Block]:
 def _at_authors_breaks(body: list[Block]) -> list[list[str]]:
     pages: list[list[str]] = [[]]
     after_heading = False
-    for text, style, _ in body:
+    for text, style, *_ in body:
         if text == PAGE_BREAK or (style != "body" and not after_heading):
             pages.append([])
         if text != PAGE_BREAK:
