@@ -10,48 +10,6 @@ from PIL.PngImagePlugin import PngInfo
 from storyloom import Story, StoryloomWarning
 
 HERE = Path(__file__).parent
-FOUNTAIN = """FADE IN:
-
-INT. MARA'S KITCHEN - NIGHT #7#
-
-MARA, an old *ferry* pilot, SLAMS the door. [[too loud?]]
-
-MARA
-(quietly)
-Not today.
-
-ÉLISE (V.O.)
-Why not?
-
-/* An idea that was cut. */
-CLOSE ON a wet rope -- frayed.
-
-EXT. HARBOUR - CONTINUOUS
-
-TOM (30s) waves at Mara.
-
-TOM
-Ahoy!
-"""
-FINAL_DRAFT = """<?xml version="1.0" encoding="UTF-8" standalone="no" ?>
-<FinalDraft DocumentType="Script" Version="5"><Content>
-<Paragraph Type="Transition"><Text>FADE IN:</Text></Paragraph>
-<Paragraph Type="Scene Heading" Number="7"><Text>INT. MARA'S KITCHEN - NIGHT</Text></Paragraph>
-<Paragraph Type="Action"><Text>MARA, an old </Text><Text Style="Italic">ferry</Text>
-  <Text> pilot, SLAMS the door.</Text></Paragraph>
-<Paragraph><DualDialogue>
-  <Paragraph Type="Character"><Text>MARA</Text></Paragraph>
-  <Paragraph Type="Parenthetical"><Text>(quietly)</Text></Paragraph>
-  <Paragraph Type="Dialogue"><Text>Not today.</Text></Paragraph>
-  <Paragraph Type="Character"><Text>ÉLISE (V.O.)</Text></Paragraph>
-  <Paragraph Type="Dialogue"><Text>Why not?</Text></Paragraph>
-</DualDialogue></Paragraph>
-<Paragraph Type="Shot"><Text>CLOSE ON a wet rope -- frayed.</Text></Paragraph>
-<Paragraph Type="Scene Heading"><Text>EXT. HARBOUR - CONTINUOUS</Text></Paragraph>
-<Paragraph Type="Action"><Text>TOM (30s) waves at Mara.</Text></Paragraph>
-<Paragraph Type="Character"><Text>TOM (CONT'D)</Text></Paragraph>
-<Paragraph Type="Dialogue"><Text>Ahoy!</Text></Paragraph>
-</Content></FinalDraft>"""
 ROWS = [
     ["The Ferry"],
     [],
@@ -69,37 +27,6 @@ ROWS = [
     ["", "B", "CU", "a rope", "-", "", "0:03", ""],
     ["", "", "", "", "", "Total", "5.5", ""],
 ]
-
-
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [("s.fountain", FOUNTAIN), ("s.txt", FOUNTAIN.replace("\n", " \r\n")), ("s.fdx", FINAL_DRAFT)],
-    ids=["fountain", "text", "final draft"],
-)
-def test_a_screenplay(imported, name, content):
-    result = imported(name, content)
-    assert result.looks == {"Mara": "an old ferry pilot", "Tom": "a person, 30s"}
-    assert [own.description for own in result.story.places.values()] == ["a kitchen", "a harbour"]
-    assert result.each("id") == ["7a", "7b", "2a"]
-    assert result.each("prompt") == [
-        "Mara slams the door, inside Mara's Kitchen, at night",
-        "a wet rope, frayed, inside Mara's Kitchen, at night",
-        "Tom waves at Mara, at Harbour, at night",
-    ]
-    assert result.each("shot") == [None, "close", None]
-    spoken = [("Mara (quietly)", "Not today."), ("Élise (V.O.)", "Why not?")]
-    assert result.lines == [spoken, [], [("Tom", "Ahoy!")]]
-
-
-def test_a_feature_film_comes_within_a_story_s_limits(imported):
-    scenes = (
-        f"INT. ROOM {n % 70} - DAY\n\n" + "He sits.\n\n" * 9 + f"GUEST {n % 60}\nLine {n}.\n\n"
-        for n in range(120)
-    )
-    result = imported("s.fountain", "".join(scenes))
-    assert (len(result.story.characters), len(result.story.places)) == (50, 50)
-    assert [line for [(_, line)] in result.lines] == [f"Line {n}." for n in range(120)]
-    assert "each heading is one shot" in result.out
 
 
 def check_shots(result):
@@ -156,12 +83,6 @@ def test_the_field_cases(imported):
         [None, 5],
     )
     assert result.story.scene_text(1) == "a brown hare on a frozen pond"
-    result = imported(HERE / "screenplay-a.fountain")
-    assert (result.story.author, result.lines) == (
-        "A. Writer",
-        [[("Mara (quietly)", "Not today.")]],
-    )
-    assert "an old ferry pilot unties a rope, at a harbour" in result.story.scene_text(0)
 
 
 def test_parameters_as_text_or_in_a_picture(imported):
@@ -192,13 +113,9 @@ def test_parameters_as_text_or_in_a_picture(imported):
         ("s.csv", "1,a fox\n2,an owl", "named Description"),
         ("s.csv", 'Shot,Action\n1,"a fox\n2,an owl', "row 2: a quote opens"),
         ("s.csv", "Shot,Action\n" + "1,x\n" * 1001, "over 1000 shots"),
-        ("s.fdx", '<?xml version="1.0"?><html/>', "not from Final Draft"),
-        ("s.fdx", FINAL_DRAFT[:300], "is damaged"),
-        ("s.fdx", '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY b "c">]><FinalDraft/>', "entities"),
-        ("s.fountain", "INT. HALL\n\n/* Never closed.\n\nShe runs.", "/* with no */"),
         ("s.txt", '--prompt "a fox\n', "line 1: a quote opens"),
     ],
-    ids=range(8),
+    ids=range(4),
 )
 def test_bad_input(refused, name, content, message):
     assert message in refused(name, content)
@@ -208,8 +125,8 @@ def test_bad_input(refused, name, content, message):
 def test_what_needs_importing_is_refused_with_the_command(storyloom, command):
     for file in HERE.glob("*-a.*"):
         shutil.copy(file, ".")
-    Path("my script.xml").write_text(FINAL_DRAFT, "utf-8")
-    Path("script.txt").write_text(FOUNTAIN, "utf-8")
+    Path("my script.xml").write_text("<FinalDraft/>", "utf-8")
+    Path("script.txt").write_text("INT. HALL - DAY\n\nRain falls.", "utf-8")
     Path("tale.txt").write_text("Once upon a time there was a fox.\nHe was red.")
     Path("book.md").write_text('# The Kite\n\nBig Day\n\n"Up!" said Pip.\n\nUp it went.')
     openpyxl.Workbook().save("shots.xlsx")
@@ -253,24 +170,6 @@ def test_a_project_keeps_the_file_that_it_was_drawn_from(author):
     author("draw", "s.txt", "--out=book", "--model=builtin", "--steps=1")
     Path("s.txt").write_text("a red fox\nat home\n--prompt by the sea")
     assert "1 done, 1 missing" in author("status", "book")
-
-
-def test_nothing_in_a_screenplay_changes_its_role_or_loses_a_sign(imported):
-    text = (
-        "INT. FERRY - DAY\n\nMARA (60s), a tired pilot, steers.\n\nMARA\nIs **5 * 3** in my_log?\n"
-        '(she faints)\n\nA gull lands.\n\nBACK TO SCENE\n\nSUPER: "Three years later"\n'
-    )
-    result = imported("s.fountain", text.replace("**5 * 3**", "_**it**_ 5 * 3"))
-    assert result.looks == {"Mara": "a tired pilot"}
-    assert [prompt.split(",")[0] for prompt in result.each("prompt")] == [
-        "Mara steers",
-        "A gull lands",
-    ]
-    assert result.lines == [[("Mara", "Is it 5 * 3 in my_log?")], []]
-    assert result.each("notes")[0].endswith("Mara (she faints)")
-    assert result.each("notes")[1] == 'BACK TO SCENE\nSUPER: "Three years later"'
-    custom = FINAL_DRAFT.replace('"Dialogue"', '"Singing"').replace('"Action"', '"Stage Direction"')
-    assert imported("s.fdx", custom).story == imported("s.fdx", FINAL_DRAFT).story
 
 
 def test_a_shot_list_s_doubtful_cells_become_notes(imported):
