@@ -17,6 +17,8 @@ from storyloom.research.evaluate.stage import stage_scores
 
 SCORES = ("shirt", "coat", "hat", "look", "species", "action", "place")
 
+Scores = dict[str, float | None]
+
 
 def draw(*arguments: object) -> None:
     """Runs the command in this process, so that torch is imported once."""
@@ -29,33 +31,36 @@ def draw(*arguments: object) -> None:
                 raise
 
 
-def scores_of(folder: Path) -> dict[str, float | None]:
+def scores_of(folder: Path) -> Scores:
     project = Project.open(folder)
     takes = fmean(len(scene.takes) for scene in project.scenes)
     scores = stage_scores(shown_in(project).frames)
     return {name: scores[name] for name in SCORES} | {"takes": takes}
 
 
-def measure(seed: int, vision: str, folder: Path) -> dict[str, dict[str, float | None]]:
+def measure(seed: int, vision: str, best_of: int, folder: Path) -> dict[str, Scores]:
     story = folder / "story.json"
     story.write_text(solo_story(seed).model_dump_json(exclude_defaults=True))
     draw(story, "--out", folder / "plain")
+    scores = {"plain": scores_of(folder / "plain")}
     draw(story, "--out", folder / "vision", "--vision", vision)
-    words = scores_of(folder / "vision")
-    draw(story, "--out", folder / "vision", "--vision", vision, "--best-of", 3)
-    best = scores_of(folder / "vision")
-    return {"plain": scores_of(folder / "plain"), "words": words, "words, best of 3": best}
+    scores["words"] = scores_of(folder / "vision")
+    if best_of > 1:
+        draw(story, "--out", folder / "vision", "--vision", vision, "--best-of", best_of)
+        scores[f"words, best of {best_of}"] = scores_of(folder / "vision")
+    return scores
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--vision", default=MODEL)
     parser.add_argument("--stories", type=int, default=8, help="the first of stage:reporting")
+    parser.add_argument("--best-of", type=int, default=3, help="1 measures only the words")
     args = parser.parse_args()
     rows = []
     for seed in range(args.stories):
         with tempfile.TemporaryDirectory() as scratch:
-            rows.append(measure(seed, args.vision, Path(scratch)))
+            rows.append(measure(seed, args.vision, args.best_of, Path(scratch)))
         print(f"Means of {len(rows)} stories")
         for way, scores in rows[0].items():
             means = (f"{name} {fmean(row[way][name] for row in rows):.2f}" for name in scores)

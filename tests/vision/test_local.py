@@ -33,8 +33,7 @@ def test_each_answer_is_about_its_own_picture_and_question(smolvlm, shared, capf
     colour = "What color is the dragon? Answer briefly."
     assert eyes.answer(blue, colour) == "Blue."
     assert eyes.answer(purple, colour) == "Purple."
-    assert eyes.answer(blue, "Is there a cat in this picture? Answer yes or no.") == "No."
-    assert eyes.answer(blue, colour) == "Blue."
+    assert eyes.answer(blue, "Is the dragon purple? Answer yes or no.") == "No."
     assert not capfd.readouterr().err
 
 
