@@ -87,7 +87,11 @@ def test_naming_a_vision_model_makes_no_picture_stale_but_a_new_portrait_does(qu
 
 def test_only_doubted_scenes_are_drawn_again_until_one_take_is_good(customer, verdicts):
     verdicts |= {(2, 1): DOUBT, (4, 1): Verdict(not_judged=("the scene",))}
-    verdicts |= {(3, 1): Verdict(("One.", "Two.")), (3, 2): DOUBT, (3, 3): Verdict(("A.", "B."))}
+    verdicts |= {
+        (3, 1): Verdict(("One.", "Two.")),
+        (3, 2): DOUBT,
+        (3, 3): Verdict(("A.",), missing=1),
+    }
     result = customer.run(PLACES[:4], VISION, "--best-of=3")
     assert "at most 13 pictures" in result.out
     assert shown() == [(1, 1), (2, 2), (2, 3), (1, 1)]

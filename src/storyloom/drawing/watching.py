@@ -82,7 +82,7 @@ class Watcher:
 
     def _show_best(self, scene: SceneId, verdicts: dict[int, Verdict]) -> None:
         project = self._project
-        best = min(verdicts, key=lambda number: len(verdicts[number].reasons))
+        best = min(verdicts, key=lambda number: verdicts[number].badness)
         if best != project.shown(scene).number:
             project.pick_for_judge(scene, best)
         verdict = verdicts[best]

@@ -1,5 +1,6 @@
 """Gives the scenes of a revised file their earlier ids. The merge goes by those."""
 
+import re
 from collections.abc import Collection
 
 from storyloom.errors import StoryloomError
@@ -53,6 +54,9 @@ def _number_new_scenes(new: Imported, recognised: Collection[int], used: set[str
     for index, scene in enumerate(new.scenes):
         if index not in recognised:
             scene.number = scene.id
+            if not new.has_own_ids:
+                # Its letter counts the new shots before it, so the first free letter may be earlier.
+                scene.id = re.sub(r"(?<=[0-9])[a-z]+$", "a", scene.id)
             if not new.has_own_ids or scene.id in used:
                 scene.id = id_between(scene.id, before, following[index], used)
             used.add(scene.id)

@@ -7,6 +7,11 @@ from dataclasses import dataclass, field
 class Findings:
     reasons: list[str] = field(default_factory=list)
     not_judged: list[str] = field(default_factory=list)
+    missing: int = 0
+
+    def miss(self, name: str) -> None:
+        self.missing += 1
+        self.doubt(f"{name} does not seem to be in the picture.")
 
     def doubt(self, sentence: str) -> None:
         if sentence not in self.reasons:

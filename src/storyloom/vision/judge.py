@@ -56,6 +56,12 @@ class Verdict:
     """A plain sentence for each doubt."""
     not_judged: tuple[str, ...] = ()
     """What could not be checked, for want of a usable answer."""
+    missing: int = 0
+    """How many of the cast seem not to be there. Nothing else about those is checked."""
+
+    @property
+    def badness(self) -> tuple[int, int]:
+        return self.missing, len(self.reasons)
 
 
 def most_questions(cast_size: int) -> int:
@@ -78,7 +84,7 @@ def judge(eyes: Eyes, picture: Image, cast: Sequence[Member], scene: str) -> Ver
         subject = ANYONE if len(cast) == 1 else "scene"
     check_scene(view, scene, subject, findings)
     check_lettering(view, " ".join([scene, *(member.description for member in cast)]), findings)
-    return Verdict(tuple(findings.reasons), tuple(findings.not_judged))
+    return Verdict(tuple(findings.reasons), tuple(findings.not_judged), findings.missing)
 
 
 class _MemberCheck:
@@ -114,7 +120,7 @@ class _MemberCheck:
         is_denied_twice = is_seen is False and count == 0
         is_denied_once = is_seen is False or count == 0
         if is_denied_twice or (is_denied_once and self._is_named_otherwise()):
-            self._findings.doubt(f"{self._member.name} does not seem to be in the picture.")
+            self._findings.miss(self._member.name)
             return None
         if not is_seen or count == 0:
             self._findings.cannot_tell(f"whether {self._member.name} is there")
@@ -143,7 +149,7 @@ class _MemberCheck:
             is_there(self._view, ANYONE) is False
             and self._view.count("How many characters are there?") == 0
         ):
-            self._findings.doubt(f"{self._member.name} does not seem to be in the picture.")
+            self._findings.miss(self._member.name)
             return None
         return ANYONE
 
