@@ -55,7 +55,7 @@ def _number_new_scenes(new: Imported, recognised: Collection[int], used: set[str
         if index not in recognised:
             scene.number = scene.id
             if not new.has_own_ids:
-                # Its letter counts the new shots before it, so the first free letter may be earlier.
+                # Its letter counts the new shots before it, so an earlier letter may be free.
                 scene.id = re.sub(r"(?<=[0-9])[a-z]+$", "a", scene.id)
             if not new.has_own_ids or scene.id in used:
                 scene.id = id_between(scene.id, before, following[index], used)
