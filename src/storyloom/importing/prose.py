@@ -2,204 +2,199 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from storyloom.errors import StoryloomError, excerpt, listed
-from storyloom.importing.characters import as_prompt, description_of, names_in_prose
-from storyloom.importing.documents import PAGE_BREAK, Block, BlockStyle
+from storyloom.errors import StoryloomError, counted, excerpt, listed
+from storyloom.importing.art_notes import Note, is_unfinished, take_notes
+from storyloom.importing.characters import as_prompt, cast_of_prose, described_in_note
+from storyloom.importing.documents import PAGE_BREAK, Block
+from storyloom.importing.front_matter import without_contents, without_front_matter
 from storyloom.importing.imported import Imported, ImportedScene
-from storyloom.importing.pagination import into_pages, sentences, within_length
+from storyloom.importing.page_marks import at_breaks
+from storyloom.importing.pagination import PageTurns, into_pages, turn_words, within_length
+from storyloom.importing.passages import (
+    THE_END,
+    Page,
+    Passage,
+    notes_of,
+    source_of,
+    with_notes_attached,
+    words_of,
+)
 from storyloom.importing.problems import ImportProblem
+from storyloom.importing.sentences import QUOTATION, cut_at, passage_starts
+from storyloom.importing.stanzas import with_stanzas
+from storyloom.importing.styled import joined
 from storyloom.story.noun_phrases import FUNCTION_WORDS
-from storyloom.story.readers.other_kinds import author_in
-from storyloom.story.text import MAX_LENGTH, MAX_SCENES, with_plain_spaces
+from storyloom.story.text import MAX_LENGTH, MAX_SCENES, single_spaced, with_plain_spaces
 
-_PAGES = r"(?:pages?|spread|pp?\.) ?\d{1,4}(?: ?[-\u2013/&] ?\d{1,4})?"
-_BREAK = re.compile(
-    rf"(?:[-*_=~#\u2022\u2014\u2042] ?){{3,}}|#|[\[(]?(?:page (?:break|turn)|{_PAGES})[\])]?[.:]?"
-    rf"|(?:[\[(]{_PAGES}[\])]:?|{_PAGES}:) *(?P<words>.+)",
-    re.IGNORECASE,
-)
-_CHAPTER = re.compile(r"(?i)chapter\s(?:\d+|[ivxlc]+|[a-z]+(?=$|[.:]))\b.{0,80}")
-_ART_NOTE = re.compile(
-    r"(?i)(?:(?P<square>\[)|\()(?:illustration|illo|art|image|picture)(?:\snote)?"
-    r"(?::\s*(?P<words>(?:[^][()]|\([^][()]{0,200}\)){0,2000}))?(?(square)\]|\))"
-)
-_ENDS_SENTENCE = re.compile(r"[.,;:\u3002\u0964][\"'\u201d\u2019]?$")
-_QUOTED = re.compile("[\"\u201c\u201d\u00ab\u300c]|(?<!\\w)['\u2018]")
-_PRONOUN = re.compile(r"(?i)\b(?:he|she|they|his|her|him|their|I)\b")
 _PROMPT_LENGTH = 200
+_MOST_PARAGRAPHS_IN_NOTE = 8
+_NOTHING_TO_DRAW = "an empty page"
 
 
-def read_prose(blocks: Iterable[Block], count: int | None) -> Imported:
+def read_prose(blocks: Iterable[Block], count: int | None, turns: PageTurns) -> Imported:
     story = Imported(pages=count)
-    body = [piece for block in blocks for piece in _at_breaks(block)]
-    body = _without_title(_without_contact_details(body, story), story)
-    pages = _at_authors_breaks(body)
-    paragraphs = [paragraph for page in pages for paragraph in page]
-    if not paragraphs:
-        raise StoryloomError("There is no text to make pages of.")
-    if count:
-        # An art note is hidden as one character, so that no page ends inside it.
-        pages = _keeping_notes(paragraphs, count)
-        story.guesses.append(f"Divided the text into {count} pages of about equal length.")
-    elif len(pages) > 1:
-        story.guesses.append(
-            "Each page ends at one of your breaks. Give a number of pages to divide it anew."
-        )
-    else:
-        pages = _with_notes_attached(paragraphs)
-        story.guesses.append(
-            "There are no page breaks, so each paragraph is a page. "
-            "Give a number of pages to divide it anew."
-        )
-    if len(pages) > MAX_SCENES:
-        sentence = f"That makes {len(pages)} pages, over {MAX_SCENES}."
-        raise StoryloomError(sentence, ImportProblem.TOO_MANY_PAGES)
-    parts = [part for page in pages for part in within_length(page, MAX_LENGTH)]
-    if len(parts) > len(pages):
-        story.guesses.append(f"Divided each page that had over {MAX_LENGTH} characters.")
-    text = with_plain_spaces("\n".join(paragraphs))
-    for name in names_in_prose(text):
-        story.add_character(name, description_of(name, text))
+    body = [piece for block in blocks for piece in at_breaks(block, story.left_out)]
+    body = without_front_matter(without_contents(body, story), story)
+    sections = _at_authors_breaks(with_stanzas(_with_whole_notes(body)))
+    opening = _take_opening_notes(sections)
+    pages = _pages([section for section in sections if _has_content(section)], turns, story)
+
+    text = with_plain_spaces("\n\n".join(map(source_of, pages)))
+    cast_notes = [note for page in pages for note in notes_of(page) if note.kind == "cast"]
+    about_cast = "\n".join(note.words for note in [*opening, *cast_notes])
+    for name, description in cast_of_prose(text, about_cast).items():
+        story.add_character(name, description)
     if story.characters:
         story.guesses.append(f"The characters seem to be {listed(story.characters)}.")
-    story.scenes = list(_scenes(parts, story))
+    pages[0].insert(0, Passage(joined([]), opening))
+    story.scenes = list(_scenes(pages, story))
     return story
 
 
-def _at_breaks(block: Block) -> Iterator[Block]:
-    """Yields the block's text in pieces, with each of its breaks as a block of its own."""
-    if not block.text:
-        return
-    lines = []
-    for typed in block.text.replace(PAGE_BREAK, "\n\f\n").split("\n"):
-        line = typed.strip()
-        mark = _BREAK.fullmatch(with_plain_spaces(line)) if len(typed) < MAX_LENGTH else None
-        if mark and mark["words"]:
-            lines += [PAGE_BREAK, line[mark.start("words") :]]
-        elif mark or typed == PAGE_BREAK:
-            lines += [PAGE_BREAK, ""]
-        else:
-            lines.append(re.sub(r"[ \t]+", " ", line))
-    for index, piece in enumerate("\n".join(lines).split(PAGE_BREAK)):
-        if index > 0:
-            yield Block(PAGE_BREAK)
-        text = piece.strip()
-        if text:
-            yield Block(text, "heading" if _CHAPTER.fullmatch(text) else block.style)
+def _with_whole_notes(body: list[Block]) -> list[Block]:
+    """Joins the paragraphs of a note that has several."""
+    blocks = []
+    index = 0
+    while index < len(body):
+        block = body[index]
+        index += 1
+        if is_unfinished(block.text):
+            text = block.styled
+            for count, following in enumerate(body[index : index + _MOST_PARAGRAPHS_IN_NOTE], 1):
+                if following.text == PAGE_BREAK:
+                    break
+                text = joined([text, following.styled], "\n").strip()
+                if not is_unfinished(text.plain):
+                    block = block.with_text(text)
+                    index += count
+                    break
+        blocks.append(block)
+    return blocks
 
 
-def _without_contact_details(body: list[Block], story: Imported) -> list[Block]:
-    """A manuscript for a publisher has an address and a word count above its title and byline."""
-    lines = [line for block in body[:12] for line in block.text.split("\n")]
-    byline_index = next((index for index, line in enumerate(lines[:16]) if author_in(line)), 0)
-    lines_above = lines[: max(0, byline_index - 1)]
-    above = with_plain_spaces(" ".join(lines_above))
-    if not re.search(r"(?i)\w@\w|\d words|word count", above):
-        return body
-    story.guesses.append(f"Left out the lines above the title: {excerpt(above)}.")
-    for _ in lines_above:
-        body = _without_first_line(body, body[0].style)
-    return body
-
-
-def _without_first_line(body: list[Block], style_of_rest: BlockStyle) -> list[Block]:
-    rest = body[0].text.partition("\n")[2]
-    return [Block(rest, style_of_rest), *body[1:]] if rest else body[1:]
-
-
-def _without_title(body: list[Block], story: Imported) -> list[Block]:
-    """Moves the title and the author's name from the first lines into the story."""
-    while body and len(story.head) < 2:
-        line, _, rest = body[0].text.partition("\n")
-        style = body[0].style
-        following = rest
-        if not rest and len(body) > 1:
-            following = body[1].text
-        precedes_byline = author_in(following.partition("\n")[0])
-        author = author_in(line)
-        labelled = re.fullmatch(r"(?i)title:\s*(.+)", line)
-        is_narrative = rest or _ENDS_SENTENCE.search(line) or _QUOTED.match(line)
-        is_short = len(line) <= 80 and not is_narrative
-        is_title = style != "body" or (is_short and line[-1:] not in "!?") or precedes_byline
-        if line == PAGE_BREAK:
-            if story.head:
-                break
-        elif author and "author" not in story.head:
-            story.head["author"] = author
-        elif "title" in story.head and (style == "subtitle" or (is_short and precedes_byline)):
-            story.head["title"] += f": {line}"
-        elif story.head.get("title") or _CHAPTER.fullmatch(line) or _ART_NOTE.match(line):
-            break
-        elif (labelled or is_title) and following:
-            story.head = {"title": labelled[1] if labelled else line, **story.head}
-            story.guesses.append(f"The title is {excerpt(with_plain_spaces(story.head['title']))}.")
-        else:
-            break
-        body = _without_first_line(body, "body")
-    return body
-
-
-def _at_authors_breaks(body: list[Block]) -> list[list[str]]:
-    pages: list[list[str]] = [[]]
+def _at_authors_breaks(body: list[Block]) -> list[Page]:
+    sections: list[Page] = [[]]
     after_heading = False
-    for text, style, *_ in body:
-        if text == PAGE_BREAK or (style != "body" and not after_heading):
-            pages.append([])
-        if text != PAGE_BREAK:
-            pages[-1].append(text)
-        after_heading = style != "body"
-    return [page for page in pages if any(map(_has_content, page))]
+    for block in body:
+        is_break = block.text == PAGE_BREAK
+        is_heading = block.style != "body" and not is_break
+        if is_break or (is_heading and not after_heading):
+            sections.append([])
+        if not is_break:
+            sections[-1].append(Passage(*take_notes(block.styled), is_heading=is_heading))
+        after_heading = is_heading
+    return [section for section in sections if section]
 
 
-def _has_content(paragraph: str) -> bool:
-    return bool(_ART_NOTE.sub(r"\g<words>", paragraph).strip())
+def _take_opening_notes(sections: list[Page]) -> list[Note]:
+    """Removes the notes above the story's first words that are about the whole book."""
+    if not sections:
+        return []
+    first = sections[0]
+    start = next(
+        (index for index, paragraph in enumerate(first) if paragraph.has_words), len(first)
+    )
+    has_breaks = len(sections) > 1
+    stands_apart = has_breaks and start == len(first)
+    first_page = first if has_breaks else first[: start + 1]
+    pictures = [note for note in notes_of(first_page) if note.is_picture]
+    opening = []
+    for paragraph in first[:start]:
+        for note in list(paragraph.notes):
+            has_other_picture = stands_apart or note not in pictures[-1:]
+            if _is_about_the_book(note, has_other_picture):
+                paragraph.notes.remove(note)
+                opening.append(replace(note, kind="remark"))
+    first[:] = [paragraph for paragraph in first if paragraph.has_words or paragraph.notes]
+    return opening
 
 
-def _with_notes_attached(paragraphs: list[str]) -> list[list[str]]:
-    """A page for each paragraph. An art note on its own belongs to the paragraph before it."""
-    pages: list[list[str]] = []
-    for paragraph in paragraphs:
-        if pages and (_ART_NOTE.fullmatch(paragraph) or all(map(_ART_NOTE.fullmatch, pages[-1]))):
-            pages[-1].append(paragraph)
-        else:
-            pages.append([paragraph])
-    return pages
+def _is_about_the_book(note: Note, has_other_picture: bool) -> bool:
+    if not note.is_picture:
+        return True
+    if note.layout or note.is_wordless:
+        return False
+    described = described_in_note(note.words)
+    says_what = any(re.search(r" (?:is|are) (?:an?|\d+) ", words) for words in described.values())
+    if "note" in note.label or note.kind == "unlabelled":
+        return has_other_picture or says_what or len(described) > 1
+    return says_what and has_other_picture
 
 
-def _keeping_notes(paragraphs: list[str], count: int) -> list[list[str]]:
-    notes = iter([note[0] for paragraph in paragraphs for note in _ART_NOTE.finditer(paragraph)])
-    groups = ("\n".join(group) for group in _with_notes_attached(paragraphs))
-    hidden = [_ART_NOTE.sub("\ufffc", group.replace("\ufffc", "")) for group in groups]
-    pages = []
-    for page in into_pages(hidden, count):
-        pages.append([re.sub("\ufffc", lambda _: next(notes), paragraph) for paragraph in page])
-    return pages
+def _has_content(page: Page) -> bool:
+    return any(passage.has_words or passage.notes for passage in page)
 
 
-def _scenes(pages: list[list[str]], story: Imported) -> Iterator[ImportedScene]:
+def _pages(sections: list[Page], turns: PageTurns, story: Imported) -> list[Page]:
+    if not any(map(source_of, sections)):
+        raise StoryloomError("There is no text to make pages of.")
+    groups = [group for section in sections for group in with_notes_attached(section)]
+    _check_count(story.pages or 0)
+    anew = "Give a number of pages to divide it anew."
+    if story.pages:
+        pages, sentence = into_pages(groups, story.pages, turns)
+        story.page_starts = [turn_words(page) for page in pages]
+    elif len(sections) > 1:
+        pages = sections
+        sentence = f"Each page ends at one of your breaks. {anew}"
+    else:
+        pages = groups
+        sentence = f"There are no page breaks, so each paragraph or stanza is a page. {anew}"
+    story.guesses.append(sentence)
+    _check_count(len(pages))
+    parts = [part for page in pages for part in within_length(page, MAX_LENGTH)]
+    if len(parts) > len(pages):
+        story.guesses.append(f"Divided each page that had over {MAX_LENGTH} characters.")
+    return parts
+
+
+def _check_count(pages: int) -> None:
+    if pages > MAX_SCENES:
+        sentence = f"That makes {pages} pages, over {MAX_SCENES}."
+        raise StoryloomError(sentence, ImportProblem.TOO_MANY_PAGES)
+
+
+def _scenes(pages: list[Page], story: Imported) -> Iterator[ImportedScene]:
     names = story.names()
-    last_cast = list(story.characters)[:1]
+    prompt = as_prompt(story.head.get("title", "")) or _NOTHING_TO_DRAW
+    unlabelled = []
     for page in pages:
-        notes = [note["words"] for paragraph in page for note in _ART_NOTE.finditer(paragraph)]
-        art_notes = " ".join(filter(None, notes))
-        words = (re.sub(" +", " ", _ART_NOTE.sub("", paragraph)).strip() for paragraph in page)
-        caption = "\n\n".join(filter(None, words))
-        prompt = as_prompt(art_notes) or excerpt_to_draw(caption) or "an empty landscape"
-        named = names.names_in(prompt) or names.names_in(with_plain_spaces(caption))
-        cast = list(dict.fromkeys(named))[:3]
-        # A page that says only `she` is about whoever came first on the page before.
-        if not cast and _PRONOUN.search(caption):
-            cast = last_cast[:1]
-        last_cast = cast or last_cast
+        notes = notes_of(page)
+        pictures = [note for note in notes if note.is_picture and as_prompt(note.words)]
+        if story.pages:  # notes that were for several pages do not describe one picture
+            pictures = pictures[:1]
+        remarks = [note.words for note in notes if note.words and note not in pictures]
+        layouts = [note.layout for note in notes if note in pictures or not note.words]
+        unlabelled += [note.words for note in notes if note.kind == "unlabelled"]
+        # A page with nothing to draw, such as `The End`, shows what the one before it did.
+        prompt = _prompt_of(page, pictures) or prompt
         yield ImportedScene(
             id=_id_for(prompt),
             prompt=prompt,
-            cast=cast,
-            keys={"caption": caption},
-            source=with_plain_spaces("\n\n".join(page)),
-            is_prompt_given=bool(art_notes),
+            cast=list(dict.fromkeys(names.names_in(prompt))),
+            keys={
+                "caption": words_of(page).markdown(),
+                "layout": next(filter(None, layouts), None),
+                "notes": "\n\n".join(remarks),
+            },
+            source=with_plain_spaces(source_of(page)),
+            is_prompt_given=bool(pictures) and all(note.kind == "picture" for note in pictures),
         )
+    if unlabelled:
+        story.guesses.append(
+            f"Read {counted(len(unlabelled), 'passage')} in square brackets as art notes, which "
+            f"are not printed, such as {excerpt(unlabelled[0])}."
+        )
+
+
+def _prompt_of(page: Page, pictures: list[Note]) -> str:
+    if pictures:
+        *others, last = [as_prompt(note.words) for note in pictures]
+        return " ".join([*(words if words[-1] in ".!?" else f"{words}." for words in others), last])
+    text = words_of([passage for passage in page if not passage.is_heading]) or words_of(page)
+    return "" if THE_END.fullmatch(text.plain) else excerpt_to_draw(text.plain)
 
 
 def _id_for(prompt: str) -> str:
@@ -209,16 +204,13 @@ def _id_for(prompt: str) -> str:
 
 
 def excerpt_to_draw(caption: str) -> str:
-    """The page's first sentences of narration, which are likelier than speech to show something."""
-    found = sentences(" ".join(caption.split()))
-    narration = [sentence for sentence in found if not _QUOTED.search(sentence)]
+    """The first whole sentences of narration, which are likelier than speech to show something."""
+    text = single_spaced(caption)
+    sentences = cut_at(text, passage_starts(text))
+    narration = [sentence for sentence in sentences if not QUOTATION.search(sentence)]
     prompt = ""
-    for sentence in narration or found:
+    for sentence in narration or sentences:
         if prompt and len(prompt + sentence) > _PROMPT_LENGTH:
             break
         prompt += sentence
-    # Text with no spaces takes a token or more for each letter.
-    most = _PROMPT_LENGTH if prompt.count(" ") > len(prompt) / 20 else _PROMPT_LENGTH // 3
-    if len(prompt) > most:
-        prompt = prompt[:most].rpartition(" ")[0] or prompt[:most]
-    return as_prompt(re.sub('["\u201c\u201d]', "", prompt))
+    return as_prompt(prompt)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from storyloom.errors import StoryloomError
 from storyloom.importing import documents, prompt_lists, shot_list
-from storyloom.importing.documents import Block
+from storyloom.importing.documents import Block, Omitted
 from storyloom.importing.imported import Imported
 from storyloom.importing.numbering import unused_id
 from storyloom.importing.office_files import office_blocks
@@ -14,6 +14,7 @@ from storyloom.importing.prose import read_prose
 from storyloom.importing.screenplay import read_screenplay
 from storyloom.importing.screenplay_files import screenplay_elements
 from storyloom.importing.source_files import read_source_text
+from storyloom.importing.text_files import markdown_blocks, text_blocks
 from storyloom.story.readers.columns import find_header
 from storyloom.story.readers.formats import is_story_data
 from storyloom.story.readers.other_kinds import BINARY_KINDS, KINDS, kind_of
@@ -22,8 +23,9 @@ from storyloom.story.readers.other_kinds import BINARY_KINDS, KINDS, kind_of
 def read_file(file: Path, kind: str | None, pages: int | None, turns: PageTurns) -> Imported:
     ending = file.suffix.lower()
     blocks = None
+    omitted: Omitted = []
     if ending in (".docx", ".odt"):
-        blocks = office_blocks(file)
+        blocks = office_blocks(file, omitted)
         text = "\n".join(block.text.strip(documents.PAGE_BREAK) for block in blocks)
     elif ending == ".png":
         text = prompt_lists.png_parameters(file)
@@ -37,7 +39,15 @@ def read_file(file: Path, kind: str | None, pages: int | None, turns: PageTurns)
     if pages and kind != "prose":
         sentence = f"Only prose is divided into pages, and {file} is read as {KINDS[kind]}."
         raise StoryloomError(sentence, ImportProblem.PAGES_NOT_FOR_KIND)
-    story = _read_as(kind, file, text, blocks, pages)
+    if kind == "prose":
+        if blocks is None:
+            read_blocks = markdown_blocks if ending in (".md", ".markdown") else text_blocks
+            blocks = list(read_blocks(text, omitted))
+        story = read_prose(blocks, pages, turns)
+    else:
+        story = _read_as(kind, file, text, blocks)
+    for what, words in omitted:
+        story.left_out.add(what, words)
     if not story.scenes:
         sentence = f"{file} is read as {KINDS[kind]}, but has no scenes."
         raise StoryloomError(sentence, ImportProblem.NO_SCENES)
@@ -68,16 +78,8 @@ def _guessed_kind(file: Path, text: str, blocks: list[Block] | None, pages: int 
     return "prompts" if lines and are_prompts and not pages else "prose"
 
 
-def _read_as(
-    kind: str, file: Path, text: str, blocks: list[Block] | None, pages: int | None
-) -> Imported:
+def _read_as(kind: str, file: Path, text: str, blocks: list[Block] | None) -> Imported:
     ending = file.suffix.lower()
-    if kind == "prose":
-        if blocks is not None:
-            return read_prose(blocks, pages)
-        if ending in (".md", ".markdown"):
-            return read_prose(documents.markdown_blocks(text), pages)
-        return read_prose(documents.text_blocks(text), pages)
     if kind == "screenplay":
         return read_screenplay(screenplay_elements(file, text))
     if kind == "shots":

@@ -21,6 +21,8 @@ MAX_PARTS = 2000
 
 # A non-breaking space that is not between two words was pasted as spacing.
 _PASTED_SPACE = re.compile(r"(?<!\S)\u00a0|\u00a0(?!\S)")
+_WHOLE_PAGE = re.compile(r"(?i)<(?:!doctype\shtml|html|head|body)[\s>]")
+_PART_OF_PAGE = re.compile(r"(?i)<(?:p|div|h[1-6]|table|meta|section|article)[\s>]")
 
 
 def read_source_text(file: Path) -> str:
@@ -34,6 +36,11 @@ def read_source_text(file: Path) -> str:
     if len(data) > MAX_XML:
         raise _too_large(file, f"it is over {MAX_XML // MEGABYTE} MB")
     text = plain_lines(decoded(data, file))
+    if _is_web_page(file, text):
+        raise StoryloomError(
+            f"{file} is a web page, which storyloom cannot read. Open it in a word processor, and "
+            "save it as .docx, .odt or plain text."
+        )
     if is_xml(text):
         _refuse_entities(file, data)
     elif len(data) > MAX_TEXT:
@@ -47,6 +54,17 @@ def read_source_text(file: Path) -> str:
     if " " not in text:  # every space was replaced on the way here
         return with_plain_spaces(text)
     return _PASTED_SPACE.sub(" ", text) if NO_BREAK_SPACE in text else text
+
+
+def _is_web_page(file: Path, text: str) -> bool:
+    ending = file.suffix.lower()
+    start = text.lstrip()[:2000]
+    if ending in (".html", ".htm", ".xhtml", ".mht", ".mhtml"):
+        return True
+    if start.startswith("<") and _WHOLE_PAGE.search(start):
+        return True
+    # Markdown may hold tags.
+    return ending not in (".md", ".markdown") and bool(_PART_OF_PAGE.match(start))
 
 
 def is_xml(text: str) -> bool:

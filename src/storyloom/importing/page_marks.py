@@ -1,0 +1,88 @@
+"""Finds where an author ends a page: breaks, rows of stars, and labels such as `Spread One`."""
+
+import re
+from collections.abc import Iterator
+
+from storyloom.importing.documents import PAGE_BREAK, Block
+from storyloom.importing.left_out import LeftOut
+from storyloom.importing.styled import Styled, joined
+from storyloom.story.text import MAX_LENGTH, with_plain_spaces
+
+_UNITS = "one|two|three|four|five|six|seven|eight|nine"
+_NUMBER = (
+    rf"(?:\d{{1,4}}|(?:twenty|thirty|forty)(?:[- ](?:{_UNITS}))?|{_UNITS}|ten|eleven|twelve"
+    r"|(?:thir|four|fif|six|seven|eigh|nine)teen|(?<= )(?-i:[IVX]{1,6}))"
+)
+_TO = r" ?(?:[-\u2013\u2014/&,+]|and|to) ?"
+_RANGE = r"\d{1,3} ?[-\u2013\u2014/] ?\d{1,3}"
+_NAMED = rf"(?:pages?|spreads?|pgs?\.?|pp?\.|pp) ?#?{_NUMBER}(?:{_TO}{_NUMBER})?"
+_PAGES = rf"{_NAMED}(?:[ ,:]{{1,2}}\(?(?:{_NAMED}|{_RANGE}|left|right|spread)\)?)?"
+_TURN = r"page[- ](?:break|turn)|(?:new|next) (?:page|spread)"
+_RULE = re.compile(r"(?:[-*_=~#\u2022\u2014\u2042] ?){3,}|#|\u2042")
+_ALONE = re.compile(
+    rf"(?i)[-=\u2013\u2014 ]{{0,9}}[\[(<{{]?(?:{_TURN}|{_PAGES}|{_RANGE})[\])>}}]?[.:]?"
+    r"[-=\u2013\u2014 ]{0,9}|[\[(]\d{1,3}[\])]"
+)
+_BEFORE_WORDS = re.compile(
+    rf"(?i)(?:[\[(](?:{_PAGES}|{_RANGE}|{_TURN})[\])]:?"
+    rf"|{_PAGES}(?::| [-\u2013\u2014] |(?= [\[(]))) *"
+)
+_IN_A_NOTE = re.compile(rf"(?i)\[(?P<label>{_PAGES})(?::| [-\u2013\u2014] ) *")
+_AFTER_WORDS = re.compile(rf"(?i)[\[(](?:{_TURN})[\])]$")
+CHAPTER = re.compile(r"(?i)chapter\s(?:\d+|[ivxlc]+|[a-z]+(?=$|[.:]))\b.{0,80}")
+LABEL = Block(PAGE_BREAK, "heading")
+"""The break that stands for a page's label."""
+
+
+def at_breaks(block: Block, left_out: LeftOut) -> Iterator[Block]:
+    """Yields the block's text in pieces, with each of its breaks as a block of its own."""
+    if not block.text.strip(" \t\u00a0\n"):
+        yield Block("")
+        return
+    lines = []
+    for index, page in enumerate(block.styled.split(PAGE_BREAK)):
+        if index > 0:
+            lines.append(Styled.of(PAGE_BREAK))
+        for line in page.split("\n"):
+            lines += _without_label(tidied(line), left_out)
+    is_labelled = any(map(_is_label, block.text.split("\n")))
+    for index, piece in enumerate(joined(lines, "\n").split(PAGE_BREAK)):
+        if index > 0:
+            yield LABEL if is_labelled else Block(PAGE_BREAK)
+        text = piece.strip()
+        if CHAPTER.fullmatch(text.plain):
+            yield block.with_text(text)._replace(style="heading")
+        elif text:
+            yield block.with_text(text)
+
+
+def tidied(text: Styled) -> Styled:
+    """Returns it with single spaces, and none at the ends of a line."""
+    spaced = Styled(text.plain.replace("\t", " "), text.emphasis).without("(?<= ) +")
+    return joined((line.strip() for line in spaced.split("\n")), "\n").strip()
+
+
+def _is_label(line: str) -> bool:
+    plain = with_plain_spaces(line).strip()
+    return bool(_ALONE.fullmatch(plain) or _BEFORE_WORDS.match(plain))
+
+
+def _without_label(line: Styled, left_out: LeftOut) -> list[Styled]:
+    page_break = Styled.of(PAGE_BREAK)
+    plain = with_plain_spaces(line.plain)
+    if len(plain) < MAX_LENGTH and _RULE.fullmatch(plain):
+        return [page_break]
+    label = _ALONE.fullmatch(plain) or _BEFORE_WORDS.match(plain)
+    if label:
+        left_out.add("page labels", label[0])
+        return [page_break, line[label.end() :]]
+    label = _IN_A_NOTE.match(plain)
+    if label:
+        left_out.add("page labels", label["label"])
+        opening = "[Spread: " if "spread" in label["label"].lower() else "[Art: "
+        return [page_break, joined([Styled.of(opening), line[label.end() :]])]
+    label = _AFTER_WORDS.search(plain)
+    if label:
+        left_out.add("page labels", label[0])
+        return [line[: label.start()], page_break]
+    return [line]
