@@ -11,6 +11,7 @@ import typer
 from storyloom.cli import (
     bench,
     console,
+    direct,
     doctor,
     draw,
     enlarge,
@@ -45,6 +46,7 @@ _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
     "For authors and storyboard artists: write and draw": (
         write.new,
         write.import_,
+        direct.direct,
         preview.check,
         draw.audition,
         draw.draw,

@@ -8,6 +8,8 @@ from typing import Annotated
 from typer import Argument
 
 from storyloom.cli import console
+from storyloom.cli.direct import LanguageModelFlags, directing, takes_language_model
+from storyloom.cli.machine import Machine, takes_machine
 from storyloom.cli.options import option
 from storyloom.cli.remedies import explained
 from storyloom.errors import StoryloomError
@@ -29,6 +31,8 @@ def new(file: Annotated[Path, Argument(metavar="[FILE]")] = Path("story.yaml")) 
     console.say(f"  on any computer (tiny cartoons): {draw} builtin")
 
 
+@takes_machine(without=("device", "dtype"))
+@takes_language_model
 def import_(
     file: Annotated[Path, Argument(metavar="FILE", help="A manuscript, screenplay or shot list.")],
     out: Annotated[
@@ -41,23 +45,16 @@ def import_(
     kind: Annotated[
         str | None, option("KIND", "prose, screenplay, shots, prompts or brackets. Default: found.")
     ] = None,
-    llm: Annotated[
-        str | None, option("URL", "Send the text to this OpenAI-compatible server for prompts.")
-    ] = None,
-    llm_model: Annotated[str | None, option("NAME", "The language model on that server.")] = None,
-    llm_timeout: Annotated[
-        float | None,
-        option("SECONDS", "The wait for each answer. Default: 120.", min=0.1, max=3600),
-    ] = None,
+    *,
+    language_model: LanguageModelFlags,
+    machine: Machine,
 ) -> None:
     """Make a story file from a manuscript, a screenplay or a shot list."""
     from storyloom.importing.importer import import_file
 
-    if bool(llm) != bool(llm_model) or (llm_timeout and not llm):
-        raise StoryloomError("Give both --llm URL and --llm-model NAME, or no --llm flag at all.")
-    server = None
     out = out or Path(f"{file.stem}.yaml")
-    report = import_file(file, out, kind.lower() if kind else None, pages, server)
+    with directing(language_model, machine, out) as director:
+        report = import_file(file, out, kind.lower() if kind else None, pages, director)
     console.say(report.summary)
     for heading, lines in report.sections.items():
         if lines:

@@ -18,10 +18,11 @@ from storyloom.project.project import Project
 from storyloom.project.take import Take
 from storyloom.services import consent
 from storyloom.services.bill import Quote
+from storyloom.services.chat import CHAT_SCHEMES
 from storyloom.services.problems import ServiceProblem
 from storyloom.story.emphasis import plain
 from storyloom.story.settings import scheme_of
-from storyloom.vision.chat import CHAT_SCHEMES, ChatEyes
+from storyloom.vision.chat import ChatEyes
 from storyloom.vision.judge import Member, Verdict, judge
 from storyloom.vision.opening import open_eyes
 from storyloom.vision.remembering import RememberingEyes
@@ -113,11 +114,7 @@ class _Agreement:
             own_files=self._own_files,
             most_questions=self._most_questions,
         )
-        if quote.is_paid:
-            return self._options.agrees(quote)
-        if not quote.server.is_this_computer:
-            self._options.note(Problem(str(quote)))
-        return True
+        return quote.is_agreed(self._options.agrees, self._options.note)
 
 
 def verdict_of(project: Project, eyes: RememberingEyes, scene: SceneId, take: Take) -> Verdict:

@@ -13,3 +13,7 @@ class ImportProblem(Kind):
     SERVER_ADDRESS = auto()
     SERVER_REFUSED = auto()
     SERVER_TIMEOUT = auto()
+    SERVER_KEY = auto()
+    """It has the `variable` that holds the key."""
+    LEFT_AS_WRITTEN = auto()
+    """A scene was named for the language model, but the user wrote its prompt."""

@@ -1,8 +1,9 @@
 """What the user is told before work on a service or server, and after it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from storyloom.errors import counted, listed
+from storyloom.errors import Listener, Problem, counted, listed
 from storyloom.services.servers import Server
 
 COST = "cost_usd"
@@ -23,7 +24,15 @@ class Quote:
     is_certain: bool = True
     """Whether all of those pictures will be asked for."""
     most_questions: int | None = None
-    """It is set if the work is to look at pictures, and not to draw them."""
+    """It is set if the work is to answer questions, and not to draw."""
+
+    def is_agreed(self, agrees: Callable[["Quote"], bool], note: Listener) -> bool:
+        """Asks the user about paid work. Of free work they are told, if it leaves this computer."""
+        if self.is_paid:
+            return agrees(self)
+        if not self.server.is_this_computer:
+            note(Problem(str(self)))
+        return True
 
     def __str__(self) -> str:
         bound = "" if self.is_certain else "at most "
@@ -41,7 +50,9 @@ class Quote:
         else:
             sentence += f", which should cost {bound}{dollars(self.cost)}."
         sent = "each prompt"
-        if self.most_questions is not None:
+        if self.most_questions is not None and not self.sends_pictures:
+            sent = "the story's text"
+        elif self.most_questions is not None:
             sent = "words from the story, and the scenes and portraits that it asks about"
         elif self.sends_pictures:
             sent += ", and the pictures to draw from"

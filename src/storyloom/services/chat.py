@@ -15,6 +15,7 @@ from storyloom.services.client import Client
 from storyloom.services.replies import Reply
 from storyloom.services.servers import USUAL_SERVERS
 
+CHAT_SCHEMES = ("openrouter", "openai")
 LONGEST_SIDE = 1024
 """Pictures are sent no larger, since services charge by their area."""
 THINKING_TOKENS = 4096
@@ -36,6 +37,7 @@ class Question:
     """The system message."""
     schema: Mapping[str, Any] | None = None
     """A JSON schema for the answer. Some servers ignore it, so check what comes back."""
+    temperature: float = 0
 
 
 class Chat:
@@ -95,7 +97,7 @@ class Chat:
     def _body(self, question: Question, thinking_tokens: int, left_out: set[str]) -> dict[str, Any]:
         body: dict[str, Any] = {"model": self.model}
         if "temperature" not in left_out:
-            body["temperature"] = 0
+            body["temperature"] = question.temperature
         # OpenAI's reasoning models take only the second name, and Ollama only the first.
         budget_fields = [name for name in _BUDGET_FIELDS if name not in left_out]
         if budget_fields:

@@ -45,7 +45,7 @@ def server_for(scheme: str, typed: str | None, key_name: KeyName = SERVER_KEY) -
     usual = USUAL_SERVERS[scheme]
     if typed is None:
         return usual
-    url = _parsed(typed)
+    url = _parsed(typed, key_name)
     path = url.path.rstrip("/") or httpx.URL(usual.address).path.rstrip("/")
     address = str(url.copy_with(path=path)).rstrip("/")
     if usual.needs_key and address == usual.address:
@@ -53,7 +53,7 @@ def server_for(scheme: str, typed: str | None, key_name: KeyName = SERVER_KEY) -
     return Server(f"the server at {url.netloc.decode()}", address, key_name)
 
 
-def _parsed(typed: str) -> httpx.URL:
+def _parsed(typed: str, key_name: KeyName) -> httpx.URL:
     """No message quotes the address, which may hold a password."""
     try:
         url = httpx.URL(typed.strip())
@@ -67,7 +67,7 @@ def _parsed(typed: str) -> httpx.URL:
     if url.userinfo or url.query or url.fragment:
         raise StoryloomError(
             "A server's address cannot hold a password, a ? or a #. "
-            f"Its key goes in {SERVER_KEY.variable}.",
+            f"Its key goes in {key_name.variable}.",
             ServiceProblem.BAD_ADDRESS,
         )
     return url

@@ -14,7 +14,6 @@ from storyloom.services.problems import ServiceProblem
 from storyloom.services.servers import server_for
 from storyloom.vision.eyes import Eyes
 
-CHAT_SCHEMES = ("openrouter", "openai")
 _MOST_TOKENS = 200
 _INSTRUCTIONS = "Answer the question about the picture in as few words as you can."
 _VISION_KINDS = {

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from storyloom.errors import StoryloomError, at_setting, suggest
+from storyloom.services.chat import CHAT_SCHEMES
 from storyloom.services.problems import ServiceProblem
 from storyloom.story.settings import scheme_of
-from storyloom.vision.chat import CHAT_SCHEMES, ChatEyes
+from storyloom.vision.chat import ChatEyes
 from storyloom.vision.local import LocalEyes
 from storyloom.vision.remembering import RememberingEyes
 
