@@ -122,7 +122,7 @@ def server(running, customer):
 
 @pytest.fixture
 def flags(server):
-    return "--llm", server.address, "--llm-model", LOOKER
+    return "--llm", server.url, "--llm-model", LOOKER
 
 
 @pytest.fixture
@@ -301,7 +301,7 @@ def test_scenes_are_asked_about_side_by_side(direct, server):
 
 
 def test_a_service_is_asked_with_its_own_key_once_the_user_agrees(storyloom, server, monkeypatch):
-    usual = Server("OpenRouter", server.address, USUAL_SERVERS["openrouter"].key_name, True)
+    usual = Server("OpenRouter", server.url, USUAL_SERVERS["openrouter"].key_name, True)
     monkeypatch.setitem(USUAL_SERVERS, "openrouter", usual)
     server.key = "the-key-that-draws"
     monkeypatch.setenv("OPENROUTER_API_KEY", server.key)

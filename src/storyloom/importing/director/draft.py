@@ -46,7 +46,8 @@ class Draft:
         )
         """Whether an import's guesses were in its scenes."""
         self._fill_in()
-        filled = with_series(Document(self._file, self.data, document.lines))
+        story_data = {key: value for key, value in self.data.items() if key != "$schema"}
+        filled = with_series(Document(self._file, story_data, document.lines))
         self.story = Story.parse(filled.data, filled.where)
         self._joined: Any = filled.data
         self.positions = [index for index, scene in enumerate(self.scenes) if has_picture(scene)]

@@ -251,7 +251,7 @@ class SceneDirector:
             if name and name not in set_by_user:
                 state = spelling_of(words_of(item.get("state"), 200), self._states_of(name))
                 if state:
-                    states[name] = state
+                    states[name.lower()] = state  # as a story file's reader gives this key
         return states
 
 

@@ -9,12 +9,11 @@ from storyloom.files import atomic
 from storyloom.importing.director import Directed, Director, open_scenes
 from storyloom.importing.director.draft import Draft
 from storyloom.importing.problems import ImportProblem
-from storyloom.story import Story
 from storyloom.story.editing.ids import id_of, used_ids, with_new_id, write_ids
 from storyloom.story.editing.story_yaml import StoryYaml
 from storyloom.story.guesses import marked_keys
+from storyloom.story.readers.document import Document
 from storyloom.story.readers.formats import MAX_BYTES, read_document
-from storyloom.story.readers.yaml_file import parse_yaml
 
 
 def direct_file(
@@ -45,7 +44,7 @@ def direct_file(
     text = story.text_for(directed.data)
     if len(text.encode()) > MAX_BYTES:
         raise StoryloomError(f"{file} was not changed, as it would be over the limit of 1 MB.")
-    Story.of_document(parse_yaml(text, file))
+    draft.read_again()
     story.write_text(text)
     return replace(directed, notes=[*directed.notes, f"Updated {file}."], left=left)
 
@@ -69,4 +68,4 @@ def _opened(file: Path) -> tuple[StoryYaml, Draft]:
             f"{file} cannot be directed: it should be a YAML file of your own, with one story and "
             "a list of its scenes. Import any other kind of file."
         )
-    return story, Draft(read_document(file))
+    return story, Draft(Document(file, story.data, read_document(file).lines))
