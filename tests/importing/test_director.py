@@ -9,6 +9,7 @@ import yaml
 from storyloom import Story
 from storyloom.importing.director.tokens import tokens_in
 from storyloom.services.servers import USUAL_SERVERS, Server
+from storyloom.story.editing.story_yaml import StoryYaml
 from storyloom.story.guesses import marked_keys, with_marks
 from tests.chat_server import LOOKER, ChatServer, completion, failure, words_in
 
@@ -73,7 +74,7 @@ def write(scenes=None, **more):
 
 
 def written():
-    return yaml.safe_load(Path("story.yaml").read_text("utf-8"))
+    return StoryYaml.read(Path("story.yaml")).data
 
 
 def material_of(request):
@@ -268,7 +269,7 @@ def test_named_scenes_are_proposed_afresh_unless_the_user_wrote_them(direct, ser
 
 def test_a_scene_of_a_project_keeps_its_pictures(author, flags):
     scene = {"prompt": "in the snow", "caption": "Day two."}
-    author.write([scene], settings={"model": "stripes:"})
+    author.write([scene], settings={"model": "stripes:", "steps": None})
     author("draw", "story.yaml", "--out", "book")
     key = json.loads(Path("book/storyloom.json").read_text())["scenes"][0]["key"]
     assert "delete it" in author("direct", "book", "1", *flags)
