@@ -10,6 +10,7 @@ class ImportProblem(Kind):
     """A number of pages was given for a file that is not prose."""
     TOO_MANY_PAGES = auto()
     NO_SCENES = auto()
+    NO_HEADINGS = auto()
     SERVER_ADDRESS = auto()
     SERVER_REFUSED = auto()
     SERVER_TIMEOUT = auto()

@@ -11,8 +11,9 @@ from storyloom.importing.office_files import office_blocks
 from storyloom.importing.pagination import PageTurns
 from storyloom.importing.problems import ImportProblem
 from storyloom.importing.prose import read_prose
-from storyloom.importing.screenplay import read_screenplay
-from storyloom.importing.screenplay_files import screenplay_elements
+from storyloom.importing.scripts.comic import read_comic
+from storyloom.importing.scripts.screenplay import read_screenplay
+from storyloom.importing.scripts.typed import has_script_styles
 from storyloom.importing.source_files import read_source_text
 from storyloom.importing.text_files import markdown_blocks, text_blocks
 from storyloom.story.readers.columns import find_header
@@ -66,7 +67,10 @@ def _guessed_kind(file: Path, text: str, blocks: list[Block] | None, pages: int 
         known_columns, _ = find_header(documents.as_table(blocks))
         if known_columns >= 2 and not pages:
             return "shots"
-        return "screenplay" if kind_of(file, text) == "screenplay" else "prose"
+        kind = kind_of(file, text)
+        if kind in ("screenplay", "comic"):
+            return kind
+        return "screenplay" if has_script_styles(blocks) else "prose"
     kind = BINARY_KINDS.get(ending) or kind_of(file, text)
     if kind:
         return kind
@@ -81,7 +85,9 @@ def _guessed_kind(file: Path, text: str, blocks: list[Block] | None, pages: int 
 def _read_as(kind: str, file: Path, text: str, blocks: list[Block] | None) -> Imported:
     ending = file.suffix.lower()
     if kind == "screenplay":
-        return read_screenplay(screenplay_elements(file, text))
+        return read_screenplay(file, text, blocks)
+    if kind == "comic":
+        return read_comic(file, text, blocks)
     if kind == "shots":
         guesses: list[str] = []
         if ending == ".xlsx":

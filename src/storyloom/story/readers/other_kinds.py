@@ -21,13 +21,38 @@ from storyloom.story.text import on_one_line, with_plain_spaces
 KINDS = {
     "prose": "a manuscript",
     "screenplay": "a screenplay",
+    "comic": "a comic script",
     "shots": "a shot list",
     "prompts": "a list of A1111 prompts",
     "brackets": "a StoryDiffusion story",
 }
 BINARY_KINDS = {".docx": "prose", ".odt": "prose", ".xlsx": "shots", ".png": "prompts"}
 
-HEADING = re.compile(r"(?:INT\.?/EXT|EXT\.?/INT|I/E|INT|EXT|EST)[. ]", re.IGNORECASE)
+INSIDE = ("INT", "I/E", "INNEN", "BINNEN", "WN", "ИНТ", "ІНТ")  # noqa: RUF001
+"""How the headings of scenes indoors begin."""
+_SIDE = (
+    r"(?:INT|EXT|EST|I/E|(?-i:INTERIOR|EXTERIOR|INT[EÉ]RIEUR|EXT[EÉ]RIEUR|INTERNO|ESTERNO"
+    r"|INNEN|AUSSEN|AUßEN|BINNEN|BUITEN|WNĘTRZE|PLENER)|ИНТ|НАТ|ЭКСТ|ІНТ|ЕКСТ)"  # noqa: RUF001
+)
+HEADING = re.compile(
+    r"(?:(?:SCENE )?(?P<number>[A-Z]?\d{1,4}(?:[.-]\d{1,3})?[A-Z]{0,2})[.):]? +(?:- )?)?"
+    rf"(?P<side>{_SIDE}(?:\.? ?/ ?{_SIDE})?)[.: ]",
+    re.IGNORECASE,
+)
+_UNITS = "one|two|three|four|five|six|seven|eight|nine"
+_COUNT = (
+    rf"(?P<count>\d{{1,3}}(?:\.\d\d?)?|(?:twenty|thirty|forty)(?:[- ](?:{_UNITS}))?|{_UNITS}|ten"
+    r"|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen)\b"
+)
+COMIC_PAGE = re.compile(
+    rf"[#* ]*pages? {_COUNT}(?: ?(?:-|\u2013|&|and) ?\w+)?[.:* ]*"
+    r"(?:[(\[:,\u2013\u2014-].{0,60}|\w+ panels?\W*)?",
+    re.IGNORECASE,
+)
+COMIC_PANEL = re.compile(
+    rf"[#* ]*(?:page (?P<page>\d{{1,3}})[,.: -]+)?panel #?{_COUNT}[.:*) \u2013\u2014-]*",
+    re.IGNORECASE,
+)
 BYLINE = re.compile(
     r"[*_#\s]{0,9}(?i:(?:(?:written|story|words)(?: (?:and|&) \w+)? )?by:?|authors?:)"
     r"[*_]{0,3} +(\S.{0,80})"
@@ -72,7 +97,11 @@ def kind_of(path: Path, text: str) -> str | None:
         return None
     if _is_table(path, text, lines[0]):
         return "shots"
-    if lines[0].startswith(("<?xml", "<FinalDraft")) or _is_screenplay(path, lines):
+    if lines[0].startswith(("<?xml", "<FinalDraft")):
+        return "screenplay"
+    if _is_comic(lines):
+        return "comic"
+    if _is_screenplay(path, lines):
         return "screenplay"
     if any(_WEB_UI.match(line) for line in lines):
         return "prompts"
@@ -129,12 +158,31 @@ def _is_table(path: Path, text: str, first_line: str) -> bool:
     return column_role(first_line) == "prompt"
 
 
+def is_heading(line: str) -> bool:
+    """Whether a line begins as a scene heading does. Only INT and EXT may be in lower case."""
+    prefix = HEADING.match(with_plain_spaces(line))
+    if not prefix:
+        return False
+    is_usual = prefix["side"].upper().startswith(("INT", "EXT", "I/E"))
+    return prefix["side"].replace("ß", "").isupper() or is_usual
+
+
+def _is_comic(lines: list[str]) -> bool:
+    """A plain story may number its prompts as panels, but it has no pages and nobody speaks."""
+    panels = [bool(COMIC_PANEL.match(line)) for line in lines]
+    if sum(panels) <= sum(map(is_heading, lines)) / 2:
+        return False
+    has_pages = any(COMIC_PAGE.fullmatch(line) for line in lines)
+    return has_pages or panels[0] or not all(panels[panels.index(True) :])
+
+
 def _is_screenplay(path: Path, lines: list[str]) -> bool:
     if path.suffix.lower() in (".fountain", ".spmd"):
         return True
     if lines[0].startswith(("a ", "an ")):
         return False
-    headings = [bool(HEADING.match(line)) and line[:3].isupper() for line in lines]
+    prefixes = (HEADING.match(line.lstrip("*_")) for line in lines)
+    headings = [bool(prefix and prefix["side"][:2].isupper()) for prefix in prefixes]
     # A plain story may use headings as its prompts, but then it has nothing between them.
     return any(headings) and (headings[0] or not all(headings[headings.index(True) :]))
 

@@ -1,0 +1,1 @@
+"""Reads screenplays and comic scripts: first as elements, and then as shots."""

@@ -1,0 +1,100 @@
+"""The elements of a script, which every kind of script file is read as."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from markdown_it import MarkdownIt
+
+from storyloom.importing.styled import Styled, from_tokens
+from storyloom.story.readers.other_kinds import BYLINE
+from storyloom.story.text import on_one_line, single_spaced, with_plain_spaces
+
+ElementKind = Literal[
+    "title",
+    "author",
+    "heading",
+    "shot",
+    "action",
+    "character",
+    "parenthetical",
+    "dialogue",
+    "note",
+    "left out",
+]
+TITLE_PAGE = "the rest of the title page"
+OUTLINE = "outlines, synopses and notes"
+PAGE_MARKS = "page numbers, MORE and CONTINUED"
+
+_STYLES: dict[str, ElementKind] = {
+    **dict.fromkeys(("sceneheading", "sceneheader", "slugline", "slug"), "heading"),
+    **dict.fromkeys(("action", "sceneaction", "scenedescription"), "action"),
+    **dict.fromkeys(("character", "charactername", "charactercue", "speaker"), "character"),
+    **dict.fromkeys(("parenthetical", "parenthesis", "wryly"), "parenthetical"),
+    **dict.fromkeys(("dialogue", "dialog", "lyrics"), "dialogue"),
+    **dict.fromkeys(("transition", "newact", "endofact", "actbreak"), "note"),
+    "shot": "shot",
+}
+_EMPHASIS = MarkdownIt("zero").enable(["emphasis", "escape"])
+_OUTLINE_STYLE = re.compile(r"outline.*|summary|synopsis|(?:script)?notes?|castlist|sequence|beat")
+_TRANSITION = re.compile(
+    r"(?:FADE (?:IN|OUT|UP|TO)|(?:CUT|DISSOLVE|WIPE|SMASH|BACK) TO|(?:SMASH|MATCH|JUMP) CUT"
+    r"|END OF|BLACKOUT|INTERCUT|TITLE (?:OVER|CARD|SEQUENCE))\b[^a-z]*"
+    r"|(?:(?:THE )?END|END (?:MONTAGE|FLASHBACK|CREDITS)|CUT|DISSOLVE|OMITTED|TITLES?)[.:]?"
+    r"|[A-Z ]+ TO:|(?:SUPER(?:IMPOSED?)?|TITLE(?: CARD| OVER)?|CHYRON|SUBTITLE) ?[:\u2013-].*"
+)
+
+
+class Element(NamedTuple):
+    kind: ElementKind
+    text: str
+    """Its plain words."""
+    markdown: str = ""
+    """Its words with their emphasis, for printing."""
+    label: str = ""
+    """A heading's scene number, or what sort of text is left out."""
+
+
+def element_of(kind: ElementKind, words: Styled, label: str = "") -> Element:
+    is_printed_as_typed = kind in ("title", "author", "dialogue")
+    text = on_one_line(words.plain) if is_printed_as_typed else single_spaced(words.plain)
+    return Element(kind, text, on_one_line(words.strip().markdown()), label)
+
+
+def left_out(what: str, text: str) -> Element:
+    return Element("left out", text, label=what)
+
+
+def kind_of_style(style_name: str) -> ElementKind | None:
+    """Reads the name of a paragraph's type in Final Draft, or of its style in a word processor."""
+    name = re.sub(r"[\W_]|^screenplay", "", style_name.lower())
+    return "left out" if _OUTLINE_STYLE.fullmatch(name) else _STYLES.get(name)
+
+
+def is_transition(text: str) -> bool:
+    """Words that are laid over the picture, such as a SUPER, count too."""
+    return bool(_TRANSITION.fullmatch(text))
+
+
+def title_page(lines: Sequence[str]) -> Iterator[Element]:
+    """Reads a title page that has no keys: the title comes first, and the author after `by`."""
+    rest = list(lines[1:])
+    if lines:
+        yield Element("title", on_one_line(lines[0]))
+    for index, (line, following) in enumerate(pairwise([*rest, ""])):
+        line_count = 1 if BYLINE.fullmatch(with_plain_spaces(line)) else 2
+        typed = " ".join([line, following][:line_count])
+        byline = BYLINE.fullmatch(with_plain_spaces(typed))
+        if byline:
+            yield Element("author", on_one_line(typed[byline.start(1) :]))
+            del rest[index : index + line_count]
+            break
+    yield left_out(TITLE_PAGE, " ".join(rest))
+
+
+def read_emphasis(typed: str) -> Styled:
+    """Reads `*`, `**` and `_`. Fountain's underlining becomes italics, as it does in print."""
+    if not any(sign in typed for sign in "*_\\"):
+        return Styled.of(typed)
+    return from_tokens(_EMPHASIS.parseInline(typed)[0].children or ())
