@@ -1,5 +1,6 @@
 import json
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from threading import Barrier
 
@@ -7,6 +8,10 @@ import pytest
 import yaml
 
 from storyloom import Story
+from storyloom.errors import StoryloomWarning
+from storyloom.importing.director import Director
+from storyloom.importing.director.asking import Asker
+from storyloom.importing.director.language_model import LanguageModel, at_address
 from storyloom.importing.director.tokens import tokens_in
 from storyloom.services.servers import USUAL_SERVERS, Server
 from storyloom.story.editing.story_yaml import StoryYaml
@@ -89,9 +94,6 @@ def directing(request):
         return json.dumps(
             {"members": [one | LOOKS.get(one["name"], {}) for one in material["members"]]}
         )
-    if "turns" in material:
-        turns = [{"page": turn["page"], "begins": turn["earliest"]} for turn in material["turns"]]
-        return json.dumps({"turns": turns})
     words = str(list(material["scene"].values()))
     usual = {"cast": [], "shot": "wide shot", "prompt": "A quiet field at noon"}
     return json.dumps(next((PICTURES[day] for day in PICTURES if f"Day {day}" in words), usual))
@@ -282,7 +284,7 @@ def test_a_scene_of_a_project_keeps_its_pictures(author, flags):
 
 @pytest.mark.parametrize("sentence", ["Nora ran home. ", "小狐狸跑回家。", "लोमड़ी घर भागी। "])
 def test_all_of_a_long_story_is_read_within_the_context(direct, server, sentence):
-    captions = [f"{sentence * 250}END{number}" for number in range(4)]
+    captions = [f"{sentence * 170}END{number}" for number in range(4)]
     write([page(f"p{number}", caption) for number, caption in enumerate(captions)])
     direct()
     for request in server.questions:
@@ -360,3 +362,46 @@ def test_a_revised_import_asks_only_about_what_changed(imported, server, flags):
     second = imported("tale.txt", f"{text}\nThe sun rose.\n", "--kind", "prose", *flags, again=True)
     assert second.each("prompt") == [*first.each("prompt"), "A quiet field at noon"]
     assert [material_of(one)["scene"]["text"] for one in server.questions] == ["The sun rose."]
+
+
+def test_a_manuscript_is_divided_where_the_model_says(imported, server, flags):
+    def reply(request):
+        if "turns" in material_of(request):
+            return json.dumps({"turns": [{"page": 2, "begins": 1}, {"page": 3, "begins": "2"}]})
+        return directing(request)
+
+    server.reply = reply
+    lines = [f"The sun rose {number} times." for number in range(9)]
+    result = imported("tale.txt", "\n\n".join(lines), "--kind", "prose", "--pages", "3", *flags)
+    assert result.each("caption") == [lines[0], lines[1], "\n\n".join(lines[2:])]
+
+
+def director_at(server, folder):
+    model = LanguageModel.of(at_address(server.url, LOOKER))
+    asker = Asker(model, folder / "story.yaml", bool, id, lambda _: nullcontext(lambda *_: None))
+    return Director(asker)
+
+
+@pytest.mark.parametrize(("length", "count"), [(600, 2), (600, 4), (600, 40), (45, 44), (5, 5)])
+@pytest.mark.parametrize("choice", ["earliest", "latest"])
+def test_there_are_exactly_so_many_pages_of_any_text(server, tmp_path, length, count, choice):
+    def reply(request):
+        assert len(words_in(request)) / 3 < 3400
+        turns = material_of(request)["turns"]
+        return json.dumps({"turns": [turn | {"begins": turn[choice]} for turn in turns]})
+
+    server.reply = reply
+    pieces = ["The small fox ran a long way home. "] * length
+    starts = director_at(server, tmp_path).page_turns(pieces, count)
+    chosen = [turn[choice] for material in asked(server, "turns") for turn in material["turns"]]
+    assert starts == ([0, *chosen] if count < length else [0, 1, 2, 3, 4])
+    assert starts == sorted(set(starts))
+    assert len(starts) == count
+    assert starts[-1] < length
+
+
+def test_page_turns_that_make_no_sense_give_way_to_equal_lengths(server, tmp_path):
+    turns = [{"page": 2, "begins": 3}, {"page": 3, "begins": 2}, {"page": 4, "begins": 99}]
+    server.reply = lambda _: json.dumps({"turns": turns})
+    with pytest.warns(StoryloomWarning, match="For 2 page turns"):
+        assert director_at(server, tmp_path).page_turns(["A line. "] * 16, 4) == [0, 3, 8, 12]

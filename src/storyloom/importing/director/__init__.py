@@ -34,11 +34,11 @@ class Director:
     def page_turns(self, pieces: Sequence[str], count: int) -> list[int]:
         """See `ChooseTurns`."""
         chooser = PageChooser(self._asker, pieces, count)
-        if chooser.groups:
+        if chooser.runs:
             # The pages are directed next, and the user is asked about both at once.
             parts = 2 * sum(map(tokens_in, pieces)) // reading.room_for_text(self._asker) + 1
             directing = parts + casting.most_questions(reading.MOST_IN_A_PART, parts) + count
-            self._asker.agree_to(len(chooser.groups) + directing)
+            self._asker.agree_to(len(chooser.runs) + directing)
         return chooser.choose()
 
     def direct(self, data: Data, file: Path) -> Directed:

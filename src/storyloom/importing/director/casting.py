@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from storyloom.importing.director.answers import list_form, object_form, text_form, words_of
 from storyloom.importing.director.asking import Asker, Json, NoAnswer, Task, size_of
-from storyloom.importing.director.draft import Draft, with_values
+from storyloom.importing.director.draft import STAND_INS, Draft, with_values
 from storyloom.importing.director.reading import MOST_IN_A_PART, SECTION_OF, Noted, spelling_of
 from storyloom.importing.director.tokens import cut
 from storyloom.story import Story
@@ -100,8 +100,9 @@ def _material(
     members = []
     for name in names:
         looks = list(notes[name].looks)
-        if name in draft.story.members:
-            looks.append(draft.story.members[name].description)
+        guess = draft.story.members.get(name)
+        if guess and guess.description not in STAND_INS.values():
+            looks.append(guess.description)
         kind = notes[name].section.removesuffix("s")
         member = {"name": name, "kind": kind, "notes": cut("; ".join(looks), share // 2)}
         room = min(share - size_of(member) - 10, 400)
@@ -113,7 +114,8 @@ def _first_passage(name: str, passages: list[str]) -> str:
     for passage in passages:
         start = passage.lower().find(name.lower())
         if start >= 0:
-            return passage[max(0, start - 100) :]
+            word_start = passage.rfind(" ", max(0, start - 130), max(0, start - 100)) + 1
+            return passage[word_start or max(0, start - 130) :]
     return ""
 
 

@@ -18,7 +18,7 @@ from storyloom.story.readers.document import Document
 from storyloom.story.series import cast_named_by, names_in, with_series
 from storyloom.story.text import MAX_LENGTH
 
-_STAND_INS = {"characters": UNDESCRIBED, "places": "a place", "things": "an object"}
+STAND_INS = {"characters": UNDESCRIBED, "places": "a place", "things": "an object"}
 _BEFORE_THE_PROMPT = ("id", "heading", "action", "shot")
 
 
@@ -120,7 +120,7 @@ class Draft:
                 return  # reading the story reports it
         for section, name, entry in self.members():
             if not entry.get("description"):
-                stand_in = {"description": _STAND_INS[section]}
+                stand_in = {"description": STAND_INS[section]}
                 self.data[section][name] = with_values(entry, stand_in, GUESSED)
         for position, scene in enumerate(self.scenes):
             if isinstance(scene, dict) and has_picture(scene) and not scene.get("prompt"):

@@ -43,8 +43,8 @@ _FORMS = {
     "states": list_form(object_form(name=text_form(50), state=text_form(30)), 8),
 }
 _OPENING = """You direct the pictures of a story, for an image model that sees one prompt at a \
-time. Work on `scene` alone. `before` and `after` are its neighbours. Whatever is under `fixed` \
-is the author's choice, so agree with it."""
+time. Work on `scene` alone. `before` and `after` are its neighbours. `text` is printed beside the \
+picture. A `picture`, and whatever is under `fixed`, is the author's choice, so agree with it."""
 _RULES = {
     "cast": """the `characters` who are VISIBLE in the picture, even in part. Work out whom each \
 pronoun means. Leave out anyone who is only mentioned, remembered, heard or gone, or whose \
@@ -125,6 +125,9 @@ class SceneDirector:
         identity = [scene.get("id") or index, self._words[index], fixed, list(self._story.members)]
         room = self._asker.room_for(task)
         about = self._about(index, fixed, room // 3)
+        likely = self._likely_states(index)
+        if likely and "states" in asked:
+            about["likely"] = likely
         earlier = ""
         if self._afresh and "prompt" in keys:
             earlier = words_of((self._asker.remembered(task, identity) or {}).get("prompt"), 600)
@@ -145,15 +148,15 @@ class SceneDirector:
         fixed = {key: value for key, value in fixed.items() if value != words.get("picture")}
         if fixed:
             about["fixed"] = fixed
-        likely = {
+        return about
+
+    def _likely_states(self, index: int) -> dict[str, str]:
+        return {
             name: change.name
             for name, noted in self._notes.items()
             for change in noted.changes
             if index + 1 in change.numbers and change.name in self._states_of(name)
         }
-        if likely:
-            about["likely"] = likely
-        return about
 
     def _states_of(self, name: str) -> list[str]:
         member = self._story.members.get(name)
