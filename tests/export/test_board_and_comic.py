@@ -19,6 +19,7 @@ from storyloom.export.panels.board import board
 from storyloom.export.panels.comic import comic
 from storyloom.export.problems import ExportProblem
 from storyloom.export.typesetting.fonts import FontSet
+from storyloom.story.styled_text import styled
 from tests.books import COLOURS, book_of, ink, is_inside, words
 
 LONG = " ".join(f"w{n}" for n in range(400))
@@ -58,7 +59,8 @@ def test_a_board_loses_no_word_and_overlaps_nothing(tmp_path, size, page, panels
 def placed(tmp_path, dialogue, caption="", **options):
     [page] = book_of(tmp_path, [{"dialogue": dialogue}], (64, 64)).pages
     picture = Picture.filling(page, Rect(0, 0, 300, 300))
-    return balloons.place(picture, caption, page.dialogue, FontSet(), 9, **options)
+    spoken = [balloons.Spoken(speech, styled(speech.text)) for speech in page.dialogue]
+    return balloons.place(picture, styled(caption), spoken, FontSet(), 9, **options)
 
 
 def test_balloons_are_in_reading_order_and_point_at_their_speakers(tmp_path):

@@ -177,6 +177,7 @@ def _finish(project: "ProjectEditor", drawn: "list[PictureId]") -> None:
             chosen = "locked" if state.locked else "your pick"
             reasons = "; ".join(map(str, state.changes))
             console.say(f"{which.label(project.story)} is {chosen}, though {reasons}.")
+    project.warn_of_script_changes()
     for portrait, file in project.portrait_files().items():
         if project.plan.portraits[portrait].is_named:
             console.say(f"Portrait of {portrait}: {file}")

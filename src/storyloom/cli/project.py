@@ -48,6 +48,8 @@ def status(folder: options.Folder) -> None:
     say_found_words(project)
     counts = Counter(state.status for state in project.scenes)
     console.say(", ".join(f"{count} {name}" for name, count in counts.items()) + ".")
+    if any(map(project.script_changes, project.states)):
+        console.say("Where the script has changed, `pick`, `lock` or `add` a picture to settle it.")
     if any(project.states[portrait.id].needs_drawing for portrait in project.plan.drawn_portraits):
         console.say("Once a portrait is drawn anew, the scenes that use it are drawn again too.")
     if project.spent:
@@ -196,6 +198,9 @@ def _status_line(project: "Project", which: "PictureId") -> str:
         if state.accepted and state.changes:
             notes.append("your pick, kept until you change the scene")
         notes += map(str, state.changes)
+        script_changes = project.script_changes(which)
+        if script_changes:
+            notes.append(f"the script has changed: {', and '.join(script_changes)}")
     if state.lost:
         notes.append(f"its {'locked' if state.locked else 'picked'} take {state.lost} is missing")
     text = "; ".join(filter(None, notes)) or "it has no picture yet"

@@ -92,6 +92,7 @@ def print_widths(project: Project, page: str | None, dpi: int) -> dict[SceneId, 
 
 def _check_pictures(project: Project) -> None:
     project.check_placed()
+    project.warn_of_script_changes()
     missing = []
     stale = []
     drafts = []

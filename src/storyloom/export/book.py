@@ -17,6 +17,7 @@ from storyloom.story import Scene
 from storyloom.story.book_layouts import TextPage
 from storyloom.story.dialogue import Speech
 from storyloom.story.regions import Box
+from storyloom.story.styled_text import as_typed
 from storyloom.story.translated import is_right_to_left
 
 PAPER = "#fffdf8"
@@ -108,13 +109,16 @@ class Book:
 
     @property
     def words(self) -> list[str]:
-        """The text under each picture: the captions, or the prompts if the story has none."""
+        """The text under each picture: the captions, or the prompts if the story has none.
+
+        It has the marks for italics and bold.
+        """
         if not self.captions:
             return [""] * len(self.pages)
         scenes_have_captions = any(page.caption for page in self.pages)
         if scenes_have_captions or any(page.caption for page in self.text_pages):
             return [page.caption for page in self.pages]
-        return [page.prompt for page in self.pages]
+        return [as_typed(page.prompt) for page in self.pages]
 
     @cached_property
     def usual_aspect(self) -> float:

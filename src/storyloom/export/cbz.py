@@ -18,6 +18,7 @@ from storyloom.export.raster import encoded, rendered
 from storyloom.export.sheet import grid
 from storyloom.export.typesetting.fonts import FontSet
 from storyloom.files import outputs
+from storyloom.story.styled_text import plain_words, styled
 
 _PAGE_PIXELS = 2600  # along the longer side
 _LEAST_CAPTIONED_WIDTH = 768
@@ -82,7 +83,7 @@ def _picture_pages(book: Book, fonts: FontSet) -> Iterator[bytes]:
 def _captions(book: Book) -> list[str]:
     if not book.captions:
         return []
-    return [page.caption for page in book.pages if page.caption]
+    return [plain_words(page.caption) for page in book.pages if page.caption]
 
 
 def _captioned(book: Book, page: Page, fonts: FontSet) -> bytes:
@@ -91,7 +92,7 @@ def _captioned(book: Book, page: Page, fonts: FontSet) -> bytes:
         for key, text in frame.info.items():
             chunks.add_text(str(key), text)
         width = max(frame.width, _LEAST_CAPTIONED_WIDTH)
-        panel = grid("", [(frame, page.caption)], fonts, width, 1)
+        panel = grid("", [(frame, styled(page.caption))], fonts, width, 1)
     return encoded(panel, "PNG", pnginfo=chunks)
 
 

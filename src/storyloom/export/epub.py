@@ -19,9 +19,10 @@ from storyloom.export.layouts.picture_book import interior
 from storyloom.export.page_size import PageSize
 from storyloom.export.problems import ExportProblem
 from storyloom.export.raster import cropped, encoded, rendered
-from storyloom.export.typesetting.fonts import Font, FontSet
+from storyloom.export.typesetting.fonts import SERIF, Font, FontSet, face_for
 from storyloom.files import outputs
 from storyloom.story.book_layouts import BOOK_PAGE
+from storyloom.story.styled_text import Style
 
 _PIXELS_TO_A_POINT = 2
 _MOST_PIXELS = 4_000_000  # in one picture; e-book shops refuse much larger ones
@@ -33,6 +34,13 @@ _STYLE = """body { margin: 0; position: relative; overflow: hidden; background: 
 img, div, p { position: absolute; margin: 0; }
 p { white-space: nowrap; }
 """
+# A caption with `em` or `strong` has these faces as one family, in which a reader finds each.
+_CAPTION_FACES = {
+    SERIF: "",
+    face_for(Style(is_italic=True), SERIF): "font-style: italic;",
+    face_for(Style(is_bold=True), SERIF): "font-weight: bold;",
+    face_for(Style(is_italic=True, is_bold=True), SERIF): "font-style: italic; font-weight: bold;",
+}
 _TYPES = {
     "xhtml": "application/xhtml+xml",
     "css": "text/css",
@@ -113,8 +121,9 @@ class _Writer:
         runs = [run for line in text.lines for run in line.runs]
         for run in runs:
             self.characters[run.font].update(run.text)
-        numbers = dict.fromkeys(list(self.characters).index(run.font) for run in runs)
-        families = "".join(f"face{number}," for number in numbers)
+        has_emphasis = any(style != Style() for line in text.lines for style in line.words.styles)
+        faces = dict.fromkeys(self._family_of(run.font, has_emphasis) for run in runs)
+        families = "".join(f"{family}," for family in faces)
         box = text.box
         alignment = ""
         if text.align == "centre":
@@ -126,8 +135,13 @@ class _Writer:
             f"{families}serif;color:{text.colour}{alignment}"
         )
         direction = "rtl" if text.lines[0].is_rtl else "ltr"
-        lines = "<br/>".join(escape(line.text) for line in text.lines)
+        lines = "<br/>".join(line.words.as_html() for line in text.lines)
         return f'<p dir="{direction}" style="{style}">{lines}</p>'
+
+    def _family_of(self, font: Font, has_emphasis: bool) -> str:
+        if has_emphasis and font.file in _CAPTION_FACES:
+            return "caption"
+        return f"face{list(self.characters).index(font)}"
 
     def add_style(self) -> None:
         faces = []
@@ -138,6 +152,9 @@ class _Writer:
             name = f"face{number}.{ending}"
             self.add(name, uharfbuzz.subset(font.face, wanted).blob.data)
             faces.append(f"@font-face {{ font-family: face{number}; src: url({name}); }}\n")
+            if font.file in _CAPTION_FACES:
+                rules = f"font-family: caption; src: url({name}); {_CAPTION_FACES[font.file]}"
+                faces.append(f"@font-face {{ {rules} }}\n")
         self.add("style.css", "".join(faces) + _STYLE)
 
     def add_navigation(self, story_starts: int) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from storyloom.export.book import INK, PAPER, Book, Page
 from storyloom.export.typesetting.lines import is_rtl
 from storyloom.files import outputs
+from storyloom.story.styled_text import StyledText, styled
 
 _STYLE = f"""
 body {{ margin: 0 auto; padding: 1rem; max-width: 40rem; background: {PAPER}; color: {INK};
@@ -47,21 +48,22 @@ def _elements(book: Book) -> Iterator[str]:
         if page:
             yield _figure(book, page, words)
         else:
-            yield _text(book, "p", words)
+            yield _text(book, "p", styled(words))
     yield _text(book, "p", book.blurb, "blurb")
     yield _text(book, "p", book.copyright, "copyright")
 
 
-def _text(book: Book, tag: str, text: str, kind: str = "text") -> str:
+def _text(book: Book, tag: str, text: str | StyledText, kind: str = "text") -> str:
     if not text:
         return ""
-    direction = "rtl" if is_rtl(text, book.language) else "ltr"
-    return f'<{tag} class="{kind}" dir="{direction}">{escape(text)}</{tag}>\n'
+    words = StyledText.plain(text) if isinstance(text, str) else text
+    direction = "rtl" if is_rtl(words.text, book.language) else "ltr"
+    return f'<{tag} class="{kind}" dir="{direction}">{words.as_html()}</{tag}>\n'
 
 
 def _figure(book: Book, page: Page, words: str) -> str:
     width, height = page.size()
-    caption = _text(book, "figcaption", words).strip()
+    caption = _text(book, "figcaption", styled(words)).strip()
     return (
         f'<figure><img alt="{escape(page.alt)}" width="{width}" height="{height}" '
         f'src="data:image/png;base64,{b64encode(book.png(page)).decode()}">{caption}</figure>\n'

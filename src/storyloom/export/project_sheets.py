@@ -13,6 +13,7 @@ from storyloom.project.folder import SHEET, TAKES_SHEET
 from storyloom.project.frames import keep_copy
 from storyloom.project.project import Project
 from storyloom.project.take import Take
+from storyloom.story.styled_text import plain_words
 
 
 def refresh_sheet(project: Project) -> None:
@@ -20,7 +21,8 @@ def refresh_sheet(project: Project) -> None:
     panels = []
     for index, (scene, state) in enumerate(zip(project.story.scenes, project.scenes, strict=True)):
         if state.shown:
-            panels.append((state.shown, f"{index + 1}. {scene.caption or scene.prompt}"))
+            words = plain_words(scene.caption) if scene.caption else scene.prompt
+            panels.append((state.shown, f"{index + 1}. {words}"))
     if panels:
         _write(project, project.folder / SHEET, project.story.title, panels)
 

@@ -18,8 +18,9 @@ from storyloom.export.raster import draw_text, encoded
 from storyloom.export.typesetting.fonts import SANS, SANS_BOLD, FontSet
 from storyloom.export.typesetting.lines import Passage
 from storyloom.files import atomic, outputs
+from storyloom.story.styled_text import StyledText, styled
 
-Panel = tuple[Path | Image.Image, str]
+Panel = tuple[Path | Image.Image, str | StyledText]
 
 _MAX_PIXELS = 150_000_000
 _MAX_SIDE = 65_000
@@ -63,7 +64,8 @@ def export_grid(
         columns = count if count <= 4 else max(3, math.isqrt(count))
     max_tile = math.isqrt(_MAX_PIXELS // 3 // count)
     tile = min(max(book.pages[0].size()[0], 480), max_tile)
-    panels = [(page.picture, words) for page, words in zip(book.pages, book.words, strict=True)]
+    labels = map(styled, book.words)
+    panels = [(page.picture, label) for page, label in zip(book.pages, labels, strict=True)]
     fonts = FontSet(font, book.language)
     image = grid(book.title, panels, fonts, tile, columns, book.is_rtl)
     fonts.warn_of_missing_glyphs()

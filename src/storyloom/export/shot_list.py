@@ -6,8 +6,20 @@ from pathlib import Path
 
 from storyloom.export.book import Book, Page
 from storyloom.files import outputs
+from storyloom.story.styled_text import plain_words
 
-_COLUMNS = ("Shot", "Size", "Description", "Characters", "Dialogue", "Caption", "Notes", "Duration")
+_COLUMNS = (
+    "Shot",
+    "Size",
+    "Description",
+    "Characters",
+    "Dialogue",
+    "Caption",
+    "Notes",
+    "Duration",
+    "Heading",
+    "Action",
+)
 # Spreadsheets also accept the full-width forms.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
@@ -24,19 +36,22 @@ def export_shot_list(book: Book, file: Path) -> None:
             page.prompt,
             ", ".join(page.regions),
             _dialogue(page),
-            page.caption if book.captions else "",
+            plain_words(page.caption) if book.captions else "",
             scene.notes or "",
             f"{scene.duration:g}" if scene.duration else "",
+            scene.heading or "",
+            plain_words(scene.action or ""),
         )
         writer.writerow(_as_text(cell) for cell in cells)
     outputs.write(file, text.getvalue().encode("utf-8-sig"))  # without the mark, Excel misreads it
 
 
 def _dialogue(page: Page) -> str:
-    return "\n".join(
-        f"{speech.speaker}: {speech.text}" if speech.speaker else speech.text
-        for speech in page.dialogue
-    )
+    lines = []
+    for speech in page.dialogue:
+        words = plain_words(speech.text)
+        lines.append(f"{speech.speaker}: {words}" if speech.speaker else words)
+    return "\n".join(lines)
 
 
 def _as_text(cell: str) -> str:

@@ -14,6 +14,7 @@ from storyloom.export.raster import rendered
 from storyloom.export.typesetting.fonts import SANS_BOLD, FontSet
 from storyloom.export.typesetting.lines import Line, Passage, attributed
 from storyloom.files import outputs
+from storyloom.story.styled_text import styled
 
 FRAME_RATE = 24
 MOST_HOURS = 3
@@ -119,8 +120,8 @@ def _stills(book: Book, fonts: FontSet, subtitle_width: float) -> list[_Still]:
 
 def _subtitles(page: Page, fonts: FontSet, width: float) -> Iterator[list[Line]]:
     """Yields the caption and then the dialogue, two lines at a time."""
-    spoken = [attributed(speech.name.upper(), speech.text) for speech in page.dialogue]
-    for text in (page.caption, *spoken):
+    spoken = [attributed(speech.name.upper(), styled(speech.text)) for speech in page.dialogue]
+    for text in (styled(page.caption), *spoken):
         lines = [line for line in Passage(text, fonts, SANS_BOLD).balanced(width) if line.runs]
         for start in range(0, len(lines), 2):
             yield lines[start : start + 2]

@@ -13,6 +13,7 @@ from storyloom.story import Settings
 from storyloom.story.addons import LORA_TAG
 from storyloom.story.noun_phrases import FUNCTION_WORDS, noun_phrase, up_to_noun
 from storyloom.story.readers.document import error_on_line
+from storyloom.story.styled_text import as_typed
 from storyloom.story.text import MAX_LENGTH, MAX_SCENES, with_plain_spaces
 
 _PARAMETER = re.compile(r'\s*(\w[\w /+-]{0,60}):\s*("(?:\\.|[^\\"])*"|[^,]*)(?:,|$)')
@@ -72,6 +73,7 @@ def read_prompts(file: Path, text: str) -> Imported:
             cast=list(story.characters),
             keys={"negative": entry.get("negative_prompt"), "seed": "" if seed == "-1" else seed},
             source=entry["prompt"],
+            is_prompt_given=True,
         )
         story.scenes.append(scene)
     return story
@@ -88,9 +90,11 @@ def read_brackets(file: Path, text: str) -> Imported:
         first = opening[1].strip() if opening else ""
         if opening and _is_new_name(first, known) and not story.scenes:
             # `img` is PhotoMaker's trigger word.
-            story.add_character(first, re.sub(r" img\b", "", words[opening.end() :]))
+            looks = re.sub(r" img\b", "", words[opening.end() :])
+            story.add_character(first, looks, is_given=True)
             continue
-        for name in map(str.strip, re.findall(r"\[([^][]+)\]", words)):
+        bracketed = [name.strip() for name in re.findall(r"\[([^][]+)\]", words)]
+        for name in bracketed:
             if _is_new_name(name, known) and (name == first or name.istitle()):
                 known[name.casefold()] = name
                 story.add_character(name, None)
@@ -98,12 +102,18 @@ def read_brackets(file: Path, text: str) -> Imported:
         for folded, name in known.items():
             replacement = f"{name} ".replace("\\", r"\\")
             prompt = re.sub(rf"(?i)\[ *{re.escape(folded)} *\] *", replacement, prompt)
+        cast = [known[name.casefold()] for name in bracketed if name.casefold() in known]
+        is_cast_given = bool(cast or nobody_marks)
+        if not is_cast_given and len(known) == 1:
+            cast = list(story.characters)
         scene = ImportedScene(
             id=str(len(story.scenes) + 1),
             prompt=re.sub(r" (?=[,.'])", "", " ".join(prompt.split())),
-            cast=list(story.characters) if len(known) == 1 and not nobody_marks else [],
-            keys={"caption": caption.strip()},
+            cast=cast,
+            keys={"caption": as_typed(caption.strip())},
             source=with_plain_spaces(line),
+            is_prompt_given=True,
+            is_cast_given=is_cast_given,
         )
         story.scenes.append(scene)
     story.guesses.append(f"The first lines describe the characters: {listed(story.characters)}.")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from storyloom.errors import StoryloomError
-from storyloom.importing import documents, prompt_lists, shot_list
+from storyloom.importing import documents, prompt_lists, shot_list, tables
 from storyloom.importing.documents import Block, Omitted
 from storyloom.importing.imported import Imported
 from storyloom.importing.numbering import unused_id
@@ -91,11 +91,12 @@ def _read_as(kind: str, file: Path, text: str, blocks: list[Block] | None) -> Im
     if kind == "shots":
         guesses: list[str] = []
         if ending == ".xlsx":
-            table = shot_list.workbook_table(file, guesses)
+            table = tables.workbook_table(file, guesses)
         elif blocks:
-            table = documents.as_table(blocks)
+            marked = [block._replace(text=block.styled.markdown()) for block in blocks]
+            table = documents.as_table(marked)
         else:
-            table = shot_list.text_table(file, text)
+            table = tables.text_table(file, text)
         return shot_list.read_shot_list(file, table, guesses)
     if kind == "prompts":
         return prompt_lists.read_prompts(file, text)

@@ -21,6 +21,7 @@ from storyloom.project.project import Project
 from storyloom.project.recipe import TakeRecord
 from storyloom.project.request import current_manifest
 from storyloom.project.retouches import take_with_pixels
+from storyloom.project.script import Script
 from storyloom.project.state import changes_since
 from storyloom.project.take import Take, encode, next_number, read_take
 from storyloom.story.editing.ids import write_ids
@@ -113,7 +114,7 @@ class ProjectEditor(Project):
             take = take_with_pixels(image, [take for take in state.takes if take.is_own])
             take = take or self.add(which, encode(image, TakeRecord()))
             self._needing_ids.add(self.key(which))
-            self.show_instead(which, take.number)
+            self._show(which, take.number)
 
     def pick(self, which: PictureId, number: int) -> None:
         """Shows this take. If it is stale, it is kept until the picture's inputs change again."""
@@ -121,10 +122,14 @@ class ProjectEditor(Project):
             self.take(which, number)
             if number != self._slot(which).choice.picked:
                 self.check_unlocked(which)
-            self.show_instead(which, number)
+            self._show(which, number)
 
     def show_instead(self, which: PictureId, number: int) -> None:
         """Shows a take that stands for the one shown, such as its enlargement. A lock stays on."""
+        with self._changing:
+            self._show(which, number, self._slot(which).choice.made_for)
+
+    def _show(self, which: PictureId, number: int, made_for: Script | None = None) -> None:
         with self._changing:
             state = self.states[which]
             take = self.take(which, number)
@@ -132,7 +137,9 @@ class ProjectEditor(Project):
             self._just_picked.add(self.key(which))  # a retake that is under way must not undo it
             if take.is_own:
                 self._needing_ids.add(self.key(which))
-            choice = Choice(picked=number, locked=state.locked, accepted_for=accepted_for)
+            choice = Choice(
+                picked=number, locked=state.locked, accepted_for=accepted_for, made_for=made_for
+            )
             self._choose(which, choice)
 
     def lock(self, which: PictureId, number: int) -> None:
@@ -143,8 +150,9 @@ class ProjectEditor(Project):
 
     def unlock(self, which: PictureId) -> None:
         with self._changing:
-            picked = None if self.states[which].lost else self._slot(which).choice.picked
-            self._choose(which, Choice(picked=picked))
+            choice = self._slot(which).choice
+            picked = None if self.states[which].lost else choice.picked
+            self._choose(which, Choice(picked=picked, made_for=choice.made_for))
 
     def adopt(self, which: PictureId, key: str) -> None:
         """Gives a scene or portrait the takes of one that has left the story, and its choice."""

@@ -8,6 +8,7 @@ from pydantic import Field
 from storyloom.files.record import Record
 from storyloom.project.inputs import Inputs
 from storyloom.project.model_info import ModelInfo
+from storyloom.project.script import Script
 from storyloom.story import Settings, Story
 
 FORMAT = 3
@@ -23,6 +24,8 @@ class Choice(Record):
     """If the take was stale when it was picked, the inputs then. It is kept until they change."""
     is_judges: bool = False
     """Whether a vision model picked it, and not the user."""
+    made_for: Script | None = None
+    """If the script has changed since this was chosen, what it said then."""
 
 
 class Slot(Record):
@@ -38,6 +41,8 @@ class Slot(Record):
     extras: str = ""
     caption: str | None = None
     """These two tell apart scenes with the same prompt and cast."""
+    script: Script | None = None
+    """For a scene, what the story said when it was last read."""
     choice: Choice = Choice()
     unplaced: bool = False
     """Whether it is locked or shows the user's picture, and may belong to a rewritten scene."""

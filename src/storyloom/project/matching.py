@@ -13,6 +13,7 @@ from storyloom.planning.ids import PortraitId
 from storyloom.planning.plan import Plan
 from storyloom.project.manifest import Slot
 from storyloom.project.names import Names
+from storyloom.project.script import Script
 from storyloom.story import Story
 
 IsHeld = Callable[[Slot], bool]
@@ -34,16 +35,23 @@ def scene_slots(story: Story) -> list[Slot]:
     """What each scene is recognised by. These slots have no folder yet."""
     names = Names(story)
     slots = []
+    heading = ""
     for scene, resolved in zip(story.scenes, story.resolved_scenes, strict=True):
         cast = " and ".join(resolved.typed_descriptions)
+        unnamed = f"{cast}: {names.as_descriptions(scene.prompt)}"
+        heading = "" if scene.layout == "cover" else scene.heading or heading
+        script = Script(
+            prompt=scene.prompt, action=scene.action or "", heading=heading, unnamed=unnamed
+        )
         slot = Slot(
             key=_NO_KEY,
             id=scene.id,
             prompt=scene.prompt,
             cast=resolved.cast,
-            unnamed=f"{cast}: {names.as_descriptions(scene.prompt)}",
+            unnamed=unnamed,
             extras=scene.model_dump_json(include=_EXTRAS, exclude_defaults=True),
             caption=scene.caption,
+            script=script,
         )
         slots.append(slot)
     return slots
@@ -79,6 +87,24 @@ def match_scenes(
             may_be_here = has_newcomer or (slot.prompt in prompts and not slot.id)
             left.append(slot.model_copy(update={"unplaced": may_be_here and is_held(slot)}))
     return tuple(matched), tuple(left)
+
+
+def with_script_changes(
+    scenes: Sequence[Slot], old_slots: Sequence[Slot], is_held: IsHeld
+) -> tuple[Slot, ...]:
+    """Notes the earlier words of each held scene whose script has changed since it was chosen."""
+    old_by_key = {slot.key: slot for slot in old_slots}
+    noted = []
+    for scene in scenes:
+        old = old_by_key.get(scene.key, scene)
+        # A project of an earlier release has stored only the prompt.
+        earlier = (
+            old.choice.made_for or old.script or Script(prompt=old.prompt, unnamed=old.unnamed)
+        )
+        has_changed = scene.script and earlier.changed_in(scene.script) and is_held(scene)
+        choice = scene.choice.model_copy(update={"made_for": earlier if has_changed else None})
+        noted.append(scene.model_copy(update={"choice": choice}))
+    return tuple(noted)
 
 
 def _match_by_contents(

@@ -1,5 +1,6 @@
 """Finds and reads a project's story file."""
 
+import json
 from pathlib import Path
 
 from storyloom.errors import StoryloomError, listed, warn
@@ -70,6 +71,17 @@ def reread_story(folder: Path, manifest: Manifest) -> tuple[Story, Path] | None:
             folder=folder,
         )
     return None
+
+
+def removed_by_import(story_file: Path | None) -> set[str]:
+    """The ids of the shots that were cut from the script that the story is imported from."""
+    if story_file is None:
+        return set()
+    try:
+        record = json.loads(story_file.with_suffix(".imported").read_bytes())
+        return {scene["id"] for scene in record["removed"]}
+    except (OSError, ValueError, LookupError, TypeError):  # most stories were never imported
+        return set()
 
 
 def _uses_plugin(manifest: Manifest) -> bool:

@@ -12,6 +12,8 @@ class ProjectProblem(Kind):
     STORY_LOST = auto()
     UNPLACED = auto()
     """A lock or the user's own picture matches no scene or portrait."""
+    SCRIPT_CHANGED = auto()
+    """A scene's words have changed since the user chose their own picture for it."""
     LOST_TAKE = auto()
     RETOUCH_OF_LOCKED = auto()
     FRAME_IS_A_COPY = auto()

@@ -12,8 +12,15 @@ from storyloom.planning.plan import plan_story
 from storyloom.project.given import Given
 from storyloom.project.inputs import Inputs
 from storyloom.project.manifest import Manifest, Slot
-from storyloom.project.matching import match_portraits, match_scenes, portrait_name, supplied_slot
+from storyloom.project.matching import (
+    match_portraits,
+    match_scenes,
+    portrait_name,
+    supplied_slot,
+    with_script_changes,
+)
 from storyloom.project.model_info import RecordedDigests
+from storyloom.project.origin import removed_by_import
 from storyloom.project.problems import ProjectProblem
 from storyloom.project.request import current_manifest
 from storyloom.project.retouches import find_retouches
@@ -153,6 +160,24 @@ class Project:
         sentence = f"The {chosen} take of {which.label(self.story)} is {fault}: {file}."
         return Problem(sentence, ProjectProblem.LOST_TAKE, which.where)
 
+    def script_changes(self, which: PictureId) -> list[str]:
+        """The earlier words of a scene whose script has changed under the user's own picture."""
+        shown = self.states[which].shown
+        slot = self._slot(which)
+        if shown and shown.is_own and slot.choice.made_for and slot.script:
+            return slot.choice.made_for.changed_in(slot.script)
+        return []
+
+    def warn_of_script_changes(self) -> None:
+        for scene in scene_ids(self.story):
+            changes = self.script_changes(scene)
+            if changes:
+                warn(
+                    f"The script has changed under your own picture for {scene.label(self.story)}: "
+                    f"{', and '.join(changes)}.",
+                    ProjectProblem.SCRIPT_CHANGED,
+                )
+
     def _load(self, manifest: Manifest) -> None:
         """Matches the story's scenes and portraits to their folders of takes, and reads those."""
         self.story = manifest.effective_story
@@ -165,11 +190,13 @@ class Project:
         self._update_states()
 
     def _matched(self, manifest: Manifest) -> Manifest:
+        deleted = {*self._deleted, *removed_by_import(manifest.story_file)}
+
         def held(slot: Slot) -> bool:
             return is_held(slot.choice, self._takes_of(slot))
 
         def is_asked_about(slot: Slot) -> bool:
-            return slot.id not in self._deleted and held(slot)
+            return slot.id not in deleted and held(slot)
 
         scenes, removed = match_scenes(
             self.story, manifest.scenes, manifest.removed_scenes, is_asked_about
@@ -187,7 +214,7 @@ class Project:
             if portrait.file and portrait.is_named
         }
         changes = {
-            "scenes": scenes,
+            "scenes": with_script_changes(scenes, manifest.all_slots, held),
             "removed_scenes": tuple(slot for slot in removed if self._is_worth_keeping(slot)),
             "portraits": match_portraits(self.plan, manifest.portraits, held, supplied),
         }

@@ -11,6 +11,7 @@ from storyloom.story.editing.merge import SCENE_ORDER, Conflict
 from storyloom.story.editing.problems import EditingProblem
 from storyloom.story.editing.story_yaml import Data
 from storyloom.story.editing.whole_part import Fault
+from storyloom.story.guesses import without_marks
 from storyloom.studio.remedies import explained
 
 # What the page calls the keys whose boxes have another name.
@@ -20,6 +21,7 @@ _BOXES = {
     "caption": "words on the page",
     "control": "sketch",
     "duration": "seconds",
+    "heading": "scene heading",
     "page": "page size",
     "prompt": "what the picture shows",
     "shot": "camera",
@@ -87,7 +89,7 @@ def _place(path: ValuePath, story: Data) -> str:
 def _value_in_words(value: Any) -> str | None:
     """Returns None for a value that was removed."""
     if isinstance(value, dict):
-        value = {_BOXES.get(key, key): item for key, item in value.items()}
+        value = {_BOXES.get(key, key): item for key, item in without_marks(value).items()}
     return None if value is None else in_words(value)
 
 

@@ -82,6 +82,7 @@ def _picture(project: Project, which: PictureId) -> dict[str, Any]:
     return {
         "status": state.status,
         "changes": [change.reason for change in state.changes],
+        "scriptChanges": project.script_changes(which),
         "needsDrawing": state.needs_drawing,
         "isAccepted": state.accepted,
         "locked": state.locked,

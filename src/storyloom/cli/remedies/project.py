@@ -12,6 +12,7 @@ REMEDIES: dict[Kind, str] = {
         "\n  To keep it: storyloom lock {folder} {argument} --from {key}"
         "\n  To release it: storyloom unlock {folder} {key}"
     ),
+    ProjectProblem.SCRIPT_CHANGED: "If it still fits, `pick` or `lock` it. If not, `add` another.",
     ProjectProblem.LOST_TAKE: (
         "Put the file back, or `add` a copy of it from frames/ or edited/. "
         "To do without it, `unlock` that picture."

@@ -15,6 +15,7 @@ from storyloom.export.page_size import PageSize
 from storyloom.export.typesetting.fonts import SERIF, SERIF_BOLD, SERIF_ITALIC, FontSet
 from storyloom.export.typesetting.lines import Passage
 from storyloom.story.book_layouts import PICTURE_SHARE
+from storyloom.story.styled_text import styled
 
 _SMALLEST_TYPE = 11
 _MOST_CROP = 0.13  # of a picture whose scene has no layout
@@ -77,7 +78,8 @@ class PageDesigner:
 
     def copyright(self, number: int) -> list[Canvas]:
         size = max(8, 0.42 * self.size)
-        return self._flowed(number, self._passage(self._book.copyright), size, 1, numbered=False)
+        passage = Passage(self._book.copyright, self._fonts, SERIF)
+        return self._flowed(number, passage, size, 1, numbered=False)
 
     def dedication(self, number: int) -> list[Canvas]:
         passage = Passage(self._book.dedication, self._fonts, SERIF_ITALIC)
@@ -243,7 +245,7 @@ class PageDesigner:
         return list(range(self.size, smallest - 1, -1))
 
     def _passage(self, words: str) -> Passage:
-        return Passage(words, self._fonts, SERIF)
+        return Passage(styled(words), self._fonts, SERIF)
 
     @property
     def _folio_size(self) -> float:

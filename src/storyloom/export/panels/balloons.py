@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from storyloom.export.canvas import (
     BLACK,
@@ -19,12 +20,20 @@ from storyloom.export.typesetting.fonts import SANS_BOLD, SANS_ITALIC, FontSet
 from storyloom.export.typesetting.lines import Line, Passage
 from storyloom.story.dialogue import Speech
 from storyloom.story.regions import Box
+from storyloom.story.styled_text import StyledText
 
 _CAPTION_FILL = "#fff3c4"
 _LEADING = 1.15
 _SQUARENESS = 2.8  # the exponent of the superellipse: 2 is an ellipse
 _GROWTH = 2 ** (1 / _SQUARENESS) - 0.06  # how much larger a balloon is than its text
 _HEAD_HEIGHT = 0.45  # how far down its region a speaker's mouth is taken to be
+
+
+class Spoken(NamedTuple):
+    """A speech, and as much of its text as goes in one balloon."""
+
+    speech: Speech
+    words: StyledText
 
 
 @dataclass(frozen=True)
@@ -43,8 +52,8 @@ class Balloon:
 
 def place(
     picture: Picture,
-    caption: str,
-    speeches: Sequence[Speech],
+    caption: StyledText,
+    speeches: Sequence[Spoken],
     fonts: FontSet,
     size: float,
     right_to_left: bool = False,
@@ -56,7 +65,7 @@ def place(
     if caption:
         placed.append(_caption(caption, room, fonts, size, right_to_left))
         previous = placed[0].box
-    balloons = [_balloon(speech, picture, room, fonts, size) for speech in speeches]
+    balloons = [_balloon(spoken, picture, room, fonts, size) for spoken in speeches]
     by_hand = [balloon for balloon in balloons if balloon.is_placed_by_hand]
     for balloon in balloons:
         if balloon.is_placed_by_hand:
@@ -113,15 +122,18 @@ def _clear_of(box: Rect, others: Sequence[Balloon], size: float) -> Rect:
     return box
 
 
-def _caption(text: str, room: Rect, fonts: FontSet, size: float, right_to_left: bool) -> Balloon:
+def _caption(
+    text: StyledText, room: Rect, fonts: FontSet, size: float, right_to_left: bool
+) -> Balloon:
     lines = Passage(text, fonts, SANS_ITALIC).balanced(room.width / size - 1.2)
     width, height = _extent(lines, size)
     x = room.right - width - 1.2 * size if right_to_left else room.x
     return Balloon(Rect(x, room.y, width + 1.2 * size, height + 0.7 * size), lines)
 
 
-def _balloon(speech: Speech, picture: Picture, room: Rect, fonts: FontSet, size: float) -> Balloon:
-    passage = Passage(speech.text, fonts, SANS_BOLD)
+def _balloon(spoken: Spoken, picture: Picture, room: Rect, fonts: FontSet, size: float) -> Balloon:
+    speech = spoken.speech
+    passage = Passage(spoken.words, fonts, SANS_BOLD)
     widest = room.width / size / _GROWTH - 1
     # About three times as wide as it is high.
     lines = passage.balanced(min(widest, max(passage.longest_word, 2.2 * passage.length**0.5)))

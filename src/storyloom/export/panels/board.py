@@ -22,15 +22,17 @@ from storyloom.export.page_size import PageSize
 from storyloom.export.problems import ExportProblem
 from storyloom.export.typesetting.fonts import SANS, SANS_BOLD, SANS_ITALIC, FontSet
 from storyloom.export.typesetting.lines import Line, Passage, attributed
+from storyloom.story.styled_text import StyledText, styled
 
 _GREY = "#666666"
 _RULE = "#c4c4c4"
 # Columns and rows, by the number of panels and whether the paper is landscape.
 _GRIDS = {(3, False): (1, 3), (6, False): (2, 3), (3, True): (3, 1), (6, True): (3, 2)}
-# These three are in ems.
+# These four are in ems.
 _LEADING = 1.25
 _LABEL_WIDTH = 5.0
 _SECTION_GAP = 0.55
+_HEADING_HEIGHT = 1.6
 _MOST_ROWS = 200  # more than any panel holds
 
 
@@ -75,7 +77,7 @@ def board(book: Book, paper: PageSize, fonts: FontSet, panels: int = 6) -> Itera
         cells += designer.panels_of(page, shot_number)
     starts = range(0, len(cells), panels)
     for number, start in enumerate(starts, 1):
-        items = designer.heading(f"Page {number} of {len(starts)}")
+        items = designer.page_head(f"Page {number} of {len(starts)}")
         for place, panel in enumerate(cells[start : start + panels]):
             items += designer.drawn(panel, place)
         yield Canvas(paper.width, paper.height, items)
@@ -97,6 +99,10 @@ class _BoardDesigner:
         self._top = self._inner.y + 4.2 * self._em
         cell_width = (self._inner.width + self._gap) / self._columns - self._gap
         cell_height = (self._inner.bottom - self._top + self._gap) / rows - self._gap
+        # Every panel leaves room for a heading, so that the frames of a row stay level.
+        has_headings = any(page.scene.heading for page in book.pages)
+        self._heading_height = _HEADING_HEIGHT * self._em if has_headings else 0
+        cell_height -= self._heading_height
         self._cell = Rect(0, 0, cell_width, cell_height)
         self._under_bar = Rect(0, self._bar_height, cell_width, cell_height - self._bar_height)
         self._frame, self._words = self._divided(book.usual_aspect)
@@ -116,7 +122,7 @@ class _BoardDesigner:
             words = Rect(0, frame.bottom, cell.width, cell.height - frame.bottom)
         return frame, words
 
-    def heading(self, page_number: str) -> list[Item]:
+    def page_head(self, page_number: str) -> list[Item]:
         inner = self._inner
         em = self._em
         rule = inner.y + 2.6 * em
@@ -160,22 +166,28 @@ class _BoardDesigner:
 
     def _sections(self, page: Page, number: str) -> Iterator[_Section]:
         scene = page.scene
+        if scene.heading and not self._heading_size(scene.heading):
+            yield self._section("SCENE", scene.heading, SANS_BOLD)
         if scene.shot and not self._fits_in_bar(scene.shot, number):
             yield self._section("SHOT", scene.shot, SANS_BOLD)
         if not self._book.captions:
             return
-        if page.prompt:
+        if scene.action:
+            yield self._section("ACTION", styled(scene.action), SANS)
+        elif page.prompt:
             yield self._section("ACTION", page.prompt, SANS)
         if page.caption:
-            yield self._section("CAPTION", page.caption, SANS)
+            yield self._section("CAPTION", styled(page.caption), SANS)
         for index, speech in enumerate(page.dialogue):
             label = "DIALOGUE" if index == 0 else ""
             speaker = f"{speech.name.upper()} {speech.direction}".strip()
-            yield self._section(label, attributed(speaker, speech.text), SANS_BOLD)
+            yield self._section(label, attributed(speaker, styled(speech.text)), SANS_BOLD)
         if scene.notes:
             yield self._section("NOTES", scene.notes, SANS_ITALIC, _GREY)
 
-    def _section(self, label: str, text: str, face: Path, colour: str = BLACK) -> _Section:
+    def _section(
+        self, label: str, text: str | StyledText, face: Path, colour: str = BLACK
+    ) -> _Section:
         return _Section(label, Passage(text, self._fonts, face), colour)
 
     def _rows(self, sections: list[_Section], size: float) -> list[_Row]:
@@ -213,7 +225,8 @@ class _BoardDesigner:
     def drawn(self, panel: _Panel, place: int) -> list[Item]:
         row, column = divmod(place, self._columns)
         x = self._inner.x + column * (self._cell.width + self._gap)
-        y = self._top + row * (self._cell.height + self._gap)
+        top = self._top + row * (self._heading_height + self._cell.height + self._gap)
+        y = top + self._heading_height
         frame = self._frame.moved(x, y)
         items: list[Item] = []
         if panel.continues:
@@ -221,12 +234,26 @@ class _BoardDesigner:
         else:
             area = self._words.moved(x, y)
             items += [
+                *self._heading_items(panel.page.scene.heading or "", x, top),
                 Shape(frame.corners, fill="#eeeeee"),
                 Picture.within(panel.page, frame),
                 Shape(frame.corners, outline=BLACK, thickness=self._em / 9),
             ]
         bar = Rect(x, y, frame.width, self._bar_height)
         return [*items, *self._bar_items(panel, bar), *self._text_items(panel, area)]
+
+    def _heading_size(self, heading: str) -> float | None:
+        """Returns None if it is too long for one line above the panel, even in smaller type."""
+        length = Passage(heading, self._fonts, SANS_BOLD).length
+        size = min(1.1 * self._em, self._cell.width / max(1, length))
+        return size if size >= 0.8 * self._em else None
+
+    def _heading_items(self, heading: str, x: float, y: float) -> list[Item]:
+        size = self._heading_size(heading)
+        if not heading or not size:
+            return []
+        box = Rect(x, y, self._cell.width, 0.85 * self._heading_height)
+        return [self._label(heading, box, size, SANS_BOLD)]
 
     def _bar_items(self, panel: _Panel, bar: Rect) -> list[Item]:
         em = self._em

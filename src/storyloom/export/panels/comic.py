@@ -11,6 +11,7 @@ from storyloom.export.page_size import PageSize
 from storyloom.export.panels.lettering import Lettering, Panel
 from storyloom.export.typesetting.fonts import SANS, SANS_BOLD, FontSet
 from storyloom.export.typesetting.lines import Passage
+from storyloom.story.styled_text import as_typed
 
 _MOST_STRETCH = 1.2  # how far a panel's shape may depart from its picture's
 _MOST_HEADING_SHARE = 0.25  # of the first page's height, for each of the title and the author
@@ -65,7 +66,8 @@ def _with_unknown_speakers_named(page: Page, pictured: set[str]) -> Page:
     for speech in page.dialogue:
         is_unknown = speech.name and speech.name.casefold() not in pictured
         if is_unknown and not speech.tail and not speech.is_unseen:
-            dialogue.append(speech.model_copy(update={"text": f"{speech.name}: {speech.text}"}))
+            named = f"{as_typed(speech.name)}: {speech.text}"
+            dialogue.append(speech.model_copy(update={"text": named}))
         else:
             dialogue.append(speech)
     return replace(page, scene=page.scene.model_copy(update={"dialogue": tuple(dialogue)}))

@@ -2,15 +2,16 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from icu4py.breakers import CharacterBreaker, LineBreaker
 
 from storyloom.export.book import Page
 from storyloom.export.canvas import BLACK, Item, Picture, Rect, Shape
 from storyloom.export.panels import balloons
+from storyloom.export.panels.balloons import Spoken
 from storyloom.export.typesetting.fonts import FontSet
-from storyloom.story.dialogue import Speech
+from storyloom.story.styled_text import StyledText, styled
 
 _WORDS_SHARE = 0.42  # how far down a panel its balloons may reach
 
@@ -18,8 +19,8 @@ _WORDS_SHARE = 0.42  # how far down a panel its balloons may reach
 @dataclass(frozen=True)
 class Panel:
     page: Page
-    caption: str = ""
-    speeches: tuple[Speech, ...] = ()
+    caption: StyledText = field(default_factory=StyledText)
+    speeches: tuple[Spoken, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,16 @@ class Lettering:
 
     def panels_of(self, page: Page, frame: Rect) -> Iterator[Panel]:
         """Repeats the picture until all the words have room, so that they never hide it."""
-        waiting = deque[str | Speech](page.dialogue)
+        waiting = deque[StyledText | Spoken]()
+        for speech in page.dialogue:
+            waiting.append(Spoken(speech, styled(speech.text)))
         if page.caption:
-            waiting.appendleft(page.caption)
+            waiting.appendleft(styled(page.caption))
         empty = Panel(page)
         panel = empty
         while waiting:
             words = waiting.popleft()
-            if isinstance(words, str):
+            if isinstance(words, StyledText):
                 fuller = replace(panel, caption=panel.caption + words)
             else:
                 fuller = replace(panel, speeches=(*panel.speeches, words))
@@ -77,18 +80,18 @@ class Lettering:
         return True
 
 
-def _halves(words: str | Speech) -> list[str | Speech]:
+def _halves(words: StyledText | Spoken) -> list[StyledText | Spoken]:
     """Returns nothing if the words are a single letter."""
-    if isinstance(words, str):
+    if isinstance(words, StyledText):
         return list(_halves_of_text(words))
-    return [words.model_copy(update={"text": half}) for half in _halves_of_text(words.text)]
+    return [Spoken(words.speech, half) for half in _halves_of_text(words.words)]
 
 
-def _halves_of_text(text: str) -> list[str]:
+def _halves_of_text(words: StyledText) -> list[StyledText]:
     """Splits near the middle, after a sentence or a clause if one ends there."""
-    pieces = list(LineBreaker(text, "und"))
+    pieces = list(LineBreaker(words.text, "und"))
     if len(pieces) < 2:
-        pieces = list(CharacterBreaker(text.strip(), "und"))
+        pieces = list(CharacterBreaker(words.text.rstrip(), "und"))
     if len(pieces) < 2:
         return []
 
@@ -96,7 +99,8 @@ def _halves_of_text(text: str) -> list[str]:
         return abs(cut / len(pieces) - 0.5) - _pause_after(pieces[cut - 1])
 
     best = min(range(1, len(pieces)), key=cost)
-    return ["".join(pieces[:best]), "".join(pieces[best:])]
+    middle = sum(map(len, pieces[:best]))
+    return [words[:middle], words[middle:]]
 
 
 def _pause_after(piece: str) -> float:

@@ -13,13 +13,16 @@ import uharfbuzz
 
 from storyloom.errors import StoryloomError, listed, warn
 from storyloom.export.problems import ExportProblem
+from storyloom.story.styled_text import Style, StyledText
 
-SANS = Path(font_source_sans_pro.font_files_ttf["SourceSansPro"])
-SANS_BOLD = Path(font_source_sans_pro.font_files_ttf["SourceSansProSemibold"])
-SANS_ITALIC = Path(font_source_sans_pro.font_files_ttf["SourceSansProIt"])
-SERIF = Path(font_source_serif_pro.font_files_ttf["SourceSerifPro"])
-SERIF_BOLD = Path(font_source_serif_pro.font_files_ttf["SourceSerifProSemibold"])
-SERIF_ITALIC = Path(font_source_serif_pro.font_files_ttf["SourceSerifProIt"])
+_FILES = font_source_sans_pro.font_files_ttf | font_source_serif_pro.font_files_ttf
+_NAMES = {Path(file): name for name, file in _FILES.items()}
+SANS = Path(_FILES["SourceSansPro"])
+SANS_BOLD = Path(_FILES["SourceSansProSemibold"])
+SANS_ITALIC = Path(_FILES["SourceSansProIt"])
+SERIF = Path(_FILES["SourceSerifPro"])
+SERIF_BOLD = Path(_FILES["SourceSerifProSemibold"])
+SERIF_ITALIC = Path(_FILES["SourceSerifProIt"])
 _SPECIAL_PURPOSE = re.compile("mono|math|symbol|nastaliq|kufi|rashi|display|looped|last.?resort")
 _FULL_NAME = 4  # its number in a font's table of names
 
@@ -61,8 +64,18 @@ class FontSet:
         self._missing: dict[str, None] = {}
         self._users = list(map(_users_font, files))
 
-    def for_each_character(self, text: str, face: Path) -> tuple[str, list[Font]]:
-        """Returns `text` with a mark for each missing glyph, and each character's font."""
+    def for_each_character(self, words: StyledText, face: Path) -> tuple[str, list[Font]]:
+        """Returns the text with a mark for each missing glyph, and each character's font."""
+        shown, chosen = self._in_one_face(words.text, face)
+        for index, style in enumerate(words.styles):
+            # The user's font and this machine's come in one face only.
+            if style != Style() and chosen[index].file in (face, SANS):
+                emphasised = _opened(face_for(style, chosen[index].file))
+                if emphasised.has(shown[index]):
+                    chosen[index] = emphasised
+        return shown, chosen
+
+    def _in_one_face(self, text: str, face: Path) -> tuple[str, list[Font]]:
         usual = [*self._users, _opened(face), _opened(SANS)]
         fallbacks: list[Font] = []
         shown = list(text)
@@ -95,6 +108,18 @@ class FontSet:
                 "stands in for each.",
                 ExportProblem.MISSING_GLYPHS,
             )
+
+
+def face_for(style: Style, face: Path) -> Path:
+    """Emphasis in italic text is upright, and bold in semibold text is heavier still."""
+    name = _NAMES[face].removesuffix("It")
+    if style.is_bold and name.endswith("Semibold"):
+        name = name.replace("Semibold", "Black")
+    elif style.is_bold:
+        name += "Bold"
+    if style.is_italic != _NAMES[face].endswith("It"):
+        name += "It"
+    return Path(_FILES[name])
 
 
 def _is_invisible(char: str) -> bool:

@@ -14,6 +14,7 @@ import uharfbuzz
 from icu4py.breakers import CharacterBreaker, LineBreaker
 
 from storyloom.export.typesetting.fonts import Font, FontSet
+from storyloom.story.styled_text import StyledText
 from storyloom.story.translated import is_right_to_left
 
 _HAN = re.compile("[\u4e00-\u9fff]")
@@ -50,12 +51,16 @@ class Run:
 
 @dataclass(frozen=True)
 class Line:
-    text: str
-    """As it was typed, with the spaces that follow it."""
+    words: StyledText
+    """As they were typed, with the spaces that follow them."""
     runs: tuple[Run, ...]
     """From left to right."""
     is_rtl: bool
     lacks_glyphs: bool
+
+    @property
+    def text(self) -> str:
+        return self.words.text
 
     @property
     def width(self) -> float:
@@ -74,9 +79,9 @@ class _Word(NamedTuple):
 class Passage:
     """Some paragraphs, measured once so that they can be wrapped at any width."""
 
-    def __init__(self, text: str, fonts: FontSet, face: Path) -> None:
-        typed = (re.sub(r"[ \t]+", " ", line).strip() for line in text.splitlines())
-        self._paragraphs = [_Paragraph(line, fonts, face) for line in typed]
+    def __init__(self, text: str | StyledText, fonts: FontSet, face: Path) -> None:
+        words = StyledText.plain(text) if isinstance(text, str) else text
+        self._paragraphs = [_Paragraph(line, fonts, face) for line in _tidy_lines(words)]
 
     @property
     def length(self) -> float:
@@ -115,6 +120,21 @@ class Passage:
         return lines
 
 
+def _tidy_lines(words: StyledText) -> Iterator[StyledText]:
+    """Yields each line with no spaces at its ends, and with one for each run of them."""
+    start = 0
+    for line in words.text.splitlines(keepends=True):
+        text = ""
+        styles = []
+        for index in range(len(line) - len(line.lstrip()), len(line.rstrip())):
+            char = " " if line[index] == "\t" else line[index]
+            if char != " " or not text.endswith(" "):
+                text += char
+                styles.append(words.styles[start + index])
+        yield StyledText(text, tuple(styles))
+        start += len(line)
+
+
 def is_rtl(text: str, language: str = "") -> bool:
     """Whether it runs from right to left: by its language, its first letter or most of them.
 
@@ -127,20 +147,22 @@ def is_rtl(text: str, language: str = "") -> bool:
     return is_right_to_left(language) or kinds[0] != "L" or 2 * count > len(kinds)
 
 
-def attributed(speaker: str, text: str) -> str:
+def attributed(speaker: str, words: StyledText) -> StyledText:
     """Returns `SPEAKER: text`, which runs in the direction of the text and not of the name."""
     if not speaker:
-        return text
-    if is_rtl(text) and not is_rtl(speaker):
-        return f"\N{RIGHT-TO-LEFT MARK}{speaker}: {text}"
-    return f"{speaker}: {text}"
+        return words
+    if is_rtl(words.text) and not is_rtl(speaker):
+        speaker = f"\N{RIGHT-TO-LEFT MARK}{speaker}"
+    return StyledText.plain(f"{speaker}: ") + words
 
 
 class _Paragraph:
-    def __init__(self, text: str, fonts: FontSet, face: Path) -> None:
+    def __init__(self, styled: StyledText, fonts: FontSet, face: Path) -> None:
+        text = styled.text
+        self._styled = styled
         self._typed = text
         self._is_rtl = is_rtl(text, fonts.language)
-        self._shown, chosen = fonts.for_each_character(text, face)
+        self._shown, chosen = fonts.for_each_character(styled, face)
         # Chinese and Japanese share letters, but draw them differently.
         is_chinese = _HAN.search(text) and not _KANA_OR_HANGUL.search(text)
         self._language = fonts.language or ("zh" if is_chinese else "und")
@@ -187,7 +209,8 @@ class _Paragraph:
     def _line(self, start: int, stop: int) -> Line:
         typed = self._typed[start:stop]
         runs = _in_visual_order(list(self._runs(start, start + len(typed.rstrip(" ")))))
-        return Line(typed, runs, self._is_rtl, lacks_glyphs=self._shown[start:stop] != typed)
+        lacks_glyphs = self._shown[start:stop] != typed
+        return Line(self._styled[start:stop], runs, self._is_rtl, lacks_glyphs)
 
     def _measured(self, start: int, breaker: Any) -> list[_Word]:
         words = []

@@ -13,6 +13,7 @@ HEADER_ROWS = 30
 _NAMES = {
     "id": "shot|id|shot id|panel|frame|page|slate|setup",
     "scene": "scene|sc|sequence|seq",
+    "heading": "heading|scene head(?:ing|er)|slug|slug ?line",
     "prompt": "description|desc|action|prompt|visual|video|picture|image|illustration"
     "|(?:shot|scene|visual|action|image|panel) (?:description|prompt|action)|what happens|content",
     "cast": "character|cast|subject|talent|who|actor",
@@ -20,7 +21,9 @@ _NAMES = {
     "dialogue": "dialog|dialogue|line|speech|vo|v o|voice ?over|audio",
     "size": "size|(?:shot|camera) (?:size|type)|type|type of shot|framing|camera shot",
     "angle": "angle|(?:camera|shot) angle",
-    "duration": "duration|dur|length|time|timing|second|sec|run ?time|running time|screen time",
+    "duration": "duration|dur|length|time|timing|second|sec|run ?time|running time|screen time"
+    "|millisecond|frame count",
+    "rate": "fps|frame ?rate",
     "place": "location|place|setting|set",
     "notes": "note|comment|remark",
     "seed": "seed",
@@ -31,9 +34,12 @@ _NAMES = {
 def column_role(heading: str) -> str | None:
     """Returns what a column holds. A heading such as `Shot No.` or `Duration (s)` is understood."""
     heading = heading[:80]
-    without_brackets = re.sub(r"\([^()]*\)", "", heading.lower())
+    without_brackets = re.sub(r"\([^()]*\)|\[[^][]*\]", "", heading.lower())
     words = " ".join(re.findall(r"[^\W_]+|#", without_brackets))
-    bare = re.sub(r" ?(?:#|\b(?:no|nr|num|number))$| (?:in )?(?:s|secs?|seconds)$", "", words)
+    bare = re.sub(r" ?(?:#|\b(?:no|nr|num|number))$", "", words)
+    bare = re.sub(
+        r"(?<=\w) (?:in )?(?:s|secs?|seconds|ms|milliseconds|frames|mins?|minutes)$", "", bare
+    )
     if words and not bare:
         return "id"
     for role, names in _NAMES.items():

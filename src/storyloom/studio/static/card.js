@@ -3,7 +3,7 @@
 import { $, button, h, labelled, notice, refill } from "./dom.js";
 import { at, choiceField, form, messages, set, textField } from "./fields.js";
 import { edit, travel } from "./history.js";
-import { thumbnail } from "./pictures.js";
+import { scriptNote, thumbnail } from "./pictures.js";
 import { state } from "./store.js";
 
 export const LAYOUTS = {
@@ -123,7 +123,11 @@ function details(path) {
     text("shot", "Camera", { placeholder: "close-up, low angle" }),
   ];
   if (path[0] !== "cover") {
-    fields.unshift(choice("layout", "Layout", { "": "As the book", ...LAYOUTS }));
+    fields.unshift(
+      text("heading", "Scene heading"),
+      text("action", "Action, as the script has it", { hasLines: true }),
+      choice("layout", "Layout", { "": "As the book", ...LAYOUTS }),
+    );
     fields.push(
       dialogue(),
       text("duration", "Seconds"),
@@ -155,6 +159,7 @@ export function coverCard() {
     h("div.row.tight", {}, h("b.number", {}, "Cover"), castChips(path, "cover")),
     textField([...path, "prompt"], "What the cover shows", { kind: "prompt" }),
     messages(path),
+    scriptNote(path),
     more(path),
   );
   const picture = thumbnail(path, () => "Cover", 640);
@@ -200,6 +205,7 @@ export function sceneCard(id) {
     h("div.row.tight", {}, handle, number, chips, add, remove),
     hasPicture && textField([...path, "prompt"], "What the picture shows", { kind: "prompt" }),
     messages(path),
+    hasPicture && scriptNote(path),
     layout !== "blank" && textField([...path, "caption"], "Words on the page", captionSettings),
     hasPicture && more(path),
   );

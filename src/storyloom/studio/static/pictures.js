@@ -65,8 +65,21 @@ function addressOf(path) {
 
 function badgeOf(drawn) {
   if (drawn?.isLost) return "Picture lost";
+  if (drawn?.scriptChanges.length) return "Script changed";
   if (drawn?.locked) return "Locked";
   return drawn?.status === "stale" ? "Out of date" : "";
+}
+
+/** Says what the script said when the user's own picture was chosen, if it has changed since. */
+export function scriptNote(path) {
+  const element = h("div.messages");
+  element.update = () => {
+    const earlier = drawnAt(path)?.scriptChanges.join(", and ");
+    const text = `The script has changed under your picture: ${earlier}.`;
+    const keep = () => button("It still fits", () => pick(path, drawnAt(path).shown));
+    refill(element, [earlier], () => (earlier ? [h("p.advice", {}, text), keep()] : []));
+  };
+  return element;
 }
 
 export function thumbnail(path, title, width) {
