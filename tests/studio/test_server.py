@@ -8,6 +8,7 @@ from copy import deepcopy
 from pathlib import Path
 
 import pytest
+import yaml
 from fastapi.testclient import TestClient
 from PIL import Image
 
@@ -15,6 +16,7 @@ from storyloom import Story
 from storyloom.backends.backend import Options
 from storyloom.project.project import Project
 from storyloom.story import Settings
+from storyloom.story.guesses import marked_keys, with_marks
 from storyloom.studio.runners import Launch
 from storyloom.studio.scratch import Scratch
 from storyloom.studio.server import application
@@ -105,6 +107,29 @@ def test_the_book_s_layout_is_shown_in_any_case_and_stays_as_typed(file):
     assert studio.state()["document"]["layout"] == "facing"
     assert studio.edit(lambda document: document.update(title="Pip")) == []
     assert "layout: Facing" in file.read_text()
+
+
+def test_an_imported_story_keeps_its_marks_and_shows_a_change_of_script(file, author):
+    scene = {"id": "1", "heading": "INT. DEN", "action": "Pip *naps*.", "prompt": "at home"}
+    scene = with_marks(scene | {"cast": ["pip"]}, {"prompt": "guessed", "cast": "proposed"})
+    pip = with_marks({"description": "a red fox"}, {"description": "guessed"})
+    story = {"characters": {"pip": pip}, "scenes": [scene], "settings": {"model": "builtin"}}
+    file.write_text(yaml.safe_dump(story))
+    Image.new("RGB", (8, 8)).save("mine.png")
+    author("add", "book", 1, "mine.png")
+    page = Page()
+    assert page.edit(lambda document: document["scenes"][0].update(action="Pip wakes.")) == []
+    saved = Story.read(file)
+    assert (saved.scenes[0].heading, saved.scenes[0].action) == ("INT. DEN", "Pip wakes.")
+    assert marked_keys(saved.scenes[0].model_dump()) == {"prompt": "guessed", "cast": "proposed"}
+    assert saved.characters["pip"].guessed == pip["guessed"]
+
+    def script_changes():
+        return page.state()["project_state"]["pictures"]["scene:1"]["scriptChanges"]
+
+    assert script_changes() == ["its action was 'Pip naps.'"]
+    page.post("/api/choose", json={"picture": "scene:1", "take": 1})
+    assert script_changes() == []
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

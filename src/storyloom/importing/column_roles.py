@@ -41,8 +41,9 @@ def roles_of(header: Sequence[str], body: Table) -> list[str | None]:
     for fallback in ("scene", "id", "caption"):
         if "prompt" not in roles and fallback in roles:
             column = roles.index(fallback)
-            has_words = any(" " in value for value in columns[column])
-            if has_words and not any(column_role(name) == "prompt" for name in header):
+            # Beside a column of pictures, the text is the caption.
+            is_beside_pictures = fallback == "caption" and "prompt" in map(column_role, header)
+            if any(" " in value for value in columns[column]) and not is_beside_pictures:
                 roles[column] = "prompt"
     # Only the first column of a kind has its role, so that two numbers are never joined.
     return [None if role in roles[:column] else role for column, role in enumerate(roles)]
@@ -66,7 +67,9 @@ def _choose_prompt(header: Sequence[str], columns: Table, roles: list[str | None
         if role == "prompt":
             roles[column] = None
             files = [value for value in columns[column] if _PICTURE_FILE.search(value)]
-            if 2 * len(files) <= len(columns[column]):
+            # A picture that is pasted in leaves its cell empty.
+            holds_pictures = 2 * len(files) >= len(columns[column])
+            if not holds_pictures or _SCRIPT_HEADER.search(header[column]):
                 candidates.append(column)
     for place, column in enumerate(sorted(candidates, key=rank)):
         if place == 0:

@@ -64,7 +64,7 @@ def _unit_of(cell: str, header: str) -> str:
         return ""
     if amount[1]:
         return amount[1]
-    header = header.lower()
+    header = header.lower().replace("_", " ")
     other = _NOT_TIME.search(header)
     if other:
         return other[0]
