@@ -39,6 +39,7 @@ def test_an_empty_description_column_is_named(refused):
         ("Duration (frames)", "36", 1.5),
         ("Length in frames", "48", 2),
         ("Frames", "12", 0.5),
+        ("Frames", "\uff11\uff12", 0.5),
         ("Dur. [f @ 25 fps]", "50", 2),
         ("Duration (ms)", "250", 0.25),
         ("duration_ms", '"1,500"', 1.5),

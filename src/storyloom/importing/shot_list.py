@@ -1,6 +1,7 @@
 """Reads a shot list, with a scene for each row under its header."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -221,7 +222,7 @@ class _Rows:
 
     def _duration(self, number: int, cells: Cells) -> str:
         """One that cannot be read is added to the row's notes."""
-        typed = cells["duration"]
+        typed = unicodedata.normalize("NFKC", cells["duration"])  # for full-width digits
         if not typed:
             return ""
         name = self._header[self._roles.index("duration")]

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator
 from datetime import time, timedelta
 from itertools import islice
@@ -147,7 +148,12 @@ def _rich_text(parts: list[Any]) -> str:
 def _within_limits(file: Path, rows: Table) -> Table:
     if any(map(any, rows[MAX_ROWS:])) or any(any(row[MAX_COLUMNS:]) for row in rows):
         raise StoryloomError(f"{file} has over {MAX_ROWS} rows or {MAX_COLUMNS} columns.")
-    return [[cell.strip() for cell in row[:MAX_COLUMNS]] for row in rows[:MAX_ROWS]]
+    return [[_tidied(cell) for cell in row[:MAX_COLUMNS]] for row in rows[:MAX_ROWS]]
+
+
+def _tidied(cell: str) -> str:
+    """An accent may be stored apart from its letter, which would make a name another."""
+    return unicodedata.normalize("NFC", cell.strip())
 
 
 def _from_plain(cell: str) -> str:
