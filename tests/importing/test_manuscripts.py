@@ -74,6 +74,8 @@ def test_a_page_label_ends_a_page_and_is_not_printed(label):
     [
         ("Text: Bo ran.\nIllustration: a wet lane", None),
         ("Illustration: a wet lane\n\nText: Bo ran.", None),
+        ("Text: Bo ran.\nArt:\na wet\nlane", None),
+        ("Art: a wet\nlane\nText: Bo ran.", None),
         ("Bo ran. Art note: a wet lane", None),
         ("Bo ran.\n\nILLO:\n\na wet lane", None),
         ("Bo ran. [Illus. note: a wet lane]", None),
@@ -153,6 +155,13 @@ def test_no_page_turn_parts_a_couplet_or_a_quotation():
     assert each(story, "caption") == ["\n\n".join(VERSE[:2]), VERSE[2]]
     speech = ['"Stop. Wait for me!" Bo cried.', "Nobody did."]
     assert each(read(" ".join(speech), 2), "caption") == speech
+
+
+def test_verse_without_stanzas_is_divided_between_couplets():
+    couplets = ["The moon came up,\nThe geese were still;", "Bo took a cup,\nAnd climbed the hill."]
+    text = "\n".join([*couplets, VERSE[1]])
+    assert each(read(text), "caption") == ["\n".join(couplets), VERSE[1]]
+    assert each(read(text, 3), "caption") == [*couplets, VERSE[1]]
 
 
 @pytest.mark.parametrize("starts", [[0], [1, 2], [0, 0], [0, 3], []])

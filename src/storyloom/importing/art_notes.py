@@ -35,13 +35,19 @@ _IN_BRACKETS = re.compile(
     r"|\{[^{}]{1,4000}\}|<[^<>]{1,4000}>"
 )
 # Without brackets, `Note:` may be the story's own word, and so may `Spot:`.
-_BARE_LABEL = rf"(?!spot:)(?:{_PICTURE}|{_TO_SOMEONE}|(?:character|cast) notes?){_ASIDE}"
-_WITHOUT_BRACKETS = re.compile(
-    rf"(?im)(?:^[\[(]?|(?<=[.!?\"\u201d] )(?=(?-i:[A-Z]))){_BARE_LABEL}{_AFTER_LABEL}"
-    r"\s*.*?(?= text:|$)"
+_BARE_LABEL = (
+    rf"(?!spot:)(?:{_PICTURE}|{_TO_SOMEONE}|(?:character|cast) notes?)(?: ?\([^()]{{1,30}}\))?"
 )
-_TEXT_LABEL = re.compile(r"(?im)(?:^|(?<=[.!?\])] ))(?:text|caption|narration) ?:\s*")
+_STARTS_BARE_NOTE = re.compile(
+    rf"(?im)^[\[(]?{_BARE_LABEL}{_AFTER_LABEL}\s*"
+    rf"|(?<=[.!?\"\u201d] )(?=(?-i:[A-Z])){_BARE_LABEL} ?:\s*"
+)
+_END_OF_LINE = re.compile(r"(?<!,)\n|\Z")
+_TEXT_LABEL = re.compile(
+    r"(?m)(?:^|(?<=[.!?\])] )|(?<= )(?=Text:))(?i:text|caption|narration) ?:\s*"
+)
 _OPENS_NOTE = re.compile(rf"(?i)[\[(]{_LABEL}{_AFTER_LABEL}")
+_SIGN_OF_NOTE = re.compile(r"[-\[({<:\uff1a\u2013\u2014]")
 _LAYOUTS = {
     "spread": r"spread|dps|(?:double|two)[- ]page",
     "facing": r"facing",
@@ -76,6 +82,8 @@ class Note:
 
 def take_notes(text: Styled) -> tuple[Styled, list[Note]]:
     """Returns the words to print, and the notes that were among them."""
+    if not _SIGN_OF_NOTE.search(text.plain):
+        return text, []
     plain = with_plain_spaces(text.plain)
     spans: list[tuple[int, int, Note | None]] = [*_bracketed(plain), *_unbracketed(plain)]
     spans += [(label.start(), label.end(), None) for label in _TEXT_LABEL.finditer(plain)]
@@ -135,10 +143,17 @@ def _is_surely_a_note(note: Note) -> bool:
 
 
 def _unbracketed(text: str) -> Iterator[tuple[int, int, Note]]:
-    for match in _WITHOUT_BRACKETS.finditer(text):
-        note = _labelled(match[0].lstrip("[("))
+    """Such a note ends with its line or, where the text has a label too, at the next label."""
+    has_text_label = _TEXT_LABEL.search(text)
+    labels = list(_STARTS_BARE_NOTE.finditer(text))
+    for index, label in enumerate(labels, 1):
+        limit = labels[index].start() if index < len(labels) else len(text)
+        ending = _TEXT_LABEL if has_text_label else _END_OF_LINE
+        end = ending.search(text, label.end(), limit)
+        typed = text[label.start() : end.start() if end else limit].rstrip()
+        note = _labelled(typed.lstrip("[("))
         if note:
-            yield match.start(), match.end(), note
+            yield label.start(), label.start() + len(typed), note
 
 
 def _labelled(text: str) -> Note | None:

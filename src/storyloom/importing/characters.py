@@ -49,7 +49,7 @@ def cast_of_prose(text: str, note: str) -> dict[str, str | None]:
     found = [name for name in names_in_prose(text) if not _is_among(name, noted)]
     names = list({name.casefold(): name for name in [*noted, *found]}.values())
     sentences = [sentence for part in text.split("\n\n") for sentence in _sentences(part)]
-    cast = {}
+    cast: dict[str, str | None] = {}
     for name in names:
         description = noted.get(name) or _introduction(name, sentences)
         # A description may name nobody else, since a name means nothing to a model.
@@ -182,13 +182,6 @@ def description_of(name: str, text: str) -> str | None:
         if re.search(r"(?i)\b(?:an?|the) $", before):
             return with_article(re.sub(r" #?\d+$", "", name.lower()))
     return None
-
-
-def without_introduction(text: str, name: str, description: str) -> str:
-    """Returns `Mara unties a rope` for `Mara, an old pilot, unties a rope`."""
-    details = re.escape(description.removeprefix(UNKNOWN_WITH_DETAILS))
-    after_age = rf"(?: ?\([^()]{{1,30}}\))?, {details}(?:,|(?=\.))"
-    return re.sub(rf"(?<={re.escape(name)})(?:{after_age}| ?\({details}\))", "", text)
 
 
 def with_article(noun: str) -> str:

@@ -203,7 +203,7 @@ def without_contents(body: list[Block], story: Imported) -> list[Block]:
     start = next(headings, None)
     if start is None:
         return body
-    last_seen = {}
+    last_seen: dict[str, int] = {}
     for index, block in enumerate(body):
         last_seen |= dict.fromkeys(map(_entry, block.text.split("\n")), index)
     stop = start

@@ -21,7 +21,7 @@ _TURN = r"page[- ](?:break|turn)|(?:new|next) (?:page|spread)"
 _RULE = re.compile(r"(?:[-*_=~#\u2022\u2014\u2042] ?){3,}|#|\u2042")
 _ALONE = re.compile(
     rf"(?i)[-=\u2013\u2014 ]{{0,9}}[\[(<{{]?(?:{_TURN}|{_PAGES}|{_RANGE})[\])>}}]?[.:]?"
-    r"[-=\u2013\u2014 ]{0,9}|[\[(]\d{1,3}[\])]"
+    r"[-=\u2013\u2014 ]{0,9}|[\[(]\d{1,3}[\])]|\d{1,3}\."
 )
 _BEFORE_WORDS = re.compile(
     rf"(?i)(?:[\[(](?:{_PAGES}|{_RANGE}|{_TURN})[\])]:?"
@@ -29,7 +29,10 @@ _BEFORE_WORDS = re.compile(
 )
 _IN_A_NOTE = re.compile(rf"(?i)\[(?P<label>{_PAGES})(?::| [-\u2013\u2014] ) *")
 _AFTER_WORDS = re.compile(rf"(?i)[\[(](?:{_TURN})[\])]$")
-CHAPTER = re.compile(r"(?i)chapter\s(?:\d+|[ivxlc]+|[a-z]+(?=$|[.:]))\b.{0,80}")
+CHAPTER = re.compile(
+    r"(?i)chapter\s(?:\d+|[ivxlc]+|[a-z]+(?=$|[.:]))\b.{0,80}"
+    rf"|(?:part|canto)\s(?:{_NUMBER}|the\s[a-z]+(?:st|nd|rd|th))(?:\.|:.{{0,80}})?"
+)
 LABEL = Block(PAGE_BREAK, "heading")
 """The break that stands for a page's label."""
 

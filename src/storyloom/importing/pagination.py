@@ -40,7 +40,7 @@ class PageTurns:
 def into_pages(groups: Sequence[Page], count: int, turns: PageTurns) -> tuple[list[Page], str]:
     """Returns the pages, and a sentence that says how they were divided."""
     divided = f"Divided the text into {counted(count, 'page')}"
-    smallest = pieces_of(groups, keeps_stanzas=False)
+    smallest = pieces_of(groups, "couplet")
     if count > len(smallest):
         raise StoryloomError(
             f"The text can be divided into at most {counted(len(smallest), 'piece')}, too few for "
@@ -50,7 +50,9 @@ def into_pages(groups: Sequence[Page], count: int, turns: PageTurns) -> tuple[li
         starts = _earlier_starts(smallest, turns.earlier)
         if starts:
             return _cut(smallest, starts), f"{divided}, which turn where they did before."
-    pieces = pieces_of(groups, keeps_stanzas=True)
+    pieces = pieces_of(groups, "stanza")
+    if count > len(pieces):
+        pieces = pieces_of(groups, "sentence")
     if count > len(pieces):
         pieces = smallest
     sentence = f"{divided} of about equal length."

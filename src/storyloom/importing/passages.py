@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Literal
 
 from storyloom.importing.art_notes import Note
 from storyloom.importing.page_marks import tidied
@@ -13,6 +14,9 @@ from storyloom.importing.styled import Styled, joined
 
 THE_END = re.compile(r"(?i)\W*(?:the\send|end|fin|ende)\W*")
 _LONGEST_WHOLE_STANZA = 8
+
+Unit = Literal["stanza", "sentence", "couplet"]
+"""The least that a page of verse may hold, from the largest to the smallest."""
 
 
 @dataclass
@@ -94,22 +98,22 @@ def _notes_come_first(paragraphs: Sequence[Passage]) -> bool:
     return any(note.is_picture for note in text[0].notes)
 
 
-def pieces_of(groups: Sequence[Page], keeps_stanzas: bool) -> list[Page]:
-    """The pieces that no page may part: stanzas or couplets, and sentences or quotations."""
+def pieces_of(groups: Sequence[Page], unit: Unit) -> list[Page]:
+    """The pieces that no page may part. In prose they are sentences or quotations."""
 
     def starts_in(text: str) -> list[int]:
         if not is_verse(text):
             return passage_starts(text)
-        if keeps_stanzas and text.strip().count("\n") < _LONGEST_WHOLE_STANZA:
+        if unit == "stanza" and text.strip().count("\n") < _LONGEST_WHOLE_STANZA:
             return []
-        return couplet_starts(text)
+        return couplet_starts(text, keeps_sentences=unit != "couplet")
 
     pieces: list[Page] = []
     before = ""
     for group in groups:
         first, *rest = cut_group(group, starts_in)
         words = words_of(group).plain
-        if before and words and (THE_END.fullmatch(words) or _goes_on(before, words)):
+        if before and words and (THE_END.fullmatch(words) or _goes_on(before, words, unit)):
             pieces[-1] += first
         else:
             pieces.append(first)
@@ -128,9 +132,11 @@ def cut_group(group: Page, starts_in: Callable[[str], list[int]]) -> list[Page]:
     return pieces
 
 
-def _goes_on(before: str, after: str) -> bool:
-    """Whether a quotation that one paragraph opens is closed by the next."""
+def _goes_on(before: str, after: str, unit: Unit) -> bool:
+    """Whether a quotation that one paragraph opens goes on in the next."""
     if not re.search('["\u201c]', QUOTATION.sub("", before)):
         return False
+    if after.startswith(('"', "\u201c")):  # a long speech, which may take pages if it must
+        return unit == "stanza"
     mark = re.search(r'["\u201c\u201d]', after)
     return bool(mark and mark.start() > 0 and not after[mark.start() - 1].isspace())

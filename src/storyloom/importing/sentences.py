@@ -20,7 +20,7 @@ _SENTENCE_END = re.compile(
 _CRY = re.compile(r"[!?][\"'\u201d\u2019]$")
 
 
-def ends_sentence(text: str) -> bool:
+def _ends_sentence(text: str) -> bool:
     return bool(_SENTENCE_END.search(with_plain_spaces(text[-12:]).rstrip()))
 
 
@@ -51,8 +51,8 @@ def passage_starts(paragraph: str) -> list[int]:
     return starts
 
 
-def couplet_starts(stanza: str) -> list[int]:
-    """The offsets of the lines that follow a whole sentence and whole couplets."""
+def couplet_starts(stanza: str, keeps_sentences: bool) -> list[int]:
+    """The offsets of the lines that follow whole couplets, and part no quotation."""
     starts = []
     offset = 0
     count = 0
@@ -60,7 +60,7 @@ def couplet_starts(stanza: str) -> list[int]:
         offset += len(line)
         if line.strip():
             count += 1
-            if count % 2 == 0 and ends_sentence(line):
+            if count % 2 == 0 and (_ends_sentence(line) or not keeps_sentences):
                 starts.append(offset)
     end = len(stanza.rstrip())
     return _outside_quotations(stanza, [start for start in starts if start < end])

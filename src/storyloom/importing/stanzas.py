@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from storyloom.importing.art_notes import take_notes
 from storyloom.importing.documents import PAGE_BREAK, Block
-from storyloom.importing.sentences import LONGEST_VERSE_LINE, ends_sentence
+from storyloom.importing.sentences import LONGEST_VERSE_LINE, couplet_starts
 from storyloom.importing.styled import joined
 
 _EMPTY_LINE = 12
@@ -81,15 +81,16 @@ def _has_commas_at_ends(group: list[Block]) -> bool:
 
 def _at_sentence_ends(group: list[Block]) -> Iterator[list[Block]]:
     """With nothing to show where a stanza ends, each whole couplet that ends a sentence does."""
+    starts = set(couplet_starts("\n".join(_lines(group)), keeps_sentences=True))
     stanza: list[Block] = []
-    count = 0
+    offset = 0
     for block in group:
-        stanza.append(block)
         for line in _lines([block]):
-            count += 1
-            if count % 2 == 0 and ends_sentence(line):
+            if offset in starts:
                 yield stanza
                 stanza = []
+            offset += len(line) + 1
+        stanza.append(block)
     if stanza:
         yield stanza
 

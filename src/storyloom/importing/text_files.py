@@ -40,7 +40,7 @@ _TYPED_EMPHASIS = re.compile(r"(?<![\w*\\])(\*{1,3}|_)(?!\s)([^*_]+)(?<![\s\\])\
 _TYPED_READING = re.compile(r"(?<=[\u3005\u4e00-\u9fff])\u300a([\u3041-\u30ff]+)\u300b")
 _START_OF_READ_WORD = re.compile(r"\uff5c(?=[^\uff5c\u300a\n]{1,20}\u300a)")
 _GUTENBERG_START = re.compile(r"(?m)^\*\*\*\s?START\sOF\sTH.*")
-_GUTENBERG_END = re.compile(r"(?m)^\*\*\*\s?END\sOF\sTH")
+_GUTENBERG_END = re.compile(r"(?m)^(?:\*\*\*\s?END\sOF\sTH|End\sof\s(?:the\s)?Project\sGutenberg)")
 
 
 def markdown_blocks(text: str, omitted: Omitted) -> Iterator[Block]:
