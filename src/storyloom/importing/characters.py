@@ -33,14 +33,6 @@ _IN_BRACKETS = re.compile(r" ?\(([^()]{1,200})\)")
 _INTRODUCES = re.compile(r"(?:,| is| was) an? (?!bit |little\W*$)")
 _LONGEST_INTRODUCTION = 300
 _VERB_OR_PLURAL = re.compile(r" (?!was\b|says\b|asks\b)([a-z]{2,}[a-rt-z]s)\b")
-UNKNOWN_WITH_DETAILS = "a person, "
-_ADJECTIVE = "small|little|big|tall|short|thin|young|old|tiny|large|fat|shy|kind"
-_LOOK = rf"an? (?:(?:{_ADJECTIVE}), ){{0,3}}[^,.;:!?()\"\u201c\n]{{2,120}}"
-_LOOK_AFTER_NAME = re.compile(rf"(?:, | \(| (?:is|was) (?!a (?:bit|little\W*$)))({_LOOK})")
-_LOOK_BEFORE_NAME = re.compile(r"\b([Aa]n? (?:(?!an? )[\w-]+,? ){0,6}?[\w-]+),? (?:named|called) $")
-_STORY_GOES_ON = re.compile(
-    r" (?:who|that|which|and (?!an? |\w+ \w+$)|--|\u2014).*| ?(?:--|\u2014).*"
-)
 
 
 def cast_of_prose(text: str, note: str) -> dict[str, str | None]:
@@ -157,37 +149,6 @@ def _is_no_name(words: list[str], opens_sentence: bool) -> bool:
     first = words[0].lower()
     is_adverb = opens_sentence and len(words) > 1 and first.endswith(("ly", "ing"))
     return is_adverb or first in _NOT_NAMES
-
-
-def description_of(name: str, text: str) -> str | None:
-    """Finds how the text introduces someone, as in `Pip, a red fox,` or `a fox named Pip`."""
-    spellings = f"(?:{re.escape(name)}|{re.escape(name.upper())})"
-    mentions = re.finditer(rf"(?<!\w){spellings}(?!\w)", text)
-    # Looks are given early, and a later `Pip was a bit late` would mislead.
-    for mention in islice(mentions, 3):
-        start, stop = mention.span()
-        before = text[max(0, start - 100) : start]
-        after = text[stop : stop + 200]
-        after = re.sub(r"^(?: [A-Z][A-Za-z]+){1,2}(?=,| \()", "", after)  # a surname
-        after = re.sub(r"^ ?\([^()]{1,30}\)(?=, an? )", "", after)  # an age
-        look = _LOOK_AFTER_NAME.match(after) or _LOOK_BEFORE_NAME.search(before)
-        if look:
-            return _STORY_GOES_ON.sub("", look[1][0].lower() + look[1][1:]).strip()
-        species = re.match(rf" the ((?:(?:{_ADJECTIVE}) )?[a-z]+)\b", after)
-        if species:
-            return with_article(species[1])
-        details = re.match(r" ?\(([^()]{1,80})\)|, ((?:early |late |mid-?)?\d\d?'?s?)\b", after)
-        if details:
-            return f"{UNKNOWN_WITH_DETAILS}{details[1] or details[2]}"
-        if re.search(r"(?i)\b(?:an?|the) $", before):
-            return with_article(re.sub(r" #?\d+$", "", name.lower()))
-    return None
-
-
-def with_article(noun: str) -> str:
-    if noun.startswith(("a ", "an ", "the ")) or re.search(r"[^su]s$", noun):
-        return noun
-    return f"{'an' if noun[:1] in 'aeiou' else 'a'} {noun}"
 
 
 def as_name(capitals: str) -> str:
