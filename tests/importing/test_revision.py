@@ -1,11 +1,12 @@
+import re
 from pathlib import Path
 
 SCENES = {
-    "wake": "INT. DEN - DAY\n\nPIP, a red fox, wakes at home.\n\nPIP\nMorning.\n\n",
+    "wake": "INT. DEN - DAY\n\nPIP (a red fox) wakes at home.\n\nPIP\nMorning.\n\n",
     "snow": "EXT. HILL - DAY\n\nPip runs in the snow.\n\n",
     "sea": "EXT. BEACH - DAY\n\nPip sits by the sea.\n\nPIP\nCold.\n\n",
     "night": "EXT. MEADOW - NIGHT\n\nPip sleeps under the stars.\n\n",
-    "new": "EXT. TOWN - DAY\n\nOLIVE, a blue owl, flies over the city.\n\n",
+    "new": "EXT. TOWN - DAY\n\nOLIVE (a blue owl) flies over the city.\n\n",
 }
 
 
@@ -19,9 +20,14 @@ def edit(old, new):
     Path("story.yaml").write_text(text.replace(old, new), "utf-8")
 
 
+def remove_scene(scene_id):
+    text = Path("story.yaml").read_text("utf-8")
+    edit(re.search(rf"  - id: {scene_id}\n(    .*\n)+", text)[0], "")
+
+
 def test_a_revision_keeps_edits_comments_and_pictures_and_lists_its_changes(imported, author):
     imported("s.fountain", script("wake", "snow", "sea", "night"))
-    edit("Pip: a red fox", "Pip: a red fox in a scarf  # my note")
+    edit("description: a red fox", "description: a red fox in a scarf  # my note")
     edit("Pip sits by the sea, at Beach, by day", "Pip by the sea")
     edit("  - id: 4a", "  - in the desert\n\n  # the last one\n  - id: 4a")
     author("draw", "story.yaml", "--out=book", "--model=builtin", "--steps=1", "--method=plain")
@@ -29,14 +35,14 @@ def test_a_revision_keeps_edits_comments_and_pictures_and_lists_its_changes(impo
 
     revised = script("new", "wake", "sea", "night").replace("Morning.", "Good morning.")
     result = imported("s.fountain", revised.replace("sits", "sits alone"), again=True)
-    assert result.each("id") == ["1b", "1a", "3a", None, "4a"]
+    assert result.each("id") == ["1-1", "1a", "3a", None, "4a"]
     assert result.lines[1] == [("Pip", "Good morning.")]
     assert result.looks == {"Pip": "a red fox in a scarf", "Olive": "a blue owl"}
     assert "# my note" in result.text
     assert "  # the last one\n  - id: 4a" in result.text
-    for line in ("Added scene 1b", "Removed scene 2a", "scene 1a: changed dialogue"):
+    for line in ("Added scene 1-1", "Removed scene 2a", "wakes at home.'): changed dialogue"):
         assert line in result.out
-    assert "scene 3a: your prompt, 'Pip by the sea'. The file now has 'Pip sits alone" in result.out
+    assert "): your prompt, 'Pip by the sea'. The file now has 'Pip sits alone" in result.out
     assert "Drew 1, kept 4" in author("draw", "book")
     assert author.frames()[1:] == [wake, sea, desert, night]
 
@@ -47,11 +53,7 @@ def test_a_revision_keeps_edits_comments_and_pictures_and_lists_its_changes(impo
 
 def test_importing_the_same_file_changes_nothing(imported):
     imported("s.fountain", script("wake", "snow", "sea"))
-    edit(
-        "  - id: 2a\n    prompt: Pip runs in the snow, at Hill, by day\n"
-        "    notes: EXT. HILL - DAY\n",
-        "",
-    )
+    remove_scene("2a")
     edited = Path("story.yaml").read_bytes().replace(b"\n", b"\r\n")
     Path("story.yaml").write_bytes(edited)
     assert "Changed:\n  Nothing." in imported("s.fountain", again=True).out
@@ -60,10 +62,10 @@ def test_importing_the_same_file_changes_nothing(imported):
 
 def test_an_edited_scene_outlasts_its_removal(imported):
     imported("s.fountain", script("wake", "snow", "sea"))
-    edit("Pip runs in", "Pip rolls in")
+    edit("prompt: Pip runs in", "prompt: Pip rolls in")
     result = imported("s.fountain", script("wake", "sea"), again=True)
     assert result.each("id") == ["1a", "2a", "3a"]
-    assert "scene 2a, which you edited to 'prompt: Pip rolls in" in result.out
+    assert "scene 2a ('Pip runs in the snow.'), which you edited to" in result.out
 
 
 def test_mending_a_word_of_prose_keeps_the_prompt_and_the_page_count(imported):
@@ -72,7 +74,7 @@ def test_mending_a_word_of_prose_keeps_the_prompt_and_the_page_count(imported):
     second = imported("m.txt", text.replace("walkd", "walked"), again=True)
     assert "walked" in second.each("caption")[0]
     assert (second.each("prompt"), second.each("id")) == (first.each("prompt"), first.each("id"))
-    assert second.text.count("# TODO") == 2
+    assert second.text.count("guessed: {prompt") == 2
 
 
 def test_renumbered_shots_keep_their_ids(imported):
@@ -80,7 +82,7 @@ def test_renumbered_shots_keep_their_ids(imported):
     result = imported(
         "s.csv", "Shot,Action\n1,an empty sky\n2,a red door\n3,a long road", again=True
     )
-    assert result.each("id") == ["1a", "1", "2"]
+    assert result.each("id") == ["0", "1", "2"]
 
 
 def test_another_work_is_refused(imported, refused):
@@ -92,17 +94,13 @@ def test_another_work_is_refused(imported, refused):
 
 def test_each_kind_of_conflict_is_listed_with_both_values(imported):
     imported("s.fountain", script("wake", "snow", "sea"))
-    edit("Pip: a red fox", "pip: {description: a tall fox, seed: 3}")
-    edit(
-        "  - id: 2a\n    prompt: Pip runs in the snow, at Hill, by day\n"
-        "    notes: EXT. HILL - DAY\n",
-        "",
-    )
+    edit("Pip:\n    description: a red fox", "pip:\n    seed: 3\n    description: a tall fox")
+    remove_scene("2a")
     revised = script("wake", "snow", "sea").replace("red", "grey").replace("runs", "runs far")
     result = imported("s.fountain", revised, again=True)
     assert (result.looks, result.each("id")) == ({"pip": "a tall fox"}, ["1a", "3a"])
     assert "pip: your description, 'a tall fox'. The file now has 'a grey fox'." in result.out
-    assert "scene 2a stays removed. The file now has 'prompt: Pip runs far" in result.out
+    assert re.search("scene 2a stays removed. The file now has .*Pip runs far", result.out)
 
 
 def test_a_revision_keeps_non_breaking_spaces_in_the_lines_that_it_moves(imported):

@@ -57,7 +57,7 @@ FINAL_DRAFT = """<?xml version="1.0" encoding="UTF-8" standalone="no" ?>
 )
 def test_a_screenplay(imported, name, content):
     result = imported(name, content)
-    assert result.looks == {"Mara": "an old ferry pilot", "Tom": "30s"}
+    assert result.looks == {"Mara": "an old ferry pilot", "Tom": "a character (30s)"}
     assert [place.description for place in result.story.places.values()] == ["kitchen", "harbour"]
     assert result.each("id") == ["7a", "7b", "2a"]
     assert result.each("prompt") == [
@@ -100,7 +100,7 @@ def test_nothing_in_a_screenplay_changes_its_role_or_loses_a_sign(imported):
         '(she faints)\n\nA gull lands.\n\nBACK TO SCENE\n\nSUPER: "Three years later"\n'
     )
     result = imported("s.fountain", text.replace("**5 * 3**", "_**it**_ 5 * 3"))
-    assert result.looks == {"Mara": "60s"}
+    assert result.looks == {"Mara": "a character (60s)"}
     assert [prompt.split(", inside")[0] for prompt in result.each("prompt")] == [
         "Mara, a tired pilot, steers",
         "A gull lands",
@@ -210,7 +210,7 @@ Six.
     assert result.looks == {
         "Ida": "40s, grey hair",
         "Ruiz": "60, heavy, in a grey uniform",
-        "Teo": "9",
+        "Teo": "a character (9)",
         **dict.fromkeys(("Rose", "2nd Cop", "Jo"), "a character"),
     }
     assert pictures(result)[:5] == [

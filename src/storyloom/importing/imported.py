@@ -1,5 +1,6 @@
 """What was read from a file. It is saved beside the story, to tell later edits from revisions."""
 
+import re
 from collections import Counter
 from typing import Any, Self
 
@@ -68,6 +69,9 @@ class Imported(BaseModel):
         return self
 
     def add_character(self, name: str, description: str | None, is_given: bool = False) -> None:
+        if description and _is_only_an_age(description):  # a model would draw the number
+            description = f"{UNDESCRIBED} ({description})"
+            is_given = False
         self.characters[name] = description or UNDESCRIBED
         if description and is_given:
             self.given_looks.append(name)
@@ -139,6 +143,10 @@ class Imported(BaseModel):
         if not (is_implied and (scene.is_cast_given or self.is_worded_as_before)):
             data["cast"] = list(scene.cast)
         return data | keys
+
+
+def _is_only_an_age(description: str) -> bool:
+    return bool(re.fullmatch(r"[\d\W]+s?", description))
 
 
 def _names_another(names: Cast, name: str, description: str) -> bool:

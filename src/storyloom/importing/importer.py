@@ -144,7 +144,7 @@ def left_to_do(data: Data) -> Iterator[Problem]:
     for path, entry in entries_of(data):
         keys = marked_keys(entry)
         counts.update(keys.keys())
-        if "description" in keys and entry["description"] == UNDESCRIBED:
+        if "description" in keys and entry["description"].partition(" (")[0] == UNDESCRIBED:
             undescribed.append(path[1])
     if undescribed:
         yield Problem(f"How these look: {listed(undescribed)}.", EditingProblem.UNDESCRIBED)
