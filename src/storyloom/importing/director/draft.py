@@ -82,7 +82,9 @@ class Draft:
             if scene.characters
         ]
         try:
-            Story.parse(self._look() | {section: members, "scenes": trials or ["a picture"]})
+            Story.parse(
+                self._look() | {section: members, "scenes": trials or [{"prompt": "a picture"}]}
+            )
         except StoryloomError:
             return False
         self._joined = self._joined | {section: members}

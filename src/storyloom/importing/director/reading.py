@@ -89,7 +89,7 @@ def parts_of(draft: Draft, asker: Asker) -> list[Json]:
 
 def read_story(draft: Draft, asker: Asker, parts: list[Json]) -> tuple[dict[str, Noted], list[str]]:
     """Returns the notes by each member's name, and a reason for each part that got no answer."""
-    notes = {}
+    notes: dict[str, Noted] = {}
     for section in SECTION_OF.values():
         notes |= {name: Noted(section) for name in getattr(draft.story, section)}
     faults = []
