@@ -17,7 +17,7 @@ from storyloom.research.evaluate.stage import stage_scores
 
 SCORES = ("shirt", "coat", "hat", "look", "species", "action", "place")
 
-Scores = dict[str, float | None]
+Scores = dict[str, float]
 
 
 def draw(*arguments: object) -> None:
@@ -35,7 +35,8 @@ def scores_of(folder: Path) -> Scores:
     project = Project.open(folder)
     takes = fmean(len(scene.takes) for scene in project.scenes)
     scores = stage_scores(shown_in(project).frames)
-    return {name: scores[name] for name in SCORES} | {"takes": takes}
+    known = {name: score for name, score in scores.items() if score is not None}
+    return {name: known[name] for name in SCORES} | {"takes": takes}
 
 
 def measure(seed: int, vision: str, best_of: int, folder: Path) -> dict[str, Scores]:

@@ -159,3 +159,18 @@ def test_a_proposal_lasts_until_the_script_changes_under_it(imported):
     assert "clock stops" in scenes()[1]["prompt"]
     assert (result.each("shot")[1], "Kept:" in result.out) == (None, False)
     assert marked_keys(scenes()[1])["prompt"] == "guessed"
+
+
+def test_a_revision_leaves_proposed_outfits_and_things_as_they_are(imported):
+    imported("s.fountain", SCRIPT)
+    story = yaml.load(Path("story.yaml").read_text("utf-8"), yaml.BaseLoader)
+    mara = {"description": "a grey-haired woman", "outfits": {"wet": "in a wet coat"}}
+    story["characters"]["Mara"] = with_marks(mara, dict.fromkeys(mara, PROPOSED))
+    story["things"] = {"Clock": "a brass clock"}
+    story["scenes"][2]["states"] = {"Mara": "wet"}
+    Path("story.yaml").write_text(yaml.safe_dump(story, sort_keys=False))
+    revised = SCRIPT.replace("grey hair", "red hair") + "\nCLOCK\nTick.\n"
+    result = imported("s.fountain", revised, again=True)
+    assert result.looks == {"Mara": "40s, red hair"}
+    assert list(result.story.characters["Mara"].outfits) == ["wet"]
+    assert list(result.story.things) == ["Clock"]

@@ -34,7 +34,7 @@ _FLAGS: dict[str, Any] = {
         str | None, option("URL", "For a vision model on a chat server, another address.")
     ],
     "jobs": Annotated[
-        int | None, option("N", "Pictures at a time. Default: 4 on a service.", min=1, max=32)
+        int | None, option("N", "Requests at a time. Default: 4 on a service.", min=1, max=32)
     ],
     "yes": Annotated[bool | None, typer.Option("--yes", help="Do paid work without asking.")],
 }

@@ -42,7 +42,7 @@ class Imported(BaseModel):
     kind: str = ""
     pages: int | None = None
     page_starts: list[str] = []
-    """With `pages`, the words that each page begins with, so that a revision keeps its turns."""
+    """With `pages`, the words of each page, so that a revision keeps its turns."""
     head: dict[str, str] = {}
     """The title, author and style."""
     characters: dict[str, str] = {}

@@ -7,14 +7,14 @@ from typing import Any, Literal
 from storyloom.importing.imported import Imported
 from storyloom.importing.marks import entries_of, unmarked, with_each_entry
 from storyloom.story.editing.ids import id_of
-from storyloom.story.editing.long_form import ValuePath, written_out
+from storyloom.story.editing.long_form import SECTIONS, ValuePath, written_out
 from storyloom.story.editing.merge import SCENE_ORDER, Conflict, is_reordered, merge
 from storyloom.story.editing.story_yaml import Data
 from storyloom.story.guesses import PROPOSED, marked_keys, without_marks
 from storyloom.story.series import names_in
 
 _NAMED = ("characters", "places")
-_WORDS_TO_DRAW = ("prompt", "shot", "description")
+_WORDS_TO_DRAW = ("prompt", "cast", "shot", "description")
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,13 @@ def updated(marked: Data, base: Imported, new: Imported, series: Data) -> Update
     The result has no marks of guesses.
     """
     story = unmarked(marked)
-    old_data = _without_members_of(series, _spelt_as_in(story, base.story_data()))
-    new_data = _without_members_of(series, _spelt_as_in(story, new.story_data()))
+    old_data = _without_members_of(series, _in_terms_of(story, base))
+    new_data = _without_members_of(series, _in_terms_of(story, new))
     stored = _without_outdated_proposals(marked, old_data, new_data)
     scenes = merge(old_data, stored, new_data).data["scenes"]
     merged = merge(old_data, stored, _with_what_is_still_used(old_data, new_data, scenes))
     data = {key: value for key, value in merged.data.items() if value or key in story}
-    changes = list(_changes(story, data))
+    changes = list(_changes(stored, data))
 
     conflicts = merged.conflicts
     for name, description in new_data["characters"].items():
@@ -72,11 +72,31 @@ def _without_outdated_proposals(story: Data, old: Data, new: Data) -> Data:
         for key, source in marked_keys(entry).items():
             if source == PROPOSED and key in before:
                 result[key] = before[key]
-            elif source == PROPOSED:
+            elif source == PROPOSED and path[0] == "scenes":  # other scenes may use an outfit
                 del result[key]
         return result
 
     return with_each_entry(story, reverted)
+
+
+def _in_terms_of(story: Data, imported: Imported) -> Data:
+    """A name stays in the story's section for it, so a thing that speaks is still a thing."""
+    section_of = {
+        name.casefold(): section for section in SECTIONS for name in story.get(section) or ()
+    }
+
+    def belongs(name: str, section: str) -> bool:
+        return section_of.get(name.casefold(), section) == section
+
+    data = _spelt_as_in(story, imported.story_data())
+    for section in _NAMED:
+        data[section] = {
+            name: look for name, look in data[section].items() if belongs(name, section)
+        }
+    for scene in data["scenes"]:
+        if "cast" in scene:
+            scene["cast"] = [name for name in scene["cast"] if belongs(name, "characters")]
+    return data
 
 
 def _spelt_as_in(story: Data, imported: Data) -> Data:

@@ -8,7 +8,6 @@ REMEDIES: dict[Kind, str] = {
     EditingProblem.UNKNOWN_KIND: "Change --kind, or leave it out.",
     EditingProblem.ANOTHER_WORK: "To keep the story as it is, give another --out.",
     EditingProblem.CANNOT_UPDATE: "Give another --out.",
-    EditingProblem.LANGUAGE_MODEL_UNUSED: "You can leave out --llm.",
     EditingProblem.UNDESCRIBED: "Describe each under `characters`.",
     EditingProblem.NO_CHARACTERS: "Add them under `characters`.",
     EditingProblem.GUESSES: "Each is marked in the story, as `guessed` or `proposed`.",

@@ -9,12 +9,11 @@ class EditingProblem(Kind):
     UNWRITTEN = auto()
     """A part of a draft is still empty. That is no mistake, but it cannot be saved yet."""
 
-    # Importing into a story file is refused, or warns.
+    # Importing into a story file is refused.
     NOT_YAML = auto()
     UNKNOWN_KIND = auto()
     ANOTHER_WORK = auto()
     CANNOT_UPDATE = auto()
-    LANGUAGE_MODEL_UNUSED = auto()
 
     # An import leaves something to fill in.
     UNDESCRIBED = auto()
