@@ -10,7 +10,7 @@ from storyloom.export.page_size import PageSize
 from storyloom.export.panels.board import board
 from storyloom.export.panels.comic import comic
 from storyloom.export.typesetting.fonts import FontSet
-from storyloom.story.styled_text import as_typed, styled
+from storyloom.story.styled_text import StyledText, as_typed, styled
 from tests.books import book_of, words
 
 PAPER = PageSize.parse("a4-landscape")
@@ -33,6 +33,11 @@ def test_other_signs_stay_as_typed(text):
 @pytest.mark.parametrize("text", ["*sigh*", r"\(a\)", "_a_ **b**\\\nc"])
 def test_any_text_can_be_printed_as_typed(text):
     assert styled(as_typed(text)).as_html() == text
+
+
+def test_signs_in_two_paragraphs_are_not_written_as_emphasis():
+    words = StyledText.of("a *b\n\nc* d")
+    assert styled(words.as_markdown()) == words
 
 
 def test_pages_are_set_in_real_italic_and_bold(tmp_path):

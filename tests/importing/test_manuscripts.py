@@ -11,8 +11,8 @@ from storyloom.importing.characters import as_prompt
 from storyloom.importing.documents import Block
 from storyloom.importing.pagination import PageTurns
 from storyloom.importing.prose import read_prose
-from storyloom.importing.styled import Styled, from_tokens, joined
 from storyloom.importing.text_files import text_blocks
+from storyloom.story.styled_text import Style, StyledText, from_tokens, joined
 
 BODY = ["Bo ran off.", "Bo came home."]
 VERSE = [
@@ -212,8 +212,11 @@ def test_italics_go_on_over_a_page_turn():
     assert story.scenes[0].prompt == story.scenes[0].source == "Bo ran."
 
 
-@given(st.lists(st.tuples(st.text("ab *_\\!", max_size=4), st.integers(0, 3)), max_size=5))
+STYLES = st.builds(Style, st.booleans(), st.booleans())
+
+
+@given(st.lists(st.tuples(st.text("ab *_\\!", max_size=4), STYLES), max_size=5))
 def test_markdown_reads_back_as_the_same_words(runs):
-    text = joined(Styled.of(*run) for run in runs).strip()
-    tokens = MarkdownIt().parseInline(text.markdown())[0].children
-    assert from_tokens(tokens).plain == text.plain
+    text = joined(StyledText.of(*run) for run in runs).strip()
+    tokens = MarkdownIt().parseInline(text.as_markdown())[0].children
+    assert from_tokens(tokens).text == text.text

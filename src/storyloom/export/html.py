@@ -56,7 +56,7 @@ def _elements(book: Book) -> Iterator[str]:
 def _text(book: Book, tag: str, text: str | StyledText, kind: str = "text") -> str:
     if not text:
         return ""
-    words = StyledText.plain(text) if isinstance(text, str) else text
+    words = StyledText.of(text) if isinstance(text, str) else text
     direction = "rtl" if is_rtl(words.text, book.language) else "ltr"
     return f'<{tag} class="{kind}" dir="{direction}">{words.as_html()}</{tag}>\n'
 

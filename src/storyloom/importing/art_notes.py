@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from storyloom.importing.styled import Styled, joined
+from storyloom.story.styled_text import StyledText, joined
 from storyloom.story.text import single_spaced, with_plain_spaces
 
 _SIZE = (
@@ -80,11 +80,11 @@ class Note:
         return None
 
 
-def take_notes(text: Styled) -> tuple[Styled, list[Note]]:
+def take_notes(text: StyledText) -> tuple[StyledText, list[Note]]:
     """Returns the words to print, and the notes that were among them."""
-    if not _SIGN_OF_NOTE.search(text.plain):
+    if not _SIGN_OF_NOTE.search(text.text):
         return text, []
-    plain = with_plain_spaces(text.plain)
+    plain = with_plain_spaces(text.text)
     spans: list[tuple[int, int, Note | None]] = [*_bracketed(plain), *_unbracketed(plain)]
     spans += [(label.start(), label.end(), None) for label in _TEXT_LABEL.finditer(plain)]
     kept = []

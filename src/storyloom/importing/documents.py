@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from storyloom.importing.styled import Styled
+from storyloom.story.styled_text import Style, StyledText
 
 PAGE_BREAK = "\f"
 
@@ -26,15 +26,15 @@ class Block(NamedTuple):
     space_above: float = 0
     space_below: float = 0
     """Both are in points."""
-    emphasis: bytes = b""
-    """That of `Styled`, or nothing if the text has none."""
+    styles: tuple[Style, ...] = ()
+    """The italics and bold of each character, or nothing if the text has none."""
 
     @property
-    def styled(self) -> Styled:
-        return Styled(self.text, self.emphasis) if self.emphasis else Styled.of(self.text)
+    def styled(self) -> StyledText:
+        return StyledText(self.text, self.styles) if self.styles else StyledText.of(self.text)
 
-    def with_text(self, text: Styled) -> "Block":
-        return self._replace(text=text.plain, emphasis=text.emphasis)
+    def with_text(self, text: StyledText) -> "Block":
+        return self._replace(text=text.text, styles=text.styles)
 
 
 def as_table(blocks: Iterable[Block]) -> list[list[str]]:

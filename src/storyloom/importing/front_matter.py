@@ -10,6 +10,7 @@ from storyloom.importing.documents import PAGE_BREAK, Block
 from storyloom.importing.imported import Imported
 from storyloom.importing.page_marks import CHAPTER, LABEL
 from storyloom.story.readers.other_kinds import author_in
+from storyloom.story.styled_text import UNSTYLED
 from storyloom.story.text import with_plain_spaces
 
 _MOST_LINES = 24
@@ -166,7 +167,7 @@ def _is_title(line: _Line, body: list[Block]) -> bool:
     following = next((other for other in body[line.block + 1 :] if other.text), None)
     if line.role != "short" or following is None or block.text != line.text:
         return False
-    if block.style != "body" or all(block.styled.emphasis):
+    if block.style != "body" or UNSTYLED not in block.styled.styles:
         return True
     if not _EXCLAIMS.search(line.text):
         return not _starts_stanza(line, body)

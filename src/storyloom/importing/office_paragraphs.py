@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from storyloom.importing.documents import PAGE_BREAK, Block, BlockStyle, Omitted
-from storyloom.importing.styled import Styled, joined
+from storyloom.story.styled_text import StyledText, joined
 
 MAX_BASE_STYLES = 10
 """A style may be based on itself."""
@@ -19,7 +19,7 @@ class Unseen(NamedTuple):
     text: str
 
 
-Content = Styled | Unseen | Block
+Content = StyledText | Unseen | Block
 """A part of a paragraph. A `Block` is a paragraph of a text box that is anchored there."""
 
 
@@ -35,13 +35,13 @@ def paragraph_blocks(empty: Block, content: list[Content], omitted: Omitted) -> 
     for what, parts in groupby(content, lambda part: isinstance(part, Unseen) and part.what):
         if what:
             omitted.append((what, "".join(part.text for part in parts if isinstance(part, Unseen))))
-    runs: list[Styled] = []
+    runs: list[StyledText] = []
     boxes: list[Block] = []
     for part in content:
         if isinstance(part, Block):
             boxes.append(part)
-        elif isinstance(part, Styled):
-            if boxes and part.plain == PAGE_BREAK:
+        elif isinstance(part, StyledText):
+            if boxes and part.text == PAGE_BREAK:
                 yield from _text_and_boxes(empty, runs, boxes)
                 runs = []
                 boxes = []
@@ -52,7 +52,7 @@ def paragraph_blocks(empty: Block, content: list[Content], omitted: Omitted) -> 
         yield empty
 
 
-def _text_and_boxes(empty: Block, runs: list[Styled], boxes: list[Block]) -> Iterator[Block]:
+def _text_and_boxes(empty: Block, runs: list[StyledText], boxes: list[Block]) -> Iterator[Block]:
     text = joined(runs)
     # A paragraph whose words are all left out is no empty line, unless it keeps a cell's place.
     if text or empty.cell:

@@ -15,7 +15,7 @@ from storyloom.importing.office_paragraphs import (
     block_style,
     paragraph_blocks,
 )
-from storyloom.importing.styled import BOLD, ITALIC, Styled
+from storyloom.story.styled_text import Style, StyledText
 
 _MOST_SPACES = 1000
 _PARAGRAPHS = ("text:p", "text:h")
@@ -95,9 +95,9 @@ class _Reader:
             font = properties | {"fo:font-weight": "normal", "fo:font-style": "normal"}
         content = list(self._content(paragraph, font))
         if properties.get("fo:break-before") == "page":
-            content.insert(0, Styled.of(PAGE_BREAK))
+            content.insert(0, StyledText.of(PAGE_BREAK))
         if properties.get("fo:break-after") == "page":
-            content.append(Styled.of(PAGE_BREAK))
+            content.append(StyledText.of(PAGE_BREAK))
         yield from paragraph_blocks(empty, content, self._omitted)
 
     def _content(self, element: Any, font: _Properties) -> Iterator[Content]:
@@ -144,12 +144,9 @@ def _in_font(text: str, font: _Properties) -> Content:
         return Unseen("hidden text", text)
     if font.get("style:text-line-through-style", "none") != "none":
         return Unseen("struck-out text", text)
-    emphasis = 0
-    if font.get("fo:font-style") in ("italic", "oblique"):
-        emphasis += ITALIC
-    if font.get("fo:font-weight") in ("bold", "600", "700", "800", "900"):
-        emphasis += BOLD
-    return Styled.of(text, emphasis)
+    is_italic = font.get("fo:font-style") in ("italic", "oblique")
+    is_bold = font.get("fo:font-weight") in ("bold", "600", "700", "800", "900")
+    return StyledText.of(text, Style(is_italic, is_bold))
 
 
 def _all_text(element: Any) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from storyloom.importing.documents import PAGE_BREAK, Block
 from storyloom.importing.left_out import LeftOut
-from storyloom.importing.styled import Styled, joined
+from storyloom.story.styled_text import StyledText, joined
 from storyloom.story.text import MAX_LENGTH, with_plain_spaces
 
 _UNITS = "one|two|three|four|five|six|seven|eight|nine"
@@ -45,7 +45,7 @@ def at_breaks(block: Block, left_out: LeftOut) -> Iterator[Block]:
     lines = []
     for index, page in enumerate(block.styled.split(PAGE_BREAK)):
         if index > 0:
-            lines.append(Styled.of(PAGE_BREAK))
+            lines.append(StyledText.of(PAGE_BREAK))
         for line in page.split("\n"):
             lines += _without_label(tidied(line), left_out)
     is_labelled = any(map(_is_label, block.text.split("\n")))
@@ -53,15 +53,15 @@ def at_breaks(block: Block, left_out: LeftOut) -> Iterator[Block]:
         if index > 0:
             yield LABEL if is_labelled else Block(PAGE_BREAK)
         text = piece.strip()
-        if CHAPTER.fullmatch(text.plain):
+        if CHAPTER.fullmatch(text.text):
             yield block.with_text(text)._replace(style="heading")
         elif text:
             yield block.with_text(text)
 
 
-def tidied(text: Styled) -> Styled:
+def tidied(text: StyledText) -> StyledText:
     """Returns it with single spaces, and none at the ends of a line."""
-    spaced = Styled(text.plain.replace("\t", " "), text.emphasis).without("(?<= ) +")
+    spaced = StyledText(text.text.replace("\t", " "), text.styles).without("(?<= ) +")
     return joined((line.strip() for line in spaced.split("\n")), "\n").strip()
 
 
@@ -70,9 +70,9 @@ def _is_label(line: str) -> bool:
     return bool(_ALONE.fullmatch(plain) or _BEFORE_WORDS.match(plain))
 
 
-def _without_label(line: Styled, left_out: LeftOut) -> list[Styled]:
-    page_break = Styled.of(PAGE_BREAK)
-    plain = with_plain_spaces(line.plain)
+def _without_label(line: StyledText, left_out: LeftOut) -> list[StyledText]:
+    page_break = StyledText.of(PAGE_BREAK)
+    plain = with_plain_spaces(line.text)
     if len(plain) < MAX_LENGTH and _RULE.fullmatch(plain):
         return [page_break]
     label = _ALONE.fullmatch(plain) or _BEFORE_WORDS.match(plain)
@@ -83,7 +83,7 @@ def _without_label(line: Styled, left_out: LeftOut) -> list[Styled]:
     if label:
         left_out.add("page labels", label["label"])
         opening = "[Spread: " if "spread" in label["label"].lower() else "[Art: "
-        return [page_break, joined([Styled.of(opening), line[label.end() :]])]
+        return [page_break, joined([StyledText.of(opening), line[label.end() :]])]
     label = _AFTER_WORDS.search(plain)
     if label:
         left_out.add("page labels", label[0])

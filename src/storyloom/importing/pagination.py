@@ -83,7 +83,7 @@ def turn_words(page: Page) -> str:
 
 
 def _words(page: Page) -> list[str]:
-    text = words_of(page).plain or source_of(page)
+    text = words_of(page).text or source_of(page)
     return re.findall(r"[\u0e00-\u0eff\u3040-\u9fff]|\w+", text.casefold())
 
 
@@ -173,7 +173,7 @@ def _equal_starts(pieces: Sequence[Page], count: int) -> list[int]:
 def within_length(page: Page, most: int) -> list[Page]:
     """Divides a page that is longer than a caption may be, even inside a quotation."""
     words = words_of(page)
-    length = len(words) if len(words) > most else len(words.markdown())
+    length = len(words) if len(words) > most else len(words.as_markdown())
     if length <= most:
         return [page]
     pieces = [
@@ -181,7 +181,7 @@ def within_length(page: Page, most: int) -> list[Page]:
     ]
     count = min(math.ceil(length / (0.6 * most)), len(pieces))
     if count == 1:
-        raise StoryloomError(f"A sentence is over {most} characters long: {words.plain[:40]!r}...")
+        raise StoryloomError(f"A sentence is over {most} characters long: {words.text[:40]!r}...")
     shorter_pages = _cut(pieces, _equal_starts(pieces, count))
     return [part for shorter in shorter_pages for part in within_length(shorter, most)]
 

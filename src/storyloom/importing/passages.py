@@ -10,7 +10,7 @@ from typing import Literal
 from storyloom.importing.art_notes import Note
 from storyloom.importing.page_marks import tidied
 from storyloom.importing.sentences import QUOTATION, couplet_starts, is_verse, passage_starts
-from storyloom.importing.styled import Styled, joined
+from storyloom.story.styled_text import StyledText, joined
 
 THE_END = re.compile(r"(?i)\W*(?:the\send|end|fin|ende)\W*")
 _LONGEST_WHOLE_STANZA = 8
@@ -21,14 +21,14 @@ Unit = Literal["stanza", "sentence", "couplet"]
 
 @dataclass
 class Passage:
-    text: Styled
+    text: StyledText
     notes: list[Note] = field(default_factory=list)
     starts_paragraph: bool = True
     is_heading: bool = False
 
     @property
     def has_words(self) -> bool:
-        return bool(self.text.plain.strip())
+        return bool(self.text.text.strip())
 
     def cut_at(self, starts: list[int]) -> list["Passage"]:
         """Each note stays with the words before it."""
@@ -48,8 +48,8 @@ Page = list[Passage]
 """Also a piece of a page that no page turn may part."""
 
 
-def words_of(page: Sequence[Passage]) -> Styled:
-    paragraphs: list[list[Styled]] = []
+def words_of(page: Sequence[Passage]) -> StyledText:
+    paragraphs: list[list[StyledText]] = []
     for passage in page:
         if passage.starts_paragraph or not paragraphs:
             paragraphs.append([])
@@ -64,7 +64,7 @@ def notes_of(page: Sequence[Passage]) -> list[Note]:
 
 def source_of(page: Sequence[Passage]) -> str:
     """The page's plain words, and then those of its notes."""
-    parts = [words_of(page).plain, *(note.words for note in notes_of(page))]
+    parts = [words_of(page).text, *(note.words for note in notes_of(page))]
     return "\n\n".join(filter(None, parts))
 
 
@@ -112,7 +112,7 @@ def pieces_of(groups: Sequence[Page], unit: Unit) -> list[Page]:
     before = ""
     for group in groups:
         first, *rest = cut_group(group, starts_in)
-        words = words_of(group).plain
+        words = words_of(group).text
         if before and words and (THE_END.fullmatch(words) or _goes_on(before, words, unit)):
             pieces[-1] += first
         else:
@@ -125,7 +125,7 @@ def pieces_of(groups: Sequence[Page], unit: Unit) -> list[Page]:
 def cut_group(group: Page, starts_in: Callable[[str], list[int]]) -> list[Page]:
     pieces: list[Page] = [[]]
     for paragraph in group:
-        starts = [] if paragraph.is_heading else starts_in(paragraph.text.plain)
+        starts = [] if paragraph.is_heading else starts_in(paragraph.text.text)
         first, *rest = paragraph.cut_at(starts)
         pieces[-1].append(first)
         pieces += [[passage] for passage in rest]

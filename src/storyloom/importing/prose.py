@@ -24,8 +24,8 @@ from storyloom.importing.passages import (
 from storyloom.importing.problems import ImportProblem
 from storyloom.importing.sentences import QUOTATION, cut_at, passage_starts
 from storyloom.importing.stanzas import with_stanzas
-from storyloom.importing.styled import joined
 from storyloom.story.noun_phrases import FUNCTION_WORDS
+from storyloom.story.styled_text import joined
 from storyloom.story.text import MAX_LENGTH, MAX_SCENES, single_spaced, with_plain_spaces
 
 _PROMPT_LENGTH = 200
@@ -66,7 +66,7 @@ def _with_whole_notes(body: list[Block]) -> list[Block]:
                 if following.text == PAGE_BREAK:
                     break
                 text = joined([text, following.styled], "\n").strip()
-                if not is_unfinished(text.plain):
+                if not is_unfinished(text.text):
                     block = block.with_text(text)
                     index += count
                     break
@@ -175,7 +175,7 @@ def _scenes(pages: list[Page], story: Imported) -> Iterator[ImportedScene]:
             prompt=prompt,
             cast=list(dict.fromkeys(names.names_in(prompt))),
             keys={
-                "caption": words_of(page).markdown(),
+                "caption": words_of(page).as_markdown(),
                 "layout": next(filter(None, layouts), None),
                 "notes": "\n\n".join(remarks),
             },
@@ -194,7 +194,7 @@ def _prompt_of(page: Page, pictures: list[Note]) -> str:
         *others, last = [as_prompt(note.words) for note in pictures]
         return " ".join([*(words if words[-1] in ".!?" else f"{words}." for words in others), last])
     text = words_of([passage for passage in page if not passage.is_heading]) or words_of(page)
-    return "" if THE_END.fullmatch(text.plain) else excerpt_to_draw(text.plain)
+    return "" if THE_END.fullmatch(text.text) else excerpt_to_draw(text.text)
 
 
 def _id_for(prompt: str) -> str:

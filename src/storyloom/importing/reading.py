@@ -93,7 +93,7 @@ def _read_as(kind: str, file: Path, text: str, blocks: list[Block] | None) -> Im
         if ending == ".xlsx":
             table = tables.workbook_table(file, guesses)
         elif blocks:
-            marked = [block._replace(text=block.styled.markdown()) for block in blocks]
+            marked = [block._replace(text=block.styled.as_markdown()) for block in blocks]
             table = documents.as_table(marked)
         else:
             table = tables.text_table(file, text)

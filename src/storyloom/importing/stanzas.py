@@ -7,7 +7,7 @@ from itertools import pairwise
 from storyloom.importing.art_notes import take_notes
 from storyloom.importing.documents import PAGE_BREAK, Block
 from storyloom.importing.sentences import LONGEST_VERSE_LINE, couplet_starts
-from storyloom.importing.styled import joined
+from storyloom.story.styled_text import joined
 
 _EMPTY_LINE = 12
 _NOTICEABLE_GAP = 3
@@ -65,7 +65,7 @@ def _are_text(*blocks: Block) -> bool:
 
 
 def _lines(group: list[Block]) -> list[str]:
-    words = (take_notes(block.styled)[0].plain.strip() for block in group)
+    words = (take_notes(block.styled)[0].text.strip() for block in group)
     return [line for line in words if line]
 
 

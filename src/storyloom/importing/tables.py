@@ -141,7 +141,7 @@ def _rich_text(parts: list[Any]) -> str:
     for part in parts:
         font = getattr(part, "font", None)
         style = Style(bool(font.i), bool(font.b)) if font else Style()
-        words += StyledText(str(part), (style,) * len(str(part)))
+        words += StyledText.of(str(part), style)
     return words.as_markdown()
 
 

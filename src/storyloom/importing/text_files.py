@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from storyloom.importing.documents import PAGE_BREAK, Block, Omitted
-from storyloom.importing.styled import ITALIC, Styled, from_tokens, joined
+from storyloom.story.styled_text import Style, StyledText, from_tokens, joined
 from storyloom.story.text import with_plain_spaces
 
 # Authors put --- right under a page's last line, where Markdown would make that a heading.
@@ -71,7 +71,8 @@ def markdown_blocks(text: str, omitted: Omitted) -> Iterator[Block]:
             if token.map[0] - last_line > 1:
                 yield Block("")
             last_line = token.map[1]
-            words = from_tokens(_with_html_emphasis(_not_struck(token.children or [], omitted)))
+            shown = _with_html_emphasis(_not_struck(token.children or [], omitted))
+            words = from_tokens(map(_picture_as_note, shown))
             if heading_tag:
                 yield Block("", "title" if heading_tag == "h1" else "heading").with_text(words)
             else:
@@ -103,6 +104,12 @@ def _not_struck(tokens: list[Any], omitted: Omitted) -> Iterator[Any]:
             omitted.append(("struck-out text", token.content))
         else:
             yield token
+
+
+def _picture_as_note(token: Any) -> Any:
+    if token.type != "image":
+        return token
+    return token.copy(type="text", content=f"[Illustration: {token.content}]")
 
 
 def _with_html_emphasis(tokens: Iterator[Any]) -> Iterator[Any]:
@@ -146,15 +153,15 @@ def _without_licence(text: str, omitted: Omitted) -> str:
     return text[start.end() : end.start()]
 
 
-def _with_typed_emphasis(text: str) -> Styled:
+def _with_typed_emphasis(text: str) -> StyledText:
     """Plain text has no italics, so people type `*this*` or `_this_` around whole words."""
     parts = []
     start = 0
     for match in _TYPED_EMPHASIS.finditer(text):
-        emphasis = ITALIC if match[1] == "_" else len(match[1])
-        parts += [Styled.of(text[start : match.start()]), Styled.of(match[2], emphasis)]
+        style = Style(is_italic=match[1] != "**", is_bold=match[1].startswith("**"))
+        parts += [StyledText.of(text[start : match.start()]), StyledText.of(match[2], style)]
         start = match.end()
-    return joined([*parts, Styled.of(text[start:])])
+    return joined([*parts, StyledText.of(text[start:])])
 
 
 def _wrapping_width(text: str) -> int | None:
@@ -170,12 +177,12 @@ def _wrapping_width(text: str) -> int | None:
     return usual if 55 <= usual <= 120 else None
 
 
-def _unwrapped(text: Styled, width: int | None) -> Styled:
+def _unwrapped(text: StyledText, width: int | None) -> StyledText:
     """Joins lines that an editor broke, and keeps the shorter lines of verse."""
-    lines = text.plain.split("\n")
+    lines = text.text.split("\n")
     parts = [lines[0]]
     for line, following in pairwise(lines):
         next_word = with_plain_spaces(following).partition(" ")[0]
         is_broken = width and len(line) + len(next_word) > width - 8
         parts += [" " if is_broken else "\n", following]
-    return Styled("".join(parts), text.emphasis)
+    return StyledText("".join(parts), text.styles)

@@ -14,7 +14,7 @@ from storyloom.importing.office_paragraphs import (
     block_style,
     paragraph_blocks,
 )
-from storyloom.importing.styled import BOLD, ITALIC, Styled
+from storyloom.story.styled_text import Style, StyledText
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _TWIPS_IN_POINT = 20
@@ -71,7 +71,7 @@ class _Reader:
                 self._omitted.append(("the table of contents", _all_text(paragraph)))
                 continue
             if _is_on(properties, "pageBreakBefore"):
-                content.append(Styled.of(PAGE_BREAK))
+                content.append(StyledText.of(PAGE_BREAK))
             font = self._properties(style_id, "rPr")
             if empty.style != "body":  # a heading's bold is the look of headings, not emphasis
                 font = {name: value for name, value in font.items() if name not in ("b", "i")}
@@ -80,7 +80,7 @@ class _Reader:
                 continue
             section_type = _value(paragraph, "pPr", "sectPr", "type")
             if "sectPr" in properties and section_type != "continuous":
-                content.append(Styled.of(PAGE_BREAK))
+                content.append(StyledText.of(PAGE_BREAK))
             yield from paragraph_blocks(empty, content, self._omitted)
             content = []
         if content:
@@ -179,12 +179,7 @@ def _in_font(text: str, font: _Properties) -> Content:
         return Unseen("hidden text", text)
     if text != PAGE_BREAK and (_is_on(font, "strike") or _is_on(font, "dstrike")):
         return Unseen("struck-out text", text)
-    emphasis = 0
-    if _is_on(font, "i"):
-        emphasis += ITALIC
-    if _is_on(font, "b"):
-        emphasis += BOLD
-    return Styled.of(text, emphasis)
+    return StyledText.of(text, Style(is_italic=_is_on(font, "i"), is_bold=_is_on(font, "b")))
 
 
 def _runs_on(paragraph: Any, properties: _Properties) -> bool:

@@ -80,7 +80,7 @@ class Passage:
     """Some paragraphs, measured once so that they can be wrapped at any width."""
 
     def __init__(self, text: str | StyledText, fonts: FontSet, face: Path) -> None:
-        words = StyledText.plain(text) if isinstance(text, str) else text
+        words = StyledText.of(text) if isinstance(text, str) else text
         self._paragraphs = [_Paragraph(line, fonts, face) for line in _tidy_lines(words)]
 
     @property
@@ -153,7 +153,7 @@ def attributed(speaker: str, words: StyledText) -> StyledText:
         return words
     if is_rtl(words.text) and not is_rtl(speaker):
         speaker = f"\N{RIGHT-TO-LEFT MARK}{speaker}"
-    return StyledText.plain(f"{speaker}: ") + words
+    return StyledText.of(f"{speaker}: ") + words
 
 
 class _Paragraph:

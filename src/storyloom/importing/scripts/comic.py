@@ -6,7 +6,7 @@ from pathlib import Path
 
 from storyloom.importing.documents import Block
 from storyloom.importing.imported import Imported
-from storyloom.importing.scripts.elements import element_of, read_emphasis
+from storyloom.importing.scripts.elements import element_of
 from storyloom.importing.scripts.framing import is_camera_line
 from storyloom.importing.scripts.headings import Heading
 from storyloom.importing.scripts.lines import Line, script_lines
@@ -14,6 +14,7 @@ from storyloom.importing.scripts.scenes import add_shots, story_with_head
 from storyloom.importing.scripts.shots import Shot, Spoken, cue_parts
 from storyloom.importing.scripts.typed import document_lines
 from storyloom.story.readers.other_kinds import COMIC_PAGE, COMIC_PANEL, is_heading
+from storyloom.story.styled_text import styled
 from storyloom.story.text import with_plain_spaces
 
 _LABEL = re.compile(
@@ -82,7 +83,7 @@ def _panels(lines: list[Line], story: Imported) -> list[_Panel]:
 
 def _after(line: Line, count: int) -> Line:
     """Returns a line without its first `count` characters, whose emphasis goes with them."""
-    rest = element_of("dialogue", read_emphasis(line.typed)[count:])
+    rest = element_of("dialogue", styled(line.typed)[count:])
     return replace(line, typed=rest.markdown, plain=with_plain_spaces(rest.text))
 
 
@@ -123,12 +124,12 @@ def _fill(panel: _Panel, capitals_only: bool) -> None:
 def _add_passage(shot: Shot, label: str, typed: str) -> None:
     name, direction = cue_parts(label)
     if not label or not typed:
-        action = element_of("action", read_emphasis(typed or label))
+        action = element_of("action", styled(typed or label))
         if action.text:
             shot.action.append(action)
             shot.shown.append(action.text)
         return
-    words = element_of("dialogue", read_emphasis(typed))
+    words = element_of("dialogue", styled(typed))
     if _CAPTION.fullmatch(name):
         shot.captions.append(words)
     elif _NOTE.fullmatch(name):

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from markdown_it import MarkdownIt
-
-from storyloom.importing.styled import Styled, from_tokens
 from storyloom.story.readers.other_kinds import BYLINE
+from storyloom.story.styled_text import StyledText
 from storyloom.story.text import on_one_line, single_spaced, with_plain_spaces
 
 ElementKind = Literal[
@@ -36,7 +34,6 @@ _STYLES: dict[str, ElementKind] = {
     **dict.fromkeys(("transition", "newact", "endofact", "actbreak"), "note"),
     "shot": "shot",
 }
-_EMPHASIS = MarkdownIt("zero").enable(["emphasis", "escape"])
 _OUTLINE_STYLE = re.compile(r"outline.*|summary|synopsis|(?:script)?notes?|castlist|sequence|beat")
 _TRANSITION = re.compile(
     r"(?:FADE (?:IN|OUT|UP|TO)|(?:CUT|DISSOLVE|WIPE|SMASH|BACK) TO|(?:SMASH|MATCH|JUMP) CUT"
@@ -56,10 +53,10 @@ class Element(NamedTuple):
     """A heading's scene number, or what sort of text is left out."""
 
 
-def element_of(kind: ElementKind, words: Styled, label: str = "") -> Element:
+def element_of(kind: ElementKind, words: StyledText, label: str = "") -> Element:
     is_printed_as_typed = kind in ("title", "author", "dialogue")
-    text = on_one_line(words.plain) if is_printed_as_typed else single_spaced(words.plain)
-    return Element(kind, text, on_one_line(words.strip().markdown()), label)
+    text = on_one_line(words.text) if is_printed_as_typed else single_spaced(words.text)
+    return Element(kind, text, on_one_line(words.strip().as_markdown()), label)
 
 
 def left_out(what: str, text: str) -> Element:
@@ -91,10 +88,3 @@ def title_page(lines: Sequence[str]) -> Iterator[Element]:
             del rest[index : index + line_count]
             break
     yield left_out(TITLE_PAGE, " ".join(rest))
-
-
-def read_emphasis(typed: str) -> Styled:
-    """Reads `*`, `**` and `_`. Fountain's underlining becomes italics, as it does in print."""
-    if not any(sign in typed for sign in "*_\\"):
-        return Styled.of(typed)
-    return from_tokens(_EMPHASIS.parseInline(typed)[0].children or ())

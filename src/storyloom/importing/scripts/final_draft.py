@@ -14,10 +14,8 @@ from storyloom.importing.scripts.elements import (
     left_out,
     title_page,
 )
-from storyloom.importing.styled import BOLD, ITALIC, Styled, joined
 from storyloom.story.readers.other_kinds import is_heading
-
-_EMPHASIS = {"Italic": ITALIC, "Underline": ITALIC, "Bold": BOLD}
+from storyloom.story.styled_text import Style, StyledText, joined
 
 
 def final_draft_elements(file: Path, text: str) -> Iterator[Element]:
@@ -70,8 +68,8 @@ def _elements(kind: ElementKind, paragraph: ElementTree.Element) -> Iterator[Ele
         if "Strikeout" in styles:
             yield left_out("struck-out text", text)
         else:
-            emphasis = {_EMPHASIS[style] for style in styles if style in _EMPHASIS}
-            runs.append(Styled.of(text, sum(emphasis)))
+            is_italic = "Italic" in styles or "Underline" in styles
+            runs.append(StyledText.of(text, Style(is_italic, is_bold="Bold" in styles)))
     yield element_of(kind, joined(runs), paragraph.get("Number", ""))
 
 

@@ -12,11 +12,11 @@ from storyloom.importing.scripts.elements import (
     Element,
     is_transition,
     left_out,
-    read_emphasis,
     title_page,
 )
 from storyloom.story.readers.document import error_on_line
 from storyloom.story.readers.other_kinds import BYLINE, COMIC_PAGE, COMIC_PANEL, is_heading
+from storyloom.story.styled_text import styled
 from storyloom.story.text import MAX_LENGTH, on_one_line, with_plain_spaces
 
 _LONGEST_TITLE_PAGE = 25
@@ -79,7 +79,7 @@ def _lines(text: str) -> list[Line]:
         typed = _REVISION_MARK.sub("", spaced).strip()
         if typed:
             indent = len(spaced) - len(spaced.lstrip())
-            plain = with_plain_spaces(read_emphasis(typed).plain)
+            plain = with_plain_spaces(styled(typed).text)
             lines.append(Line(typed, plain, indent, is_after_gap))
             is_after_gap = False
         # In Fountain, a line of two spaces keeps a speech going.
@@ -111,9 +111,9 @@ def _read_keys(lines: list[Line], elements: list[Element]) -> int:
         if entries and line.is_after_gap and not is_known and not _has_more_keys(lines, count):
             break
         if key and (is_known or line.indent < 3 or not entries):
-            entries.append((key, [read_emphasis(line.typed).plain.partition(":")[2]]))
+            entries.append((key, [styled(line.typed).text.partition(":")[2]]))
         elif entries:
-            entries[-1][1].append(read_emphasis(line.typed).plain)
+            entries[-1][1].append(styled(line.typed).text)
         else:
             break
         count += 1
@@ -144,7 +144,7 @@ def _read_title_page(lines: list[Line], elements: list[Element]) -> int:
     """Reads a title page as it is printed, which is known by its byline."""
     opening = lines[:_LONGEST_TITLE_PAGE]
     count = next((index for index, line in enumerate(opening) if _opens_the_script(line)), 0)
-    page = [read_emphasis(line.typed).plain.strip("#>< ") for line in opening[:count]]
+    page = [styled(line.typed).text.strip("#>< ") for line in opening[:count]]
     if not any(BYLINE.fullmatch(with_plain_spaces(f"{line} .")) for line in page[1:6]):
         return 0
     elements += title_page(page)

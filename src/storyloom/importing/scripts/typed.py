@@ -16,11 +16,11 @@ from storyloom.importing.scripts.elements import (
     is_transition,
     kind_of_style,
     left_out,
-    read_emphasis,
 )
 from storyloom.importing.scripts.framing import is_camera_line
 from storyloom.importing.scripts.lines import Line, script_lines
 from storyloom.story.readers.other_kinds import COMIC_PAGE, is_heading
+from storyloom.story.styled_text import styled
 
 _CUE_INDENT = 10
 """A speaker is at least so many characters further in than the action is."""
@@ -50,7 +50,7 @@ def typed_elements(file: Path, text: str, is_wrapped: bool = True) -> Iterator[E
     for paragraph in _Reader(lines, is_wrapped).paragraphs():
         typed = " ".join(paragraph.lines)
         if paragraph.kind != "left out":
-            yield element_of(paragraph.kind, read_emphasis(typed))
+            yield element_of(paragraph.kind, styled(typed))
         else:
             yield left_out(PAGE_MARKS if COMIC_PAGE.fullmatch(typed) else OUTLINE, typed)
 
@@ -77,13 +77,13 @@ def document_text(blocks: Sequence[Block]) -> str:
 
 def document_lines(block: Block) -> list[str]:
     indent = " " * round(block.indent * _CHARACTERS_IN_AN_INCH)
-    return [indent + line.markdown() for line in block.styled.without(PAGE_BREAK).split("\n")]
+    return [indent + line.as_markdown() for line in block.styled.without(PAGE_BREAK).split("\n")]
 
 
 def _marked(kind: ElementKind | None, text: str) -> str:
     if kind in ("heading", "shot"):  # their styles show them in capitals
         text = text.upper()
-    plain = read_emphasis(text).plain
+    plain = styled(text).text
     if kind is None or is_heading(plain) or is_transition(plain):
         return text
     return _FOUNTAIN_MARKS[kind] + text
