@@ -120,3 +120,56 @@ def test_a_paragraph_has_its_style_s_name_and_its_indent(tmp_path, monkeypatch):
     for name in (word, libre):
         [block] = office_blocks(tmp_path / name, [])
         assert (block.style_name, round(block.indent, 2)) == ("Speech", 1)
+
+
+def word_table(rows):
+    """A cell is its text, or `^` if it is merged upward. `>` after it makes it two wide."""
+    xml = ""
+    for row in rows:
+        xml += "<w:tr>"
+        for cell in row:
+            format = '<w:gridSpan w:val="2"/>' if cell.endswith(">") else ""
+            format += "<w:vMerge/>" if cell == "^" else '<w:vMerge w:val="restart"/>'
+            xml += f"<w:tc><w:tcPr>{format}</w:tcPr>{paragraph(run(cell.strip('^>')))}</w:tc>"
+        xml += "</w:tr>"
+    return word_file(f"<w:tbl>{xml}</w:tbl>")
+
+
+def open_document_table(rows):
+    covered = "<table:covered-table-cell/>"
+    xml = ""
+    for row in rows:
+        xml += "<table:table-row>"
+        for cell in row:
+            text = f"<text:p>{cell.strip('>')}</text:p></table:table-cell>"
+            if cell == "^":
+                xml += covered
+            elif cell.endswith(">"):
+                xml += f'<table:table-cell table:number-columns-spanned="2">{text}{covered}'
+            else:
+                xml += f"<table:table-cell>{text}"
+        xml += "</table:table-row>"
+    return open_document_file(f"<table:table>{xml}</table:table>")
+
+
+@pytest.mark.parametrize("table", [word_table, open_document_table])
+def test_a_cell_merged_downward_holds_for_each_of_its_rows(imported, table):
+    rows = [
+        ["Notes", "Description", "Caption"],
+        ["Rain", "a hill", "One"],
+        ["^", "a lake", "Two"],
+        ["^", "", ""],
+        ["^", "a road", "Three"],
+        ["", "a barn", "Four"],
+    ]
+    result = imported(table(rows))
+    assert result.each("caption") == ["One", "Two", "Three", "Four"]
+    assert result.each("notes") == ["Rain", "Rain", "Rain", None]
+
+
+@pytest.mark.parametrize("table", [word_table, open_document_table])
+def test_a_cell_merged_across_does_not_shift_later_columns(imported, table):
+    rows = [["Description", "Notes", "Caption"], ["a hill", "Rain", "One"], ["a lake>", "Two"]]
+    result = imported(table(rows))
+    assert result.each("caption") == ["One", "Two"]
+    assert result.each("notes") == ["Rain", None]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from storyloom.importing.documents import PAGE_BREAK, Block, Omitted
+from storyloom.importing.documents import LAST_COLUMN, PAGE_BREAK, Block, Cell, Omitted
 from storyloom.importing.office_paragraphs import (
     MAX_BASE_STYLES,
     POINTS_IN_INCH,
@@ -61,7 +61,7 @@ class _Reader:
                     self._styles[family, style.name] = style
         self._inherited: dict[tuple[str, str], tuple[list[str], _Properties]] = {}
 
-    def blocks(self, container: Any, cell: Any = None) -> Iterator[Block]:
+    def blocks(self, container: Any, cell: Cell | None = None) -> Iterator[Block]:
         for child in container.children:
             page = child.get_attribute("text:anchor-page-number")
             if child.tag in _LEFT_OUT:
@@ -71,15 +71,32 @@ class _Reader:
             elif child.tag in _PARAGRAPHS:
                 yield from self._paragraph(child, cell)
             elif child.tag == "table:table-row":
-                row = object()
-                for index, table_cell in enumerate(child.children):
-                    yield from self.blocks(table_cell, (row, index))
+                yield from self._row(child)
             elif page and container.tag == "office:text":
                 self.boxes_on_page[int(page)] += self.blocks(child)
             elif child.tag not in _NO_TEXT:
                 yield from self.blocks(child, cell)
 
-    def _paragraph(self, paragraph: Any, cell: Any) -> Iterator[Block]:
+    def _row(self, row: Any) -> Iterator[Block]:
+        identity = object()
+        column = 0
+        end_of_span = 0
+        for element in row.children:
+            repeats = _count(element, "table:number-columns-repeated")
+            is_covered = element.tag == "table:covered-table-cell"
+            if not is_covered:
+                end_of_span = column + _count(element, "table:number-columns-spanned")
+            blocks = list(self.blocks(element, Cell(identity, column)))
+            if not is_covered or any(block.text for block in blocks):
+                yield from blocks
+            else:
+                # What no cell on its left covers, a cell above it does.
+                first = max(column, end_of_span)
+                for covered in range(first, min(column + repeats, LAST_COLUMN)):
+                    yield Block("", cell=Cell(identity, covered, is_merged_upward=True))
+            column += repeats
+
+    def _paragraph(self, paragraph: Any, cell: Cell | None) -> Iterator[Block]:
         names, properties = self._style("paragraph", paragraph)
         empty = Block(
             "",
@@ -137,6 +154,10 @@ class _Reader:
         names = [link.name.replace("_20_", " ") for link in named]
         self._inherited[key] = (names, properties)
         return names, properties
+
+
+def _count(element: Any, attribute: str) -> int:
+    return max(1, int(element.get_attribute(attribute) or 1))
 
 
 def _in_font(text: str, font: _Properties) -> Content:

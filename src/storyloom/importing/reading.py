@@ -14,7 +14,7 @@ from storyloom.importing.prose import read_prose
 from storyloom.importing.scripts.comic import read_comic
 from storyloom.importing.scripts.screenplay import read_screenplay
 from storyloom.importing.scripts.typed import has_script_styles
-from storyloom.importing.source_files import read_source_text
+from storyloom.importing.source_files import check_length, read_source_text
 from storyloom.importing.text_files import markdown_blocks, text_blocks
 from storyloom.story.readers.columns import find_header
 from storyloom.story.readers.formats import is_story_data
@@ -95,6 +95,7 @@ def _read_as(kind: str, file: Path, text: str, blocks: list[Block] | None) -> Im
         elif blocks:
             marked = [block._replace(text=block.styled.as_markdown()) for block in blocks]
             table = documents.as_table(marked)
+            check_length(file, sum(len(cell) for row in table for cell in row))
         else:
             table = tables.text_table(file, text)
         return shot_list.read_shot_list(file, table, guesses)

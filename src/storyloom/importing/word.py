@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from storyloom.importing.documents import PAGE_BREAK, Block, Omitted
+from storyloom.importing.documents import PAGE_BREAK, Block, Cell, Omitted
 from storyloom.importing.office_paragraphs import (
     MAX_BASE_STYLES,
     POINTS_IN_INCH,
@@ -86,13 +86,14 @@ class _Reader:
         if content:
             yield from paragraph_blocks(Block(""), content, self._omitted)
 
-    def _paragraphs(self, container: Any, cell: Any) -> Iterator[tuple[Any, Any]]:
+    def _paragraphs(self, container: Any, cell: Cell | None) -> Iterator[tuple[Any, Cell | None]]:
         for child in container:
             tag = _local(child.tag)
             if tag == "p":
                 yield child, cell
-            elif tag == "tc":
-                yield from self._paragraphs(child, (container, child))
+            elif tag == "tr":
+                for element, place in _cells(child):
+                    yield from self._paragraphs(element, place)
             elif _value(child, "sdtPr", "docPartObj", "docPartGallery") == "Table of Contents":
                 self._omitted.append(("the table of contents", _all_text(child)))
             elif tag != "Fallback":
@@ -157,6 +158,18 @@ class _Reader:
             chain.append(self._styles[style_id])
             style_id = _value(chain[-1], "basedOn")
         return chain
+
+
+def _cells(row: Any) -> Iterator[tuple[Any, Cell]]:
+    identity = object()
+    column = int(_value(row, "trPr", "gridBefore") or 0)
+    for element in row.iter(f"{_W}tc"):
+        if next(element.iterancestors(f"{_W}tr")) is not row:  # it is in a table within a cell
+            continue
+        merge = element.find(f"{_W}tcPr/{_W}vMerge")
+        is_merged_upward = merge is not None and merge.get(f"{_W}val") != "restart"
+        yield element, Cell(identity, column, is_merged_upward)
+        column += max(1, int(_value(element, "tcPr", "gridSpan") or 1))
 
 
 def _overlaid(inherited: _Properties, element: Any) -> _Properties:
