@@ -84,7 +84,7 @@ class Imported(BaseModel):
                 guessed[section, name.casefold()] = ["description"]
         for scene in self.scenes:
             keys = [] if scene.is_prompt_given else ["prompt"]
-            if self.characters and not scene.is_cast_given:
+            if not scene.is_cast_given:
                 keys.append("cast")
             guessed["scenes", scene.id.casefold()] = keys
         return guessed

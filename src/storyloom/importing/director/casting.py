@@ -203,11 +203,7 @@ def _mend_casts(draft: Draft, before: Story) -> None:
         earlier = before.resolved_scenes[index].cast
         cast = [name for name in earlier if name in story.characters]
         if scene.get("cast") is not None:
-            # An import that finds no characters gives each scene an empty cast, with no mark.
-            was_unknown = not before.characters and story.characters and draft.has_guesses
-            if was_unknown:
-                cast = list(dict.fromkeys(names.names_in(scene["prompt"])))
-            needs_guess = bool(was_unknown) or len(cast) < len(earlier)
+            needs_guess = len(cast) < len(earlier)
         elif 1 in (len(before.characters), len(story.characters)):
             # A story's only character is in scenes that do not name it.
             cast = list(dict.fromkeys([*cast, *names.names_in(scene["prompt"])]))

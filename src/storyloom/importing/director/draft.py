@@ -41,10 +41,6 @@ class Draft:
         self._file: Path = document.path
         self.in_series = names_in(cast_named_by(self.data, self._file))
         """In lower case."""
-        self.has_guesses = any(
-            GUESSED in marked_keys(written_out(scene, "prompt")).values() for scene in self.scenes
-        )
-        """Whether an import's guesses were in its scenes."""
         self._fill_in()
         story_data = {key: value for key, value in self.data.items() if key != "$schema"}
         filled = with_series(Document(self._file, story_data, document.lines))
