@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from storyloom.importing.characters import as_prompt
-from storyloom.importing.documents import Block
-from storyloom.importing.pagination import PageTurns
-from storyloom.importing.prose import read_prose
-from storyloom.importing.text_files import text_blocks
+from storyloom.importing.documents.blocks import Block
+from storyloom.importing.documents.text_files import text_blocks
+from storyloom.importing.manuscripts.pagination import PageTurns
+from storyloom.importing.manuscripts.prose import read_prose
 from storyloom.story.styled_text import Style, StyledText, from_tokens, joined
 
 BODY = ["Bo ran off.", "Bo came home."]

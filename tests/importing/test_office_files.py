@@ -6,7 +6,7 @@ import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
-from storyloom.importing.office_files import office_blocks
+from storyloom.importing.documents.office_files import office_blocks
 
 
 def run(text, font=""):

@@ -9,14 +9,14 @@ from storyloom.errors import Problem, StoryloomError, Where, counted, excerpt, l
 from storyloom.files import atomic
 from storyloom.importing.director import Director
 from storyloom.importing.imported import UNDESCRIBED, Imported
-from storyloom.importing.marks import entries_of, with_guesses_marked
-from storyloom.importing.pagination import PageTurns
+from storyloom.importing.manuscripts.pagination import PageTurns
 from storyloom.importing.reading import read_file
-from storyloom.importing.record import earlier_import, record_of, recording
 from storyloom.importing.report import Report
-from storyloom.importing.revision import carry_over
+from storyloom.importing.revisions.marks import entries_of, with_guesses_marked
+from storyloom.importing.revisions.record import earlier_import, record_of, recording
+from storyloom.importing.revisions.revision import carry_over
+from storyloom.importing.revisions.updating import updated
 from storyloom.importing.story_text import new_story_text
-from storyloom.importing.updating import updated
 from storyloom.story import Story
 from storyloom.story.editing.problems import EditingProblem
 from storyloom.story.editing.story_yaml import Data, StoryYaml

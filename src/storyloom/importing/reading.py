@@ -3,19 +3,20 @@
 from pathlib import Path
 
 from storyloom.errors import StoryloomError
-from storyloom.importing import documents, prompt_lists, shot_list, tables
-from storyloom.importing.documents import Block, Omitted
+from storyloom.importing import prompt_lists
+from storyloom.importing.documents.blocks import PAGE_BREAK, Block, Omitted, as_table
+from storyloom.importing.documents.office_files import office_blocks
+from storyloom.importing.documents.text_files import markdown_blocks, text_blocks
 from storyloom.importing.imported import Imported
+from storyloom.importing.manuscripts.pagination import PageTurns
+from storyloom.importing.manuscripts.prose import read_prose
 from storyloom.importing.numbering import unused_id
-from storyloom.importing.office_files import office_blocks
-from storyloom.importing.pagination import PageTurns
 from storyloom.importing.problems import ImportProblem
-from storyloom.importing.prose import read_prose
 from storyloom.importing.scripts.comic import read_comic
 from storyloom.importing.scripts.screenplay import read_screenplay
 from storyloom.importing.scripts.typed import has_script_styles
+from storyloom.importing.shot_lists import shot_list, tables
 from storyloom.importing.source_files import check_length, read_source_text
-from storyloom.importing.text_files import markdown_blocks, text_blocks
 from storyloom.story.readers.columns import find_header
 from storyloom.story.readers.formats import is_story_data
 from storyloom.story.readers.other_kinds import BINARY_KINDS, KINDS, kind_of
@@ -27,7 +28,7 @@ def read_file(file: Path, kind: str | None, pages: int | None, turns: PageTurns)
     omitted: Omitted = []
     if ending in (".docx", ".odt"):
         blocks = office_blocks(file, omitted)
-        text = "\n".join(block.text.strip(documents.PAGE_BREAK) for block in blocks)
+        text = "\n".join(block.text.strip(PAGE_BREAK) for block in blocks)
     elif ending == ".png":
         text = prompt_lists.png_parameters(file)
     elif ending == ".xlsx":
@@ -64,7 +65,7 @@ def read_file(file: Path, kind: str | None, pages: int | None, turns: PageTurns)
 def _guessed_kind(file: Path, text: str, blocks: list[Block] | None, pages: int | None) -> str:
     ending = file.suffix.lower()
     if blocks is not None:
-        known_columns, _ = find_header(documents.as_table(blocks))
+        known_columns, _ = find_header(as_table(blocks))
         if known_columns >= 2 and not pages:
             return "shots"
         kind = kind_of(file, text)
@@ -94,7 +95,7 @@ def _read_as(kind: str, file: Path, text: str, blocks: list[Block] | None) -> Im
             table = tables.workbook_table(file, guesses)
         elif blocks:
             marked = [block._replace(text=block.styled.as_markdown()) for block in blocks]
-            table = documents.as_table(marked)
+            table = as_table(marked)
             check_length(file, sum(len(cell) for row in table for cell in row))
         else:
             table = tables.text_table(file, text)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from storyloom.errors import Problem, excerpt
-from storyloom.importing.updating import Change, Update
+from storyloom.importing.revisions.updating import Change, Update
 from storyloom.story.editing.conflicts import in_words
 from storyloom.story.editing.long_form import ValuePath
 from storyloom.story.editing.merge import SCENE_ORDER, Conflict

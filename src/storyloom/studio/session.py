@@ -11,7 +11,7 @@ from typing import Any
 from PIL.Image import Image
 
 from storyloom.errors import Problem, warnings_to
-from storyloom.importing.record import record_of
+from storyloom.importing.revisions.record import record_of
 from storyloom.story.editing.whole_part import Fault
 from storyloom.studio import overview
 from storyloom.studio.jobs import Job, Queue, Report

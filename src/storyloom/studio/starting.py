@@ -6,8 +6,8 @@ from pathlib import Path
 from storyloom.errors import StoryloomError, counted
 from storyloom.files import atomic
 from storyloom.importing.importer import import_file
-from storyloom.importing.record import record_of
 from storyloom.importing.report import Report, change_sentence
+from storyloom.importing.revisions.record import record_of
 from storyloom.story import STARTER, Story
 from storyloom.story.editing.problems import EditingProblem
 from storyloom.story.editing.story_yaml import Data, as_written, yaml_text

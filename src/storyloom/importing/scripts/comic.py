@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from storyloom.importing.documents import Block
+from storyloom.importing.documents.blocks import Block
 from storyloom.importing.imported import Imported
 from storyloom.importing.scripts.elements import element_of
 from storyloom.importing.scripts.framing import is_camera_line

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from storyloom.errors import warn
-from storyloom.importing.documents import Block
+from storyloom.importing.documents.blocks import Block
 from storyloom.importing.imported import Imported
 from storyloom.importing.problems import ImportProblem
 from storyloom.importing.scripts.final_draft import final_draft_elements

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from storyloom.importing.documents import PAGE_BREAK, Block
+from storyloom.importing.documents.blocks import PAGE_BREAK, Block
 from storyloom.importing.scripts.elements import (
     OUTLINE,
     PAGE_MARKS,

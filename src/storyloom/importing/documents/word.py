@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from storyloom.importing.documents import PAGE_BREAK, Block, Cell, Omitted
-from storyloom.importing.office_paragraphs import (
+from storyloom.importing.documents.blocks import PAGE_BREAK, Block, Cell, Omitted
+from storyloom.importing.documents.office_paragraphs import (
     MAX_BASE_STYLES,
     POINTS_IN_INCH,
     Content,

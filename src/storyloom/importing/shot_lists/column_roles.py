@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from storyloom.importing.durations import seconds_of
-from storyloom.importing.tables import Table
+from storyloom.importing.shot_lists.durations import seconds_of
+from storyloom.importing.shot_lists.tables import Table
 from storyloom.story.camera import is_size_or_angle
 from storyloom.story.readers.columns import column_role
 from storyloom.story.styled_text import plain_words

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from storyloom.importing.documents import PAGE_BREAK, Block
+from storyloom.importing.documents.blocks import PAGE_BREAK, Block
 from storyloom.importing.left_out import LeftOut
 from storyloom.story.styled_text import StyledText, joined
 from storyloom.story.text import MAX_LENGTH, with_plain_spaces

@@ -5,14 +5,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from storyloom.errors import StoryloomError, counted, excerpt, listed
-from storyloom.importing.art_notes import Note, is_unfinished, take_notes
 from storyloom.importing.characters import as_prompt, cast_of_prose, described_in_note
-from storyloom.importing.documents import PAGE_BREAK, Block
-from storyloom.importing.front_matter import without_contents, without_front_matter
+from storyloom.importing.documents.blocks import PAGE_BREAK, Block
 from storyloom.importing.imported import Imported, ImportedScene
-from storyloom.importing.page_marks import at_breaks
-from storyloom.importing.pagination import PageTurns, into_pages, turn_words, within_length
-from storyloom.importing.passages import (
+from storyloom.importing.manuscripts.art_notes import Note, is_unfinished, take_notes
+from storyloom.importing.manuscripts.front_matter import without_contents, without_front_matter
+from storyloom.importing.manuscripts.page_marks import at_breaks
+from storyloom.importing.manuscripts.pagination import (
+    PageTurns,
+    into_pages,
+    turn_words,
+    within_length,
+)
+from storyloom.importing.manuscripts.passages import (
     THE_END,
     Page,
     Passage,
@@ -21,9 +26,9 @@ from storyloom.importing.passages import (
     with_notes_attached,
     words_of,
 )
+from storyloom.importing.manuscripts.stanzas import with_stanzas
 from storyloom.importing.problems import ImportProblem
 from storyloom.importing.sentences import QUOTATION, cut_at, passage_starts
-from storyloom.importing.stanzas import with_stanzas
 from storyloom.story.noun_phrases import FUNCTION_WORDS
 from storyloom.story.styled_text import joined
 from storyloom.story.text import MAX_LENGTH, MAX_SCENES, single_spaced, with_plain_spaces

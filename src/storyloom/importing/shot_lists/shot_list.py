@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from storyloom.errors import StoryloomError, excerpt, listed
-from storyloom.importing.cast_cells import CastCells
 from storyloom.importing.characters import as_name
-from storyloom.importing.column_roles import NOTHING, roles_of
-from storyloom.importing.durations import USUAL_RATE, counts_frames, rate_in, seconds_of
 from storyloom.importing.imported import Imported, ImportedScene
-from storyloom.importing.prose import excerpt_to_draw
-from storyloom.importing.tables import Table
+from storyloom.importing.manuscripts.prose import excerpt_to_draw
+from storyloom.importing.shot_lists.cast_cells import CastCells
+from storyloom.importing.shot_lists.column_roles import NOTHING, roles_of
+from storyloom.importing.shot_lists.durations import USUAL_RATE, counts_frames, rate_in, seconds_of
+from storyloom.importing.shot_lists.tables import Table
 from storyloom.story.camera import MAX_SECONDS
 from storyloom.story.dialogue import split_speech
 from storyloom.story.readers.columns import column_role, find_header

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from storyloom.errors import excerpt
-from storyloom.importing.art_notes import take_notes
-from storyloom.importing.documents import PAGE_BREAK, Block
+from storyloom.importing.documents.blocks import PAGE_BREAK, Block
 from storyloom.importing.imported import Imported
-from storyloom.importing.page_marks import CHAPTER, LABEL
+from storyloom.importing.manuscripts.art_notes import take_notes
+from storyloom.importing.manuscripts.page_marks import CHAPTER, LABEL
 from storyloom.story.readers.other_kinds import author_in
 from storyloom.story.styled_text import UNSTYLED
 from storyloom.story.text import with_plain_spaces

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from storyloom.errors import needs_extra
-from storyloom.importing.documents import Block, Omitted
-from storyloom.importing.open_document import open_document_blocks
+from storyloom.importing.documents.blocks import Block, Omitted
+from storyloom.importing.documents.open_document import open_document_blocks
+from storyloom.importing.documents.word import word_blocks
 from storyloom.importing.source_files import check_archive, check_length, damage_explained
-from storyloom.importing.word import word_blocks
 
 
 def office_blocks(file: Path, omitted: Omitted) -> list[Block]:

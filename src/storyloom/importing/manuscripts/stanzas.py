@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from storyloom.importing.art_notes import take_notes
-from storyloom.importing.documents import PAGE_BREAK, Block
+from storyloom.importing.documents.blocks import PAGE_BREAK, Block
+from storyloom.importing.manuscripts.art_notes import take_notes
 from storyloom.importing.sentences import LONGEST_VERSE_LINE, couplet_starts
 from storyloom.story.styled_text import joined
 

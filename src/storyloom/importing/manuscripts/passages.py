@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Literal
 
-from storyloom.importing.art_notes import Note
-from storyloom.importing.page_marks import tidied
+from storyloom.importing.manuscripts.art_notes import Note
+from storyloom.importing.manuscripts.page_marks import tidied
 from storyloom.importing.sentences import QUOTATION, couplet_starts, is_verse, passage_starts
 from storyloom.story.styled_text import StyledText, joined
 

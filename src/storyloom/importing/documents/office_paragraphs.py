@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from storyloom.importing.documents import PAGE_BREAK, Block, BlockStyle, Omitted
+from storyloom.importing.documents.blocks import PAGE_BREAK, Block, BlockStyle, Omitted
 from storyloom.story.styled_text import StyledText, joined
 
 MAX_BASE_STYLES = 10

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from storyloom.importing.imported import Imported
-from storyloom.importing.marks import entries_of, unmarked, with_each_entry
+from storyloom.importing.revisions.marks import entries_of, unmarked, with_each_entry
 from storyloom.story.editing.ids import id_of
 from storyloom.story.editing.long_form import SECTIONS, ValuePath, written_out
 from storyloom.story.editing.merge import SCENE_ORDER, Conflict, is_reordered, merge

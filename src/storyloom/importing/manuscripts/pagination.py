@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from storyloom.errors import StoryloomError, counted
-from storyloom.importing.passages import (
+from storyloom.importing.manuscripts.passages import (
     Page,
     cut_group,
     is_wordless,

@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 from storyloom.errors import StoryloomError
 from storyloom.importing.imported import Imported, ImportedScene
-from storyloom.importing.likeness import matches_in, similarity, words_in
 from storyloom.importing.numbering import id_between
+from storyloom.importing.revisions.likeness import matches_in, similarity, words_in
 from storyloom.story.editing.problems import EditingProblem
 
 _SLIGHTLY_REVISED = 0.8

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from storyloom.importing.documents import LAST_COLUMN, PAGE_BREAK, Block, Cell, Omitted
-from storyloom.importing.office_paragraphs import (
+from storyloom.importing.documents.blocks import LAST_COLUMN, PAGE_BREAK, Block, Cell, Omitted
+from storyloom.importing.documents.office_paragraphs import (
     MAX_BASE_STYLES,
     POINTS_IN_INCH,
     Content,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from storyloom.importing.documents import PAGE_BREAK, Block, Omitted
+from storyloom.importing.documents.blocks import PAGE_BREAK, Block, Omitted
 from storyloom.story.styled_text import Style, StyledText, from_tokens, joined
 from storyloom.story.text import with_plain_spaces
 

@@ -1,0 +1,1 @@
+"""Reads Word, OpenDocument, Markdown and text files as blocks."""

@@ -1,0 +1,1 @@
+"""Divides prose and verse into pages, with a scene for each."""

@@ -1,0 +1,1 @@
+"""Brings a revised file into the story that an earlier import wrote."""
