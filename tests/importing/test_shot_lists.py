@@ -26,7 +26,10 @@ def test_a_description_wins_over_a_column_of_pictures(imported, name, cell):
 
 def test_a_prompt_made_from_a_caption_is_a_guess(imported):
     result = imported("s.csv", "Page,Image,Text\n1,kite.png,Up it went.")
-    assert (result.each("caption"), guessed(result)) == (["Up it went."], ([["prompt"]], []))
+    assert (result.each("caption"), guessed(result)) == (
+        ["Up it went."],
+        ([["prompt", "cast"]], []),
+    )
 
 
 def test_an_empty_description_column_is_named(refused):
