@@ -174,3 +174,45 @@ def test_a_revision_leaves_proposed_outfits_and_things_as_they_are(imported):
     assert result.looks == {"Mara": "40s, red hair"}
     assert list(result.story.characters["Mara"].outfits) == ["wet"]
     assert list(result.story.things) == ["Clock"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("Close-up of the door handle", "Close-up of the dead fish"),
+        ("Wide shot of the harbour at night", "Wide shot of the desert at night"),
+        ("Mara looks at the camera", "Tom looks at the map"),
+    ],
+)
+def test_stock_words_do_not_make_two_shots_related(imported, before, after):
+    imported("s.csv", table(*ROWS, f"5,{before},"))
+    assert imported("s.csv", table(*ROWS, f"5,{after},"), again=True).each("id")[-1] == "5a"
+
+
+def test_a_character_stays_when_the_shot_that_introduced_her_is_cut(imported):
+    later = "EXT. PIER - NIGHT\n\nMara waits.\n"
+    imported("s.fountain", f"INT. KITCHEN - DAY\n\nMARA (40, tall) chops onions.\n\n{later}")
+    result = imported("s.fountain", later, again=True)
+    assert (result.looks, result.each("cast")) == ({"Mara": "40, tall"}, [("Mara",)])
+
+
+def test_a_shot_can_go_between_one_and_its_first_insert():
+    assert id_between("1a", "1c", "1c-1", ["1a", "1b", "1c", "1c-1", "1d"]) == "1c-0"
+
+
+def test_a_translated_speech_does_not_hold_back_the_others(imported):
+    script = f"{SCRIPT}\nTEO\nGo away.\n"
+    imported("s.fountain", script)
+    translated = {"speaker": "Mara", "text": {"en": "Hello?", "fr": "Bonjour ?"}}
+    change_scene(2, lambda scene: scene | {"dialogue": [translated, scene["dialogue"][1]]})
+    imported("s.fountain", script.replace("Go away", "Come in").replace("Hello", "Hi"), again=True)
+    first, second = scenes()[2]["dialogue"]
+    assert (first["text"], second) == ({"en": "Hi?", "fr": "Bonjour ?"}, {"Teo": "Come in."})
+
+
+def test_a_changed_word_that_can_be_seen_changes_a_guessed_prompt(imported):
+    text = "The girl in the red coat walked a long way down to the windy bay.\n\nIt was cold."
+    imported("m.txt", text)
+    assert (
+        "blue coat" in imported("m.txt", text.replace("red", "blue"), again=True).each("prompt")[0]
+    )

@@ -40,8 +40,7 @@ def id_between(wanted: str, before: str, after: str, used: Collection[str]) -> s
     scene_number = re.sub(r"(?<=\d)[A-Za-z]+$", "", wanted)
     stems = [scene_number, re.sub(r"-\d+$", "", before), before]
     candidates = [usual, *(_with_suffix(stem, used) for stem in stems if stem)]
-    if not before:
-        candidates.append(unused_id("0", used))
+    candidates.append(unused_id(f"{before}-0" if before else "0", used))
     return next(filter(fits, candidates), usual)
 
 

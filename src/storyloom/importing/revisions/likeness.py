@@ -7,9 +7,13 @@ from collections.abc import Callable, Hashable
 from storyloom.importing.imported import Imported, ImportedScene
 from storyloom.story.noun_phrases import FUNCTION_WORDS
 
-_ALIKE = 0.5
-_RELATED = 0.25
+_ALIKE = 0.55
+_RELATED = 0.45
 """Enough, for two scenes that have the same number, or the same neighbours."""
+_STOCK_WORDS = """
+    camera shot angle close up wide medium long extreme insert pov cu ecu mcu ms ws ls ots int ext
+    day night dawn dusk morning evening
+"""
 _MOST_SCENES_WITH_A_WORD = 30
 """A commoner word finds no candidates, so that the time grows no faster than the script."""
 
@@ -19,6 +23,7 @@ def matches_in(base: Imported, new: Imported) -> dict[int, ImportedScene]:
     pairing = _Pairing(base, new)
     pairing.pair_equal(lambda scene: (scene.source, scene.under))
     pairing.pair_equal(lambda scene: scene.source)
+    pairing.pair_equal(lambda scene: (scene.keys.get("action") or scene.source, scene.under))
     pairing.pair_alike()
     if new.has_own_ids:
         pairing.pair_by_number()
@@ -42,9 +47,9 @@ class _Pairing:
         self._base = base
         self._new = new
         self._taken: set[int] = set()
-        # Scenes that share only a name, or words such as `the`, are not related.
+        # Scenes that share only a name, a framing, a time or words such as `the` are not related.
         names = " ".join((*base.characters, *base.places, *new.characters, *new.places))
-        common = FUNCTION_WORDS | words_in(names)
+        common = FUNCTION_WORDS | words_in(names) | words_in(_STOCK_WORDS)
         self._old_words = [words_in(scene.source) - common for scene in self.earlier]
         self._new_words = [words_in(scene.source) - common for scene in new.scenes]
 

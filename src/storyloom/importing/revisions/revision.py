@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Collection
+from difflib import get_close_matches
 
 from storyloom.errors import StoryloomError
 from storyloom.importing.imported import Imported, ImportedScene
 from storyloom.importing.numbering import id_between
 from storyloom.importing.revisions.likeness import matches_in, similarity, words_in
+from storyloom.story.cast import Cast
 from storyloom.story.editing.problems import EditingProblem
+from storyloom.story.noun_phrases import FUNCTION_WORDS
 
 _SLIGHTLY_REVISED = 0.8
+_MISSPELT = 0.75
 
 
 def carry_over(base: Imported, new: Imported, story_ids: Collection[str]) -> None:
@@ -21,6 +25,7 @@ def carry_over(base: Imported, new: Imported, story_ids: Collection[str]) -> Non
         raise StoryloomError(sentence, EditingProblem.ANOTHER_WORK)
     if base.is_worded_as_before:
         _keep_earlier_cast(base, new)
+    _keep_characters_still_named(base, new)
 
     is_renumbered = False
     for index, old in matches.items():
@@ -72,7 +77,12 @@ def _shows_the_same(old: ImportedScene, scene: ImportedScene, base: Imported) ->
         is_laid_out_alike = base.is_worded_as_before or scene.keys.get("layout") == old.keys.get(
             "layout"
         )
-        return is_laid_out_alike and similarity(old_words, new_words) >= _SLIGHTLY_REVISED
+        is_alike = similarity(old_words, new_words) >= _SLIGHTLY_REVISED
+        # A word of the prompt may have its spelling mended, but `red` may not become `blue`.
+        gone = (old_words - new_words) & words_in(old.prompt) - FUNCTION_WORDS
+        added = list(new_words - old_words)
+        is_mended = all(get_close_matches(word, added, 1, _MISSPELT) for word in gone)
+        return is_laid_out_alike and is_alike and is_mended
     if not base.is_worded_as_before:
         return False
     # An earlier release's `source` had the place, but neither the time nor the camera.
@@ -82,6 +92,20 @@ def _shows_the_same(old: ImportedScene, scene: ImportedScene, base: Imported) ->
     has_same_words = old_words - places - heading - camera == new_words - places - heading - camera
     from_heading = words_in(scene.prompt) & heading
     return has_same_words and from_heading <= words_in(old.prompt)
+
+
+def _keep_characters_still_named(base: Imported, new: Imported) -> None:
+    """Someone stays a character when the words that introduced them are cut."""
+    taken = {word for name in (*new.characters, *new.places) for word in words_in(name)}
+    lost = [name for name in base.characters if taken.isdisjoint(words_in(name))]
+    if not lost:
+        return
+    names = Cast(dict.fromkeys(lost, "?"))
+    for scene in new.scenes:
+        if not scene.is_cast_given:
+            named = names.names_in(scene.prompt)
+            new.characters |= {name: base.characters[name] for name in named}
+            scene.cast = [*scene.cast, *named]
 
 
 def _keep_earlier_cast(base: Imported, new: Imported) -> None:

@@ -1,4 +1,4 @@
-"""Merges two edits of a scene's dialogue, where one of them only placed its balloons."""
+"""Merges two edits of a scene's dialogue, where one only placed balloons or translated speeches."""
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -19,7 +19,9 @@ def with_balloons_kept(base: Any, placed: Any, reworded: Any) -> list[Any] | Non
         new_speeches = _speeches(reworded)
     except ValidationError:  # one is half written
         return None
-    if _words(placed_speeches) != _words(old_speeches):
+    if len(placed_speeches) != len(old_speeches):
+        return None
+    if not all(map(_says_the_same, old_speeches, placed_speeches)):
         return None
     if any(_places(speech) for speech in (*old_speeches, *new_speeches)):
         return None
@@ -27,13 +29,35 @@ def with_balloons_kept(base: Any, placed: Any, reworded: Any) -> list[Any] | Non
     merged = list(reworded)
     matcher = SequenceMatcher(None, _words(old_speeches), _words(new_speeches))
     for _, start, stop, new_start, new_stop in matcher.get_opcodes():
-        indices = range(new_start, new_stop)
-        for speech, index in zip(placed_speeches[start:stop], indices, strict=False):
+        pairs = zip(range(start, stop), range(new_start, new_stop), strict=False)
+        for old_index, index in pairs:
+            placed_speech = placed_speeches[old_index]
             new = new_speeches[index]
-            if _places(speech) and speech.name == new.name:
-                text = new.model_dump()["text"]
-                merged[index] = {"speaker": new.speaker, "text": text, **_places(speech)}
+            is_translated = _text(placed_speech) != _text(old_speeches[old_index])
+            if placed_speech.name == new.name and (is_translated or _places(placed_speech)):
+                text = _with_translations(old_speeches[old_index], placed_speech, new)
+                merged[index] = {"speaker": new.speaker, "text": text, **_places(placed_speech)}
     return merged
+
+
+def _text(speech: Speech) -> Any:
+    return speech.model_dump()["text"]
+
+
+def _says_the_same(old: Speech, placed: Speech) -> bool:
+    text = _text(placed)
+    is_translated = isinstance(text, dict) and _text(old) in text.values()
+    return old.speaker == placed.speaker and (text == _text(old) or is_translated)
+
+
+def _with_translations(old: Speech, placed: Speech, new: Speech) -> Any:
+    """The new words take the place of the old ones, in whichever language those were."""
+    text = _text(placed)
+    if text == _text(old) or not isinstance(_text(new), str):
+        return _text(new)
+    return {
+        language: _text(new) if words == _text(old) else words for language, words in text.items()
+    }
 
 
 def _speeches(dialogue: Any) -> Sequence[Speech]:
