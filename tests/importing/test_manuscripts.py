@@ -59,6 +59,7 @@ def test_the_story_s_first_line_is_no_title(first):
 @pytest.mark.parametrize(
     "label",
     [
+        "P13\n",
         *("Spread Two\n\n", "(4-5)\n", "PAGE TWENTY-ONE:\n", "Spread 2 (pp. 6\u20137)\n\n"),
         *("[6/7] ", "Pg. 4: ", "**Pages 4 and 5**\n\n", "--- page turn ---\n\n", "Page IV\n"),
     ],
@@ -220,3 +221,19 @@ def test_markdown_reads_back_as_the_same_words(runs):
     text = joined(StyledText.of(*run) for run in runs).strip()
     tokens = MarkdownIt().parseInline(text.as_markdown())[0].children
     assert from_tokens(tokens).text == text.text
+
+
+def test_a_repeated_word_with_a_rising_number_is_a_label():
+    story = read("Wind\nvon Jo Park\n\nSeite 1\nEins.\n\nSeite 2\nRaum 9\n\nDoppelseite 3\nDrei.")
+    assert story.head == {"title": "Wind", "author": "Jo Park"}
+    assert each(story, "caption") == ["Eins.", "Raum 9", "Drei."]
+
+
+@pytest.mark.parametrize("heading", ["", "## Contents\n\n"])
+def test_links_to_the_headings_are_the_contents(imported, heading):
+    contents = f"{heading}- [Out](#out)\n  1. [Home](#home)"
+    result = imported(
+        "m.md", f"# Bo\n\n{contents}\n\n## Out\n\nBo was off.\n\n## Home\n\nBo was in."
+    )
+    assert result.each("caption") == ["Out\n\nBo was off.", "Home\n\nBo was in."]
+    assert "The table of contents: " in result.out

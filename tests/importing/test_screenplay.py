@@ -358,3 +358,54 @@ def test_a_comic_script(imported, text):
     assert result.each("caption") == ["Monday.", None, None]
     assert result.each("notes") == [None, "SFX: SNAP", None]
     assert result.lines == [[("Ida", "Not *today*.")], [("Bo (OFF)", "Ida!")], []]
+
+
+@pytest.mark.parametrize(
+    "cut",
+    ["2  OMITTED  2", ".OMITTED #2#", "2-4 OMIT", "2 INT. INN - OMITTED", "INT. INN\n\nOMITTED"],
+)
+def test_an_omitted_scene_is_left_out_and_counted(imported, cut):
+    text = f"INT. BAR - DAY\n\nA cat sits.\n\n{cut}\n\nEXT. LANE - DAY\n\nA fox runs."
+    result = imported("s.fountain", text)
+    assert result.each("id") == ["1a", "3a"]
+    assert result.each("action") == ["A cat sits.", "A fox runs."]
+    assert "Omitted scenes: " in result.out
+
+
+@pytest.mark.parametrize(
+    ("front", "title", "writer"),
+    [
+        ("TIDE\n\nAn original screenplay by\nJo Park\n\nSecond draft\n\n", "TIDE", "Jo Park"),
+        ("TIDE\n\nJo Park\n\f", "TIDE", None),
+        ("TIDE\n\n===\n\n", "TIDE", None),
+        ("Titre: Marée\nAuteur: Jo Park\n\n", "Marée", "Jo Park"),
+        ("Otsikko: Vuoksi\nVersio: 2\n\n", None, None),
+    ],
+)
+def test_a_title_page_is_known_by_its_form(imported, front, title, writer):
+    result = imported("s.txt", f"{front}SÉQ. 4 - EXT. QUAI - NUIT\n\nGulls.")
+    assert (result.story.title or None, result.story.author or None) == (title, writer)
+    assert (result.each("id"), result.each("action")) == (["4a"], ["Gulls."])
+
+
+def test_a_title_page_in_a_document_ends_at_its_page_break(imported):
+    document = docx.Document()
+    document.add_paragraph("TIDE")
+    document.add_page_break()
+    for text in ("Waves in the dark.", "", "EXT. QUAY - DAY", "", "Gulls."):
+        document.add_paragraph(text)
+    document.save("s.docx")
+    result = imported("s.docx")
+    assert (result.story.title, result.each("action")) == ("TIDE", ["Waves in the dark.", "Gulls."])
+
+
+def test_a_sound_or_a_prop_with_a_bracket_is_no_character(imported):
+    action = "A PHONE (old, black) rings. THUNDER (distant). IDA (30 ans) and BO (tall) wake."
+    result = imported("s.fountain", f"INT. HUT - DAY\n\n{action}\n\nBo yawns.")
+    assert list(result.looks) == ["Ida", "Bo"]
+
+
+def test_a_comic_whose_panels_have_only_numbers(imported):
+    result = imported("c.txt", "Page 1\n\n1.1 A roof.\nKIT: Cold.\n\n2.1\nA ladder.\nBO: Hi.")
+    assert (result.each("id"), result.each("action")) == (["1a", "2a"], ["A roof.", "A ladder."])
+    assert result.lines == [[("Kit", "Cold.")], [("Bo", "Hi.")]]

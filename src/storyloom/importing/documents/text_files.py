@@ -20,6 +20,8 @@ _HTML = re.compile(
     r"(?:[ \u00a0]+[\w-]+=[^<>]*)?/?>"
 )
 _HTML_EMPHASIS = re.compile(r"(?i)<(?P<closes>/?)(?P<tag>i|em|b|strong)>")
+_CONTENTS_HEADING = r"[#* ]{0,9}(?:table of )?contents[*: ]{0,9}\n+"
+_LINK_TO_A_HEADING = r"[ \t]*(?:(?:[-*+]|\d+[.)])[ \t]+)?\[[^][\n]+\]\(#[^()\n]*\) *(?:\n|\Z)"
 _LEFT_OUT_OF_MARKDOWN = [
     ("comments", r"<!--(?P<words>(?:(?!<!--).)*?)-->"),
     ("comments", r"%%(?P<words>[^%]*)%%"),
@@ -34,6 +36,7 @@ _LEFT_OUT_OF_MARKDOWN = [
     ("pronunciation guides", r"<(r[tp])>(?P<words>[^<>]*)</\1>"),
     ("footnotes", r"^\[\^\w+\]:(?P<words>[^\n]*)|\[\^\w+\]"),
     ("the table of contents", r"^(?P<words>\[\[?_?toc_?\]\]?)$"),
+    ("the table of contents", rf"^(?P<words>(?:{_CONTENTS_HEADING})?(?:{_LINK_TO_A_HEADING})+)"),
 ]
 _TYPED_EMPHASIS = re.compile(r"(?<![\w*\\])(\*{1,3}|_)(?!\s)([^*_]+)(?<![\s\\])\1(?![\w*])")
 # Japanese text files put a word's reading after it, in double angle brackets.

@@ -1,7 +1,9 @@
 """Finds where an author ends a page: breaks, rows of stars, and labels such as `Spread One`."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from storyloom.importing.documents.blocks import PAGE_BREAK, Block
 from storyloom.importing.left_out import LeftOut
@@ -15,7 +17,7 @@ _NUMBER = (
 )
 _TO = r" ?(?:[-\u2013\u2014/&,+]|and|to) ?"
 _RANGE = r"\d{1,3} ?[-\u2013\u2014/] ?\d{1,3}"
-_NAMED = rf"(?:pages?|spreads?|pgs?\.?|pp?\.|pp) ?#?{_NUMBER}(?:{_TO}{_NUMBER})?"
+_NAMED = rf"(?:pages?|spreads?|pgs?\.?|pp?\.|pp|p(?= ?\d)) ?#?{_NUMBER}(?:{_TO}{_NUMBER})?"
 _PAGES = rf"{_NAMED}(?:[ ,:]{{1,2}}\(?(?:{_NAMED}|{_RANGE}|left|right|spread)\)?)?"
 _TURN = r"page[- ](?:break|turn)|(?:new|next) (?:page|spread)"
 _RULE = re.compile(r"(?:[-*_=~#\u2022\u2014\u2042] ?){3,}|#|\u2042")
@@ -33,11 +35,40 @@ CHAPTER = re.compile(
     r"(?i)chapter\s(?:\d+|[ivxlc]+|[a-z]+(?=$|[.:]))\b.{0,80}"
     rf"|(?:part|canto)\s(?:{_NUMBER}|the\s[a-z]+(?:st|nd|rd|th))(?:\.|:.{{0,80}})?"
 )
+_WORD_AND_NUMBER = re.compile(
+    r"[\[(]?(?P<word>[^\W\d_]{1,20}(?:[ -][^\W\d_]{1,20})?)\.? ?(?P<number>\d{1,3})"
+    r"(?: ?[-\u2013\u2014/] ?\d{1,3})?[\])]?[.:]?"
+)
+_WORDS_FOR_CHAPTER = ("kapitel", "chapitre", "capítulo", "capitolo", "hoofdstuk", "глава")
 LABEL = Block(PAGE_BREAK, "heading")
 """The break that stands for a page's label."""
 
 
-def at_breaks(block: Block, left_out: LeftOut) -> Iterator[Block]:
+def counting_labels(blocks: Iterable[Block]) -> set[str]:
+    """The lines that repeat a word with a rising number, which label pages in any language."""
+    words = {}
+    numbers = defaultdict(list)
+    for block in blocks:
+        for typed in block.text.splitlines():
+            line = " ".join(typed.split())
+            found = _WORD_AND_NUMBER.fullmatch(line)
+            if found and not CHAPTER.fullmatch(line):
+                words[line] = found["word"].casefold()
+                numbers[words[line]].append(int(found["number"]))
+    counting = set()
+    for word, series in numbers.items():
+        is_rising = len(series) > 1 and all(before < after for before, after in pairwise(series))
+        if is_rising and word not in _WORDS_FOR_CHAPTER:
+            counting.add(word)
+    # Among `Seite 1` and `Seite 2`, a single `Doppelseite 3` is a label too.
+    return {
+        line
+        for line, word in words.items()
+        if any(word[start:] in counting for start in range(len(word)))
+    }
+
+
+def at_breaks(block: Block, labels: set[str], left_out: LeftOut) -> Iterator[Block]:
     """Yields the block's text in pieces, with each of its breaks as a block of its own."""
     if not block.text.strip(" \t\u00a0\n"):
         yield Block("")
@@ -47,8 +78,8 @@ def at_breaks(block: Block, left_out: LeftOut) -> Iterator[Block]:
         if index > 0:
             lines.append(StyledText.of(PAGE_BREAK))
         for line in page.split("\n"):
-            lines += _without_label(tidied(line), left_out)
-    is_labelled = any(map(_is_label, block.text.split("\n")))
+            lines += _without_label(tidied(line), labels, left_out)
+    is_labelled = any(_is_label(line, labels) for line in block.text.split("\n"))
     for index, piece in enumerate(joined(lines, "\n").split(PAGE_BREAK)):
         if index > 0:
             yield LABEL if is_labelled else Block(PAGE_BREAK)
@@ -65,15 +96,18 @@ def tidied(text: StyledText) -> StyledText:
     return joined((line.strip() for line in spaced.split("\n")), "\n").strip()
 
 
-def _is_label(line: str) -> bool:
+def _is_label(line: str, labels: set[str]) -> bool:
     plain = with_plain_spaces(line).strip()
-    return bool(_ALONE.fullmatch(plain) or _BEFORE_WORDS.match(plain))
+    return plain in labels or bool(_ALONE.fullmatch(plain) or _BEFORE_WORDS.match(plain))
 
 
-def _without_label(line: StyledText, left_out: LeftOut) -> list[StyledText]:
+def _without_label(line: StyledText, labels: set[str], left_out: LeftOut) -> list[StyledText]:
     page_break = StyledText.of(PAGE_BREAK)
     plain = with_plain_spaces(line.text)
     if len(plain) < MAX_LENGTH and _RULE.fullmatch(plain):
+        return [page_break]
+    if plain in labels:
+        left_out.add("page labels", plain)
         return [page_break]
     label = _ALONE.fullmatch(plain) or _BEFORE_WORDS.match(plain)
     if label:

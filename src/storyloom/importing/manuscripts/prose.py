@@ -10,7 +10,7 @@ from storyloom.importing.documents.blocks import PAGE_BREAK, Block
 from storyloom.importing.imported import Imported, ImportedScene
 from storyloom.importing.manuscripts.art_notes import Note, is_unfinished, take_notes
 from storyloom.importing.manuscripts.front_matter import without_contents, without_front_matter
-from storyloom.importing.manuscripts.page_marks import at_breaks
+from storyloom.importing.manuscripts.page_marks import at_breaks, counting_labels
 from storyloom.importing.manuscripts.pagination import (
     PageTurns,
     into_pages,
@@ -40,7 +40,9 @@ _NOTHING_TO_DRAW = "an empty page"
 
 def read_prose(blocks: Iterable[Block], count: int | None, turns: PageTurns) -> Imported:
     story = Imported(pages=count)
-    body = [piece for block in blocks for piece in at_breaks(block, story.left_out)]
+    paragraphs = list(blocks)
+    labels = counting_labels(paragraphs)
+    body = [piece for block in paragraphs for piece in at_breaks(block, labels, story.left_out)]
     body = without_front_matter(without_contents(body, story), story)
     sections = _at_authors_breaks(with_stanzas(_with_whole_notes(body)))
     opening = _take_opening_notes(sections)

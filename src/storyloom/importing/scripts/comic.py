@@ -13,7 +13,7 @@ from storyloom.importing.scripts.lines import Line, script_lines
 from storyloom.importing.scripts.scenes import add_shots, story_with_head
 from storyloom.importing.scripts.shots import Shot, Spoken, cue_parts
 from storyloom.importing.scripts.typed import document_lines
-from storyloom.story.readers.other_kinds import COMIC_PAGE, COMIC_PANEL, is_heading
+from storyloom.story.readers.other_kinds import COMIC_PAGE, COMIC_PANEL, NUMBERED_PANEL, is_heading
 from storyloom.story.styled_text import styled
 from storyloom.story.text import with_plain_spaces
 
@@ -57,8 +57,11 @@ def _panels(lines: list[Line], story: Imported) -> list[_Panel]:
     panels: list[_Panel] = []
     page = Heading()
     page_number = 0
+    # Where panels are called panels, `1.2` is the number of a balloon.
+    has_named_panels = any(COMIC_PANEL.match(line.plain) for line in lines)
+    panel_label = COMIC_PANEL if has_named_panels else NUMBERED_PANEL
     for line in lines:
-        label = COMIC_PANEL.match(line.plain)
+        label = panel_label.match(line.plain)
         if label:
             if label["page"] and int(label["page"]) != page_number:
                 page_number = int(label["page"])

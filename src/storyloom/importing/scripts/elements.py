@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from storyloom.story.readers.other_kinds import BYLINE
+from storyloom.story.readers.other_kinds import BYLINE, is_heading
 from storyloom.story.styled_text import StyledText
 from storyloom.story.text import on_one_line, single_spaced, with_plain_spaces
 
@@ -38,8 +38,17 @@ _OUTLINE_STYLE = re.compile(r"outline.*|summary|synopsis|(?:script)?notes?|castl
 _TRANSITION = re.compile(
     r"(?:FADE (?:IN|OUT|UP|TO)|(?:CUT|DISSOLVE|WIPE|SMASH|BACK) TO|(?:SMASH|MATCH|JUMP) CUT"
     r"|END OF|BLACKOUT|INTERCUT|TITLE (?:OVER|CARD|SEQUENCE))\b[^a-z]*"
-    r"|(?:(?:THE )?END|END (?:MONTAGE|FLASHBACK|CREDITS)|CUT|DISSOLVE|OMITTED|TITLES?)[.:]?"
+    r"|(?:(?:THE )?END|END (?:MONTAGE|FLASHBACK|CREDITS)|CUT|DISSOLVE|TITLES?)[.:]?"
     r"|[A-Z ]+ TO:|(?:SUPER(?:IMPOSED?)?|TITLE(?: CARD| OVER)?|CHYRON|SUBTITLE) ?[:\u2013-].*"
+)
+_SCENE_NUMBER = r"#?[A-Z]?\d[\w.]{0,6}#?"
+_SCENE_NUMBERS = rf"{_SCENE_NUMBER}(?:(?: ?[-\u2013,&] ?| (?:THRU|TO|AND) ){_SCENE_NUMBER}){{0,9}}"
+_OMITTED = rf"[(\[]?OMIT(?:TED)?[)\]]?\.?(?: +{_SCENE_NUMBERS})?"
+_OMITTED_SCENE = re.compile(rf"(?:SCENES? )?(?:{_SCENE_NUMBERS}[:)]? +(?:- )?)?{_OMITTED}")
+_OMITTED_AFTER_HEADING = re.compile(rf" {_OMITTED}$")
+_CREDIT = re.compile(
+    r"(?i)(?:[\w-]+ ){0,4}(?:screenplay|teleplay|script|play|film|written|adapted|created) by:?"
+    r"(?: +(\S.{0,80}))?"
 )
 
 
@@ -74,17 +83,35 @@ def is_transition(text: str) -> bool:
     return bool(_TRANSITION.fullmatch(text))
 
 
+def is_omitted(text: str) -> bool:
+    """Whether it keeps the place of a scene that was cut, as `12 OMITTED 12` does."""
+    if is_heading(text):
+        return bool(_OMITTED_AFTER_HEADING.search(text))
+    return bool(_OMITTED_SCENE.fullmatch(text))
+
+
+def is_credit(line: str) -> bool:
+    """Whether it names the author, or is the `by` above the name."""
+    plain = with_plain_spaces(line)
+    return bool(BYLINE.fullmatch(f"{plain} .") or _CREDIT.fullmatch(plain))
+
+
+def _author_in(typed: str) -> str:
+    plain = with_plain_spaces(typed)
+    credit = BYLINE.fullmatch(plain) or _CREDIT.fullmatch(plain)
+    return on_one_line(typed[credit.start(1) :]) if credit and credit[1] else ""
+
+
 def title_page(lines: Sequence[str]) -> Iterator[Element]:
     """Reads a title page that has no keys: the title comes first, and the author after `by`."""
     rest = list(lines[1:])
     if lines:
         yield Element("title", on_one_line(lines[0]))
     for index, (line, following) in enumerate(pairwise([*rest, ""])):
-        line_count = 1 if BYLINE.fullmatch(with_plain_spaces(line)) else 2
-        typed = " ".join([line, following][:line_count])
-        byline = BYLINE.fullmatch(with_plain_spaces(typed))
-        if byline:
-            yield Element("author", on_one_line(typed[byline.start(1) :]))
+        line_count = 1 if _author_in(line) else 2
+        author = _author_in(" ".join([line, following][:line_count]))
+        if author and is_credit(line):
+            yield Element("author", author)
             del rest[index : index + line_count]
             break
     yield left_out(TITLE_PAGE, " ".join(rest))

@@ -5,25 +5,35 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from storyloom.errors import StoryloomError
+from storyloom.importing.documents.blocks import PAGE_BREAK
 from storyloom.importing.scripts.elements import (
     OUTLINE,
     PAGE_MARKS,
     TITLE_PAGE,
     Element,
+    is_credit,
+    is_omitted,
     is_transition,
     left_out,
     title_page,
 )
 from storyloom.story.readers.document import error_on_line
-from storyloom.story.readers.other_kinds import BYLINE, COMIC_PAGE, COMIC_PANEL, is_heading
+from storyloom.story.readers.other_kinds import COMIC_PAGE, COMIC_PANEL, NUMBERED_PANEL, is_heading
 from storyloom.story.styled_text import styled
 from storyloom.story.text import MAX_LENGTH, on_one_line, with_plain_spaces
 
 _LONGEST_TITLE_PAGE = 25
 _RIGHT_MARGIN = 40
 _KEY = re.compile(r"(\w[\w ]{0,30}):(?!//)")
+_KEYS_FOR_TITLE = ("title", "titre", "titel", "título", "titolo", "tytuł", "название")
+_KEYS_FOR_AUTHOR = (
+    *("author", "authors", "writer", "written by"),
+    *("auteur", "auteurs", "autor", "autora", "autorin", "autore", "автор"),
+)
 _TITLE_KEYS = {
-    *("title", "credit", "author", "authors", "writer", "source", "draft", "draft date", "date"),
+    *_KEYS_FOR_TITLE,
+    *_KEYS_FOR_AUTHOR,
+    *("credit", "source", "draft", "draft date", "date"),
     *("contact", "contact info", "note", "notes", "copyright", "revision"),
 }
 _NOTE = re.compile(r"\[\[((?:(?!\n\n|\[\[|\]\]).)*)\]\]", re.DOTALL)
@@ -44,6 +54,7 @@ class Line:
     indent: int = 0
     is_after_gap: bool = False
     """Whether an empty line comes before it."""
+    starts_page: bool = False
 
 
 def script_lines(file: Path, text: str) -> tuple[list[Element], list[Line]]:
@@ -74,23 +85,29 @@ def _without_notes(file: Path, text: str, elements: list[Element]) -> str:
 def _lines(text: str) -> list[Line]:
     lines = []
     is_after_gap = True
-    for whole in text.replace("\f", "\n").split("\n"):
+    starts_page = False
+    for on_page in text.replace(PAGE_BREAK, f"\n{PAGE_BREAK}").split("\n"):
+        whole = on_page.removeprefix(PAGE_BREAK)
+        starts_page = starts_page or on_page.startswith(PAGE_BREAK)
         spaced = whole.replace(_REMOVED, "").expandtabs(5).rstrip()
         typed = _REVISION_MARK.sub("", spaced).strip()
         if typed:
             indent = len(spaced) - len(spaced.lstrip())
             plain = with_plain_spaces(styled(typed).text)
-            lines.append(Line(typed, plain, indent, is_after_gap))
+            lines.append(Line(typed, plain, indent, is_after_gap, starts_page))
             is_after_gap = False
+            starts_page = typed.startswith("===")  # Fountain's page break
         # In Fountain, a line of two spaces keeps a speech going.
         elif whole != "  " and _REMOVED not in whole:
             is_after_gap = True
     return lines
 
 
-def _opens_the_script(line: Line) -> bool:
-    is_comic = COMIC_PAGE.fullmatch(line.plain) or COMIC_PANEL.match(line.plain)
-    return bool(is_comic) or is_heading(line.plain) or is_transition(line.plain)
+def opens_the_script(text: str) -> bool:
+    if COMIC_PAGE.fullmatch(text) or COMIC_PANEL.match(text) or NUMBERED_PANEL.match(text):
+        return True
+    is_forced_heading = text.startswith(".") and text[1:2].isalnum()
+    return is_forced_heading or is_heading(text) or is_omitted(text) or is_transition(text)
 
 
 def _key(line: Line) -> str:
@@ -106,7 +123,7 @@ def _read_keys(lines: list[Line], elements: list[Element]) -> int:
         key = _key(line)
         is_known = key in _TITLE_KEYS
         # `TITLE:` in capitals further down is a title on the screen.
-        if _opens_the_script(line) and not (is_known and not (entries and line.is_after_gap)):
+        if opens_the_script(line.plain) and not (is_known and not (entries and line.is_after_gap)):
             break
         if entries and line.is_after_gap and not is_known and not _has_more_keys(lines, count):
             break
@@ -117,23 +134,31 @@ def _read_keys(lines: list[Line], elements: list[Element]) -> int:
         else:
             break
         count += 1
-    if _TITLE_KEYS.isdisjoint(key for key, _ in entries):
+    has_known_key = any(key in _TITLE_KEYS for key, _ in entries)
+    if not has_known_key and (count == len(lines) or not _are_all_keys(lines[:count])):
         return 0
     for key, values in entries:
         value = on_one_line(" ".join(values))
-        if key == "title":
+        if key in _KEYS_FOR_TITLE:
             elements.append(Element("title", value))
-        elif key in ("author", "authors", "writer", "written by"):
+        elif key in _KEYS_FOR_AUTHOR:
             elements.append(Element("author", value))
         else:
             elements.append(left_out(TITLE_PAGE, value))
     return count
 
 
+def _are_all_keys(lines: list[Line]) -> bool:
+    """In capitals, as in `OVER BLACK:` or `MARA: Hello`, the words are the script's own."""
+    keys = [line.plain.partition(":")[0] for line in lines if _key(line)]
+    has_only_entries = all(_key(line) or line.indent >= 3 for line in lines)
+    return has_only_entries and not all(key.isupper() for key in keys)
+
+
 def _has_more_keys(lines: list[Line], start: int) -> bool:
     """Whether a known key follows, with only keys and indented values before it."""
     for line in lines[start : start + _LONGEST_TITLE_PAGE]:
-        if _opens_the_script(line) or not (_key(line) or line.indent >= 3):
+        if opens_the_script(line.plain) or not (_key(line) or line.indent >= 3):
             return False
         if _key(line) in _TITLE_KEYS:
             return True
@@ -141,13 +166,16 @@ def _has_more_keys(lines: list[Line], start: int) -> bool:
 
 
 def _read_title_page(lines: list[Line], elements: list[Element]) -> int:
-    """Reads a title page as it is printed, which is known by its byline."""
+    """Reads a title page as it is printed, which is known by its page break or its byline."""
     opening = lines[:_LONGEST_TITLE_PAGE]
-    count = next((index for index, line in enumerate(opening) if _opens_the_script(line)), 0)
-    page = [styled(line.typed).text.strip("#>< ") for line in opening[:count]]
-    if not any(BYLINE.fullmatch(with_plain_spaces(f"{line} .")) for line in page[1:6]):
+    count = next((index for index, line in enumerate(opening) if opens_the_script(line.plain)), 0)
+    page_starts = [index for index in range(1, count + 1) if opening[index].starts_page]
+    if page_starts:
+        count = page_starts[-1]
+    page = [styled(line.typed).text.strip("#>=< ") for line in opening[:count]]
+    if not page_starts and not any(map(is_credit, page[1:6])):
         return 0
-    elements += title_page(page)
+    elements += title_page([line for line in page if line])
     return count
 
 

@@ -29,6 +29,9 @@ _AGE = (
     r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ties\b))"
 )
 _BRACKET = re.compile(r" ?\((?!(?i:V\.?O\b|O\.?[SC]\b|off|cont['\u2019.d]|sfx))([^()]*\w[^()]*)\)")
+_AGE_IN_BRACKET = re.compile(
+    rf"\b(?:{_AGE}|(?i:teen(?:s|ager?)?|\d+ ?(?:y/?o|yrs|ans|años|anos|anni|jahre|jaar|lat))\b)"
+)
 _AGE_FOLLOWS = re.compile(rf"(?:,| -+| ?[\u2013\u2014]) ?{_AGE}")
 _PHRASE_FOLLOWS = re.compile(r", an? ")
 _REST_OF_SENTENCE = re.compile(
@@ -124,22 +127,27 @@ class People:
             for words, start, end in _capitals(paragraph):
                 before = f" {paragraph[max(0, start - 5) : start].lower()}"
                 has_article = before.endswith(_ARTICLES)
-                is_sure = _BRACKET.match(paragraph, end) or _AGE_FOLLOWS.match(paragraph, end)
-                has_phrase = _PHRASE_FOLLOWS.match(paragraph, end)
+                bracket = _BRACKET.match(paragraph, end)
+                has_age = _has_age(paragraph, end)
+                has_looks = bracket or _PHRASE_FOLLOWS.match(paragraph, end)
                 typed = " ".join(words)
                 name = self.name_of(typed) or self._named_within(words)
                 if not name:
                     # A script writes a name as a name later on. It never does so with CRASH.
-                    recurs = not has_article and as_name(words[0]) in self._words
-                    if is_sure or (has_phrase and recurs):
+                    recurs = not has_article and self._is_written_as_a_name(words)
+                    is_a_being = bracket and sure_noun(f"a {typed.lower()}")
+                    if has_age or is_a_being or (has_looks and recurs):
                         self._add(typed)
                     continue
                 after = paragraph[end : end + 40]
                 is_new = name not in met and self._is_whole_name(words, after)
                 # In `an EXTREMELY OLD MAN`, the other words are no part of his name.
-                if (is_sure or has_phrase or is_new) and not has_article:
+                if (has_age or has_looks or is_new) and not has_article:
                     self._names.setdefault(_key(typed), name)
                 met.add(name)
+
+    def _is_written_as_a_name(self, words: list[str]) -> bool:
+        return as_name(words[0]) in self._words or as_name(words[-1]) in self._words
 
     def _named_within(self, words: list[str]) -> str | None:
         """Returns the character whose name, or a form of it, begins or ends these words."""
@@ -223,6 +231,13 @@ class People:
 
 def _key(typed: str) -> str:
     return " ".join(typed.lower().replace("\u2019", "'").replace(". ", " ").split())
+
+
+def _has_age(paragraph: str, end_of_name: int) -> bool:
+    bracket = _BRACKET.match(paragraph, end_of_name)
+    if bracket:
+        return bool(_AGE_IN_BRACKET.search(bracket[1]))
+    return bool(_AGE_FOLLOWS.match(paragraph, end_of_name))
 
 
 def _is_mixed_case(word: str) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from storyloom.errors import StoryloomError
 from storyloom.importing.characters import as_name
 from storyloom.importing.left_out import LeftOut
-from storyloom.importing.scripts.elements import Element, is_transition
+from storyloom.importing.scripts.elements import Element, is_omitted, is_transition
 from storyloom.importing.scripts.framing import framing_of, is_camera_line
 from storyloom.importing.scripts.headings import Heading, heading_of
 from storyloom.story.dialogue import MAX_SPEECHES
@@ -101,6 +101,8 @@ class _Divider:
             self._directions.append(f"({element.text.strip('()')})")
         elif kind == "dialogue":
             self._add_speech(element)
+        elif is_omitted(element.text.upper() if kind == "heading" else element.text):
+            self._omit_scene(element)
         elif kind == "note" or is_transition(element.text):
             self._add_note(element.text)
         elif kind == "heading" and (is_heading(element.text) or not is_camera_line(element.text)):
@@ -146,6 +148,16 @@ class _Divider:
         self._heading = heading_of(element.text, element.label, self._heading_count, self._heading)
         self._speaker = ""
         self._extension = ""
+
+    def _omit_scene(self, element: Element) -> None:
+        text = element.text
+        is_under_its_heading = element.kind != "heading" and not self._current()
+        if is_under_its_heading and not self._next.shown:
+            text = f"{self._heading.text} {text}"
+            self._heading = Heading(number=self._heading.number)
+        else:
+            self._heading_count += 1
+        self._left_out.add("omitted scenes", text)
 
     def _add_note(self, text: str) -> None:
         current = self._current()

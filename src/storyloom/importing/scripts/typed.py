@@ -13,12 +13,13 @@ from storyloom.importing.scripts.elements import (
     Element,
     ElementKind,
     element_of,
+    is_omitted,
     is_transition,
     kind_of_style,
     left_out,
 )
 from storyloom.importing.scripts.framing import is_camera_line
-from storyloom.importing.scripts.lines import Line, script_lines
+from storyloom.importing.scripts.lines import Line, opens_the_script, script_lines
 from storyloom.story.readers.other_kinds import COMIC_PAGE, is_heading
 from storyloom.story.styled_text import styled
 
@@ -63,7 +64,12 @@ def document_text(blocks: Sequence[Block]) -> str:
     """Writes a document as Fountain, with a mark for each paragraph whose style says what it is."""
     is_styled = has_script_styles(blocks)
     lines = []
+    has_begun = False
     for block in blocks:
+        # Only the page break that ends a title page means anything.
+        has_break = PAGE_BREAK in block.text and not has_begun
+        if has_break and block.text.startswith(PAGE_BREAK):
+            lines.append(PAGE_BREAK)
         text = "\n".join(line.strip() for line in document_lines(block)).strip()
         kind = kind_of_style(block.style_name)
         if not is_styled:
@@ -72,6 +78,9 @@ def document_text(blocks: Sequence[Block]) -> str:
             lines.append(text)
         elif text:
             lines += ["", _marked(kind, text)]
+        has_begun = has_begun or kind == "heading" or opens_the_script(block.text.strip())
+        if has_break and not has_begun and not block.text.startswith(PAGE_BREAK):
+            lines.append(PAGE_BREAK)
     return "\n".join(lines)
 
 
@@ -87,6 +96,10 @@ def _marked(kind: ElementKind | None, text: str) -> str:
     if kind is None or is_heading(plain) or is_transition(plain):
         return text
     return _FOUNTAIN_MARKS[kind] + text
+
+
+def _begins_a_scene(text: str) -> bool:
+    return is_heading(text) or is_omitted(text)
 
 
 def _is_cue(text: str) -> bool:
@@ -121,7 +134,8 @@ class _Reader:
         self._lines = lines
         self._is_wrapped = is_wrapped
         # A heading's number may stand in the margin.
-        self._margin = min((line.indent for line in lines if not is_heading(line.plain)), default=0)
+        indents = [line.indent for line in lines if not _begins_a_scene(line.plain)]
+        self._margin = min(indents, default=0)
         openings = [
             following
             for line, following in pairwise(lines)
@@ -149,7 +163,9 @@ class _Reader:
 
     def _unforced(self, line: Line, following: Line, is_apart: bool) -> _Paragraph:
         kind: ElementKind = "action"
-        if is_heading(line.plain) and (is_apart or line.plain.isupper()):
+        if line.plain == "OMITTED":  # with no number, it may be about the heading above it
+            kind = "note"
+        elif _begins_a_scene(line.plain) and (is_apart or line.plain.isupper()):
             kind = "heading"
         elif is_transition(line.plain) and is_apart:
             kind = "note"
@@ -162,7 +178,7 @@ class _Reader:
     def _is_speaker(self, line: Line, following: Line) -> bool:
         if not following.plain or not _is_cue(line.plain):
             return False
-        if is_heading(following.plain) and following.plain.isupper():
+        if _begins_a_scene(following.plain) and following.plain.isupper():
             return False
         is_laid_out = line.indent >= self._margin + _CUE_INDENT and following.indent > self._margin
         if following.is_after_gap:
@@ -185,7 +201,7 @@ class _Reader:
             return is_awaited and not self._is_speaker(line, following)
         if self._has_gaps or kind == "character":
             return True
-        if is_heading(line.plain) or is_transition(line.plain):
+        if _begins_a_scene(line.plain) or is_transition(line.plain):
             return False
         if self._is_speaker(line, following) and line.indent >= before.indent:
             return False

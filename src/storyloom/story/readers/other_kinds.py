@@ -35,7 +35,8 @@ _SIDE = (
     r"|INNEN|AUSSEN|AUßEN|BINNEN|BUITEN|WNĘTRZE|PLENER)|ИНТ|НАТ|ЭКСТ|ІНТ|ЕКСТ)"  # noqa: RUF001
 )
 HEADING = re.compile(
-    r"(?:(?:SCENE )?(?P<number>[A-Z]?\d{1,4}(?:[.-]\d{1,3})?[A-Z]{0,2})[.):]? +(?:- )?)?"
+    r"(?:(?:(?!page|panel)[^\W\d_]{2,10}\.? )?"  # a word for a scene, in any language
+    r"(?P<number>[A-Z]?\d{1,4}(?:[.-]\d{1,3})?[A-Z]{0,2})[.):]? +(?:[-\u2013\u2014] )?)?"
     rf"(?P<side>{_SIDE}(?:\.? ?/ ?{_SIDE})?)[.: ]",
     re.IGNORECASE,
 )
@@ -53,10 +54,14 @@ COMIC_PANEL = re.compile(
     rf"[#* ]*(?:page (?P<page>\d{{1,3}})[,.: -]+)?panel #?{_COUNT}[.:*) \u2013\u2014-]*",
     re.IGNORECASE,
 )
+NUMBERED_PANEL = re.compile(r"[#* ]*(?P<page>\d{1,3})\.\d\d?[.:*)]*(?: [ \u2013\u2014-]*|$)")
+"""The number of a page and of a panel on it, such as `3.2`."""
+_BALLOON = re.compile(r"(?:\d\d?[.)]? )?\**(?P<speaker>[^:()]{1,30})(?:\([^()]*\))?\**:\** +\S")
 BYLINE = re.compile(
     r"[*_#\s]{0,9}(?i:(?:(?:written|story|words)(?: (?:and|&) \w+)? )?by:?|authors?:)"
     r"[*_]{0,3} +(\S.{0,80})"
 )
+_BYLINE_IN_OTHER_LANGUAGES = re.compile(r"(?:von|par|por|door|av) (\S{1,30} \S.{0,50})")
 _IN_NAMES = (
     "and",
     "al",
@@ -99,7 +104,7 @@ def kind_of(path: Path, text: str) -> str | None:
         return "shots"
     if lines[0].startswith(("<?xml", "<FinalDraft")):
         return "screenplay"
-    if _is_comic(lines):
+    if _is_comic(lines) or _has_numbered_panels(lines):
         return "comic"
     if _is_screenplay(path, lines):
         return "screenplay"
@@ -176,6 +181,17 @@ def _is_comic(lines: list[str]) -> bool:
     return has_pages or panels[0] or not all(panels[panels.index(True) :])
 
 
+def _has_numbered_panels(lines: list[str]) -> bool:
+    """Prompts, sections and scenes may be numbered `1.1` too, but they have no balloons."""
+    unnumbered = [line for line in lines if not NUMBERED_PANEL.match(line)]
+    if len(lines) - len(unnumbered) < 2 or any(map(is_heading, unnumbered)):
+        return False
+    if any(map(is_heading, lines)) and not any(map(COMIC_PAGE.fullmatch, lines)):
+        return False
+    balloons = map(_BALLOON.match, unnumbered)
+    return any(balloon and balloon["speaker"].isupper() for balloon in balloons)
+
+
 def _is_screenplay(path: Path, lines: list[str]) -> bool:
     if path.suffix.lower() in (".fountain", ".spmd"):
         return True
@@ -217,7 +233,8 @@ def _opening(lines: list[str]) -> str:
 
 def author_in(line: str) -> str | None:
     """Returns the name in `by Ann Lee` or `Author: Ann Lee`, but nothing for `By the Sea`."""
-    byline = BYLINE.fullmatch(with_plain_spaces(line))
+    plain = with_plain_spaces(line)
+    byline = BYLINE.fullmatch(plain) or _BYLINE_IN_OTHER_LANGUAGES.fullmatch(plain)
     if not byline:
         return None
     words = byline[1].split()
