@@ -1,10 +1,12 @@
 """Shot lists as people make them, and what is given in them and in other tools' prompts."""
 
+from datetime import time
 from pathlib import Path
 from zipfile import ZipFile
 
 import openpyxl
 import pytest
+from openpyxl.styles import Font
 
 from storyloom import Story
 
@@ -51,6 +53,13 @@ def test_an_empty_description_column_is_named(refused):
         ("Duration (frames)", "3 s", 3),
         ("Duration", "18f", 0.75),
         ("Duration", "00:00:02:12", 2.5),
+        ("Duration (mm:ss:ff)", "00:02:12", 2.5),
+        ("Duration (sec:frames)", "02:12", 2.5),
+        ("Duration (s+f @ 25)", "2+05", 2.2),
+        ("Duration (ss.ff)", "2.12", 2.5),
+        ("Duration (hh:mm)", "0:02", 120),
+        ("Duration (hh:mm:ss)", "00:02:12", 132),
+        ("Length (ft+frames)", "2+12", None),
         ("FPS,Duration (frames)", "30,45", 1.5),
         ("Length (ft)", "9", None),
         ("Time (min)", "10", None),
@@ -165,3 +174,61 @@ def test_a_linked_story_stays_linked_and_private(imported):
     imported("s.csv", "Shot,Description\n1,a kite", again=True)
     assert (Path("story.yaml").is_symlink(), real.stat().st_mode & 0o777) == (True, 0o600)
     assert len(Story.read(real).scenes) == 1
+
+
+@pytest.mark.parametrize("word", ["OMITTED", "(Omit)", "Shot deleted.", "OMITTED - see 30"])
+def test_an_omitted_shot_is_left_out_and_counted(imported, word):
+    result = imported("s.csv", f"Shot,Description\n10,a ferry\n20,{word}\n30,Deleted files")
+    assert result.each("prompt") == ["a ferry", "Deleted files"]
+    assert "Omitted shots: " in result.out
+
+
+@pytest.mark.parametrize(("unit", "seconds"), [("(frames)", 2), ("f @ 12 fps", 4), ("in s", 48)])
+def test_a_unit_may_stand_in_a_second_header_row(imported, unit, seconds):
+    result = imported("s.csv", f"Shot,Description,Duration\n,,{unit}\n1,a kite,48")
+    assert result.each("duration") == [seconds]
+
+
+def test_a_timecode_that_excel_took_for_a_time(imported):
+    sheet = openpyxl.Workbook().active
+    sheet.append(["Description", "Duration (mm:ss:ff)"])
+    sheet.append(["a kite", time(0, 2, 12)])
+    sheet.parent.save("s.xlsx")
+    assert imported("s.xlsx").each("duration") == [2.5]
+
+
+def test_struck_out_rows_are_left_out_and_hidden_rows_are_kept(imported):
+    sheet = openpyxl.Workbook().active
+    sheet.append(["Scene", "Shot", "Description", "Caption"])
+    sheet.append([7, "A", "a ferry", "Off."])
+    sheet.append([None, "B", "a gull", "Old words"])
+    sheet.append([None, "C", "a wave", "Splash."])
+    sheet.append([None, "D", "a kite", "Up."])
+    for cell in ("A2", "B2", "C2", "D2", "D3", "C4"):
+        sheet[cell].font = Font(strike=True)
+    sheet.row_dimensions[5].hidden = True
+    sheet.parent.save("s.xlsx")
+    result = imported("s.xlsx")
+    assert (result.each("id"), result.each("caption")) == (["7B", "7D"], [None, "Up."])
+    said = " ".join(result.out.split())
+    assert "Struck-out rows: 9 words in 2 places" in said
+    assert "Struck-out text: 2 words" in said
+    assert "hidden row 5 " in said
+
+
+@pytest.mark.parametrize(
+    ("cell", "cast"),
+    [
+        ("same", ("Mara",)),
+        ('""""', ("Mara",)),
+        ("Ditto + Tom", ("Mara", "Tom")),
+        ("All", ("Mara", "Tom")),
+        ("All but Tom", ()),
+        ('"Dr. Lee, Jr."', ("Dr. Lee Jr",)),
+    ],
+)
+def test_a_cast_that_had_to_be_interpreted_is_a_guess(imported, cell, cast):
+    result = imported("s.csv", f"Description,Cast\nrunning,Mara\nsitting,{cell}\nwaving,Tom")
+    assert result.story.resolved_scenes[1].cast == cast
+    assert set(result.story.characters) == {"Mara", "Tom", *cast}
+    assert guessed(result)[0] == [[], ["cast"], []]

@@ -47,3 +47,11 @@ def test_a_screenplay_with_too_many_headings_is_refused(imported, refused):
 
 def test_pages_are_only_for_prose(refused):
     assert "Leave out --pages" in refused("s.csv", "Shot,Description\n1,a fox", "--pages=2")
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("cp1252", "café"), ("mac-roman", "caf\u017d")])
+def test_the_summary_names_an_encoding_that_is_not_utf(imported, encoding, word):
+    rows = "Shot,Description\n1,a café"
+    said = " ".join(imported("s.csv", rows.encode(encoding)).out.split())
+    assert f"Windows-1252, which gives '{word}'. If that is wrong, save it as UTF-8." in said
+    assert "UTF-8" not in imported("s.csv", rows.encode()).out

@@ -26,6 +26,7 @@ def read_file(file: Path, kind: str | None, pages: int | None, turns: PageTurns)
     ending = file.suffix.lower()
     blocks = None
     omitted: Omitted = []
+    guesses: list[str] = []
     if ending in (".docx", ".odt"):
         blocks = office_blocks(file, omitted)
         text = "\n".join(block.text.strip(PAGE_BREAK) for block in blocks)
@@ -34,7 +35,7 @@ def read_file(file: Path, kind: str | None, pages: int | None, turns: PageTurns)
     elif ending == ".xlsx":
         text = ""
     else:
-        text = read_source_text(file)
+        text = read_source_text(file, guesses)
         if not kind and is_story_data(file, text):
             raise StoryloomError(f"{file} is a story file already, so it needs no import.")
     kind = kind or _guessed_kind(file, text, blocks, pages)
@@ -48,6 +49,7 @@ def read_file(file: Path, kind: str | None, pages: int | None, turns: PageTurns)
         story = read_prose(blocks, pages, turns)
     else:
         story = _read_as(kind, file, text, blocks)
+    story.guesses = guesses + story.guesses
     for what, words in omitted:
         story.left_out.add(what, words)
     if not story.scenes:
@@ -90,16 +92,17 @@ def _read_as(kind: str, file: Path, text: str, blocks: list[Block] | None) -> Im
     if kind == "comic":
         return read_comic(file, text, blocks)
     if kind == "shots":
-        guesses: list[str] = []
+        story = Imported()
+        struck_rows: set[int] = set()
         if ending == ".xlsx":
-            table = tables.workbook_table(file, guesses)
+            table, struck_rows = tables.workbook_table(file, story)
         elif blocks:
             marked = [block._replace(text=block.styled.as_markdown()) for block in blocks]
             table = as_table(marked)
             check_length(file, sum(len(cell) for row in table for cell in row))
         else:
             table = tables.text_table(file, text)
-        return shot_list.read_shot_list(file, table, guesses)
+        return shot_list.read_shot_list(file, table, story, struck_rows)
     if kind == "prompts":
         return prompt_lists.read_prompts(file, text)
     return prompt_lists.read_brackets(file, text)

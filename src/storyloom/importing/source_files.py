@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
-from storyloom.errors import StoryloomError, first_line
-from storyloom.story.readers.decoding import decoded
+from storyloom.errors import StoryloomError, excerpt, first_line
+from storyloom.story.readers.decoding import text_and_encoding
 from storyloom.story.readers.document import error_on_line, line_at
 from storyloom.story.readers.formats import plain_lines
 from storyloom.story.text import NO_BREAK_SPACE, with_plain_spaces
@@ -25,7 +25,7 @@ _WHOLE_PAGE = re.compile(r"(?i)<(?:!doctype\shtml|html|head|body)[\s>]")
 _PART_OF_PAGE = re.compile(r"(?i)<(?:p|div|h[1-6]|table|meta|section|article)[\s>]")
 
 
-def read_source_text(file: Path) -> str:
+def read_source_text(file: Path, guesses: list[str]) -> str:
     with _reading(file), file.open("rb") as stream:
         data = stream.read(MAX_XML + 1)
     if data.startswith((b"%PDF", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"PK\x03\x04")):
@@ -35,7 +35,13 @@ def read_source_text(file: Path) -> str:
         )
     if len(data) > MAX_XML:
         raise _too_large(file, f"it is over {MAX_XML // MEGABYTE} MB")
-    text = plain_lines(decoded(data, file))
+    text, encoding = text_and_encoding(data, file)
+    text = plain_lines(text)
+    if not encoding.lower().startswith("utf") and not text.isascii():
+        guesses.append(
+            f"The file is not UTF-8, so it was read as {encoding}, which gives "
+            f"{excerpt(_word_to_check(text))}. If that is wrong, save it as UTF-8."
+        )
     if _is_web_page(file, text):
         raise StoryloomError(
             f"{file} is a web page, which storyloom cannot read. Open it in a word processor, and "
@@ -54,6 +60,12 @@ def read_source_text(file: Path) -> str:
     if " " not in text:  # every space was replaced on the way here
         return with_plain_spaces(text)
     return _PASTED_SPACE.sub(" ", text) if NO_BREAK_SPACE in text else text
+
+
+def _word_to_check(text: str) -> str:
+    """Returns the word with the most characters that depend on the encoding."""
+    words = re.split(r"[ \t\n,;|]", text)
+    return max(words, key=lambda word: sum(not char.isascii() for char in word))
 
 
 def _is_web_page(file: Path, text: str) -> bool:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from storyloom.importing.characters import as_name
-from storyloom.importing.imported import Imported
+from storyloom.importing.imported import Imported, ImportedScene
 from storyloom.story.noun_phrases import noun_phrase
 from storyloom.story.story import MAX_CHARACTERS
 from storyloom.story.text import single_spaced
@@ -14,6 +14,13 @@ _ARTICLE = re.compile(r"(?:an?|the|An?) [a-z]")
 _DESCRIBED = re.compile(r"([^(:,]+?) ?(?:\((.+)\)\.?|[:,] (.+))")
 _FULL_WIDTH_LETTERS = re.compile("[\\uff21-\\uff3a\\uff41-\\uff5a]+")
 _STRAY_SIGNS = ' ,;:!?"\u201c\u201d\u3002'
+_DITTO = re.compile(
+    r"(?i)\(?(?:(?:the )?same(?: cast)?(?: as (?:above|before|previous))?|as (?:above|before)"
+    r"|ditto|do|idem|both|-? ?[\"'\u2019\u201c\u201d\u201e\u3003^]+ ?-?)\.?\)?"
+)
+_EVERYONE = re.compile(r"(?i)\(?(?:all|every(?:one|body)|(?:all|full|whole|entire) cast)\.?\)?")
+_UNCLEAR = re.compile(r"(?i)(?:same as|(?:all|same|every(?:one|body)),? \(?(?:but|except))\b")
+_COMMA_BEFORE_SUFFIX = re.compile(r"(?i), ?(?=(?:jr|sr|ii|iii|iv|esq|ph\.?d|m\.d)\b)")
 
 
 class CastCells:
@@ -23,12 +30,44 @@ class CastCells:
         self._story = story
         self._names: dict[str, str] = {}
         """Each character's name, by its letters."""
+        self._above: list[str] = []
+        self._is_everyone_above = False
+        self._with_everyone: list[ImportedScene] = []
 
-    def read(self, cell: str) -> list[str]:
+    def read(self, cell: str, scene: ImportedScene) -> None:
+        """Gives the scene its cast, which is a guess unless the cell simply names them."""
         # This makes full-width letters, commas and brackets the ordinary ones.
         cell = single_spaced(unicodedata.normalize("NFKC", cell.replace("\n", "; ")))
-        names = [self._add(*self._name_and_looks(part)) for part in _parts(cell)]
-        return [name for name in names if name]
+        if _UNCLEAR.match(cell):
+            self._story.left_out.add("casts that are not a list of names", cell)
+            scene.is_cast_given = False
+            cell = ""
+        cell, suffixes = _COMMA_BEFORE_SUFFIX.subn(" ", cell)
+        is_ditto = False
+        is_everyone = False
+        for part in _parts(cell):
+            if _DITTO.fullmatch(part):
+                is_ditto = True
+                is_everyone |= self._is_everyone_above
+                scene.cast += self._above
+            elif _EVERYONE.fullmatch(part):
+                is_everyone = True
+            else:
+                name = self._add(*self._name_and_looks(part))
+                if name:
+                    scene.cast.append(name)
+        if suffixes or is_ditto or is_everyone:
+            scene.is_cast_given = False
+        if is_everyone:
+            self._with_everyone.append(scene)
+        self._above = list(dict.fromkeys(scene.cast))
+        scene.cast = list(self._above)
+        self._is_everyone_above = is_everyone
+
+    def cast_everyone(self) -> None:
+        """Who `All` are is known only after the last row."""
+        for scene in self._with_everyone:
+            scene.cast = list(self._story.characters)
 
     def with_names_as_listed(self, prompt: str) -> str:
         """A name in full-width letters would not be found in the prompt."""

@@ -12,7 +12,13 @@ from storyloom.importing.imported import Imported, ImportedScene
 from storyloom.importing.manuscripts.prose import excerpt_to_draw
 from storyloom.importing.shot_lists.cast_cells import CastCells
 from storyloom.importing.shot_lists.column_roles import NOTHING, roles_of
-from storyloom.importing.shot_lists.durations import USUAL_RATE, counts_frames, rate_in, seconds_of
+from storyloom.importing.shot_lists.durations import (
+    USUAL_RATE,
+    counts_frames,
+    is_unit,
+    rate_in,
+    seconds_of,
+)
 from storyloom.importing.shot_lists.tables import Table
 from storyloom.story.camera import MAX_SECONDS
 from storyloom.story.dialogue import split_speech
@@ -24,19 +30,23 @@ from storyloom.story.text import MAX_SCENES, on_one_line, single_spaced, with_pl
 _PRINTED = ("caption", "dialogue", "action")
 _LONGEST_SCENE_NUMBER = 6
 _RULE = re.compile(r"[-:=+|\s]*")
+_OMITTED = re.compile(r"(?i)\W*(?:(?:shot|scene) (?:\w+ )?)?(?:omit|omitted|deleted)\W*")
+_OMITTED_WITH_REASON = re.compile(r"\W*(?:OMIT|OMITTED|DELETED) ?[-:(,\u2013\u2014]")
 _MARKED_SPEAKER = re.compile(r"(?m)^(\*{1,3})([^*:\n]{1,60})(?::\1|\1:)")
 
 Cells = dict[str, str]
 """A row's text for each role. It is empty for a role that the row lacks."""
 
 
-def read_shot_list(file: Path, table: Table, guesses: list[str]) -> Imported:
-    story = Imported(guesses=guesses)
+def read_shot_list(file: Path, table: Table, story: Imported, struck_rows: set[int]) -> Imported:
     _, top = find_header(table)
     header = [plain_words(cell) for cell in table[top]] if table else []
+    start = top + 1
+    if start < len(table) and _take_units(header, table[start], story):
+        start += 1
     rows = {
         number: row
-        for number, row in enumerate(table[top + 1 :], top + 2)
+        for number, row in enumerate(table[start:], start + 1)
         if not _RULE.fullmatch("".join(row)) and not _repeats(header, row)
     }
     roles = roles_of(header, list(rows.values()))
@@ -45,7 +55,13 @@ def read_shot_list(file: Path, table: Table, guesses: list[str]) -> Imported:
             f"{file} has no column that says what each shot shows. Give it a header row, with "
             "that column named Description."
         )
-    above = [plain_words(cell) for row in table[:top] for cell in row if not _RULE.fullmatch(cell)]
+    above: list[str] = []
+    for number, row in enumerate(table[:top], 1):
+        filled = [plain_words(cell) for cell in row if not _RULE.fullmatch(cell)]
+        if number in struck_rows:
+            story.left_out.add("struck-out rows", " ".join(filled))
+        else:
+            above += filled
     reader = _Rows(story, header, roles, rate_in(" ".join([*header, *above])))
     reader.read_above(above)
     read = [
@@ -54,7 +70,7 @@ def read_shot_list(file: Path, table: Table, guesses: list[str]) -> Imported:
     story.guesses.append(f"Read the columns so: {listed(read, 30)}.")
     story.has_own_ids = "id" in roles
     for number, row in rows.items():
-        reader.read(number, row)
+        reader.read(number, row, is_struck=number in struck_rows)
         if len(story.scenes) > MAX_SCENES:
             raise StoryloomError(f"{file} has over {MAX_SCENES} shots, the limit for a story.")
     if not story.scenes and "prompt" in roles:
@@ -62,8 +78,32 @@ def read_shot_list(file: Path, table: Table, guesses: list[str]) -> Imported:
         raise StoryloomError(
             f"The column {column} of {file} is empty. Write in it what each shot shows."
         )
-    reader.report()
+    reader.finish()
     return story
+
+
+def _take_units(header: list[str], row: list[str], story: Imported) -> bool:
+    """Adds to the header a duration's unit that stands under it. Returns whether there is one."""
+    cells = [plain_words(cell) for cell in row]
+    has_unit = False
+    others = []
+    for column, cell in enumerate(cells):
+        name = header[column] if column < len(header) else ""
+        if column_role(name) == "duration" and cell != name and is_unit(cell):
+            header[column] = f"{name} ({cell.strip('()[]')})"
+            has_unit = True
+        elif cell != name:
+            others.append(cell)
+    if has_unit:
+        story.left_out.add("text in a second header row", " ".join(others))
+    return has_unit
+
+
+def _is_omitted(cells: Cells, filled: list[str]) -> bool:
+    """The word stands in place of the description, or anywhere in a row that has none."""
+    described = cells["prompt"] or plain_words(cells["action"])
+    texts = [described] if described else filled
+    return any(_OMITTED.fullmatch(text) or _OMITTED_WITH_REASON.match(text) for text in texts)
 
 
 def _repeats(header: Sequence[str], row: Sequence[str]) -> bool:
@@ -108,21 +148,29 @@ class _Rows:
                     story.head["title"] = title
                     story.guesses.append(f"The title is {excerpt(with_plain_spaces(title))}.")
 
-    def read(self, number: int, row: list[str]) -> None:
+    def read(self, number: int, row: list[str], is_struck: bool) -> None:
         filled = [plain_words(cell) for cell in row if cell]
         if len(filled) == 1 and _is_heading(filled[0]) and not self._is_described(row):
-            self._start_scene(filled[0])
+            if is_struck:
+                self._story.left_out.add("struck-out rows", filled[0])
+            else:
+                self._start_scene(filled[0])
             return
         cells = self._cells(row)
         self._scene_cell = cells["scene"] or self._scene_cell
         self._note_heading(cells)
-        if cells["prompt"] or cells["action"] or cells["caption"]:
+        if is_struck:
+            self._story.left_out.add("struck-out rows", " ".join(filled))
+        elif _is_omitted(cells, filled):
+            self._story.left_out.add("omitted shots", " ".join(filled))
+        elif cells["prompt"] or cells["action"] or cells["caption"]:
             self._story.scenes.append(self._scene(number, cells))
         elif not cells["heading"] or len(filled) > 1:
             self._skipped.append(number)
             self._story.left_out.add("rows with no description", " ".join(filled))
 
-    def report(self) -> None:
+    def finish(self) -> None:
+        self._cast.cast_everyone()
         guesses = self._story.guesses
         if self._skipped:
             guesses.append(f"Left out row {listed(self._skipped)}, where there is no description.")
@@ -185,7 +233,8 @@ class _Rows:
         self._is_heading_printed = False
 
     def _scene(self, number: int, cells: Cells) -> ImportedScene:
-        cast = self._cast.read(cells["cast"])
+        scene = ImportedScene(prompt="", source="", is_cast_given="cast" in self._roles)
+        self._cast.read(cells["cast"], scene)
         described = single_spaced(cells["prompt"] or plain_words(cells["action"]))
         caption = plain_words(cells["caption"])
         prompt = self._cast.with_names_as_listed(described or excerpt_to_draw(caption))
@@ -209,16 +258,14 @@ class _Rows:
             "negative": cells["negative"],
         }
         self._is_heading_printed = True
-        return ImportedScene(
-            id=_shot_id(self._scene_cell, cells["id"]) or str(len(self._story.scenes) + 1),
-            prompt=prompt,
-            cast=cast,
-            keys=keys,
-            source=with_plain_spaces(" ".join((prompt, caption, plain_words(cells["dialogue"])))),
-            under=self._heading,
-            is_prompt_given=bool(described),
-            is_cast_given="cast" in self._roles,
-        )
+        scene.id = _shot_id(self._scene_cell, cells["id"]) or str(len(self._story.scenes) + 1)
+        scene.prompt = prompt
+        scene.keys = keys
+        spoken = plain_words(cells["dialogue"])
+        scene.source = with_plain_spaces(" ".join((prompt, caption, spoken)))
+        scene.under = self._heading
+        scene.is_prompt_given = bool(described)
+        return scene
 
     def _duration(self, number: int, cells: Cells) -> str:
         """One that cannot be read is added to the row's notes."""
@@ -229,7 +276,8 @@ class _Rows:
         self._rate = rate_in(f"{cells['rate']} fps") or self._rate
         length = seconds_of(typed, name, self._rate or USUAL_RATE)
         if length is None:
-            label = name if typed.isdecimal() else "Duration"  # the header may have its unit
+            has_unit = any(char.isalpha() for char in typed)
+            label = "Duration" if has_unit else name  # the header may have its unit
             cells["notes"] = f"{cells['notes']}\n{label}: {typed}".strip()
             self._untimed.append(number)
             return ""
