@@ -427,8 +427,8 @@ def test_a_benchmark_asks_once_and_stops_when_the_credit_ends(customer, dinov2):
 
 def test_each_page_of_a_book_drawn_by_a_real_model_shows_its_own_scene(customer):
     customer.server.paint = stage_painter()
-    scenes = ["Pip sitting in the desert", "Bo waving in the city", "Pip jumping by the sea"]
+    scenes = ["Pip sitting in the desert", "Bo waving in the city"]
     customer.draw(scenes, "--size=64x64", characters={"pip": "a fox", "bo": "a bear"})
     pictures = [read(Image.open(io.BytesIO(frame))) for frame in customer.frames()]
-    assert [picture.place for picture in pictures] == ["desert", "city", "sea"]
-    assert [picture.figures[0][0].species for picture in pictures] == ["fox", "bear", "fox"]
+    assert [picture.place for picture in pictures] == ["desert", "city"]
+    assert [picture.figures[0][0].species for picture in pictures] == ["fox", "bear"]

@@ -107,7 +107,8 @@ def test_it_is_a_row_in_compare_and_in_bench_on_ray(install, author):
     )
     assert "storyloom-emphasis 1.0" in Path("ray/results.md").read_text("utf-8")
 
-    install.setattr(importlib.metadata.Distribution, "version", "1.1")
+    [entry] = importlib.metadata.entry_points(group="storyloom.methods", name="emphasis")
+    install.setattr(type(entry.dist), "version", "1.1")
     assert "Another version of this method" in author.storyloom(*run, "--out=ray").err
 
 

@@ -24,18 +24,18 @@ settings: {model: "stripes:any"}
 
 
 @pytest.mark.parametrize("choose", [["lock", ".", 1], ["add", ".", 1, "mine.png"]])
-def test_a_held_scene_gets_an_id_and_keeps_its_picture_through_any_rewording(author, choose):
+def test_a_held_scene_gets_an_id_and_keeps_its_picture_through_any_rewording(quick, choose):
     story = Path("story.yaml")
     story.write_text(STORY)
     backdrop("night").save("mine.png")
-    author("draw", ".")
-    author(*choose)
-    held = author.frames(".")[0]
+    quick("draw", ".")
+    quick(*choose)
+    held = quick.frames(".")[0]
     text = story.read_text()
     assert "  # the opening\n  - id: pip-snow\n    prompt: Pip in the snow\n  - Pip by" in text
     story.write_text(text.replace("Pip in the snow", "an empty beach"))
-    assert "Drew 0" in author("draw", ".")
-    assert author.frames(".")[0] == held
+    assert "Drew 0" in quick("draw", ".")
+    assert quick.frames(".")[0] == held
 
 
 @pytest.mark.parametrize(
@@ -78,20 +78,20 @@ def test_reading_writes_nothing_even_with_a_retouch_and_an_edit(author, fixture)
     assert all_files("book") == before
 
 
-def test_frames_from_before_a_reorder_move_no_choice(author, storyloom):
+def test_frames_from_before_a_reorder_move_no_choice(quick, storyloom):
     scenes = [{"id": name, "prompt": place} for name, place in zip("abc", PLACES, strict=False)]
-    author.draw(scenes)
-    author("lock", "book", "a")
+    quick.draw(scenes)
+    quick("lock", "book", "a")
     shutil.copytree("book/frames", "old")
-    author.draw(scenes[::-1])
-    status = author("status", "book")
-    frames = author.frames()
+    quick.draw(scenes[::-1])
+    status = quick("status", "book")
+    frames = quick.frames()
     shutil.copytree("old", "book/frames", dirs_exist_ok=True)
     run = storyloom("status", "book")
     assert run.out == status
     assert "Each is an old frame, or a copy of another scene's picture" in run.err
-    assert author.draw(scenes[::-1]) == 0
-    assert author.frames() == frames
+    assert quick.draw(scenes[::-1]) == 0
+    assert quick.frames() == frames
 
 
 @pytest.mark.parametrize("options", [{"icc_profile": DISPLAY_P3}, {}])

@@ -64,10 +64,10 @@ def page(prompt, number):
         ),
     ],
 )
-def test_a_lock_is_not_moved_or_dropped_by_a_guess(author, storyloom, before, after):
-    author.draw(before)
-    author("lock", "book", 1)
-    author.write(after)
+def test_a_lock_is_not_moved_or_dropped_by_a_guess(quick, storyloom, before, after):
+    quick.draw(before)
+    quick("lock", "book", 1)
+    quick.write(after)
     run = storyloom("draw", "book")
     assert (run.code, "To keep it" in run.err) == (1, True)
 
@@ -137,11 +137,11 @@ def test_a_locked_scene_can_be_removed_and_put_back(author, storyloom):
     assert author.draw(PLACES[:2], "--seed=1") == 1
 
 
-def test_the_user_s_own_picture_is_not_moved_to_another_scene(author, storyloom):
-    author.draw(["in the deep snow", "by the sea"])
+def test_the_user_s_own_picture_is_not_moved_to_another_scene(quick, storyloom):
+    quick.draw(["in the deep snow", "by the sea"])
     Image.new("RGB", (9, 9)).save("mine.png")
-    author("add", "book", 1, "mine.png")
-    author.write(["by the sea", "in the deep forest"])
+    quick("add", "book", 1, "mine.png")
+    quick.write(["by the sea", "in the deep forest"])
     assert "Your own picture for the scene 'in the deep snow'" in storyloom("draw", "book").err
 
 
@@ -155,10 +155,10 @@ def test_a_locked_portrait_is_not_dropped_when_all_about_it_changes(author, stor
     assert "Drew 1, kept 1" in author("draw", "book")
 
 
-def test_a_removed_scene_s_picture_goes_to_no_other(author):
-    author.draw(["Tom in the city", "Bo at home"], **TOM)
-    author.write(["Tom in the forest", "Bo at home", "Bo in the snow"], **TOM)
-    assert "2 missing" in author("status", "book")
+def test_a_removed_scene_s_picture_goes_to_no_other(quick):
+    quick.draw(["Tom in the city", "Bo at home"], **TOM)
+    quick.write(["Tom in the forest", "Bo at home", "Bo in the snow"], **TOM)
+    assert "2 missing" in quick("status", "book")
 
 
 def test_edits_by_hand_never_lose_or_move_a_lock(tmp_path):

@@ -28,13 +28,13 @@ def exported(author):
 
 
 @pytest.mark.parametrize("size", [(64, 64), (900, 500), (30, 700)])
-def test_an_added_picture_of_any_size_is_shown_and_exported(author, size):
-    author.draw(TWO)
+def test_an_added_picture_of_any_size_is_shown_and_exported(quick, size):
+    quick.draw(TWO)
     (mine := MINE.resize(size)).save("mine.tif")
-    assert "take 2 of 2; your own picture" in author("add", "book", 1, "mine.tif")
-    assert pixels(author.frames()[0]) == exported(author)[0] == mine.tobytes()
+    assert "take 2 of 2; your own picture" in quick("add", "book", 1, "mine.tif")
+    assert pixels(quick.frames()[0]) == exported(quick)[0] == mine.tobytes()
     for ending in ("pdf", "png", "html"):
-        author("export", "book", f"book.{ending}")
+        quick("export", "book", f"book.{ending}")
     [placed] = PdfReader("book.pdf").pages[1].images
     assert placed.image.width * size[1] == placed.image.height * size[0]
 
@@ -53,13 +53,13 @@ def test_it_is_never_stale_and_never_drawn_over(author, dinov2):
     assert author.draw(scenes, "--seed=2") == 2
 
 
-def test_a_photo_is_turned_upright_and_leaves_its_exif_behind(author, storyloom):
-    author.draw(TWO[:1])
+def test_a_photo_is_turned_upright_and_leaves_its_exif_behind(quick, storyloom):
+    quick.draw(TWO[:1])
     exif = Image.Exif()
     exif[0x0112], exif[0x010F] = 6, "Secret Cameras"
     MINE.transpose(Image.Transpose.ROTATE_90).save("mine.png", exif=exif)
-    author("add", "book", 1, "mine.png")
-    [frame] = author.frames()
+    quick("add", "book", 1, "mine.png")
+    [frame] = quick.frames()
     assert (pixels(frame), b"Secret" in frame) == (MINE.tobytes(), False)
     assert "Cannot read story.yaml" in storyloom("add", "book", 1, "story.yaml").err
 
@@ -99,11 +99,11 @@ def test_a_frame_that_was_only_saved_again_or_outlived_its_take_is_not_the_user_
     assert author.draw(TWO, "--seed=1") == 2
 
 
-def test_a_retouch_is_exported_even_while_another_storyloom_works(author):
-    author.draw(TWO[:1])
+def test_a_retouch_is_exported_even_while_another_storyloom_works(quick):
+    quick.draw(TWO[:1])
     MINE.save("book/frames/0001.png")
     with exclusive(Path("book")):
-        assert exported(author) == [MINE.tobytes()]
+        assert exported(quick) == [MINE.tobytes()]
 
 
 @pytest.mark.parametrize("command", [["draw", "book"], ["pick", "book", 2, 9]])

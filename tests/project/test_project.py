@@ -82,14 +82,14 @@ def test_a_change_makes_its_own_scenes_stale_until_it_is_undone(author, scene, m
     assert author.frames() == before
 
 
-def test_a_removed_scene_keeps_its_takes_for_when_it_returns(author):
-    author.draw(TWO)
-    before = author.frames()
-    assert author.draw(TWO[1:]) == 0
-    assert author.frames() == before[1:]
-    assert "left the story: 'in the snow'" in author("status", "book")
-    assert author.draw(TWO[::-1]) == 0
-    assert author.frames() == before[::-1]
+def test_a_removed_scene_keeps_its_takes_for_when_it_returns(quick):
+    quick.draw(TWO)
+    before = quick.frames()
+    assert quick.draw(TWO[1:]) == 0
+    assert quick.frames() == before[1:]
+    assert "left the story: 'in the snow'" in quick("status", "book")
+    assert quick.draw(TWO[::-1]) == 0
+    assert quick.frames() == before[::-1]
 
 
 def test_pick_lock_and_unlock(author, storyloom):
@@ -126,8 +126,8 @@ def test_pick_lock_and_unlock(author, storyloom):
         (["lock", "book/frames", 1], "not a storyloom project"),
     ],
 )
-def test_mistakes_change_nothing(author, storyloom, arguments, message):
-    author.draw([{"id": "cold", "prompt": TWO[0]}, {"id": "1", "prompt": TWO[1]}])
+def test_mistakes_change_nothing(quick, storyloom, arguments, message):
+    quick.draw([{"id": "cold", "prompt": TWO[0]}, {"id": "1", "prompt": TWO[1]}])
     before = {file: file.read_bytes() for file in Path().rglob("*") if file.is_file()}
     result = storyloom(*arguments)
     assert (result.code, message in result.err) == (1, True)
@@ -154,21 +154,21 @@ def test_a_slight_variation_starts_from_the_scene_s_own_noise(author):
     assert max(abs(a - b) for a, b in pairs) <= 1
 
 
-def test_the_folder_works_after_being_moved_alone_or_with_its_story(author):
-    author.draw(TWO)
+def test_the_folder_works_after_being_moved_alone_or_with_its_story(quick):
+    quick.draw(TWO)
     Path("with").mkdir()
     for name in ("book", "story.yaml"):
         Path(name).rename(Path("with", name))
     Path("with/story.yaml").write_text(
         Path("with/story.yaml").read_text().replace("sea", "cold sea")
     )
-    assert "1 done, 1 missing" in author("status", "with/book")
+    assert "1 done, 1 missing" in quick("status", "with/book")
     Path("alone").mkdir()
     Path("with/book").rename("alone/book")
     Path("alone/story.yaml").write_text("characters: {bo: an owl}\nscenes: [at home]")
-    assert "2 done" in author("status", "alone/book")
-    author("retake", "alone/book", 2)
-    author("export", "alone/book", "book.cbz")
+    assert "2 done" in quick("status", "alone/book")
+    quick("retake", "alone/book", 2)
+    quick("export", "alone/book", "book.cbz")
 
 
 def test_a_model_is_known_by_its_contents(author):
@@ -196,8 +196,8 @@ def test_a_model_is_known_by_its_contents(author):
         ),
     ],
 )
-def test_a_manifest_that_cannot_be_read_is_left_alone(author, storyloom, change, message):
-    author.draw(TWO)
+def test_a_manifest_that_cannot_be_read_is_left_alone(quick, storyloom, change, message):
+    quick.draw(TWO)
     file = Path("book/storyloom.json")
     file.write_text(text := change(json.loads(file.read_text())))
     for command in (["status", "book"], ["draw", "story.yaml", "--out", "book"]):
@@ -217,13 +217,13 @@ def test_text_never_becomes_a_path(author):
     assert all(file.parent.name.isalnum() and file.stem.isdigit() for file in author.takes())
 
 
-def test_an_edited_frame_and_other_files_are_kept(author):
-    author.draw(TWO)
+def test_an_edited_frame_and_other_files_are_kept(quick):
+    quick.draw(TWO)
     Image.new("RGB", (64, 64), "red").save("book/frames/0002.png")
     Path("book/frames/notes.png").write_text("mine")
-    assert "0002.png was retouched" in author.storyloom("export", "book", "b.cbz").err
-    author.draw(TWO[:1])
-    assert [(64 * 64, (255, 0, 0))] in [opened(png).getcolors() for png in author.takes().values()]
+    assert "0002.png was retouched" in quick.storyloom("export", "book", "b.cbz").err
+    quick.draw(TWO[:1])
+    assert [(64 * 64, (255, 0, 0))] in [opened(png).getcolors() for png in quick.takes().values()]
     assert Path("book/frames/notes.png").read_text() == "mine"
 
 
@@ -285,11 +285,11 @@ def test_an_auditioned_seed_gives_that_picture(author):
     assert sheet.height > 2 * 320
 
 
-def test_renaming_a_character_draws_nothing(author):
-    author.draw(["Pip at home", "by the sea with Pip"])
-    author("lock", "book", 1)
-    assert author.draw(["Pim at home", "by the sea with Pim"], characters={"pim": "a red fox"}) == 0
-    assert "locked" in author("status", "book")
+def test_renaming_a_character_draws_nothing(quick):
+    quick.draw(["Pip at home", "by the sea with Pip"])
+    quick("lock", "book", 1)
+    assert quick.draw(["Pim at home", "by the sea with Pim"], characters={"pim": "a red fox"}) == 0
+    assert "locked" in quick("status", "book")
 
 
 def test_undoing_an_edit_brings_the_pick_back(author):
@@ -302,32 +302,32 @@ def test_undoing_an_edit_brings_the_pick_back(author):
     assert author.frames() == first
 
 
-def test_a_scene_that_was_written_over_comes_back_with_its_takes(author):
-    author.draw(["in the snow"])
-    author("retake", "book", 1)
-    author("pick", "book", 1, 1)
-    snow = author.frames()
-    author.draw(["in the forest"])
-    author.write(["in the forest", "in the snow"])
-    assert "Drew 0" in author("draw", "book")
-    assert author.frames()[1:] == snow
-    assert "take 1 of 2" in author("status", "book")
+def test_a_scene_that_was_written_over_comes_back_with_its_takes(quick):
+    quick.draw(["in the snow"])
+    quick("retake", "book", 1)
+    quick("pick", "book", 1, 1)
+    snow = quick.frames()
+    quick.draw(["in the forest"])
+    quick.write(["in the forest", "in the snow"])
+    assert "Drew 0" in quick("draw", "book")
+    assert quick.frames()[1:] == snow
+    assert "take 1 of 2" in quick("status", "book")
 
 
-def test_a_moved_project_does_not_adopt_the_next_story_in_its_old_place(author, storyloom):
-    author.draw(TWO)
+def test_a_moved_project_does_not_adopt_the_next_story_in_its_old_place(quick, storyloom):
+    quick.draw(TWO)
     Path("archive").mkdir()
     Path("book").rename("archive/book")
-    author.write(["at home"])
+    quick.write(["at home"])
     result = storyloom("status", "archive/book")
     assert "2 done" in result.out
     assert "looks like another story" in result.err
 
 
-def test_a_scene_whose_id_is_another_s_number_can_be_named(author):
-    author.draw([{"id": "2", "prompt": TWO[0]}, TWO[1]])
-    assert "scene 1" in author("lock", "book", "id:2")
-    assert "scene 2" in author("lock", "book", "number:2")
+def test_a_scene_whose_id_is_another_s_number_can_be_named(quick):
+    quick.draw([{"id": "2", "prompt": TWO[0]}, TWO[1]])
+    assert "scene 1" in quick("lock", "book", "id:2")
+    assert "scene 2" in quick("lock", "book", "number:2")
 
 
 def test_a_draw_with_nothing_to_do_needs_no_torch_and_leaves_the_sheet(author):

@@ -107,20 +107,20 @@ def test_a_locked_take_that_is_missing_is_reported_and_not_replaced(author, stor
     assert author("unlock", "book", 1).endswith("take 1 of 1\n")
 
 
-def test_a_picked_take_that_is_missing_is_reported(author):
-    author.draw(THREE[:1])
-    author("retake", "book", 1)
-    author("pick", "book", 1, 1)
-    take_shown(author, 0).unlink()
-    assert "take 2 of 2; its picked take 1 is missing" in author("status", "book")
+def test_a_picked_take_that_is_missing_is_reported(quick):
+    quick.draw(THREE[:1])
+    quick("retake", "book", 1)
+    quick("pick", "book", 1, 1)
+    take_shown(quick, 0).unlink()
+    assert "take 2 of 2; its picked take 1 is missing" in quick("status", "book")
 
 
-def test_a_take_saved_again_in_an_editor_is_the_user_s_picture(author, storyloom):
-    author.draw(THREE[:1])
-    author("retake", "book", 1)
-    backdrop("night").save(take_shown(author, 0))
-    assert "take 2 of 2; your own picture" in author("status", "book")
-    assert "Drew 0" in author("draw", "book")
+def test_a_take_saved_again_in_an_editor_is_the_user_s_picture(quick, storyloom):
+    quick.draw(THREE[:1])
+    quick("retake", "book", 1)
+    backdrop("night").save(take_shown(quick, 0))
+    assert "take 2 of 2; your own picture" in quick("status", "book")
+    assert "Drew 0" in quick("draw", "book")
     assert Image.open("book/frames/0001.png").tobytes() == backdrop("night").tobytes()
 
 
@@ -140,13 +140,13 @@ def test_a_repair_without_the_story_says_what_is_lost(author, storyloom):
     assert "Drew 0" in author("draw", "story.yaml", "--out", "book")
 
 
-def test_without_frames_the_user_s_picture_is_shown_and_the_loss_of_picks_is_told(author):
-    author.draw(THREE[:2])
+def test_without_frames_the_user_s_picture_is_shown_and_the_loss_of_picks_is_told(quick):
+    quick.draw(THREE[:2])
     backdrop("night").save("mine.png")
-    author("add", "book", 1, "mine.png")
+    quick("add", "book", 1, "mine.png")
     lose_the_record()
     shutil.rmtree("book/frames")
-    said = author("repair", "book", "story.yaml")
+    said = quick("repair", "book", "story.yaml")
     assert "its picks are lost" in said
     assert "take 2 of 2; your own picture" in said
 

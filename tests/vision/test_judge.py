@@ -62,7 +62,7 @@ def test_a_picture_like_its_portrait_passes():
     ],
 )
 def test_each_fault_has_its_reason(changes, reason):
-    assert verdict(changes) == Verdict((reason,), missing=int("does not seem" in reason))
+    assert verdict(changes) == Verdict((reason,), missing=int("seem to be in" in reason))
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_an_outfit_or_a_missing_portrait_is_judged_by_the_description():
     reason = "Pip's shirt is blue here, and red in the description."
     for member in (outfit, Member("Pip", outfit.description, None)):
         assert verdict(RED_SHIRT, [member]) == Verdict()
-        assert verdict({}, [member]) == Verdict((reason,), missing=int("does not seem" in reason))
+        assert verdict({}, [member]) == Verdict((reason,))
 
 
 @pytest.mark.parametrize("scene", ['the fox shouts "Hello"', "the fox paints two signs"])
