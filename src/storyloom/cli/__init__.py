@@ -9,6 +9,7 @@ from functools import cache
 import typer
 
 from storyloom.cli import (
+    audition,
     bench,
     console,
     direct,
@@ -24,6 +25,7 @@ from storyloom.cli import (
     series,
     studio,
     study,
+    takes,
     write,
 )
 from storyloom.cli.help import GroupedCommands
@@ -48,14 +50,14 @@ _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
         write.import_,
         direct.direct,
         preview.check,
-        draw.audition,
+        audition.audition,
         draw.draw,
         project.status,
     ),
     "For authors and storyboard artists: choose and finish": (
         review.review,
-        draw.retake,
-        draw.fix,
+        takes.retake,
+        takes.fix,
         project.add,
         project.pick,
         project.lock,

@@ -1,39 +1,24 @@
-"""The commands that draw."""
+"""The commands that draw a story."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
-from shlex import quote
 from typing import TYPE_CHECKING, Annotated
-
-from typer import Option
 
 from storyloom.builtin import EXAMPLE_STORY
 from storyloom.cli import console, options
 from storyloom.cli.flags import Flags, takes_settings
 from storyloom.cli.machine import Machine, runner_for, takes_machine
 from storyloom.cli.options import option
-from storyloom.cli.picture_folder import PictureFolder
 from storyloom.cli.project import say_found_words
 from storyloom.errors import StoryloomError, warn, warn_of
 from storyloom.services.problems import ServiceProblem
 
 if TYPE_CHECKING:
-    from PIL.Image import Image
-
     from storyloom.planning.ids import PictureId
     from storyloom.project.editor import ProjectEditor
     from storyloom.project.manifest import Manifest
-
-KeepFaces = Annotated[
-    bool | None,
-    Option(
-        help="Make a new portrait from the one shown. Default: if you chose that one.",
-        show_default=False,
-    ),
-]
 
 
 def demo(out: options.Out = None) -> None:
@@ -60,7 +45,7 @@ def draw(
             max=16,
         ),
     ] = 1,
-    keep_faces: KeepFaces = None,
+    keep_faces: options.KeepFaces = None,
     forget: options.Forget = None,
     *,
     machine: Machine,
@@ -184,130 +169,3 @@ def _finish(project: "ProjectEditor", drawn: "list[PictureId]") -> None:
     say_found_words(project)
     console.say(f"Pictures: {project.frames.folder}")
     console.say(f"Sheet: {project.folder / SHEET}")
-
-
-@takes_machine()
-def retake(
-    folder: options.Folder,
-    scene: options.Scene,
-    takes: Annotated[int, option("N", "How many to draw.", min=1, max=100)] = 1,
-    vary: Annotated[
-        float | None, option("X", "0.25 changes a little, and 1 starts afresh. Default: 0.5.")
-    ] = None,
-    keep_faces: KeepFaces = None,
-    *,
-    machine: Machine,
-) -> None:
-    """Draw a scene again, differently. Its earlier takes stay."""
-    from storyloom.drawing.projects import draw_retakes
-    from storyloom.export.project_sheets import refresh_sheet, write_takes_sheet
-    from storyloom.planning.ids import PortraitId
-    from storyloom.project.editor import ProjectEditor
-    from storyloom.project.lookup import find_picture
-
-    if vary is not None and not 0 < vary <= 1:
-        raise StoryloomError(f"--vary must be over 0 and at most 1, not {vary:g}.")
-    with ProjectEditor.locking(folder) as project:
-        which = find_picture(project, scene)
-        can_keep_face = isinstance(which, PortraitId) and project.plan.method.uses("reference")
-        if keep_faces is not None and not can_keep_face:
-            raise StoryloomError("--keep-faces is only for a portrait of the method reference.")
-        runner = runner_for(project.story, machine, project.manifest.model)
-        draw_retakes(runner, project, which, takes, vary, keep_faces)
-        refresh_sheet(project)
-        sheet = write_takes_sheet(project, which)
-    newest = project.states[which].takes[-1]
-    console.say(f"{which.label(project.story)} now shows take {newest.number}.")
-    console.say(f"Compare its takes in {sheet}, and choose one with `storyloom pick`.")
-    if isinstance(which, PortraitId):
-        console.say(f"Then redraw its scenes: storyloom draw {quote(str(folder))}")
-
-
-@takes_machine()
-def fix(
-    folder: options.Folder,
-    scene: options.Scene,
-    prompt: Annotated[
-        str, option("TEXT", "What to draw; on klein, Kontext or a service, what to do.")
-    ],
-    mask: Annotated[
-        Path | None,
-        option("FILE", "White where it may change. Optional with an instruction."),
-    ] = None,
-    take: options.Take = None,
-    *,
-    machine: Machine,
-) -> None:
-    """Mend the picture that a scene shows. The result is a new take."""
-    from storyloom.drawing.fixes import draw_fix
-    from storyloom.export.project_sheets import refresh_sheet
-    from storyloom.planning.ids import PortraitId
-    from storyloom.project.editor import ProjectEditor
-    from storyloom.project.lookup import find_picture
-
-    with ProjectEditor.locking(folder) as project:
-        which = find_picture(project, scene, may_be_supplied=True)
-        project.check_placed()
-        if isinstance(which, PortraitId):
-            project.copy_supplied(which)
-        project.check_unlocked(which)
-        number = take or project.shown(which).number
-        runner = runner_for(project.story, machine, project.manifest.model)
-        shot = draw_fix(runner, project, which, number, prompt, mask)
-        refresh_sheet(project)
-    mended = project.shown(which)
-    console.say(f"The model read: {shot.prompt.text}")
-    console.say(f"{which.label(project.story)} now shows take {mended.number}: {mended.file}")
-    changes = project.states[which].changes
-    if changes:
-        reasons = "; ".join(map(str, changes))
-        console.say(f"A draw keeps it until you change the scene again, although {reasons}.")
-    console.say(f"To go back: storyloom pick {quote(str(folder))} {quote(scene)} {mended.parent}")
-    if isinstance(which, PortraitId):
-        console.say(f"To redraw its scenes: storyloom draw {quote(str(folder))}")
-
-
-@takes_settings(without=("seed", "vision"))
-@takes_machine()
-def audition(
-    file: options.StoryFile,
-    character: Annotated[
-        list[str] | None, option("NAME", "A character, place or thing. Default: all characters.")
-    ] = None,
-    takes: Annotated[int, option("N", "Seeds for each.", min=1, max=48)] = 8,
-    seed: Annotated[int, option("N", "The first seed.", min=0, max=2**62)] = 1,
-    out: options.Sheet = None,
-    choice: options.Choice = None,
-    *,
-    machine: Machine,
-    flags: Flags,
-) -> None:
-    """Draw a character at several seeds on one sheet, to choose a look."""
-    from storyloom.drawing import previews
-    from storyloom.export.sheet import save_sheet
-
-    story = options.story_with_flags(options.story_from(file, choice, None, None), flags)
-    out = options.sheet_path(out, file, "audition")
-    names = [story.cast().find(name) for name in character or story.characters]
-    runner = runner_for(story, machine)
-    keeper = PictureFolder(out.with_suffix(""))
-    panels = {}
-
-    def keep(name: str, number: int, image: "Image") -> None:
-        label = previews.look_label(runner, name, number)
-        if runner.remote:
-            label = keeper.save(label, image).name
-        panels[name, number] = previews.panel(image, label)
-
-    seeds = range(seed, seed + takes)
-    with keeper.announced():
-        previews.audition(runner, story, names, seeds, keep)
-    places = product(names, seeds)
-    in_order = [panels.get(place) or previews.empty_panel(place[0]) for place in places]
-    columns = 4 if takes % 4 == 0 else min(takes, 6)
-    save_sheet(out, story.title, in_order, columns, named_by_user=True)
-    console.say(f"Sheet: {out}")
-    if runner.remote:
-        console.say("To keep a look, give the character that file: {description: ..., portrait: F}")
-    else:
-        console.say("To keep a look, give the character that seed: {description: ..., seed: N}")

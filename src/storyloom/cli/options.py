@@ -39,6 +39,13 @@ Forget = Annotated[
     list[str] | None,
     option("FLAG", "Drop a flag that the project remembers, such as seed, or all."),
 ]
+KeepFaces = Annotated[
+    bool | None,
+    Option(
+        help="Make a new portrait from the one shown. Default: if you chose that one.",
+        show_default=False,
+    ),
+]
 Take = Annotated[int | None, option("N", "Which take. Default: the one shown.", min=1)]
 Character = Annotated[list[str] | None, option("TEXT", "The character, instead of a story file.")]
 Scenes = Annotated[list[str] | None, option("TEXT", "A scene. Repeat it for each.")]

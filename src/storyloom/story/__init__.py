@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from storyloom.story.members import Character
+from storyloom.story.scene import Scene
 from storyloom.story.settings import Settings
-from storyloom.story.story import Scene, Story
+from storyloom.story.story import Story
 
 __all__ = ["STARTER", "Character", "Scene", "Settings", "Story"]
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from storyloom.errors import StoryloomError, Where, listed, warn
 from storyloom.story.problems import StoryProblem
-from storyloom.story.story import Scene, Story
+from storyloom.story.scene import Scene
+from storyloom.story.story import Story
 from storyloom.story.translated import Translated, is_same_language, language_tag, translation
 
 _FRONT_MATTER = ("title", "author", "dedication", "copyright", "blurb")
