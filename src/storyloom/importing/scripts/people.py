@@ -135,7 +135,7 @@ class People:
                 if not name:
                     # A script writes a name as a name later on. It never does so with CRASH.
                     recurs = not has_article and self._is_written_as_a_name(words)
-                    is_a_being = bracket and sure_noun(f"a {typed.lower()}")
+                    is_a_being = bracket and _is_a_being(typed, bracket[1])
                     if has_age or is_a_being or (has_looks and recurs):
                         self._add(typed)
                     continue
@@ -231,6 +231,12 @@ class People:
 
 def _key(typed: str) -> str:
     return " ".join(typed.lower().replace("\u2019", "'").replace(". ", " ").split())
+
+
+def _is_a_being(typed: str, bracket: str) -> bool:
+    """It is for `NURSE (tired)` or `OLIVE (a blue owl)`, and not for `THUNDER (distant)`."""
+    says_what_it_is = bracket.lower().startswith(("a ", "an ")) and sure_noun(bracket)
+    return bool(says_what_it_is or sure_noun(f"a {typed.lower()}"))
 
 
 def _has_age(paragraph: str, end_of_name: int) -> bool:
